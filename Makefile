@@ -1,0 +1,29 @@
+# Builds build/pytop and its agent, build/libpytop.so. Further targets are in make/.
+
+BUILD ?= build
+CFLAGS ?= -O2 -g
+PKG_CONFIG ?= pkg-config
+
+LIBRARIES := ncursesw jansson libdw libelf libunwind-generic
+BASE_FLAGS := -std=gnu11 -D_GNU_SOURCE -Isrc -I. -Wall -Wextra $(if $(WERROR),-Werror)
+FRONT_FLAGS = $(BASE_FLAGS) $(shell $(PKG_CONFIG) --cflags $(LIBRARIES))
+FRONT_LIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -lm
+
+FRONT_SOURCES := $(sort $(shell find src tui -name '*.c' 2>/dev/null))
+FRONT_OBJECTS := $(FRONT_SOURCES:%.c=$(BUILD)/front/%.o)
+
+.PHONY: all clean
+all: $(BUILD)/pytop
+
+$(BUILD)/pytop: $(FRONT_OBJECTS)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(FRONT_LIBS)
+
+$(BUILD)/front/%.o: %.c
+	@mkdir -p $(@D)
+	$(CC) $(FRONT_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+clean:
+	rm -rf $(BUILD)
+
+include $(sort $(wildcard make/*.mk))
+-include $(FRONT_OBJECTS:.o=.d)

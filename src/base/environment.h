@@ -1,0 +1,20 @@
+/* What the launcher and the agent agree on besides the stream. */
+#pragma once
+
+/* The collector's socket. Without it the agent stays inert. */
+#define ENV_SOCKET "PYTOP_SOCKET"
+/* Samples per second of CPU time, from 1 to RATE_MAX_HZ. */
+#define ENV_RATE "PYTOP_RATE"
+/* "1": no memory, copy or GPU hooks. */
+#define ENV_CPU_ONLY "PYTOP_CPU_ONLY"
+/* "1": never send the program a signal; sample from the sampler thread alone. */
+#define ENV_NO_SIGNALS "PYTOP_NO_SIGNALS"
+/* "1", set by the launcher: it owns the collector, so an agent never starts another. */
+#define ENV_LAUNCHED "PYTOP_LAUNCHED"
+
+/* `pytop --serve SOCKET` exits once a background collector listens there. The first agent of a
+ * bare preload runs it, from the agent's own directory or from ../../bin. */
+#define SERVE_OPTION "--serve"
+
+#define RATE_DEFAULT_HZ 100
+#define RATE_MAX_HZ 1000

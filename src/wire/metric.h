@@ -1,0 +1,46 @@
+/* What a delta can carry. The numbers are part of the stream: only append. */
+#pragma once
+
+enum metric {
+    /* CPU time, in nanoseconds. */
+    METRIC_PYTHON,
+    METRIC_NATIVE,
+    METRIC_SYSTEM,
+    /* How many CPU samples that time rests on. */
+    METRIC_SAMPLES,
+    /* The part of the CPU time spent holding the GIL. */
+    METRIC_GIL_HELD,
+
+    /* Bytes. */
+    METRIC_ALLOC,
+    METRIC_PYTHON_ALLOC,
+    METRIC_COPY,
+
+    /* The change in bytes held; the only sum that can be negative. This metric and the four after
+     * it belong to a process, not to a thread: they come with THREAD_NONE. */
+    METRIC_LIVE,
+    /* Not sums. Both are relative to the stack's live bytes as the interval began: the highest
+     * they rose, and where they stood when the whole process was at its highest. */
+    METRIC_LIVE_RISE,
+    METRIC_LIVE_AT_PEAK,
+    /* Sampled blocks that were allocated, and those freed: the evidence for a leak. */
+    METRIC_BLOCKS_BORN,
+    METRIC_BLOCKS_FREED,
+
+    /* Time off the CPU, in nanoseconds. */
+    METRIC_WAIT_IO,
+    METRIC_WAIT_SLEEP,
+    METRIC_WAIT_LOCK,
+    METRIC_WAIT_GIL,
+    METRIC_WAIT_RUNNABLE,
+
+    /* The part of the CPU time spent collecting garbage. */
+    METRIC_GC,
+    /* Nanoseconds that asyncio tasks spent suspended on this stack. Not a thread's time. */
+    METRIC_TASK_WAIT,
+    /* Device nanoseconds, and bytes moved between host and device. */
+    METRIC_GPU,
+    METRIC_GPU_COPY,
+
+    METRIC_COUNT
+};

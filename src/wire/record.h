@@ -1,0 +1,280 @@
+/* The stream's records; docs/stream.md describes their encoding.
+ *
+ * Every field is a uint64_t or a span. The numbers of types, the values of enums and the order of
+ * fields are part of the stream: only append.
+ *
+ * Ids belong to one stream, start at 1, and are defined before use; 0 means none. Defining an id
+ * again gives it a new meaning from there on. Times are the sender's monotonic clock. */
+#pragma once
+
+#include "base/span.h"
+
+#define WIRE_VERSION 1
+
+enum record_type {
+    RECORD_HELLO = 1,
+    RECORD_STRING = 2,
+    RECORD_FRAME = 3,
+    RECORD_STACK = 4,
+    RECORD_PROCESS = 5,
+    RECORD_THREAD = 6,
+    RECORD_DELTA = 7,
+    RECORD_STATUS = 8,
+    RECORD_NOTICE = 9,
+    RECORD_EXIT = 10,
+    RECORD_TASKS = 11,
+    RECORD_LOOP_BLOCK = 12,
+    /* From an agent to its collector only. */
+    RECORD_MODULE = 13,
+    RECORD_NATIVE_SAMPLE = 14,
+    /* From a collector to an agent: stop profiling for good. No fields. */
+    RECORD_STOP = 15,
+    /* From a collector only. */
+    RECORD_SOURCE = 16,
+    RECORD_OUTPUT = 17,
+    RECORD_RUN = 18,
+};
+
+enum role {
+    ROLE_AGENT = 1,
+    ROLE_COLLECTOR = 2,
+    ROLE_VIEWER = 3,
+};
+
+/* The first record in each direction. */
+struct record_hello {
+    uint64_t role;
+    /* One instant on the sender's monotonic clock and on the calendar. */
+    uint64_t clock_ns, unix_ns;
+    struct span host;
+};
+
+struct record_string {
+    uint64_t id;
+    struct span text;
+};
+
+enum frame_kind {
+    /* `file` is absolute or in angle brackets. `function` is qualified from CPython 3.11. */
+    FRAME_PYTHON = 0,
+    /* `file` is the library, `function` its demangled symbol. */
+    FRAME_NATIVE = 1,
+    /* Not code: `file` and `function` are one of the MARKER names and `line` is 0. */
+    FRAME_MARKER = 2,
+    /* `function` is a GPU kernel. */
+    FRAME_DEVICE = 3,
+};
+
+/* Roots, for CPU time with no Python frame: of other threads, and of the interpreter's own. */
+#define MARKER_NATIVE_THREADS "<native threads>"
+#define MARKER_INTERPRETER "<interpreter>"
+/* A leaf, under the line that set off the collection. */
+#define MARKER_GC "<garbage collection>"
+/* In place of frames that were left out, or that could not be read. */
+#define MARKER_OMITTED "<frames omitted>"
+
+struct record_frame {
+    uint64_t id, kind;
+    /* String ids. */
+    uint64_t file, function;
+    uint64_t line, first_line;
+};
+
+/* A stack is its caller's stack (0 for a root) and one more frame. */
+struct record_stack {
+    uint64_t id, parent, frame;
+};
+
+enum measured {
+    MEASURED_TIME = 1 << 0,
+    MEASURED_MEMORY = 1 << 1,
+    MEASURED_COPY = 1 << 2,
+    MEASURED_GPU = 1 << 3,
+    /* Absent on free-threaded builds. */
+    MEASURED_GIL = 1 << 4,
+    MEASURED_TASKS = 1 << 5,
+};
+
+/* One program image: exec starts another, with the same pid. */
+struct record_process {
+    uint64_t id;
+    /* Random. A key seen on an earlier connection resumes that process, whose live bytes then
+     * start again from zero and are restated by its next delta. */
+    uint64_t key;
+    uint64_t pid, ppid, start_ns;
+    /* Bits of enum measured; 0 for an interpreter that is left alone. */
+    uint64_t measured;
+    /* Words, each ended by a NUL. */
+    struct span command;
+    /* `python` is as "3.13.0", or "3.14.0t" when free-threaded. */
+    struct span python, executable, directory;
+    /* Empty: the host of the stream's hello. */
+    struct span host;
+};
+
+/* Thread ids belong to their process. These two are never defined by a record. */
+#define THREAD_NONE 0
+#define THREAD_SHORT_LIVED 1
+
+enum thread_state {
+    THREAD_RUNNING = 0,
+    THREAD_WAIT_IO = 1,
+    THREAD_WAIT_SLEEP = 2,
+    THREAD_WAIT_LOCK = 3,
+    THREAD_WAIT_GIL = 4,
+    THREAD_RUNNABLE = 5,
+    THREAD_ENDED = 6,
+};
+
+/* Sent again, with the same id, when the name or the state changes. Ids are never reused. */
+struct record_thread {
+    uint64_t process, id, tid, state;
+    struct span name;
+};
+
+/* Costs over an interval. A large one is split into several records with the same times, and a
+ * stack may appear more than once. */
+struct record_delta {
+    uint64_t process, end_ns, duration_ns;
+    /* Read with delta_read. */
+    struct span entries;
+};
+
+enum status_flag {
+    STATUS_SIGNAL_FREE = 1 << 0,
+    STATUS_JIT = 1 << 1,
+    /* Under load, the agent samples less often than it was asked to. */
+    STATUS_RATE_LOWERED = 1 << 2,
+};
+
+/* The state of a process and its agent. Counters run from the start of the process. */
+struct record_status {
+    uint64_t process, time_ns, flags, rate_hz, rss_bytes, threads;
+    /* CPU time that the agent itself used. */
+    uint64_t overhead_ns;
+    uint64_t samples, dropped_samples;
+};
+
+enum notice_kind {
+    NOTICE_INFO = 0,
+    /* Some figures are missing or less exact. */
+    NOTICE_WARNING = 1,
+    /* This process is not profiled, as with an unsupported Python. */
+    NOTICE_ERROR = 2,
+};
+
+/* One line for the user, with the cause and the way out. */
+struct record_notice {
+    uint64_t process, kind;
+    struct span text;
+};
+
+/* An agent says this after its last delta; for one that is killed, the collector does. */
+struct record_exit {
+    uint64_t process, time_ns;
+};
+
+/* All suspended asyncio tasks of a process, in place of its previous list. */
+struct record_tasks {
+    uint64_t process, time_ns;
+    /* Pairs of varints: the stack that tasks await on, and how many do. */
+    struct span groups;
+};
+
+/* One callback held an event loop. Sent again with the same start while it lasts. */
+struct record_loop_block {
+    uint64_t process, thread, stack, start_ns, duration_ns;
+};
+
+enum module_role {
+    MODULE_FOREIGN = 0,
+    MODULE_INTERPRETER = 1,
+    /* libc, libm, the loader, the vDSO, the allocator: they work for whoever calls them. */
+    MODULE_RUNTIME = 2,
+    /* Left out of stacks. */
+    MODULE_AGENT = 3,
+};
+
+/* An executable mapping, as in /proc/PID/maps. It replaces any that it overlaps. */
+struct record_module {
+    uint64_t process, start, end, file_offset, inode, role;
+    struct span path;
+};
+
+/* The order of the 8-byte registers in a native sample. */
+enum sample_register {
+    REGISTER_PC,
+    REGISTER_SP,
+    /* rbp, or x29. */
+    REGISTER_FRAME,
+    /* rbx, or x30. */
+    REGISTER_EXTRA,
+    REGISTER_COUNT
+};
+
+/* One CPU sample, left out of the deltas so that the collector can unwind it. The collector puts
+ * the C frames under `stack` and charges `entry` there. Its METRIC_PYTHON becomes METRIC_NATIVE if
+ * one of those frames is in a foreign module. */
+struct record_native_sample {
+    uint64_t process, time_ns;
+    /* The extent of the interpreter's evaluation function, where unwinding stops. */
+    uint64_t eval_start, eval_end;
+    /* One delta entry, which names the stack and the thread. */
+    struct span entry;
+    struct span registers;
+    /* The thread's stack from REGISTER_SP upwards. Unwinding also stops where it ends. */
+    struct span memory;
+};
+
+enum source_state {
+    SOURCE_PRESENT = 0,
+    SOURCE_MISSING = 1,
+    /* Changed on disk after the program started, so lines may not match. */
+    SOURCE_EDITED = 2,
+    SOURCE_TOO_LARGE = 3,
+};
+
+/* A file's bytes, as they are on disk. */
+struct record_source {
+    uint64_t file, state;
+    struct span text;
+};
+
+/* What the program wrote to its terminal. */
+struct record_output {
+    uint64_t time_ns;
+    struct span bytes;
+};
+
+/* The launched command as a whole. Sent again when it ends. */
+struct record_run {
+    uint64_t pid, start_ns;
+    /* 0 while it runs. */
+    uint64_t end_ns;
+    /* As from waitpid. */
+    uint64_t wait_status;
+    struct span command;
+};
+
+struct record {
+    uint64_t type;
+    union {
+        struct record_hello hello;
+        struct record_string string;
+        struct record_frame frame;
+        struct record_stack stack;
+        struct record_process process;
+        struct record_thread thread;
+        struct record_delta delta;
+        struct record_status status;
+        struct record_notice notice;
+        struct record_exit exit;
+        struct record_tasks tasks;
+        struct record_loop_block loop_block;
+        struct record_module module;
+        struct record_native_sample native_sample;
+        struct record_source source;
+        struct record_output output;
+        struct record_run run;
+    };
+};
