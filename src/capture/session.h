@@ -1,0 +1,54 @@
+/* A viewer's end of a running profile: its connections to one or more collectors, and the controls
+ * of the program if one was launched on a pty. Nothing here blocks.
+ *
+ * The session takes SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1 and SIGUSR2: they are blocked while
+ * it lasts, so a child of the viewer (an editor) must clear its signal mask. */
+#pragma once
+
+#include "base/span.h"
+
+struct session;
+
+enum session_state {
+    /* No Python process has reported yet. */
+    SESSION_WAITING,
+    SESSION_RUNNING,
+    /* The command and every profiled process have ended, or the time to watch is over. */
+    SESSION_FINISHED,
+    /* The collector went away first; session_problem says why. The program may well run on. */
+    SESSION_LOST,
+};
+
+/* Readable whenever session_pump has work. The same for the whole session. */
+int session_fd(const struct session *session);
+
+/* Applies what has arrived to the session's profile, a bounded amount at a time.
+ * True if the profile or the state changed. */
+bool session_pump(struct session *session);
+
+enum session_state session_state(const struct session *session);
+
+/* One line for the user about a lost connection or a failed output, or NULL. */
+const char *session_problem(const struct session *session);
+
+/* True when the screen should close without asking: a signal or --duration said so. */
+bool session_should_leave(const struct session *session);
+
+/* Whether this pytop launched the program. */
+bool session_launched(const struct session *session);
+
+/* Whether a program runs on a pty of pytop's, so that the three calls below reach it and quitting
+ * should ask whether to stop it. Also true for a viewer that has come back after detaching. */
+bool session_has_program(const struct session *session);
+
+/* Bytes as a terminal would send them: "\r" for Enter, "\003" for Ctrl-C. */
+void session_type(struct session *session, struct span bytes);
+void session_resize(struct session *session, int rows, int columns);
+
+/* Asks the program to end, as Ctrl-C would; SIGTERM and then SIGKILL follow if it does not. The
+ * screen may close at once, and pytop then waits for the program's status.
+ * Closing the screen without this call detaches, and pytop prints the command below. */
+void session_stop_program(struct session *session);
+
+/* As "pytop --attach /run/user/1000/pytop/71.sock". */
+const char *session_attach_command(const struct session *session);
