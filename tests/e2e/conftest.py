@@ -1,0 +1,125 @@
+"""Fixtures for the end-to-end tests; docs/testing.md shows them in use."""
+
+import itertools
+import os
+import shutil
+import subprocess
+import tempfile
+import textwrap
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness import Profile, Terminal, running  # noqa: E402
+
+ROOT = Path(__file__).resolve().parents[2]
+RUN_TIMEOUT_S = 120
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--pytop",
+        default=os.environ.get("PYTOP_TEST_BINARY", ROOT / "build/pytop"),
+        help="the pytop under test",
+    )
+    parser.addoption(
+        "--python",
+        default=os.environ.get("PYTOP_TEST_PYTHON", "/usr/bin/python3"),
+        help="the interpreter that runs the profiled programs",
+    )
+
+
+def executable(config, option):
+    wanted = config.getoption(option)
+    found = shutil.which(wanted)
+    if not found:
+        pytest.exit(f"{option}: cannot run {wanted}", returncode=pytest.ExitCode.USAGE_ERROR)
+    return os.path.abspath(found)
+
+
+@pytest.fixture(scope="session")
+def root():
+    """The top of the source tree."""
+    return ROOT
+
+
+@pytest.fixture(scope="session")
+def pytop(pytestconfig):
+    return executable(pytestconfig, "--pytop")
+
+
+@pytest.fixture(scope="session")
+def python(pytestconfig):
+    """The interpreter under test. For one that has Flask, use sys.executable."""
+    return executable(pytestconfig, "--python")
+
+
+@pytest.fixture(scope="session")
+def agent(pytop):
+    return subprocess.check_output([pytop, "--agent-path"], text=True).strip()
+
+
+@pytest.fixture
+def socket_path():
+    """A free path that is short enough for a socket, which tmp_path need not be."""
+    with tempfile.TemporaryDirectory(prefix="pytop-") as folder:
+        yield Path(folder, "agent.sock")
+
+
+@pytest.fixture
+def program(tmp_path):
+    """program(text, name="program.py") writes dedented text under tmp_path and gives its path."""
+
+    def write(text, name="program.py"):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(textwrap.dedent(text).lstrip("\n"))
+        return path
+
+    return write
+
+
+@pytest.fixture
+def run(tmp_path):
+    """run(*words, env={}, cwd=tmp_path, input="") gives a CompletedProcess with text output."""
+
+    def run_to_end(*words, env=None, cwd=tmp_path, input=""):
+        pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+        environment = {**os.environ, **{name: str(value) for name, value in (env or {}).items()}}
+        with running(
+            words, env=environment, cwd=cwd, text=True, errors="surrogateescape", **pipes
+        ) as process:
+            stdout, stderr = process.communicate(input, timeout=RUN_TIMEOUT_S)
+        return subprocess.CompletedProcess(words, process.returncode, stdout, stderr)
+
+    return run_to_end
+
+
+@pytest.fixture
+def profile(pytop, run, tmp_path):
+    """profile(*words, status=0, ...) runs `pytop --headless -q -o FILE.json *words`."""
+    numbers = itertools.count(1)
+
+    def run_headless(*words, status=0, **options):
+        output = tmp_path / f"profile-{next(numbers)}.json"
+        ended = run(pytop, "--headless", "-q", "-o", output, *words, **options)
+        assert ended.returncode == status, ended.stderr
+        return Profile(output, ended)
+
+    return run_headless
+
+
+@pytest.fixture
+def terminal(tmp_path):
+    """terminal(*words, size=(120, 40), env={}, cwd=tmp_path) runs a command in tmux."""
+    opened = []
+
+    def start(*words, cwd=tmp_path, **options):
+        opened.append(Terminal(words, cwd=cwd, **options))
+        return opened[-1]
+
+    yield start
+    for window in opened:
+        window.close()
