@@ -11,7 +11,7 @@ static const uint8_t preamble[WIRE_PREAMBLE_SIZE] = {0x89, 'p', 'y',  't',
 static const char *const shapes[] = {
     [RECORD_HELLO] = "nnns",
     [RECORD_STRING] = "ns",
-    [RECORD_FRAME] = "nnnnnn",
+    [RECORD_FRAME] = "nnnnnnn",
     [RECORD_STACK] = "nnn",
     [RECORD_PROCESS] = "nnnnnnsssss",
     [RECORD_THREAD] = "nnnns",
@@ -27,6 +27,7 @@ static const char *const shapes[] = {
     [RECORD_SOURCE] = "nns",
     [RECORD_OUTPUT] = "ns",
     [RECORD_RUN] = "nnnns",
+    [RECORD_PEAKS] = "nss",
 };
 
 _Static_assert(sizeof(struct span) % sizeof(uint64_t) == 0, "records must have no padding");

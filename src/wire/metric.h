@@ -42,5 +42,10 @@ enum metric {
     METRIC_GPU,
     METRIC_GPU_COPY,
 
+    /* From a collector only, on stack 0, made from status records: the change in resident bytes,
+     * and the agent's own CPU time. */
+    METRIC_RSS,
+    METRIC_OVERHEAD,
+
     METRIC_COUNT
 };

@@ -33,6 +33,7 @@ enum record_type {
     RECORD_SOURCE = 16,
     RECORD_OUTPUT = 17,
     RECORD_RUN = 18,
+    RECORD_PEAKS = 19,
 };
 
 enum role {
@@ -73,11 +74,20 @@ enum frame_kind {
 /* In place of frames that were left out, or that could not be read. */
 #define MARKER_OMITTED "<frames omitted>"
 
+/* Whether a frame is "your code" by default. That depends on the process's command, so the
+ * collector decides; an agent leaves it 0. */
+enum frame_origin {
+    ORIGIN_UNDECIDED = 0,
+    ORIGIN_PROGRAM = 1,
+    ORIGIN_LIBRARY = 2,
+};
+
 struct record_frame {
     uint64_t id, kind;
     /* String ids. */
     uint64_t file, function;
     uint64_t line, first_line;
+    uint64_t origin;
 };
 
 /* A stack is its caller's stack (0 for a root) and one more frame. */
@@ -256,6 +266,16 @@ struct record_run {
     struct span command;
 };
 
+/* The highest that live bytes have been, which sums over intervals cannot tell. */
+struct record_peaks {
+    /* Of all processes together. */
+    uint64_t total;
+    /* Which lines were charged; a reader that charges others ignores `lines`. */
+    struct span scope;
+    /* Pairs of varints: a frame, and the peak of its line. */
+    struct span lines;
+};
+
 struct record {
     uint64_t type;
     union {
@@ -276,5 +296,6 @@ struct record {
         struct record_source source;
         struct record_output output;
         struct record_run run;
+        struct record_peaks peaks;
     };
 };

@@ -1,0 +1,26 @@
+/* What bounds a profile's memory. docs/stream.md says what happens at each limit. */
+#pragma once
+
+/* A stream beyond these is refused. */
+#define FEED_MAX_ID (1u << 22)
+#define FEED_MAX_NAME_SIZE (64u << 10)
+#define FEED_MAX_COMMAND_SIZE (4u << 20)
+#define FEED_MAX_TIME_NS (INT64_C(1) << 61)
+#define FEED_MAX_VALUE (INT64_C(1) << 60)
+
+/* Beyond these, detail is given up and sums are kept. */
+#define PROFILE_MAX_NAME_BYTES (32u << 20)
+#define PROFILE_MAX_FRAMES 500000u
+#define PROFILE_MAX_STACKS 1200000u
+#define PROFILE_MAX_LIVE_PROCESSES 16384u
+#define PROFILE_MAX_ENDED_PROCESSES 2000u
+#define PROFILE_MAX_THREADS 32768u
+#define PROFILE_MAX_ENDED_THREADS 64u
+#define PROFILE_MAX_NOTICES 64u
+#define PROFILE_MAX_LOOP_BLOCKS 1024u
+#define PROFILE_MAX_OUTPUT (1u << 20)
+#define PROFILE_MAX_SOURCE_SIZE (4u << 20)
+#define PROFILE_MAX_SOURCE_BYTES (24u << 20)
+#define PROFILE_MAX_LIBRARY_SOURCE_BYTES (12u << 20)
+#define HISTORY_MAX_SLICES 256u
+#define HISTORY_MAX_BYTES (20u << 20)

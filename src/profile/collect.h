@@ -1,0 +1,36 @@
+/* What a collector adds to a profile itself. Ids here are the profile's. */
+#pragma once
+
+#include "profile/profile.h"
+
+/* Call a few times a second while collecting, so that time passes when no agent speaks. A viewer
+ * must not: its time comes from the stream. */
+void profile_advance(struct profile *profile, int64_t now_ns);
+
+/* At launch, and again with `end_ns` when the command has ended. */
+void profile_set_run(struct profile *profile, const struct record_run *run);
+
+void profile_add_output(struct profile *profile, struct span bytes);
+
+/* `process` may be 0. */
+void profile_add_notice(struct profile *profile, uint32_t process, enum notice_kind kind,
+                        struct span text);
+
+/* The process has become another program by exec, so it holds no memory any more. Needed only when
+ * that program is not a Python. */
+void profile_release_memory(struct profile *profile, uint32_t process);
+
+struct source_request {
+    uint32_t file_id;
+    /* Absolute; it may lead into a zip archive. */
+    const char *path;
+    /* The first to run it; NULL if that is no longer listed. */
+    const struct process *process;
+};
+
+/* Names each Python file of an agent's stacks once. False when there is no new one. */
+bool profile_next_source_request(struct profile *profile, struct source_request *request);
+
+/* Copies `text`, or marks it SOURCE_TOO_LARGE. May be called again, as with SOURCE_EDITED. */
+void profile_set_source(struct profile *profile, uint32_t file_id, enum source_state state,
+                        struct span text);
