@@ -130,8 +130,8 @@ struct span text_tail(struct span text, int columns)
     return text;
 }
 
-bool text_matches(const char *text, const char *needle)
+const char *text_find(const char *text, const char *needle)
 {
     bool exact = strpbrk(needle, "ABCDEFGHIJKLMNOPQRSTUVWXYZ") != NULL;
-    return (exact ? strstr(text, needle) : strcasestr(text, needle)) != NULL;
+    return exact ? strstr(text, needle) : strcasestr(text, needle);
 }

@@ -31,5 +31,5 @@ int text_width(struct span text);
 struct span text_head(struct span text, int columns);
 struct span text_tail(struct span text, int columns);
 
-/* Ignores the case of ASCII letters unless `needle` has a capital. */
-bool text_matches(const char *text, const char *needle);
+/* As strstr, but it ignores the case of ASCII letters unless `needle` has a capital. */
+const char *text_find(const char *text, const char *needle);
