@@ -1,11 +1,42 @@
 # The tests; docs/testing.md describes each target.
 
-PYTHON ?= /usr/bin/python3
 PYTEST_ARGS ?=
-# Recipes expand this in the shell, so the environment is made only when one needs it.
-TEST_BIN = "$$(scripts/venv test $(PYTHON))"/bin
-PYTEST = $(TEST_BIN)/pytest --pytop=$(BUILD)/pytop --python=$(PYTHON)
+MATRIX ?= 3.9 3.10 3.11 3.12 3.13 3.14 3.14t 3.15
+PYTHONS ?= $$(scripts/interpreters $(MATRIX))
+REPORTS = $(BUILD)/reports
 
-.PHONY: test-e2e
+# The shell expands these, so an environment is made only when a recipe needs it.
+venv_bin = "$$(scripts/venv $(1) $(PYTHON))"/bin
+pytest = $(call venv_bin,$(1))/pytest --pytop=$(BUILD)/pytop --python=$(PYTHON) $(PYTEST_ARGS)
+
+.PHONY: test test-e2e test-software test-matrix test-sanitizers test-cpython
+
+# Both runners always run; the count decides the outcome.
+test:
+	@scripts/install-packages build test
+	@$(MAKE) $(SUBMAKE_FLAGS) all $(BUILD)/unit-tests
+	@rm -rf $(REPORTS) && mkdir -p $(REPORTS)
+	-$(BUILD)/unit-tests --xml=$(REPORTS)/unit.xml
+	-$(call pytest,test) -m 'not software' --junitxml=$(REPORTS)/e2e.xml
+	@$(PYTHON) scripts/count_tests.py $(REPORTS)/unit.xml $(REPORTS)/e2e.xml
+
 test-e2e: all
-	$(PYTEST) -m 'not software' $(PYTEST_ARGS)
+	$(call pytest,test) -m 'not software'
+
+test-software:
+	@scripts/install-packages build test software
+	@$(MAKE) $(SUBMAKE_FLAGS) all
+	$(call pytest,software) -m software
+
+test-matrix:
+	@scripts/install-packages build test
+	@$(MAKE) $(SUBMAKE_FLAGS) all
+	pythons="$(PYTHONS)" && $(PYTHON) scripts/matrix.py --pytop $(BUILD)/pytop $$pythons
+
+SANITIZE = -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+
+test-sanitizers:
+	@$(MAKE) $(SUBMAKE_FLAGS) BUILD=$(BUILD)/sanitized CFLAGS='-O1 -g $(SANITIZE)' test-unit
+
+test-cpython: all
+	$(PYTHON) scripts/cpython_suite.py --pytop $(BUILD)/pytop --python $(PYTHON) $(SUITES)

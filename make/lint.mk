@@ -1,0 +1,25 @@
+# Format and static checks: `make lint` reports, `make format` rewrites.
+
+C_FILES = $(sort $(shell find src tui sampler tests -name '*.[ch]' -o -name '*.cpp'))
+TYPED_PYTHON = $(sort $(shell find . -name '*.py' -not -path './tests/*' -not -path './build/*' \
+	-not -path './.*') $(wildcard tests/bench/*.py))
+
+.PHONY: lint lint-c lint-python format
+
+lint:
+	@scripts/install-packages build test lint
+	@$(MAKE) --no-print-directory lint-python lint-c
+
+lint-c:
+	@echo clang-format && clang-format --dry-run --Werror $(C_FILES)
+	@echo clang-tidy && printf '%s\n' $(filter %.c,$(C_FILES)) | \
+		xargs -P "$$(nproc)" -I FILE clang-tidy --quiet FILE -- $(FRONT_FLAGS) -fno-caret-diagnostics
+
+lint-python:
+	$(call venv_bin,test)/ruff check .
+	$(call venv_bin,test)/ruff format --check .
+	$(call venv_bin,test)/mypy $(TYPED_PYTHON)
+
+format:
+	clang-format -i $(C_FILES)
+	$(call venv_bin,test)/ruff format .

@@ -1,0 +1,48 @@
+"""Run the accuracy and unchanged checks on each of several interpreters."""
+
+import argparse
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import NamedTuple
+
+CHECKS = Path(__file__).resolve().parents[1] / "tests/checks"
+
+
+class Outcome(NamedTuple):
+    passed: int
+    failed: int
+
+
+def run_check(pytop: str, python: str, check: str) -> Outcome:
+    command = [sys.executable, str(CHECKS / f"{check}.py"), "--pytop", pytop, "--python", python]
+    run = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    lines = run.stdout.splitlines()
+    others = [line for line in lines if not line.startswith("ok ")]
+    print("\n  ".join([python, *others]), flush=True)
+    failed = sum(line.startswith("FAIL") for line in others)
+    return Outcome(len(lines) - len(others), failed or int(run.returncode != 0))
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--pytop", default="build/pytop")
+    parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
+    parser.add_argument("pythons", nargs="+")
+    args = parser.parse_args()
+    with ThreadPoolExecutor(args.jobs) as pool:
+        runs = [
+            pool.submit(run_check, args.pytop, python, check)
+            for python in args.pythons
+            for check in ("accuracy", "unchanged")
+        ]
+    passed = sum(run.result().passed for run in runs)
+    failed = sum(run.result().failed for run in runs)
+    print(f"matrix: {passed} passed, {failed} failed")
+    return 1 if failed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
