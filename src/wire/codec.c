@@ -28,6 +28,7 @@ static const char *const shapes[] = {
     [RECORD_OUTPUT] = "ns",
     [RECORD_RUN] = "nnnns",
     [RECORD_PEAKS] = "nss",
+    [RECORD_CONTROL] = "nnns",
 };
 
 _Static_assert(sizeof(struct span) % sizeof(uint64_t) == 0, "records must have no padding");

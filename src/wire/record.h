@@ -34,12 +34,15 @@ enum record_type {
     RECORD_OUTPUT = 17,
     RECORD_RUN = 18,
     RECORD_PEAKS = 19,
+    /* Among a collector, its viewers and the keeper of the program's pty. Never recorded. */
+    RECORD_CONTROL = 20,
 };
 
 enum role {
     ROLE_AGENT = 1,
     ROLE_COLLECTOR = 2,
     ROLE_VIEWER = 3,
+    ROLE_KEEPER = 4,
 };
 
 /* The first record in each direction. */
@@ -276,6 +279,35 @@ struct record_peaks {
     struct span lines;
 };
 
+enum control_kind {
+    /* From a viewer, for the keeper. Type `bytes`; resize to `value` rows and `extra` columns; send
+     * signal `value`; end the program, gently at first. */
+    CONTROL_TYPE = 1,
+    CONTROL_RESIZE = 2,
+    CONTROL_SIGNAL = 3,
+    CONTROL_END_PROGRAM = 4,
+    /* From a viewer: stop all agents for good. */
+    CONTROL_STOP_WATCHING = 5,
+    /* From a viewer that means to come back, even if the program has ended by then. */
+    CONTROL_DETACH = 6,
+    /* From a viewer. The collector repeats it once it has sent all that it knew. */
+    CONTROL_SYNC = 7,
+    /* From a collector: `value` has bits of enum collector_state. */
+    CONTROL_STATE = 8,
+};
+
+enum collector_state {
+    /* A program runs on a keeper's pty. */
+    STATE_HAS_PROGRAM = 1 << 0,
+    /* No more costs are to come. */
+    STATE_FINISHED = 1 << 1,
+};
+
+struct record_control {
+    uint64_t kind, value, extra;
+    struct span bytes;
+};
+
 struct record {
     uint64_t type;
     union {
@@ -297,5 +329,6 @@ struct record {
         struct record_output output;
         struct record_run run;
         struct record_peaks peaks;
+        struct record_control control;
     };
 };
