@@ -3,6 +3,7 @@
 import itertools
 import os
 import shutil
+import signal
 import subprocess
 import tempfile
 import textwrap
@@ -12,7 +13,15 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
-from harness import Profile, Terminal, running  # noqa: E402
+from harness import (  # noqa: E402
+    Profile,
+    Terminal,
+    fetch,
+    free_port,
+    is_listening,
+    running,
+    wait_until,
+)
 
 ROOT = Path(__file__).resolve().parents[2]
 RUN_TIMEOUT_S = 120
@@ -70,12 +79,17 @@ def socket_path():
 
 @pytest.fixture
 def program(tmp_path):
-    """program(text, name="program.py") writes dedented text under tmp_path and gives its path."""
+    """program(text, name="program.py") writes dedented text under tmp_path and gives its path.
+
+    The program may say `from burn import burn`; see harness/burn.py.
+    """
 
     def write(text, name="program.py"):
         path = tmp_path / name
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(textwrap.dedent(text).lstrip("\n"))
+        if "from burn import" in text:
+            shutil.copy(ROOT / "tests/e2e/harness/burn.py", path.parent)
         return path
 
     return write
@@ -123,3 +137,23 @@ def terminal(tmp_path):
     yield start
     for window in opened:
         window.close()
+
+
+@pytest.fixture
+def serve(pytop, tmp_path):
+    """serve(*words, paths=[...]) profiles a server while it answers those requests.
+
+    "{port}" in a word is a free loopback port. The server is then stopped through pytop.
+    """
+
+    def profile_server(*words, paths, stop=signal.SIGTERM):
+        port, output = free_port(), tmp_path / "server.json"
+        command = [str(word).replace("{port}", str(port)) for word in words]
+        with running([pytop, "--headless", "-q", "-o", output, *command], cwd=tmp_path) as server:
+            wait_until(lambda: server.poll() is not None or is_listening(port), "the server")
+            replies = [fetch(port, path) for path in paths]
+            server.send_signal(stop)
+            server.wait(RUN_TIMEOUT_S)
+        return Profile(output, subprocess.CompletedProcess(command, server.returncode, replies))
+
+    return profile_server

@@ -1,7 +1,8 @@
 """What the end-to-end tests share. conftest.py offers most of it as fixtures."""
 
-from harness.processes import descendants, free_port, running, wait_until
-from harness.profile import MB, Profile, tagged_line, tagged_lines
+from harness.loopback import fetch, free_port, is_listening
+from harness.processes import descendants, running, wait_until
+from harness.profile import MB, Profile, about_megabytes, about_seconds, tagged_line, tagged_lines
 from harness.terminal import Cell, Screen, Terminal
 
 __all__ = [
@@ -10,8 +11,12 @@ __all__ = [
     "Profile",
     "Screen",
     "Terminal",
+    "about_megabytes",
+    "about_seconds",
     "descendants",
+    "fetch",
     "free_port",
+    "is_listening",
     "running",
     "tagged_line",
     "tagged_lines",

@@ -4,6 +4,8 @@ import json
 import re
 from pathlib import Path
 
+import pytest
+
 MB = 1 << 20
 CPU_FIELDS = ("python_s", "native_s", "system_s")
 
@@ -19,6 +21,16 @@ def tagged_lines(program, tag):
 def tagged_line(program, tag):
     (number,) = tagged_lines(program, tag)
     return number
+
+
+def about_seconds(truth):
+    """Equal to a time that is within a tenth of `truth`, or within four samples."""
+    return pytest.approx(truth, rel=0.1, abs=0.04)
+
+
+def about_megabytes(truth):
+    """Equal to a count of bytes that is within 15% of `truth` MB, or within 4 MB."""
+    return pytest.approx(truth * MB, rel=0.15, abs=4 * MB)
 
 
 def total(rows, field):
