@@ -2,7 +2,7 @@
 
 C_FILES = $(sort $(shell find src tui sampler tests -name '*.[ch]' -o -name '*.cpp'))
 TYPED_PYTHON = $(sort $(shell find . -name '*.py' -not -path './tests/*' -not -path './build/*' \
-	-not -path './.*') $(wildcard tests/bench/*.py))
+	-not -path './.*') $(shell find tests/bench -name "*.py"))
 
 .PHONY: lint lint-c lint-python format
 

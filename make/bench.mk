@@ -1,0 +1,13 @@
+# What pytop costs, beside other profilers. BENCH_ARGS=--help lists the choices.
+
+BENCH_ARGS ?=
+BENCH_PYTHONS ?= $(PYTHON) $$(scripts/interpreters 3.14 | head -n 1)
+
+.PHONY: bench
+bench:
+	@scripts/install-packages build bench
+	@$(MAKE) $(SUBMAKE_FLAGS) --silent all
+	@for python in $(BENCH_PYTHONS); do \
+		venv=$$(scripts/venv bench "$$python") && \
+		"$$venv"/bin/python tests/bench/bench.py --pytop $(BUILD)/pytop $(BENCH_ARGS) || exit; \
+	done

@@ -1,0 +1,109 @@
+"""Running a command while accounting for every process under it, and summing up noisy figures."""
+
+import contextlib
+import ctypes
+import os
+import resource
+import signal
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+PR_SET_CHILD_SUBREAPER = 36
+
+
+class RunError(Exception):
+    """A command failed; the message is the last thing that it said."""
+
+
+class Cost(NamedTuple):
+    wall_s: float
+    cpu_s: float
+
+
+def adopt_orphans() -> None:
+    """Have helpers that a profiler puts in the background end as our children, and be counted."""
+    ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
+def reap_children() -> None:
+    with contextlib.suppress(ChildProcessError):
+        while True:
+            os.wait()
+
+
+def children_cpu_s() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def run(command: Sequence[str], folder: Path) -> Cost:
+    cpu, start = children_cpu_s(), time.monotonic()
+    with tempfile.TemporaryFile("w+", errors="replace") as log:
+        status = subprocess.call(
+            command, cwd=folder, stdin=subprocess.DEVNULL, stdout=log, stderr=log
+        )
+        wall = time.monotonic() - start
+        reap_children()
+        if status != 0:
+            log.seek(0)
+            raise RunError((log.read().strip() or f"status {status}").splitlines()[-1])
+    return Cost(wall, children_cpu_s() - cpu)
+
+
+def family() -> list[int]:
+    """The ids of this process's descendants."""
+    parents = {}
+    for stat in Path("/proc").glob("[0-9]*/stat"):
+        with contextlib.suppress(OSError):
+            parents[int(stat.parent.name)] = int(stat.read_bytes().rpartition(b")")[2].split()[1])
+    found = [os.getpid()]
+    for pid in found:
+        found += [child for child, parent in parents.items() if parent == pid]
+    return found[1:]
+
+
+@contextlib.contextmanager
+def started(command: Sequence[str], **options: Any) -> Iterator[None]:
+    """Keep `command` running for the block, then kill all that it started."""
+    process = subprocess.Popen(command, start_new_session=True, **options)
+    try:
+        yield
+    finally:
+        for pid in family():
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
+        process.wait()
+        reap_children()
+
+
+def process_cpu_s(pid: int) -> float:
+    return time.clock_gettime((~pid << 3) | 2)
+
+
+def resident_mb(pid: int) -> float:
+    pages = int(Path(f"/proc/{pid}/statm").read_text().split()[1])
+    return pages * resource.getpagesize() / (1 << 20)
+
+
+def in_turn(arms: Sequence[str], pair: int) -> Sequence[str]:
+    """Alternate which arm goes first, so that a drifting machine favours neither."""
+    return arms if pair % 2 == 0 else arms[::-1]
+
+
+def spread(values: Sequence[float], digits: int = 2) -> str:
+    """The median, with the lowest and the highest in brackets."""
+    low, middle, high = min(values), statistics.median(values), max(values)
+    return f"{middle:.{digits}f} ({low:.{digits}f} to {high:.{digits}f})"
+
+
+def print_table(title: str, rows: Sequence[Sequence[str]]) -> None:
+    """Markdown, ready for the docs. The first row is the heading."""
+    widths = [max(map(len, column)) for column in zip(*rows)]
+    print(f"\n## {title}\n")
+    for row in [rows[0], ["-" * width for width in widths], *rows[1:]]:
+        print("|", " | ".join(map(str.ljust, row, widths)), "|", flush=True)
