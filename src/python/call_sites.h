@@ -1,0 +1,30 @@
+/* Where each call in some bytecode keeps its callee.
+ *
+ * A running frame does not record its stack depth, so it is worked out from the opcodes' effects.
+ * Any bytes are safe. */
+#pragma once
+
+#include "python/layout.h"
+
+struct py_call_site {
+    /* In instructions, inline caches included. */
+    uint32_t start;
+    uint16_t length;
+    /* The callee is in this slot of the value stack or, if that is null, in the next. */
+    uint16_t slot;
+};
+
+struct py_bytecode {
+    const struct py_layout *layout;
+    struct span instructions, handlers;
+    /* Scratch: one for each instruction. */
+    int16_t *depths;
+};
+
+/* Returns how many calls there are, and stores those that fit. Calls after an instruction that
+ * tracing has replaced are not found. */
+size_t py_call_sites(const struct py_bytecode *code, struct py_call_site *sites, size_t capacity);
+
+/* The call that an instruction is part of, or NULL. */
+const struct py_call_site *py_call_site_at(const struct py_call_site *sites, size_t count,
+                                           uint32_t instruction);

@@ -1,0 +1,110 @@
+#include "python/frame.h"
+
+#define FRAME_HEADER_MAX 128
+#define FIRST_ENTRY_OWNER 3
+#define INSTRUCTION_SIZE 2
+#define MAX_VALUES 65536
+
+static uintptr_t word_at(const uint8_t *bytes, int32_t offset)
+{
+    uintptr_t word;
+    memcpy(&word, bytes + offset, sizeof word);
+    return word;
+}
+
+static int32_t int_at(const uint8_t *bytes, int32_t offset)
+{
+    int32_t value;
+    memcpy(&value, bytes + offset, sizeof value);
+    return value;
+}
+
+uintptr_t py_current_frame(struct py_reader *reader, uintptr_t thread)
+{
+    const struct py_offsets *at = &reader->runtime->at;
+    if (at->thread_frame != PY_ABSENT)
+        return py_word(reader, thread, at->thread_frame);
+    return py_word(reader, py_word(reader, thread, at->thread_cframe), at->cframe_frame);
+}
+
+/* On free-threaded builds, each thread but the first runs its own copy of the bytecode. */
+static uintptr_t running_bytecode(struct py_reader *reader, const uint8_t *header, uintptr_t code)
+{
+    const struct py_offsets *at = &reader->runtime->at;
+    int32_t copy = at->frame_copy_index == PY_ABSENT ? 0 : int_at(header, at->frame_copy_index);
+    if (copy <= 0 || copy > MAX_VALUES)
+        return code + at->code_bytecode;
+    uintptr_t copies = py_word(reader, code, at->code_copies);
+    return py_word(reader, copies, (1 + copy) * (int32_t)sizeof copies);
+}
+
+bool py_frame_read(struct py_reader *reader, uintptr_t address, struct py_frame *frame)
+{
+    const struct py_offsets *at = &reader->runtime->at;
+    int minor = reader->runtime->layout->minor;
+    uint8_t header[FRAME_HEADER_MAX];
+    size_t size = minor < 11 ? at->frame_instruction + sizeof(int32_t) : (size_t)at->frame_locals;
+    if (address % sizeof(void *) || size > sizeof header ||
+        !reader->read(reader, address, header, size))
+        return false;
+    frame->previous = word_at(header, at->frame_previous);
+    frame->code = py_untag(word_at(header, at->frame_code));
+    if (minor < 11) {
+        int32_t last = int_at(header, at->frame_instruction);
+        frame->instruction = minor == 9 && last > 0 ? last / INSTRUCTION_SIZE : last;
+        return word_at(header, at->object_type) == reader->runtime->types[TYPE_FRAME];
+    }
+    if (header[at->frame_owner] >= FIRST_ENTRY_OWNER) {
+        frame->code = 0;
+        return header[at->frame_owner] <= FIRST_ENTRY_OWNER + 1;
+    }
+    intptr_t offset = (intptr_t)(word_at(header, at->frame_instruction) -
+                                 running_bytecode(reader, header, frame->code));
+    frame->instruction = (int32_t)(offset / INSTRUCTION_SIZE);
+    return frame->code && offset >= -INSTRUCTION_SIZE && offset <= INT32_MAX;
+}
+
+struct py_extent py_frame_values(struct py_reader *reader, uintptr_t address, uintptr_t code)
+{
+    const struct py_offsets *at = &reader->runtime->at;
+    size_t count = (uint32_t)py_int(reader, code, at->code_stack_size);
+    size_t locals = (uint32_t)py_int(reader, code, at->code_locals);
+    uintptr_t start = at->frame_values == PY_ABSENT
+                          ? address + at->frame_locals + locals * sizeof(uintptr_t)
+                          : py_word(reader, address, at->frame_values);
+    return (struct py_extent){start, count > MAX_VALUES ? 0 : count * sizeof(uintptr_t)};
+}
+
+/* A freed object keeps its type, but its first word becomes zero or the allocator's link. */
+static bool is_alive(struct py_reader *reader, uintptr_t object)
+{
+    if (reader->runtime->layout->free_threaded)
+        return true;
+    uint64_t count = py_word(reader, object, 0);
+    bool immortal = (int32_t)count < 0 && (count >> 32 & 0xffff) == 0;
+    return immortal || (count > 0 && count <= UINT32_MAX);
+}
+
+bool py_code_read(struct py_reader *reader, uintptr_t address, struct py_code *code)
+{
+    const struct py_offsets *at = &reader->runtime->at;
+    if (!py_is(reader, address, TYPE_CODE) || !is_alive(reader, address))
+        return false;
+    *code = (struct py_code){
+        .file = py_word(reader, address, at->code_file),
+        .name = py_word(reader, address, at->code_name),
+        .first_line = py_int(reader, address, at->code_first_line),
+        .flags = py_int(reader, address, at->code_flags),
+        .body_start = py_int(reader, address, at->code_body_start),
+        .lines = py_bytes(reader, py_word(reader, address, at->code_lines)),
+        .handlers = py_bytes(reader, py_word(reader, address, at->code_handlers)),
+    };
+    if (reader->runtime->layout->minor < 11)
+        code->bytecode = py_bytes(reader, py_word(reader, address, at->code_bytecode));
+    else
+        code->bytecode = (struct py_extent){
+            address + at->code_bytecode,
+            py_word(reader, address, at->object_count) * INSTRUCTION_SIZE,
+        };
+    return code->bytecode.size > 0;
+}

@@ -1,0 +1,33 @@
+/* Reading a thread's frames and their code objects. */
+#pragma once
+
+#include "python/object.h"
+
+#define CODE_FLAG_COROUTINE 0x80
+
+struct py_frame {
+    uintptr_t previous;
+    /* 0 for the entry frames that the interpreter keeps on the C stack from 3.12. */
+    uintptr_t code;
+    /* The index of the current instruction; -1 before the first. Not checked against the code. */
+    int32_t instruction;
+};
+
+struct py_code {
+    uintptr_t file, name;
+    int32_t first_line, flags;
+    /* Instructions before this one set the frame up, on behalf of the caller. */
+    int32_t body_start;
+    struct py_extent bytecode, lines, handlers;
+};
+
+/* The innermost frame of a thread state, or 0. */
+uintptr_t py_current_frame(struct py_reader *reader, uintptr_t thread);
+
+bool py_frame_read(struct py_reader *reader, uintptr_t address, struct py_frame *frame);
+
+/* Where a frame's value stack lies. */
+struct py_extent py_frame_values(struct py_reader *reader, uintptr_t address, uintptr_t code);
+
+/* False unless a live code object is there. */
+bool py_code_read(struct py_reader *reader, uintptr_t address, struct py_code *code);

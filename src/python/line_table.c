@@ -1,0 +1,111 @@
+#include "python/line_table.h"
+
+enum location_form {
+    FORM_ONE_LINE = 10,
+    FORM_NO_COLUMNS = 13,
+    FORM_LONG = 14,
+    FORM_NONE = 15,
+};
+
+#define NO_LINE_3_10 (-128)
+
+struct decoder {
+    struct py_line_run *runs;
+    size_t count, capacity;
+    /* Unsigned, so that a damaged table wraps rather than overflows. */
+    uint32_t instruction, line, last_line;
+};
+
+static void cover(struct decoder *decoder, uint32_t instructions, bool has_line)
+{
+    bool first = decoder->count == 0;
+    if (instructions && has_line && (first || decoder->line != decoder->last_line)) {
+        if (decoder->count < decoder->capacity)
+            decoder->runs[decoder->count] =
+                (struct py_line_run){first ? 0 : decoder->instruction, (int32_t)decoder->line};
+        decoder->count++;
+        decoder->last_line = decoder->line;
+    }
+    decoder->instruction += instructions;
+}
+
+/* Pairs of a byte count and the step to the line that follows those bytes. */
+static void decode_3_9(struct decoder *decoder, struct span table)
+{
+    uint32_t bytes = 0;
+    for (size_t i = 0; i + 1 < table.size; i += 2) {
+        bytes += table.data[i];
+        cover(decoder, bytes / 2, true);
+        bytes %= 2;
+        decoder->line += (uint32_t)(int8_t)table.data[i + 1];
+    }
+    cover(decoder, 1, true);
+}
+
+/* Pairs of a byte count and the step to the line of those bytes. */
+static void decode_3_10(struct decoder *decoder, struct span table)
+{
+    for (size_t i = 0; i + 1 < table.size; i += 2) {
+        int8_t step = (int8_t)table.data[i + 1];
+        if (step != NO_LINE_3_10)
+            decoder->line += (uint32_t)step;
+        cover(decoder, table.data[i] / 2, step != NO_LINE_3_10);
+    }
+}
+
+static uint32_t signed_varint(struct span table, size_t at)
+{
+    uint32_t value = 0;
+    for (unsigned shift = 0; at < table.size && shift < 32; shift += 6, at++) {
+        value |= (uint32_t)(table.data[at] & 63) << shift;
+        if (!(table.data[at] & 64))
+            break;
+    }
+    return value & 1 ? -(value >> 1) : value >> 1;
+}
+
+/* Entries of varying length; only the first byte of each has its top bit set. */
+static void decode_locations(struct decoder *decoder, struct span table)
+{
+    for (size_t i = 0; i < table.size; i++) {
+        if (!(table.data[i] & 0x80))
+            continue;
+        unsigned form = table.data[i] >> 3 & 15;
+        if (form == FORM_NO_COLUMNS || form == FORM_LONG)
+            decoder->line += signed_varint(table, i + 1);
+        else if (form >= FORM_ONE_LINE && form < FORM_NO_COLUMNS)
+            decoder->line += form - FORM_ONE_LINE;
+        /* A module's first instruction is on line 0, which no file has. */
+        cover(decoder, (table.data[i] & 7) + 1, form != FORM_NONE && decoder->line != 0);
+    }
+}
+
+size_t py_line_runs(int minor, struct span table, int32_t first_line, struct py_line_run *runs,
+                    size_t capacity)
+{
+    struct decoder decoder = {.runs = runs, .capacity = capacity, .line = (uint32_t)first_line};
+    if (minor == 9)
+        decode_3_9(&decoder, table);
+    else if (minor == 10)
+        decode_3_10(&decoder, table);
+    else
+        decode_locations(&decoder, table);
+    if (decoder.count == 0) {
+        decoder.line = (uint32_t)first_line;
+        cover(&decoder, 1, true);
+    }
+    return decoder.count;
+}
+
+size_t py_line_run_at(const struct py_line_run *runs, size_t count, uint32_t instruction)
+{
+    size_t low = 0;
+    while (count - low > 1) {
+        size_t middle = low + (count - low) / 2;
+        if (runs[middle].start <= instruction)
+            low = middle;
+        else
+            count = middle;
+    }
+    return low;
+}

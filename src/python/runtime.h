@@ -1,0 +1,25 @@
+/* Finding an interpreter's parts, and checking that it is laid out as its table says. */
+#pragma once
+
+#include "python/reader.h"
+
+/* The address of an exported symbol, or 0. */
+typedef uintptr_t py_symbol_lookup(void *context, const char *name);
+
+/* Fills `runtime`, which `reader` must point to. Returns NULL, or what failed the self-check. */
+const char *py_runtime_open(struct py_runtime *runtime, struct py_reader *reader,
+                            const struct py_layout *layout, py_symbol_lookup *lookup,
+                            void *context);
+
+/* The newest interpreter; 0 before initialisation and after finalisation. */
+uintptr_t py_first_interpreter(struct py_reader *reader);
+
+struct py_thread_cursor {
+    uintptr_t interpreter, thread;
+    uint32_t steps;
+};
+
+/* Each thread state in turn, newest first, then 0. Start with a zeroed cursor. */
+uintptr_t py_next_thread(struct py_reader *reader, struct py_thread_cursor *cursor);
+
+bool py_collecting_garbage(struct py_reader *reader, uintptr_t thread);
