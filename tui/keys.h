@@ -60,7 +60,7 @@ enum request {
 
 /* A key is a character, or one of curses' KEY_ codes negated, so that the two cannot collide. */
 #define FUNCTION_KEY(code) (-(code))
-#define CONTROL_KEY(letter) ((letter) & 0x1f)
+#define CONTROL_KEY(letter) ((letter)&0x1f)
 #define ESCAPE_KEY 0x1b
 #define DELETE_KEY 0x7f
 

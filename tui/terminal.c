@@ -42,7 +42,8 @@ static void close_keyboard(FILE *keyboard)
 
 bool tui_check_terminal(struct error *error)
 {
-    static const char way_out[] = "set it to your terminal's type, as TERM=xterm, or use --headless";
+    static const char way_out[] =
+        "set it to your terminal's type, as TERM=xterm, or use --headless";
     const char *name = getenv("TERM");
     int status;
     if (!name || !*name)

@@ -132,8 +132,8 @@ void theme_use_terminal(const struct theme *theme, struct terminal_style style)
         uint8_t flag;
         attr_t attribute;
     } attributes[] = {
-        {TERMINAL_BOLD, A_BOLD},           {TERMINAL_DIM, A_DIM},
-        {TERMINAL_ITALIC, A_ITALIC},       {TERMINAL_UNDERLINE, A_UNDERLINE},
+        {TERMINAL_BOLD, A_BOLD},       {TERMINAL_DIM, A_DIM},
+        {TERMINAL_ITALIC, A_ITALIC},   {TERMINAL_UNDERLINE, A_UNDERLINE},
         {TERMINAL_REVERSE, A_REVERSE},
     };
     struct look look = {

@@ -3,8 +3,8 @@
 
 #include "base/error.h"
 
+struct diff;
 struct profile;
-struct scope;
 struct session;
 
 struct tui_options {
@@ -14,7 +14,6 @@ struct tui_options {
     bool reduced;
     /* The percentage from which a line counts as active. */
     double threshold;
-    const struct scope *scope;
     /* NO_COLOR and a locale that is not UTF-8 are noticed whatever these say. */
     bool colour, ascii, mouse;
 
@@ -40,3 +39,6 @@ bool tui_check_terminal(struct error *error);
  * Keys come from /dev/tty when stdin is not a terminal. The terminal is restored on return. */
 enum tui_exit tui_run(struct session *session, struct profile *profile,
                       const struct tui_options *options, struct error *error);
+
+/* Shows a comparison until the user leaves. False if the terminal could not be used. */
+bool tui_run_diff(const struct diff *diff, const struct tui_options *options, struct error *error);

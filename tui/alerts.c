@@ -1,0 +1,145 @@
+#include "tui/alerts.h"
+
+#include "base/text.h"
+#include "profile/leaks.h"
+#include "profile/tasks.h"
+#include "tui/screen.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/param.h>
+
+enum {
+    ROWS_PER_ALERT = 12,
+    ALERT_ROWS_MAX = 4,
+    BLOCKS_COUNTED = 16,
+};
+
+__attribute__((format(printf, 4, 5))) static void add(struct alerts *alerts, enum style style,
+                                                      uint32_t line_id, const char *format, ...)
+{
+    if (alerts->count == ALERTS_MAX)
+        return;
+    struct alert *alert = &alerts->items[alerts->count++];
+    alert->style = style;
+    alert->line_id = line_id;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(alert->text, sizeof alert->text, format, arguments);
+    va_end(arguments);
+}
+
+static struct label where(struct screen *screen, uint32_t line_id)
+{
+    struct place place = profile_line(screen->profile, line_id);
+    struct label label = sources_where(&screen->sources, place);
+    if (place.kind != FRAME_PYTHON)
+        snprintf(label.text, sizeof label.text, "%s", place.function);
+    return label;
+}
+
+static struct label others(size_t count, const char *view)
+{
+    struct label label = {""};
+    if (count > 1)
+        snprintf(label.text, sizeof label.text, "; %zu more in %s", count - 1, view);
+    return label;
+}
+
+static void add_findings(struct screen *screen)
+{
+    struct loop_block blocks[BLOCKS_COUNTED];
+    size_t count = tasks_loop_blocks(screen->profile, &screen->query, blocks, COUNT_OF(blocks));
+    if (count > 0)
+        add(&screen->alerts, STYLE_WARNING, blocks->line_id,
+            "event loop blocked at %s, %" PRIu64 " time%s, longest %s%s",
+            where(screen, blocks->line_id).text, blocks->count, blocks->count == 1 ? "" : "s",
+            cell_duration(blocks->longest_ns).text, others(count, "Tasks").text);
+
+    const struct leak *leaks = leaks_query(screen->profile, screen->query.scope, &count);
+    if (count == 0)
+        return;
+    struct leak leak = *leaks;
+    add(&screen->alerts, STYLE_WARNING, leak.line_id, "leak at %s, %s/s (%.0f%%)%s",
+        where(screen, leak.line_id).text, cell_bytes(leak.bytes_per_s, true).text,
+        fmin(99, 100 * leak.likelihood), others(count, "Memory").text);
+}
+
+static void add_notices(struct screen *screen, enum notice_kind kind, enum style style)
+{
+    for (size_t i = 0; i < profile_notice_count(screen->profile); i++) {
+        const struct notice *notice = profile_notice_at(screen->profile, i);
+        if (notice->kind == kind)
+            add(&screen->alerts, style, 0, "%s", notice->text);
+    }
+}
+
+static void add_doubts(struct alerts *alerts, const struct summary *summary)
+{
+    if (summary->flags & STATUS_JIT)
+        add(alerts, STYLE_PLAIN, 0, "the JIT is on, so time can land on an earlier line");
+    if (summary->flags & STATUS_RATE_LOWERED)
+        add(alerts, STYLE_PLAIN, 0, "sampling rate lowered to %u Hz to keep the overhead down",
+            summary->rate_hz);
+    if (summary->flags & STATUS_SIGNAL_FREE)
+        add(alerts, STYLE_PLAIN, 0, "signal-free mode: no native stacks, and NAT%% is less exact");
+    /* Fewer cannot move a figure by a point; the count is beside the samples in any case. */
+    if (summary->dropped_samples * 100 > summary->samples)
+        add(alerts, STYLE_PLAIN, 0, "%" PRIu64 " samples were dropped", summary->dropped_samples);
+}
+
+void alerts_refresh(struct screen *screen)
+{
+    const char *problem = screen->session ? session_problem(screen->session) : NULL;
+    screen->alerts.count = 0;
+    if (problem)
+        add(&screen->alerts, STYLE_WARNING, 0, "%s", problem);
+    add_notices(screen, NOTICE_ERROR, STYLE_WARNING);
+    add_findings(screen);
+    add_notices(screen, NOTICE_WARNING, STYLE_PLAIN);
+    add_doubts(&screen->alerts, &screen->summary);
+    add_notices(screen, NOTICE_INFO, STYLE_FAINT);
+}
+
+static void draw_sampling(const struct summary *summary, struct pen *pen)
+{
+    char dropped[48] = "", rate[32] = "", text[160];
+    if (summary->samples == 0)
+        return;
+    if (summary->dropped_samples > 0)
+        snprintf(dropped, sizeof dropped, ", %" PRIu64 " dropped", summary->dropped_samples);
+    if (summary->rate_hz > 0)
+        snprintf(rate, sizeof rate, " at %u Hz", summary->rate_hz);
+    int size =
+        snprintf(text, sizeof text, "  %" PRIu64 " samples%s%s ", summary->samples, rate, dropped);
+    if (size <= pen_room(pen))
+        pen_right(pen, STYLE_FAINT, text, pen_room(pen));
+}
+
+void alerts_draw(struct screen *screen, struct area *area)
+{
+    struct alerts *alerts = &screen->alerts;
+    alerts->rows = MAX(MAX(alerts->rows, 1), MIN((int)alerts->count, ALERT_ROWS_MAX));
+    alerts->area = area_take_top(area, MIN(alerts->rows, screen->area.height / ROWS_PER_ALERT));
+    for (int row = 0; row < alerts->area.height; row++) {
+        struct pen pen = pen_at(&screen->theme, alerts->area, row);
+        bool last = row == alerts->area.height - 1;
+        if (last && alerts->count > (size_t)row + 1) {
+            struct pen end = pen_take_end(&pen, 14);
+            pen_format(&end, STYLE_FAINT, " +%zu more in ?", alerts->count - (size_t)row - 1);
+        }
+        if ((size_t)row < alerts->count)
+            pen_format(&pen, alerts->items[row].style, " ! %s", alerts->items[row].text);
+        if (row == 0)
+            draw_sampling(&screen->summary, &pen);
+    }
+}
+
+uint32_t alerts_line_at(const struct alerts *alerts, int y, int x)
+{
+    size_t row = (size_t)(y - alerts->area.y);
+    return area_contains(alerts->area, y, x) && row < alerts->count ? alerts->items[row].line_id
+                                                                    : 0;
+}

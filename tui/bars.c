@@ -1,0 +1,149 @@
+#include "tui/bars.h"
+
+#include "base/text.h"
+#include "tui/chart.h"
+#include "tui/rows.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/param.h>
+
+static int tabs_width(const struct screen *screen, int padding)
+{
+    int width = 0;
+    for (size_t i = 0; i < screen->tab_count; i++)
+        width += 2 + (int)strlen(screen->tabs[i]->view->title) + padding;
+    return width;
+}
+
+void bars_draw_tabs(struct screen *screen, struct area area)
+{
+    struct pen pen = pen_at(&screen->theme, area, 0);
+    bool padded = tabs_width(screen, 2) <= area.width;
+    bool named = tabs_width(screen, 1) + 2 <= area.width;
+    uint64_t written;
+    profile_output(screen->profile, &written);
+    for (size_t i = 0; i < screen->tab_count; i++) {
+        const struct view *view = screen->tabs[i]->view;
+        bool current = i == screen->tab;
+        bool news = view == &output_view && written > screen->output_seen && !current;
+        int start = pen.x;
+        if (padded || current || i != screen->tab + 1)
+            pen_text(&pen, current ? STYLE_BADGE : STYLE_PLAIN, " ");
+        pen_format(&pen, current ? STYLE_BADGE : STYLE_KEY, "%zu", i + 1);
+        if (named || current)
+            pen_format(&pen, current ? STYLE_BADGE : STYLE_PLAIN, " %s", view->title);
+        if (padded || current || news)
+            pen_text(&pen, current ? STYLE_BADGE : STYLE_KEY, news ? "+" : " ");
+        screen->tab_areas[i] = (struct area){area.y, start, area.height, pen.x - start};
+    }
+}
+
+void bars_draw_breadcrumb(const struct screen *screen, struct area area)
+{
+    struct pen pen = pen_at(&screen->theme, area, 0);
+    pen_format(&pen, STYLE_FAINT, " %s", screen->tabs[screen->tab]->crumb.text);
+    size_t count = screen->trail.count, first = count;
+    for (int room = pen_room(&pen) - 4; first > 0; first--) {
+        room -= 3 + text_width(span_of(screen->trail.items[first - 1]->crumb.text));
+        if (room < 0 && first < count)
+            break;
+    }
+    if (first > 0)
+        pen_text(&pen, STYLE_FAINT, " › …");
+    for (size_t i = first; i < count; i++) {
+        pen_text(&pen, STYLE_FAINT, " › ");
+        pen_fit(&pen, i + 1 == count ? STYLE_STRONG : STYLE_FAINT,
+                screen->trail.items[i]->crumb.text);
+    }
+}
+
+void bars_draw_timeline(const struct screen *screen, struct area area)
+{
+    struct pen pen = pen_at(&screen->theme, area, 0);
+    struct query query = screen->query;
+    query.window = WINDOW_WHOLE_RUN;
+    pen_text(&pen, STYLE_FAINT, " 00:00 ");
+    struct pen end = pen_take_end(&pen, 9);
+    struct summary whole;
+    int width = pen_room(&pen);
+    summary_query(&whole, screen->profile, &query, (size_t)MAX(1, MIN(width, TREND_MAX_POINTS)));
+    int64_t start_ns = whole.basis.from_ns;
+    double length = (double)MAX(1, whole.basis.to_ns - start_ns);
+    pen_format(&end, STYLE_FAINT, " %s", timeline_clock((int64_t)length).text);
+
+    const struct basis *shown = &screen->summary.basis;
+    int from = MIN(width - 1, (int)((double)(shown->from_ns - start_ns) / length * width));
+    int to = MAX(from + 1, (int)((double)(shown->to_ns - start_ns) / length * width));
+    struct chart chart = chart_of(whole.trend.cpu, whole.trend.count, 10, STYLE_FAINT);
+    for (int x = 0; x < width && whole.trend.count > 0; x++) {
+        struct chart column = chart;
+        column.values += (size_t)x * chart.count / (size_t)width;
+        column.count = 1;
+        pen.selected = screen->query.window != WINDOW_WHOLE_RUN && x >= from && x < to;
+        chart_draw_row(&column, &pen, 1, 0, 1);
+    }
+}
+
+void bars_draw_hints(struct pen *pen, const char *hints)
+{
+    for (const char *end; (end = strchr(hints, '\t')); hints = end + 1) {
+        const char *space = strchr(hints, ' ');
+        if (end - hints + 2 > pen_room(pen))
+            return;
+        pen_take(pen, 1);
+        pen_span(pen, STYLE_KEY, (struct span){(const uint8_t *)hints, (size_t)(space - hints)});
+        pen_span(pen, STYLE_PLAIN, (struct span){(const uint8_t *)space, (size_t)(end - space)});
+        pen_take(pen, 1);
+    }
+}
+
+static void draw_chip(struct pen *pen, enum style style, const char *label, const char *value)
+{
+    int width = text_width(span_of(label)) + MIN(24, text_width(span_of(value))) + 2;
+    struct pen chip = pen_take_end(pen, width);
+    pen_take_end(pen, 1);
+    pen_clear(&chip, style);
+    pen_take_end(&chip, 1);
+    pen_format(&chip, style, " %s%s", label, value);
+}
+
+static void draw_restrictions(const struct screen *screen, struct pen *pen)
+{
+    if (screen->filter.text[0])
+        draw_chip(pen, STYLE_BADGE_WARNING, "filter: ", screen->filter.text);
+    if (screen->query.process) {
+        const struct process *process = profile_process(screen->profile, screen->query.process);
+        char pid[48];
+        snprintf(pid, sizeof pid, "only pid %" PRIu64 "%s", process ? process->pid : 0,
+                 screen->query.thread ? ", " : "");
+        draw_chip(pen, STYLE_BADGE_WARNING, pid,
+                  screen->query.thread ? rows_thread_name(process, screen->query.thread).text : "");
+    }
+    if (screen->search.text[0])
+        draw_chip(pen, STYLE_HEADING, "/", screen->search.text);
+    if (screen->query.scope == SCOPE_ALL)
+        draw_chip(pen, STYLE_HEADING, "all code", "");
+    if (screen->reduced)
+        draw_chip(pen, STYLE_HEADING, "reduced", "");
+}
+
+void bars_draw_footer(const struct screen *screen, struct area area)
+{
+    static const char always[] = "? help\tq quit\t";
+    struct pen pen = pen_at(&screen->theme, area, 0);
+    draw_restrictions(screen, &pen);
+    if (screen->message.message[0]) {
+        pen_format(&pen, screen->message_style, " %s", screen->message.message);
+        return;
+    }
+    struct pen own = pen;
+    pen_take_end(&own, sizeof always + 1);
+    if (screen->trail.count > 0)
+        bars_draw_hints(&own, "Esc back\t");
+    if (screen->timeline.held)
+        bars_draw_hints(&own, "Space resume\t[ earlier\t] later\t");
+    bars_draw_hints(&own, screen_page(screen)->view->hints);
+    pen.x = own.x;
+    bars_draw_hints(&pen, always);
+}

@@ -1,0 +1,244 @@
+#include "tui/requests.h"
+
+#include "tui/editor.h"
+#include "tui/rows.h"
+
+enum {
+    WHEEL_ROWS = 3
+};
+
+static void drill_down(struct screen *screen)
+{
+    const struct item *item = list_selected(&screen_page(screen)->list);
+    if (!item || !item->place.file)
+        return;
+    struct item subject = *item;
+    if (!subject.line_id)
+        subject.line_id = profile_find_line(screen->profile, item->place.file_id, item->place.line);
+    if (subject.line_id)
+        screen_push(screen, &detail_view, &subject);
+    else
+        screen_say(screen, STYLE_PLAIN, "This line has not been seen running");
+}
+
+/* Undoes one thing at a time, the latest kind first. */
+static void come_back(struct screen *screen)
+{
+    if (screen->trail.count > 0) {
+        screen_pop(screen);
+        return;
+    }
+    if (screen->search.text[0])
+        screen->search.text[0] = '\0';
+    else if (screen->filter.text[0])
+        screen->filter.text[0] = '\0';
+    else if (screen->query.process)
+        screen->query.process = screen->query.thread = 0;
+    else if (screen->timeline.held)
+        timeline_resume(&screen->timeline);
+    else
+        screen->tab = 0;
+    screen_refresh(screen);
+}
+
+static void toggle_help(struct screen *screen)
+{
+    if (screen_page(screen)->view == &help_view)
+        screen_pop(screen);
+    else
+        screen_push(screen, &help_view, NULL);
+}
+
+static void quit(struct screen *screen)
+{
+    if (screen->session && session_has_program(screen->session))
+        prompt_open(screen, PROMPT_QUIT);
+    else
+        screen_leave(screen, TUI_CLOSED);
+}
+
+static void search_again(struct screen *screen, int direction)
+{
+    if (!screen->search.text[0])
+        screen_say(screen, STYLE_PLAIN, "Press / to search first");
+    else if (!rows_search(screen, direction))
+        screen_say(screen, STYLE_WARNING, "No match for %s", screen->search.text);
+}
+
+static void edit(struct screen *screen)
+{
+    editor_open(screen, screen_place(screen));
+}
+
+static void start_typing(struct screen *screen)
+{
+    if (!screen->session || !session_has_program(screen->session)) {
+        screen_say(screen, STYLE_WARNING, "Only a running program that pytop launched takes keys");
+        return;
+    }
+    timeline_resume(&screen->timeline);
+    prompt_open(screen, PROMPT_PROGRAM);
+    screen_show_view(screen, &output_view);
+}
+
+static void sort_by(struct screen *screen, enum column_id id, bool inverted)
+{
+    screen->sort = id;
+    screen->inverted = inverted;
+    if (!screen_page(screen)->view->sorted)
+        screen_say(screen, STYLE_PLAIN, "Lines and Functions are now sorted by %s%s",
+                   column_get(id)->title, inverted ? ", smallest first" : "");
+    screen_refresh(screen);
+}
+
+static bool handle_sorting(struct screen *screen, enum request request)
+{
+    static const enum column_id named[] = {COLUMN_CPU, COLUMN_NET, COLUMN_WALL};
+    if (request == REQUEST_INVERT)
+        sort_by(screen, screen->sort, !screen->inverted);
+    else if (request >= REQUEST_SORT_CPU && request <= REQUEST_SORT_WALL)
+        sort_by(screen, named[request - REQUEST_SORT_CPU], false);
+    else if (request != REQUEST_SORT_NEXT && request != REQUEST_SORT_PREVIOUS)
+        return false;
+    else if (screen_page(screen)->view->sorted)
+        sort_by(screen, sheet_next_order(screen, request == REQUEST_SORT_NEXT ? 1 : -1), false);
+    else
+        screen_say(screen, STYLE_PLAIN, "This view has an order of its own");
+    return true;
+}
+
+static void step(struct screen *screen, bool back)
+{
+    if (!timeline_step(&screen->timeline, &screen->run, back))
+        screen_say(screen, STYLE_PLAIN, "This is the %s", back ? "start of the run" : "latest");
+}
+
+static void mark(struct screen *screen)
+{
+    if (screen->state == SESSION_FINISHED) {
+        screen_say(screen, STYLE_PLAIN, "The run is over; [ and ] step through it");
+        return;
+    }
+    profile_set_mark(screen->profile);
+    timeline_show(&screen->timeline, WINDOW_SINCE_MARK);
+}
+
+/* The requests that change what is asked of the profile. */
+static bool handle_query(struct screen *screen, enum request request)
+{
+    struct timeline *timeline = &screen->timeline;
+    if (request == REQUEST_WINDOW) {
+        timeline_next_window(timeline, &screen->run);
+    } else if (request == REQUEST_MARK) {
+        mark(screen);
+    } else if (request == REQUEST_EARLIER || request == REQUEST_LATER) {
+        step(screen, request == REQUEST_EARLIER);
+    } else if (request == REQUEST_PAUSE && timeline->held) {
+        timeline_resume(timeline);
+    } else if (request == REQUEST_PAUSE) {
+        /* What is on the screen stays there, so there is nothing to ask. */
+        timeline_pause(timeline, &screen->summary.basis);
+        return true;
+    } else if (request == REQUEST_REDUCED) {
+        screen->reduced = !screen->reduced;
+        screen_page(screen)->list.centre = true;
+    } else if (request == REQUEST_SCOPE) {
+        screen->query.scope = screen->query.scope == SCOPE_ALL ? SCOPE_YOURS : SCOPE_ALL;
+        screen_reset_columns(screen);
+    } else {
+        return false;
+    }
+    screen_refresh(screen);
+    return true;
+}
+
+static void handle_for_run(struct screen *screen, enum request request)
+{
+    if (handle_sorting(screen, request) || handle_query(screen, request))
+        return;
+    if (request == REQUEST_ENTER)
+        drill_down(screen);
+    else if (request == REQUEST_TYPE)
+        start_typing(screen);
+    else if (request == REQUEST_SAVE && screen->options->save)
+        prompt_open(screen, PROMPT_SAVE);
+}
+
+static void handle_request(struct screen *screen, enum request request)
+{
+    static void (*const actions[REQUEST_COUNT])(struct screen *) = {
+        [REQUEST_BACK] = come_back,
+        [REQUEST_HELP] = toggle_help,
+        [REQUEST_QUIT] = quit,
+        [REQUEST_EDIT] = edit,
+    };
+    struct page *page = screen_page(screen);
+    size_t tabs = screen->tab_count;
+    if (page->view->request && page->view->request(screen, page, request))
+        return;
+    if (actions[request])
+        actions[request](screen);
+    else if (request == REQUEST_NEXT_VIEW || request == REQUEST_PREVIOUS_VIEW)
+        screen_show_tab(screen,
+                        (screen->tab + (request == REQUEST_NEXT_VIEW ? 1 : tabs - 1)) % tabs);
+    else if (request == REQUEST_SEARCH || request == REQUEST_FILTER)
+        prompt_open(screen, request == REQUEST_SEARCH ? PROMPT_SEARCH : PROMPT_FILTER);
+    else if (request == REQUEST_NEXT_MATCH || request == REQUEST_PREVIOUS_MATCH)
+        search_again(screen, request == REQUEST_NEXT_MATCH ? 1 : -1);
+    else if (request == REQUEST_REDRAW)
+        terminal_repaint();
+    else if (request == REQUEST_SUSPEND)
+        terminal_suspend();
+    else if (!list_request(&page->list, request) && !screen->diff)
+        handle_for_run(screen, request);
+}
+
+static void handle_key(struct screen *screen, int key)
+{
+    enum request request = keys_request(key);
+    if (screen->prompt.kind != PROMPT_NONE)
+        prompt_key(screen, key);
+    else if (request != REQUEST_VIEW)
+        handle_request(screen, request);
+    else if ((size_t)(key - '1') < screen->tab_count)
+        screen_show_tab(screen, (size_t)(key - '1'));
+}
+
+static void handle_click(struct screen *screen, int y, int x)
+{
+    struct page *page = screen_page(screen);
+    uint32_t alerted = alerts_line_at(&screen->alerts, y, x);
+    enum column_id column;
+    size_t index;
+    for (size_t i = 0; i < screen->tab_count; i++) {
+        if (area_contains(screen->tab_areas[i], y, x)) {
+            screen_show_tab(screen, i);
+            return;
+        }
+    }
+    if (alerted) {
+        struct item item = rows_item_at(screen, alerted, 0);
+        screen_push(screen, &detail_view, &item);
+    } else if (sheet_order_at(screen, y, x, &column)) {
+        sort_by(screen, column, column == screen->sort && !screen->inverted);
+    } else if (page->view->click && page->view->click(screen, page, y, x)) {
+        return;
+    } else if (list_find(&page->list, y, x, &index)) {
+        bool again = index == page->list.selected && page->list.followed;
+        list_select(&page->list, index);
+        if (again)
+            handle_request(screen, REQUEST_ENTER);
+    }
+}
+
+void requests_handle(struct screen *screen, const struct input *input)
+{
+    screen->message.message[0] = '\0';
+    if (input->kind == INPUT_KEY)
+        handle_key(screen, input->key);
+    else if (input->kind == INPUT_CLICK && screen->prompt.kind == PROMPT_NONE)
+        handle_click(screen, input->y, input->x);
+    else if (input->kind == INPUT_WHEEL_UP || input->kind == INPUT_WHEEL_DOWN)
+        for (int row = 0; row < WHEEL_ROWS; row++)
+            handle_request(screen, input->kind == INPUT_WHEEL_UP ? REQUEST_UP : REQUEST_DOWN);
+}

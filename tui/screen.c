@@ -1,0 +1,188 @@
+#include "tui/screen.h"
+
+#include "tui/bars.h"
+#include "tui/terminal.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum {
+    HEADER_TREND_POINTS = 40,
+    /* With fewer rows, all of them go to the page. */
+    BARS_FROM_ROWS = 5,
+};
+
+static struct page *page_new(const struct view *view)
+{
+    struct page *page = alloc_zeroed(1, sizeof *page);
+    page->view = view;
+    page->state = alloc_zeroed(1, view->state_size + 1);
+    snprintf(page->crumb.text, sizeof page->crumb.text, "%s", view->title);
+    return page;
+}
+
+static void page_free(struct page *page)
+{
+    if (page->view->close)
+        page->view->close(page);
+    list_free(&page->list);
+    free(page->state);
+    free(page);
+}
+
+static void close_trail(struct screen *screen)
+{
+    while (screen->trail.count > 0)
+        page_free(screen->trail.items[--screen->trail.count]);
+}
+
+void screen_start(struct screen *screen)
+{
+    screen->sources.profile = screen->profile;
+    screen->sources_before.profile = screen->diff ? screen->diff->before : NULL;
+    screen->timeline.window = WINDOW_RECENT;
+    screen->query = query_default(screen->profile);
+    screen->query.threshold_percent = screen->options->threshold;
+    screen->reduced = screen->options->reduced;
+    if (!screen->options->sort || !column_find(screen->options->sort, &screen->sort))
+        screen->sort = COLUMN_CPU;
+    for (size_t i = 0; i < TABS_MAX && screen->layout->tabs[i]; i++)
+        screen->tabs[screen->tab_count++] = page_new(screen->layout->tabs[i]);
+    screen->area = terminal_begin_frame();
+    screen_refresh(screen);
+}
+
+void screen_free(struct screen *screen)
+{
+    close_trail(screen);
+    free(screen->trail.items);
+    for (size_t i = 0; i < screen->tab_count; i++)
+        page_free(screen->tabs[i]);
+    sources_free(&screen->sources);
+    sources_free(&screen->sources_before);
+}
+
+struct page *screen_page(const struct screen *screen)
+{
+    size_t depth = screen->trail.count;
+    return depth > 0 ? screen->trail.items[depth - 1] : screen->tabs[screen->tab];
+}
+
+static void follow_session(struct screen *screen)
+{
+    enum session_state state = screen->session ? session_state(screen->session) : SESSION_FINISHED;
+    if (state == SESSION_FINISHED && screen->state != state && !screen->timeline.held)
+        timeline_show(&screen->timeline, WINDOW_WHOLE_RUN);
+    if (screen->session && !session_has_program(screen->session))
+        prompt_program_ended(screen);
+    screen->state = state;
+    screen->run = profile_run(screen->profile);
+}
+
+void screen_refresh(struct screen *screen)
+{
+    follow_session(screen);
+    timeline_apply(&screen->timeline, &screen->query);
+    summary_query(&screen->summary, screen->profile, &screen->query, HEADER_TREND_POINTS);
+    alerts_refresh(screen);
+    struct page *page = screen_page(screen);
+    list_clear(&page->list);
+    page->view->refresh(screen, page);
+    list_settle(&page->list);
+}
+
+void screen_draw(struct screen *screen)
+{
+    struct area area = screen->area = terminal_begin_frame();
+    struct area footer = area_take_bottom(&area, area.height >= BARS_FROM_ROWS ||
+                                                     screen->prompt.kind != PROMPT_NONE);
+    screen->layout->draw_header(screen, &area);
+    bars_draw_tabs(screen, area_take_top(&area, screen->area.height >= BARS_FROM_ROWS));
+    if (screen->trail.count > 0 && area.height >= BARS_FROM_ROWS)
+        bars_draw_breadcrumb(screen, area_take_top(&area, 1));
+    if (!screen->diff && (screen->timeline.held || !screen->session))
+        bars_draw_timeline(screen, area_take_bottom(&area, area.height >= BARS_FROM_ROWS));
+    struct page *page = screen_page(screen);
+    page->view->draw(screen, page, area);
+    if (screen->prompt.kind != PROMPT_NONE)
+        prompt_draw(screen, footer);
+    else
+        bars_draw_footer(screen, footer);
+    terminal_end_frame();
+}
+
+struct place screen_place(const struct screen *screen)
+{
+    const struct page *page = screen_page(screen);
+    const struct item *item = list_selected(&page->list);
+    bool picked = item && item->place.file && (page->list.followed || page->view != &detail_view);
+    if (picked)
+        return item->place;
+    return page->view == &detail_view ? page->place : (struct place){0};
+}
+
+void screen_show_tab(struct screen *screen, size_t tab)
+{
+    if (screen->tabs[tab]->view == &source_view)
+        screen->tabs[tab]->place = screen_place(screen);
+    close_trail(screen);
+    screen->tab = tab;
+    screen_refresh(screen);
+}
+
+void screen_show_view(struct screen *screen, const struct view *view)
+{
+    for (size_t i = 0; i < screen->tab_count; i++)
+        if (screen->tabs[i]->view == view)
+            screen_show_tab(screen, i);
+}
+
+void screen_push(struct screen *screen, const struct view *view, const struct item *subject)
+{
+    struct page *page = page_new(view);
+    if (subject) {
+        page->line_id = subject->line_id;
+        page->place = page->line_id ? profile_line(screen->profile, page->line_id) : subject->place;
+        if (view == &detail_view && page->place.kind == FRAME_PYTHON)
+            page->crumb = sources_where(&screen->sources, page->place);
+        else
+            snprintf(page->crumb.text, sizeof page->crumb.text, "%s", page->place.function);
+    }
+    ARRAY_PUSH(screen->trail, page);
+    screen_refresh(screen);
+}
+
+void screen_pop(struct screen *screen)
+{
+    page_free(screen->trail.items[--screen->trail.count]);
+    screen_refresh(screen);
+}
+
+void screen_narrow(struct screen *screen, uint32_t process, uint32_t thread)
+{
+    screen->query.process = process;
+    screen->query.thread = thread;
+    screen_refresh(screen);
+}
+
+void screen_reset_columns(struct screen *screen)
+{
+    for (size_t i = 0; i < screen->tab_count; i++)
+        screen->tabs[i]->sheet = (struct sheet){0};
+}
+
+void screen_say(struct screen *screen, enum style style, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(screen->message.message, sizeof screen->message.message, format, arguments);
+    va_end(arguments);
+    screen->message_style = style;
+}
+
+void screen_leave(struct screen *screen, enum tui_exit exit)
+{
+    screen->leaving = true;
+    screen->exit = exit;
+}

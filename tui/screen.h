@@ -1,0 +1,88 @@
+/* The state of the screen, and the way from page to page. */
+#pragma once
+
+#include "capture/session.h"
+#include "profile/diff.h"
+#include "profile/summary.h"
+#include "tui/alerts.h"
+#include "tui/prompt.h"
+#include "tui/timeline.h"
+#include "tui/tui.h"
+#include "tui/view.h"
+
+#define TABS_MAX 8
+
+/* What differs between the screen of a run and that of a comparison. */
+struct layout {
+    const struct view *tabs[TABS_MAX];
+    /* Takes its rows from `area`. */
+    void (*draw_header)(struct screen *screen, struct area *area);
+};
+
+struct screen {
+    const struct layout *layout;
+    const struct tui_options *options;
+    struct terminal *terminal;
+    struct theme theme;
+    /* NULL for a profile from a file. */
+    struct session *session;
+    struct profile *profile;
+    /* With a comparison, `profile` is its newer side. */
+    const struct diff *diff;
+    enum diff_measure measure;
+    struct sources sources, sources_before;
+
+    struct timeline timeline;
+    struct query query;
+    enum column_id sort;
+    bool inverted, reduced;
+    struct label filter, search;
+
+    /* As of the last refresh. */
+    enum session_state state;
+    struct run run;
+    struct summary summary;
+    struct alerts alerts;
+    /* How much of the program's output the user has had in view. */
+    uint64_t output_seen;
+
+    struct page *tabs[TABS_MAX];
+    size_t tab, tab_count;
+    /* The drill-downs that are open on top of the tab. */
+    ARRAY(struct page *) trail;
+    /* As last drawn. */
+    struct area area, tab_areas[TABS_MAX];
+
+    struct prompt prompt;
+    /* Stands in the footer until the next key. */
+    struct error message;
+    enum style message_style;
+    bool leaving;
+    enum tui_exit exit;
+};
+
+/* Completes a screen that has the members up to `diff`. */
+void screen_start(struct screen *screen);
+void screen_free(struct screen *screen);
+
+/* Asks the profile again, for the header and the page in front. */
+void screen_refresh(struct screen *screen);
+void screen_draw(struct screen *screen);
+
+struct page *screen_page(const struct screen *screen);
+/* The selected line; in a drill-down its own, until the user picks another. */
+struct place screen_place(const struct screen *screen);
+void screen_show_tab(struct screen *screen, size_t tab);
+void screen_show_view(struct screen *screen, const struct view *view);
+/* Opens a drill-down about `subject`, which may be NULL. */
+void screen_push(struct screen *screen, const struct view *view, const struct item *subject);
+void screen_pop(struct screen *screen);
+
+/* Shows only one process, or one of its threads, in every view; 0 for all. */
+void screen_narrow(struct screen *screen, uint32_t process, uint32_t thread);
+/* The rows have changed in kind, so the columns are laid out afresh. */
+void screen_reset_columns(struct screen *screen);
+
+void screen_say(struct screen *screen, enum style style, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+void screen_leave(struct screen *screen, enum tui_exit exit);

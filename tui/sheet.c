@@ -1,0 +1,286 @@
+#include "tui/sheet.h"
+
+#include "base/text.h"
+#include "profile/leaks.h"
+#include "tui/rows.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+enum {
+    GUTTER = 1,
+    FUNCTION_FROM_WIDTH = 150,
+    LEAK_RATE_FROM_ROOM = 50,
+};
+
+const enum column_id sheet_line_columns[] = {
+    COLUMN_PYTHON, COLUMN_NATIVE,    COLUMN_SYSTEM,       COLUMN_WAIT,
+    COLUMN_GPU,    COLUMN_NET,       COLUMN_ALLOC,        COLUMN_PYTHON_MEMORY,
+    COLUMN_COPY,   COLUMN_CPU_TREND, COLUMN_MEMORY_TREND, COLUMN_COUNT,
+};
+
+static const enum style styles[COLUMN_COUNT] = {
+    [COLUMN_PYTHON] = STYLE_PYTHON,    [COLUMN_NATIVE] = STYLE_NATIVE,
+    [COLUMN_SYSTEM] = STYLE_SYSTEM,    [COLUMN_WAIT] = STYLE_WAIT,
+    [COLUMN_GPU] = STYLE_GPU,          [COLUMN_NET] = STYLE_MEMORY,
+    [COLUMN_ALLOC] = STYLE_MEMORY,     [COLUMN_PYTHON_MEMORY] = STYLE_MEMORY,
+    [COLUMN_PEAK] = STYLE_MEMORY,      [COLUMN_COPY] = STYLE_COPY,
+    [COLUMN_CPU_TREND] = STYLE_PYTHON, [COLUMN_MEMORY_TREND] = STYLE_MEMORY,
+};
+
+static bool has(unsigned set, enum column_id id)
+{
+    return set & 1U << id;
+}
+
+static bool is_trend(enum column_id id)
+{
+    return column_get(id)->format == NULL;
+}
+
+static bool page_has(const struct page *page, enum column_id id)
+{
+    for (const enum column_id *at = page->view->columns; *at != COLUMN_COUNT; at++)
+        if (*at == id)
+            return true;
+    return false;
+}
+
+enum column_id sheet_order(const struct screen *screen)
+{
+    const struct page *page = screen_page(screen);
+    bool of_functions = screen->sort == COLUMN_TOTAL_CPU || screen->sort == COLUMN_TOTAL_WALL;
+    bool of_lines = screen->sort == COLUMN_PEAK;
+    if ((of_functions && page->view != &functions_view) || (of_lines && page->view != &lines_view))
+        return COLUMN_CPU;
+    return screen->sort;
+}
+
+/* The page's columns, after the one that it is sorted by if that is not among them. */
+static size_t list_columns(const struct screen *screen, enum column_id ids[static COLUMN_COUNT])
+{
+    const struct page *page = screen_page(screen);
+    enum column_id order = sheet_order(screen);
+    size_t count = 0;
+    if (page->view->sorted && order != COLUMN_CPU && !page_has(page, order))
+        ids[count++] = order;
+    for (const enum column_id *at = page->view->columns; *at != COLUMN_COUNT; at++)
+        ids[count++] = *at;
+    return count;
+}
+
+enum column_id sheet_next_order(const struct screen *screen, int direction)
+{
+    enum column_id ids[COLUMN_COUNT + 1] = {COLUMN_CPU};
+    int count = 1, current = 0;
+    for (const enum column_id *at = screen_page(screen)->view->columns; *at != COLUMN_COUNT; at++) {
+        if (*at == COLUMN_CPU || is_trend(*at) || !column_measured(*at, &screen->summary.basis))
+            continue;
+        if (*at == sheet_order(screen))
+            current = count;
+        ids[count++] = *at;
+    }
+    return ids[(current + count + direction) % count];
+}
+
+/* A sparkline is as full as the column that it follows. */
+static enum column_id figure_of(enum column_id id)
+{
+    return id == COLUMN_CPU_TREND ? COLUMN_CPU : id == COLUMN_MEMORY_TREND ? COLUMN_NET : id;
+}
+
+static void note_filled(struct page *page, const enum column_id *ids, size_t count)
+{
+    for (size_t i = page->list.top; i < list_end(&page->list); i++) {
+        const struct item *item = &page->list.items.items[i];
+        for (size_t c = 0; item->row && c < count; c++) {
+            enum column_id id = figure_of(ids[c]);
+            if (!has(page->sheet.filled, ids[c]) && column_measured(id, &item->table->basis) &&
+                column_cell(id, item->row, &item->table->basis, true).text[0])
+                page->sheet.filled |= 1U << ids[c];
+        }
+    }
+}
+
+static int drop_order(const struct screen *screen, enum column_id id)
+{
+    const struct page *page = screen_page(screen);
+    if (page->view->sorted && id == sheet_order(screen))
+        return INT_MIN;
+    int order = column_get(id)->drop_order;
+    if (!column_measured(id, &screen->summary.basis))
+        return order + 2000;
+    return has(page->sheet.filled, id) ? order : order + 1000;
+}
+
+/* Takes the columns from the most important on, each if it still fits. */
+static unsigned choose(const struct screen *screen, const enum column_id *ids, size_t count,
+                       int room)
+{
+    unsigned shown = 0, considered = 0;
+    for (size_t round = 0; round < count; round++) {
+        enum column_id best = COLUMN_COUNT;
+        for (size_t c = 0; c < count; c++)
+            if (!has(considered, ids[c]) &&
+                (best == COLUMN_COUNT || drop_order(screen, ids[c]) < drop_order(screen, best)))
+                best = ids[c];
+        considered |= 1U << best;
+        if (column_get(best)->width + 1 <= room || round == 0) {
+            shown |= 1U << best;
+            room -= column_get(best)->width + 1;
+        }
+    }
+    return shown;
+}
+
+static void fill_trends(struct screen *screen, const struct list *list)
+{
+    struct row **rows = alloc_zeroed((size_t)list->area.height + 1, sizeof(struct row *));
+    for (size_t i = list->top; i < list_end(list); i++) {
+        const struct item *lacking = &list->items.items[i];
+        if (!lacking->row || lacking->row->trend)
+            continue;
+        size_t count = 0;
+        for (size_t at = list->top; at < list_end(list); at++)
+            if (list->items.items[at].table == lacking->table)
+                rows[count++] = list->items.items[at].row;
+        table_fill_trends(lacking->table, screen->profile, rows, count, COLUMN_TREND_POINTS);
+    }
+    free(rows);
+}
+
+static void draw_column_title(const struct screen *screen, enum column_id id, struct pen *pen)
+{
+    const struct column *column = column_get(id);
+    enum column_id order = screen_page(screen)->view->sorted ? sheet_order(screen) : COLUMN_COUNT;
+    /* CPU time is the sum of three columns, unless it has one of its own. */
+    bool part = order == COLUMN_CPU && id <= COLUMN_SYSTEM &&
+                !has(screen_page(screen)->sheet.shown, COLUMN_CPU);
+    enum style style = id == order || part ? STYLE_HEADING_SORTED : STYLE_HEADING;
+    struct pen cell = pen_take(pen, column->width + 1);
+    pen_clear(&cell, style);
+    if (is_trend(id))
+        pen_text(&cell, style, column->title);
+    else
+        pen_right(&cell, style, column->title, column->width);
+    if (id == order)
+        pen_text(&cell, style, screen->inverted ? "▲" : "▼");
+}
+
+struct pen sheet_begin(struct screen *screen, struct area *area, int text_width)
+{
+    struct page *page = screen_page(screen);
+    struct sheet *sheet = &page->sheet;
+    enum column_id ids[COLUMN_COUNT];
+    size_t count = list_columns(screen, ids);
+    sheet->heading = area_take_top(area, area->height > 1);
+    list_place(&page->list, *area);
+    note_filled(page, ids, count);
+    sheet->shown = choose(screen, ids, count, area->width - GUTTER - 1 - text_width);
+    if (has(sheet->shown, COLUMN_CPU_TREND) || has(sheet->shown, COLUMN_MEMORY_TREND))
+        fill_trends(screen, &page->list);
+
+    struct pen pen = pen_at(&screen->theme, sheet->heading, 0);
+    pen_clear(&pen, STYLE_HEADING);
+    pen_take(&pen, GUTTER);
+    for (size_t c = 0; c < count; c++)
+        if (has(sheet->shown, ids[c]))
+            draw_column_title(screen, ids[c], &pen);
+    pen_take(&pen, 1);
+    return pen;
+}
+
+void sheet_measure_places(struct screen *screen, struct area area)
+{
+    struct page *page = screen_page(screen);
+    struct sheet *sheet = &page->sheet;
+    list_place(&page->list, area);
+    for (size_t i = page->list.top; i < list_end(&page->list); i++) {
+        struct place place = page->list.items.items[i].place;
+        if (!place.file)
+            continue;
+        int where = text_width(span_of(sources_where(&screen->sources, place).text));
+        int function = place.kind == FRAME_PYTHON ? text_width(span_of(place.function)) : 0;
+        sheet->longest_where = MAX(sheet->longest_where, where);
+        sheet->longest_function = MAX(sheet->longest_function, function);
+    }
+    sheet->where_width = MAX(8, MIN(sheet->longest_where, area.width / 5));
+}
+
+void sheet_draw_title(struct pen *heading, const char *title, int width)
+{
+    struct pen cell = pen_take(heading, width + 2);
+    pen_text(&cell, STYLE_HEADING, title);
+}
+
+void sheet_draw_places(struct screen *screen, struct area area, const char *title)
+{
+    const struct page *page = screen_page(screen);
+    struct sheet *sheet = &screen_page(screen)->sheet;
+    struct area rows = area;
+    area_take_top(&rows, rows.height > 1);
+    sheet_measure_places(screen, rows);
+    sheet->function_width = 0;
+    if (area.width >= FUNCTION_FROM_WIDTH && page->view != &functions_view)
+        sheet->function_width = MAX(8, MIN(sheet->longest_function, area.width / 9));
+    int text_width = MAX(22, MIN(44, area.width * 3 / 10));
+
+    struct pen pen =
+        sheet_begin(screen, &area, sheet->where_width + 2 + sheet->function_width + text_width);
+    sheet_draw_title(&pen, "WHERE", sheet->where_width);
+    if (sheet->function_width > 0)
+        sheet_draw_title(&pen, "FUNCTION", sheet->function_width);
+    pen_text(&pen, STYLE_HEADING, title);
+    if (page->view->sorted && !has(sheet->shown, sheet_order(screen)))
+        pen_right(&pen, STYLE_HEADING, screen->inverted ? "by CPU▲ " : "by CPU▼ ", pen_room(&pen));
+    rows_draw(screen, area);
+}
+
+void sheet_draw_cells(struct screen *screen, const struct item *item, struct pen *pen)
+{
+    enum column_id ids[COLUMN_COUNT];
+    size_t count = list_columns(screen, ids);
+    pen->hot = item->row && item->row->hot;
+    pen_right(pen, STYLE_HOT, pen->hot && screen->theme.palette == PALETTE_NONE ? "*" : "", GUTTER);
+    for (size_t c = 0; c < count; c++) {
+        if (!has(screen_page(screen)->sheet.shown, ids[c]))
+            continue;
+        struct cell cell = {0};
+        if (item->row)
+            cell = column_cell(ids[c], item->row, &item->table->basis, screen->theme.ascii);
+        enum style style = strcmp(cell.text, "-") == 0 ? STYLE_FAINT : styles[ids[c]];
+        pen_right(pen, style, cell.text, column_get(ids[c])->width);
+        pen_take(pen, 1);
+    }
+    pen_take(pen, 1);
+}
+
+void sheet_draw_leak(const struct row *row, struct pen *pen)
+{
+    if (!row || row->leak_likelihood < (float)LEAK_REPORTED_FROM)
+        return;
+    char text[64] = " leak";
+    if (pen_room(pen) >= LEAK_RATE_FROM_ROOM)
+        snprintf(text, sizeof text, " leak %s/s ", cell_bytes(row->leak_bytes_per_s, true).text);
+    struct pen end = pen_take_end(pen, (int)strlen(text));
+    pen_text(&end, STYLE_WARNING, text);
+}
+
+bool sheet_order_at(const struct screen *screen, int y, int x, enum column_id *id)
+{
+    const struct page *page = screen_page(screen);
+    if (!page->view->sorted || !area_contains(page->sheet.heading, y, x))
+        return false;
+    enum column_id ids[COLUMN_COUNT];
+    size_t count = list_columns(screen, ids);
+    x -= page->sheet.heading.x + GUTTER;
+    for (size_t c = 0; c < count; c++) {
+        if (has(page->sheet.shown, ids[c]) && (x -= column_get(ids[c])->width + 1) < 0) {
+            *id = figure_of(ids[c]);
+            return true;
+        }
+    }
+    return false;
+}

@@ -1,0 +1,38 @@
+/* The columns of the page in front: which of them fit, their heading, and a row's cells. */
+#pragma once
+
+#include "profile/columns.h"
+#include "tui/list.h"
+
+/* Widths only grow and columns stay once they have had a figure, so that nothing jitters. */
+struct sheet {
+    /* Bits, by enum column_id. */
+    unsigned filled, shown;
+    /* The function has a column only on a wide screen. */
+    int where_width, function_width;
+    int longest_where, longest_function;
+    /* As last drawn. */
+    struct area heading;
+};
+
+extern const enum column_id sheet_line_columns[];
+
+/* Lays out the rows that are in view in `area`, below one row of heading, and leaves room for
+ * `text_width` columns after the figures. Returns a pen on the heading, after their titles. */
+struct pen sheet_begin(struct screen *screen, struct area *area, int text_width);
+/* All of a page whose rows are places: figures, where, and the text called `title`. */
+void sheet_draw_places(struct screen *screen, struct area area, const char *title);
+/* Sizes WHERE alone, for the rows in view in `area`. */
+void sheet_measure_places(struct screen *screen, struct area area);
+void sheet_draw_title(struct pen *heading, const char *title, int width);
+
+/* Starts a row, and makes the pen hot if the row is. */
+void sheet_draw_cells(struct screen *screen, const struct item *item, struct pen *pen);
+/* Marks a leak at the end of the row. */
+void sheet_draw_leak(const struct row *row, struct pen *pen);
+
+/* The screen's order, as far as this page can have it. */
+enum column_id sheet_order(const struct screen *screen);
+enum column_id sheet_next_order(const struct screen *screen, int direction);
+/* The order that a click on the heading asks for. */
+bool sheet_order_at(const struct screen *screen, int y, int x, enum column_id *id);

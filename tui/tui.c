@@ -1,0 +1,135 @@
+#include "tui/tui.h"
+
+#include "tui/header.h"
+#include "tui/requests.h"
+#include "tui/views/diff.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+/* How soon to look again while a change would be waited for: the first figures, or an echo. */
+#define EAGER_DELAY_NS (100 * NS_PER_MS)
+#define TYPING_DELAY_NS (20 * NS_PER_MS)
+#define EAGER_FOR_NS NS_PER_S
+/* A huge profile is refreshed less often, to keep the screen near 1% of a core. */
+#define DELAY_PER_COST 100
+#define SLOWEST_DELAY_NS (3 * NS_PER_S)
+/* What the bars around the Output view take of the terminal's height. */
+#define BAR_ROWS 6
+
+static const struct layout run_layout = {
+    .tabs = {&lines_view, &source_view, &functions_view, &flame_view, &memory_view, &processes_view,
+             &tasks_view, &output_view},
+    .draw_header = header_draw,
+};
+
+static const struct layout diff_layout = {
+    .tabs = {&diff_functions_view, &diff_lines_view},
+    .draw_header = diff_draw_header,
+};
+
+struct pace {
+    /* The profile has changed since the last refresh, which was then and took that much CPU. */
+    bool stale;
+    int64_t refreshed_ns, cost_ns;
+};
+
+static int64_t delay_ns(const struct screen *screen, const struct pace *pace)
+{
+    int64_t delay = (int64_t)(screen->options->delay_s * (double)NS_PER_S);
+    if (screen->prompt.kind == PROMPT_PROGRAM)
+        return TYPING_DELAY_NS;
+    if (session_state(screen->session) != screen->state)
+        return 0;
+    if (screen->state == SESSION_RUNNING &&
+        screen->run.now_ns - screen->run.start_ns < EAGER_FOR_NS)
+        delay = MIN(delay, EAGER_DELAY_NS);
+    return MAX(delay, MIN(pace->cost_ns * DELAY_PER_COST, SLOWEST_DELAY_NS));
+}
+
+/* Negative when no refresh is to come. */
+static int64_t time_to_refresh(const struct screen *screen, const struct pace *pace)
+{
+    if (!pace->stale || (screen->timeline.held && session_state(screen->session) == screen->state))
+        return -1;
+    return MAX(0, pace->refreshed_ns + delay_ns(screen, pace) - clock_now());
+}
+
+static void refresh(struct screen *screen, struct pace *pace)
+{
+    int64_t before = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    screen_refresh(screen);
+    *pace = (struct pace){.refreshed_ns = clock_now(),
+                          .cost_ns = clock_read(CLOCK_THREAD_CPUTIME_ID) - before};
+}
+
+static void fit_program(const struct screen *screen)
+{
+    if (screen->session && session_has_program(screen->session))
+        session_resize(screen->session, MAX(1, screen->area.height - BAR_ROWS), screen->area.width);
+}
+
+static bool take_input(struct screen *screen)
+{
+    bool any = false;
+    for (struct input input; !screen->leaving && terminal_read(&input); any = true) {
+        if (input.kind != INPUT_RESIZE) {
+            requests_handle(screen, &input);
+            continue;
+        }
+        screen->area = terminal_begin_frame();
+        fit_program(screen);
+        screen_refresh(screen);
+    }
+    return any;
+}
+
+static void loop(struct screen *screen)
+{
+    struct session *session = screen->session;
+    struct pace pace = {0};
+    fit_program(screen);
+    for (bool changed = true; !screen->leaving;) {
+        if (changed)
+            screen_draw(screen);
+        enum wakeup wakeup = terminal_wait(screen->terminal, session ? session_fd(session) : -1,
+                                           time_to_refresh(screen, &pace));
+        if (wakeup == WAKEUP_OTHER_READY)
+            pace.stale |= session_pump(session);
+        if (wakeup == WAKEUP_HANGUP || (session && session_should_leave(session)))
+            screen_leave(screen, TUI_CLOSED);
+        changed = take_input(screen);
+        if (time_to_refresh(screen, &pace) == 0) {
+            refresh(screen, &pace);
+            changed = true;
+        }
+    }
+}
+
+static enum tui_exit show(struct screen *screen, struct error *error)
+{
+    screen->terminal = terminal_open(screen->options->mouse, error);
+    if (!screen->terminal)
+        return TUI_FAILED;
+    screen->theme = theme_start(screen->options->colour, screen->options->ascii);
+    screen_start(screen);
+    loop(screen);
+    screen_free(screen);
+    terminal_close(screen->terminal);
+    return screen->exit;
+}
+
+enum tui_exit tui_run(struct session *session, struct profile *profile,
+                      const struct tui_options *options, struct error *error)
+{
+    struct screen screen = {
+        .layout = &run_layout, .options = options, .session = session, .profile = profile};
+    return show(&screen, error);
+}
+
+bool tui_run_diff(const struct diff *diff, const struct tui_options *options, struct error *error)
+{
+    struct screen screen = {
+        .layout = &diff_layout, .options = options, .profile = diff->after, .diff = diff};
+    return show(&screen, error) != TUI_FAILED;
+}

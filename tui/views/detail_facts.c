@@ -1,0 +1,200 @@
+#include "tui/views/detail_facts.h"
+
+#include "tui/chart.h"
+#include "tui/rows.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <sys/param.h>
+
+enum {
+    LABEL_WIDTH = 8,
+    CONTEXT_FROM_ROWS = 30,
+    CONTEXT_LINES = 2,
+    CHARTS_FROM_ROWS = 13,
+    THREE_CHARTS_FROM_WIDTH = 120,
+};
+
+struct part {
+    const char *label;
+    enum metric metric;
+    enum style style;
+};
+
+static const struct part cpu_parts[] = {
+    {"python ", METRIC_PYTHON, STYLE_PYTHON},
+    {"native ", METRIC_NATIVE, STYLE_NATIVE},
+    {"system ", METRIC_SYSTEM, STYLE_SYSTEM},
+    {"of which GC ", METRIC_GC, STYLE_PLAIN},
+};
+
+static const struct part wait_parts[] = {
+    {"I/O ", METRIC_WAIT_IO, STYLE_WAIT},
+    {"sleep ", METRIC_WAIT_SLEEP, STYLE_WAIT},
+    {"lock ", METRIC_WAIT_LOCK, STYLE_WAIT},
+    {"GIL ", METRIC_WAIT_GIL, STYLE_WAIT},
+    {"runnable ", METRIC_WAIT_RUNNABLE, STYLE_WAIT},
+};
+
+static struct pen start_row(const struct screen *screen, struct area *area, const char *label)
+{
+    struct pen pen = pen_at(&screen->theme, area_take_top(area, area->height > 3), 0);
+    struct pen name = pen_take(&pen, LABEL_WIDTH);
+    pen_format(&name, STYLE_KEY, " %s", label);
+    return pen;
+}
+
+static void draw_subject(struct screen *screen, const struct detail *detail, struct area *area)
+{
+    struct place place = screen_page(screen)->place;
+    const struct source_text *text = sources_text(&screen->sources, place.file_id);
+    if (area->height < CONTEXT_FROM_ROWS || place.line > text->lines.count || place.line == 0) {
+        struct pen pen = start_row(screen, area, place.kind == FRAME_PYTHON ? "Line" : "Name");
+        pen.hot = detail->own.hot;
+        rows_draw_statement(screen, place, &pen);
+        pen.hot = false;
+        if (place.kind != FRAME_MARKER)
+            pen_format(&pen, STYLE_FAINT, "  in %s", place.line ? place.function : place.file);
+        return;
+    }
+    struct pen pen = start_row(screen, area, "In");
+    pen_fit(&pen, STYLE_STRONG, place.function);
+    pen_take(&pen, 2);
+    pen_fit_tail(&pen, STYLE_FAINT, place.file);
+    const char *caveat = sources_caveat(&screen->sources, place.file_id);
+    if (caveat)
+        pen_format(&pen, STYLE_WARNING, "  %s", caveat);
+    size_t last = MIN(text->lines.count, place.line + CONTEXT_LINES);
+    for (size_t line = MAX(place.line, CONTEXT_LINES + 1) - CONTEXT_LINES; line <= last; line++) {
+        pen = pen_at(&screen->theme, area_take_top(area, 1), 0);
+        pen.hot = line == place.line && detail->own.hot;
+        pen_format(&pen, line == place.line ? STYLE_KEY : STYLE_FAINT, " %s%5zu ",
+                   line == place.line ? "›" : " ", line);
+        pen_source(&pen, source_text_line(text, line), screen_page(screen)->list.skipped);
+    }
+    area_take_top(area, 1);
+}
+
+static void draw_split(struct pen *pen, const struct detail *detail, int64_t sum_ns,
+                       const struct part *parts, size_t count)
+{
+    struct pen sum = pen_take(pen, 6);
+    pen_format(&sum, STYLE_STRONG, "%.0f%%", basis_percent(&detail->basis, sum_ns));
+    for (size_t i = 0; i < count; i++) {
+        double percent = basis_percent(&detail->basis, detail->total.cost.values[parts[i].metric]);
+        if (percent >= 0.5)
+            pen_field(pen, parts[i].label, parts[i].style, "%.0f%%", percent);
+    }
+}
+
+static void draw_time(const struct screen *screen, const struct detail *detail, struct area *area)
+{
+    const struct cost *cost = &detail->total.cost;
+    const struct basis *basis = &detail->basis;
+    struct pen pen = start_row(screen, area, "CPU");
+    draw_split(&pen, detail, cost_cpu(cost), cpu_parts, COUNT_OF(cpu_parts));
+    double own = basis_percent(basis, cost_cpu(&detail->own.cost));
+    if (basis_percent(basis, cost_cpu(cost)) - own >= 1)
+        pen_field(&pen, "charged to this line ", STYLE_PLAIN, "%.0f%%", own);
+    if (cost->values[METRIC_SAMPLES] > 0)
+        pen_field(&pen, "samples ", STYLE_PLAIN, "%" PRId64, cost->values[METRIC_SAMPLES]);
+
+    pen = start_row(screen, area, "Wait");
+    draw_split(&pen, detail, cost_wait(cost), wait_parts, COUNT_OF(wait_parts));
+    if (cost->values[METRIC_TASK_WAIT] > 0)
+        pen_field(&pen, "tasks awaited here ", STYLE_WAIT, "%s",
+                  cell_duration(cost->values[METRIC_TASK_WAIT]).text);
+    if (!(basis->measured & MEASURED_GPU))
+        return;
+    pen = start_row(screen, area, "GPU");
+    draw_split(&pen, detail, cost->values[METRIC_GPU], NULL, 0);
+    pen_field(&pen, "transfers ", STYLE_COPY, "%s/s",
+              cell_bytes(basis_rate(basis, cost->values[METRIC_GPU_COPY]), false).text);
+}
+
+static void draw_memory(const struct screen *screen, const struct detail *detail, struct area *area)
+{
+    const int64_t *values = detail->total.cost.values;
+    struct pen pen = start_row(screen, area, "Memory");
+    if (!(detail->basis.measured & MEASURED_MEMORY)) {
+        pen_text(&pen, STYLE_FAINT, "not measured");
+        return;
+    }
+    if (!screen->query.thread)
+        pen_field(&pen, "net ", STYLE_MEMORY, "%s", cell_bytes(values[METRIC_LIVE], true).text);
+    if (detail->own.peak_bytes > 0)
+        pen_field(&pen, "peak ", STYLE_MEMORY, "%s",
+                  cell_bytes(detail->own.peak_bytes, false).text);
+    pen_field(&pen, "allocated ", STYLE_MEMORY, "%s", cell_bytes(values[METRIC_ALLOC], false).text);
+    if (values[METRIC_ALLOC] > 0)
+        pen_field(&pen, "by Python ", STYLE_MEMORY, "%.0f%%",
+                  100 * (double)values[METRIC_PYTHON_ALLOC] / (double)values[METRIC_ALLOC]);
+    if (values[METRIC_COPY] == 0)
+        return;
+    pen = start_row(screen, area, "Copies");
+    pen_format(&pen, STYLE_COPY, "%s/s  ",
+               cell_bytes(basis_rate(&detail->basis, values[METRIC_COPY]), false).text);
+    pen_field(&pen, "in all ", STYLE_COPY, "%s", cell_bytes(values[METRIC_COPY], false).text);
+}
+
+void detail_facts_draw_leak(struct pen *pen, const struct leak *leak)
+{
+    pen_format(pen, STYLE_WARNING, "%s/s  ", cell_bytes(leak->bytes_per_s, true).text);
+    pen_field(pen, "likelihood ", STYLE_PLAIN, "%.0f%%", fmin(99, 100 * leak->likelihood));
+    pen_field(pen, "grew ", STYLE_PLAIN, "%s in %s", cell_bytes(leak->grown_bytes, false).text,
+              cell_duration(leak->span_ns).text);
+    if (leak->blocks_born > 0)
+        pen_field(pen, "freed ", STYLE_PLAIN, "%" PRId64 " of %" PRId64 "%s", leak->blocks_freed,
+                  leak->blocks_born, pen_room(pen) > 32 ? " sampled blocks" : "");
+}
+
+static void draw_chart(const struct screen *screen, struct area area, const char *name,
+                       struct chart chart)
+{
+    char percent[32];
+    snprintf(percent, sizeof percent, "%.0f%%", chart.high);
+    struct cell bytes = cell_bytes(chart.high - chart.low, false);
+    chart_draw(&chart, &screen->theme, area, chart.style == STYLE_MEMORY ? bytes.text : percent,
+               name);
+}
+
+static void draw_history(const struct screen *screen, const struct detail *detail,
+                         struct area *area)
+{
+    const struct trend *trend = &detail->trend;
+    const struct cost *cost = &detail->total.cost;
+    bool memory = (detail->basis.measured & MEASURED_MEMORY) && !screen->query.thread;
+    bool both = area->width >= THREE_CHARTS_FROM_WIDTH || !memory;
+    bool waits = cost_wait(cost) > 4 * cost_cpu(cost);
+    if (area->height >= CONTEXT_FROM_ROWS - 10)
+        area_take_top(area, 1);
+    struct area part = area_take_top(area, MAX(2, MIN(8, area->height / 5)));
+    part.width /= 1 + both + memory;
+    if (both || !waits) {
+        draw_chart(screen, part, "CPU", chart_of(trend->cpu, trend->count, 10, STYLE_PYTHON));
+        part.x += part.width;
+    }
+    if (both || waits) {
+        draw_chart(screen, part, "wait", chart_of(trend->wait, trend->count, 10, STYLE_WAIT));
+        part.x += part.width;
+    }
+    if (memory)
+        draw_chart(screen, part, "memory",
+                   chart_of(trend->memory, trend->count, BYTES_PER_MB, STYLE_MEMORY));
+}
+
+void detail_facts_draw(struct screen *screen, const struct detail *detail, const struct leak *leak,
+                       struct area *area)
+{
+    bool charted = area->height >= CHARTS_FROM_ROWS;
+    draw_subject(screen, detail, area);
+    draw_time(screen, detail, area);
+    draw_memory(screen, detail, area);
+    if (leak->likelihood >= LEAK_REPORTED_FROM) {
+        struct pen pen = start_row(screen, area, "Leak");
+        detail_facts_draw_leak(&pen, leak);
+    }
+    if (charted)
+        draw_history(screen, detail, area);
+}

@@ -1,0 +1,151 @@
+/* The footprint over time, and the lines that leak, hold, churn and copy. */
+#include "tui/chart.h"
+#include "tui/rows.h"
+#include "tui/views/detail_facts.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+enum section {
+    SECTION_LEAKS,
+    SECTION_NET,
+    SECTION_HELD,
+    SECTION_CHURN,
+    SECTION_COPIES,
+};
+
+enum {
+    CHART_FROM_ROWS = 12
+};
+
+struct memory_page {
+    /* Of the window, and from the start of the run to the window's end. */
+    struct table lines, so_far;
+    struct summary footprint;
+    ARRAY(struct leak) leaks;
+};
+
+static const enum column_id columns[] = {
+    COLUMN_NET,  COLUMN_PEAK,         COLUMN_ALLOC, COLUMN_PYTHON_MEMORY,
+    COLUMN_COPY, COLUMN_MEMORY_TREND, COLUMN_COUNT,
+};
+
+static void draw_evidence(struct screen *screen, const struct item *item, struct pen *pen)
+{
+    (void)screen;
+    pen_take(pen, 3);
+    detail_facts_draw_leak(pen, item->data);
+}
+
+static void add_leaks(struct screen *screen, struct page *page)
+{
+    struct memory_page *state = page->state;
+    size_t count;
+    const struct leak *leaks = leaks_query(screen->profile, screen->query.scope, &count);
+    state->leaks.count = 0;
+    for (size_t i = 0; i < count; i++)
+        ARRAY_PUSH(state->leaks, leaks[i]);
+
+    list_add_title(&page->list, count > 0 ? "Likely leaks" : "No likely leak");
+    for (size_t i = 0; i < count; i++) {
+        for (size_t at = 0; at < state->lines.count; at++) {
+            struct row *row = state->lines.rows[at];
+            if (row->id == leaks[i].line_id &&
+                rows_add(screen, rows_line_item(&state->lines, row, SECTION_LEAKS)))
+                ARRAY_PUSH(page->list.items,
+                           (struct item){.draw = draw_evidence, .data = &state->leaks.items[i]});
+        }
+    }
+}
+
+static void add_top(struct screen *screen, enum section section, const char *title,
+                    struct table *table, enum column_id id)
+{
+    struct list *list = &screen_page(screen)->list;
+    int room = screen->filter.text[0] ? INT32_MAX : MAX(5, screen->area.height / 8);
+    size_t before = list->items.count;
+    column_sort(table, id, false);
+    list_add_title(list, title);
+    for (size_t i = 0; i < table->count && room > 0; i++) {
+        struct row *row = table->rows[i];
+        if (column_get(id)->value(row, &table->basis) <= 0 ||
+            !column_cell(id, row, &table->basis, true).text[0])
+            break;
+        room -= rows_add(screen, rows_line_item(table, row, section));
+    }
+    if (list->items.count == before + 1)
+        list->items.count = before;
+}
+
+static void refresh(struct screen *screen, struct page *page)
+{
+    struct memory_page *state = page->state;
+    const struct basis *basis = &screen->summary.basis;
+    struct query so_far = screen->query;
+    so_far.window = screen->timeline.held ? WINDOW_RANGE : WINDOW_WHOLE_RUN;
+    so_far.from_ns = screen->run.start_ns;
+    summary_query(&state->footprint, screen->profile, &so_far,
+                  (size_t)MAX(1, MIN(screen->area.width - CHART_AXIS_WIDTH - 1, TREND_MAX_POINTS)));
+    if (!(basis->measured & MEASURED_MEMORY))
+        return;
+
+    struct table *lines = &state->lines;
+    table_query(lines, screen->profile, &screen->query, TABLE_LINES);
+    add_leaks(screen, page);
+    if (screen->query.window == WINDOW_WHOLE_RUN) {
+        add_top(screen, SECTION_NET, "Top by net memory", lines, COLUMN_NET);
+    } else {
+        add_top(screen, SECTION_NET, "Top by net memory in this window", lines, COLUMN_NET);
+        table_query(&state->so_far, screen->profile, &so_far, TABLE_LINES);
+        add_top(screen, SECTION_HELD, "Top by net memory since the start", &state->so_far,
+                COLUMN_NET);
+    }
+    struct cell rate = cell_bytes(basis_rate(basis, basis->total.values[METRIC_ALLOC]), false);
+    add_top(screen, SECTION_CHURN,
+            list_keep(&page->list, alloc_format("Churn: %s/s allocated in all", rate.text)), lines,
+            COLUMN_ALLOC);
+    if (basis->measured & MEASURED_COPY)
+        add_top(screen, SECTION_COPIES, "Copies", lines, COLUMN_COPY);
+}
+
+static void draw_footprint(const struct screen *screen, const struct summary *footprint,
+                           struct area area)
+{
+    const struct basis *basis = &footprint->basis;
+    struct pen axis = pen_at(&screen->theme, area_take_bottom(&area, 1), 0);
+    struct chart chart =
+        chart_of(footprint->trend.memory, footprint->trend.count, BYTES_PER_MB, STYLE_MEMORY);
+    chart_draw(&chart, &screen->theme, area, cell_bytes(chart.high, false).text, "0");
+    pen_take(&axis, CHART_AXIS_WIDTH);
+    pen_format(&axis, STYLE_FAINT, "00:00  %s since the start",
+               basis->measured & MEASURED_MEMORY ? "footprint" : "resident size");
+    pen_right(&axis, STYLE_FAINT, timeline_clock(basis->to_ns - basis->from_ns).text,
+              pen_room(&axis) - 1);
+}
+
+static void draw(struct screen *screen, struct page *page, struct area area)
+{
+    const struct memory_page *state = page->state;
+    if (area.height >= CHART_FROM_ROWS && screen->run.processes > 0)
+        draw_footprint(screen, &state->footprint, area_take_top(&area, area.height / 4));
+    sheet_draw_places(screen, area, "SOURCE");
+    rows_draw_empty(screen, area, "Memory by line needs a launch by pytop, without --cpu-only.");
+}
+
+static void close_page(struct page *page)
+{
+    struct memory_page *state = page->state;
+    table_free(&state->lines);
+    table_free(&state->so_far);
+    free(state->leaks.items);
+}
+
+const struct view memory_view = {
+    .title = "Memory",
+    .hints = "Enter drill down\t2 source\tw window\tm mark\t/ search\tSpace pause\t[ past\t",
+    .state_size = sizeof(struct memory_page),
+    .columns = columns,
+    .refresh = refresh,
+    .draw = draw,
+    .close = close_page,
+};
