@@ -5,8 +5,11 @@
  * it lasts, so a child of the viewer (an editor) must clear its signal mask. */
 #pragma once
 
+#include "base/error.h"
 #include "base/span.h"
 
+struct profile;
+struct program;
 struct session;
 
 enum session_state {
@@ -52,3 +55,41 @@ void session_stop_program(struct session *session);
 
 /* As "pytop --attach /run/user/1000/pytop/71.sock". */
 const char *session_attach_command(const struct session *session);
+
+/* The rest is for the command line, and may block. */
+
+struct session_setup {
+    struct profile *profile;
+    /* --duration; 0 for none. */
+    int64_t duration_ns;
+    /* Called a few times a second; false, with `error` set, makes that the session's problem. */
+    bool (*tick)(void *context, struct error *error);
+    /* Called once, when the duration of a launched program is over and the profile is complete. */
+    bool (*expire)(void *context, struct error *error);
+    void *context;
+};
+
+struct session *session_new(const struct session_setup *setup);
+void session_free(struct session *session);
+
+/* May be repeated, to merge several collectors' streams. */
+bool session_attach(struct session *session, const char *path, struct error *error);
+
+/* `path` may be NULL for a private socket. Returns 0 or an exit code. */
+int session_launch(struct session *session, const struct program *program, const char *path,
+                   struct error *error);
+
+/* Waits for work and pumps. */
+void session_step(struct session *session);
+
+/* Brings the profile up to this moment, unless a collector has stopped answering. */
+void session_sync(struct session *session);
+
+/* Asks the collector to keep the profile for a later viewer, even if the program ends. */
+void session_detach(struct session *session);
+
+/* False until the launched program has ended, and when its status could not be learnt. */
+bool session_wait_status(const struct session *session, int *wait_status);
+
+/* The signal that made a viewer leave, or 0. */
+int session_leaving_signal(const struct session *session);

@@ -1,0 +1,64 @@
+#include "capture/agent_link.h"
+
+#include <unistd.h>
+
+#include "base/file.h"
+
+void agent_link_open(struct agent_link *link, struct profile *profile, struct images *images,
+                     pid_t pid)
+{
+    *link = (struct agent_link){.feed = feed_new(profile, NULL, NULL),
+                                .pid = pid,
+                                .modules = {.images = images, .root = file_root_of(pid)}};
+}
+
+static bool charge_sample(struct agent_link *link, struct unwinder *unwinder,
+                          const struct record_native_sample *sample, struct error *error)
+{
+    struct delta_entry entry;
+    struct span bytes = sample->entry;
+    if (!delta_read(&bytes, &entry))
+        return error_set(error, "a native sample is damaged");
+    struct native_stack stack;
+    native_stack_unwind(&stack, unwinder, &link->modules, sample);
+
+    int64_t *values = entry.values;
+    if (stack.foreign) {
+        values[METRIC_NATIVE] =
+            (int64_t)((uint64_t)values[METRIC_NATIVE] + (uint64_t)values[METRIC_PYTHON]);
+        values[METRIC_PYTHON] = 0;
+    }
+    struct native_frame frames[NATIVE_STACK_MAX_DEPTH];
+    size_t count = 0;
+    if (!values[METRIC_PYTHON] && (values[METRIC_NATIVE] || values[METRIC_SYSTEM]))
+        count = native_stack_name(&stack, frames);
+    return feed_charge(link->feed, sample->process, &entry, frames, count, error);
+}
+
+bool agent_link_take(struct agent_link *link, struct unwinder *unwinder,
+                     const struct record *record, struct error *error)
+{
+    if (record->type == RECORD_NATIVE_SAMPLE)
+        return charge_sample(link, unwinder, &record->native_sample, error);
+    if (record->type == RECORD_MODULE) {
+        module_map_add(&link->modules, &record->module);
+        return true;
+    }
+    if (!feed_record(link->feed, record, error))
+        return false;
+    if (record->type == RECORD_PROCESS)
+        link->process = feed_process(link->feed, record->process.id);
+    link->said_exit |= record->type == RECORD_EXIT;
+    return true;
+}
+
+void agent_link_close(struct agent_link *link)
+{
+    if (!link->feed)
+        return;
+    feed_free(link->feed);
+    module_map_free(&link->modules);
+    if (link->modules.root != FILE_OWN_ROOT)
+        close(link->modules.root);
+    *link = (struct agent_link){0};
+}

@@ -1,0 +1,27 @@
+/* The collector's side of one agent: its records go into the profile, and its native samples are
+ * unwound on the way. */
+#pragma once
+
+#include "capture/source_files.h"
+#include "profile/feed.h"
+#include "symbols/native_stack.h"
+
+struct agent_link {
+    struct feed *feed;
+    /* As the collector sees it, which differs from the agent's own in a container. */
+    pid_t pid;
+    /* The profile's id; 0 until the agent has said who it is. */
+    uint32_t process;
+    bool said_exit;
+    struct module_map modules;
+};
+
+void agent_link_open(struct agent_link *link, struct profile *profile, struct images *images,
+                     pid_t pid);
+
+/* False refuses the agent. */
+bool agent_link_take(struct agent_link *link, struct unwinder *unwinder,
+                     const struct record *record, struct error *error);
+
+/* Leaves the process as it is in the profile; feed_close ends it. */
+void agent_link_close(struct agent_link *link);

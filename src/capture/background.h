@@ -1,0 +1,15 @@
+/* Starting the processes that outlive the pytop that the user ran. */
+#pragma once
+
+#include "capture/channel.h"
+#include "capture/program.h"
+#include "capture/socket.h"
+#include "profile/profile.h"
+
+/* Leaves a collector on `listener`, which it takes. `profile` is what that starts from. */
+bool background_collect(struct profile *profile, struct listener *listener, struct error *error);
+
+/* Starts the program under a keeper, and a collector on `listener`, which it takes. `keeper`
+ * receives the launcher's own line to the keeper. Returns 0 or an exit code. */
+int background_launch(const struct program *program, struct profile *profile,
+                      struct listener *listener, struct channel *keeper, struct error *error);

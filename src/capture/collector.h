@@ -1,0 +1,35 @@
+/* Fills a profile from the agents on a socket, and passes it on to the viewers there. */
+#pragma once
+
+#include "capture/socket.h"
+#include "profile/profile.h"
+
+#define COLLECTOR_TITLE "pytop-collector"
+
+struct collector;
+
+/* Takes over `listener`. */
+struct collector *collector_new(struct profile *profile, struct listener *listener);
+
+/* Tells viewers the rest and agents to stop, and removes the socket. */
+void collector_free(struct collector *collector);
+
+/* Readable whenever collector_pump has work, which is a few times a second at least. */
+int collector_fd(const struct collector *collector);
+void collector_pump(struct collector *collector);
+
+/* Takes in all that agents have sent so far. */
+void collector_drain(struct collector *collector);
+
+/* The launched command: at its start and at its end. A keeper reports these itself. */
+void collector_set_run(struct collector *collector, const struct record_run *run);
+void collector_adopt_keeper(struct collector *collector, int fd, pid_t pid);
+
+/* Freezes the profile, and stops every agent, present and future. */
+void collector_stop_watching(struct collector *collector);
+
+bool collector_has_agents(const struct collector *collector);
+
+/* For a background process with every signal blocked: pumps until a little after the program, the
+ * last agent and the last viewer have gone, or until SIGTERM; then exits. */
+_Noreturn void collector_serve(struct collector *collector);

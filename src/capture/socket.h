@@ -1,0 +1,40 @@
+/* The collector's Unix socket, which is for its owner alone. Descriptors never block. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/error.h"
+
+struct listener {
+    int fd;
+    /* Absolute. */
+    char *path;
+    /* The file that was bound, so that a successor's is never removed. */
+    dev_t device;
+    ino_t inode;
+};
+
+enum listen_result {
+    LISTEN_OK,
+    /* Something answers there already. */
+    LISTEN_TAKEN,
+    LISTEN_FAILED,
+};
+
+/* A directory that only this user can enter, with a short path that LD_PRELOAD can hold. */
+char *socket_private_directory(struct error *error);
+
+/* Replaces a dead socket, and nothing else. With no path, picks one in the private directory. */
+enum listen_result socket_listen(struct listener *listener, const char *path, struct error *error);
+
+/* Binds again if the file was removed. Returns the former descriptor, to be closed, or -1. */
+int socket_restore(struct listener *listener);
+
+/* The next connection made by this user or by root, or -1. */
+int socket_accept(const struct listener *listener, pid_t *peer);
+
+/* Closes this process's copy, for when another goes on listening. */
+void socket_abandon(struct listener *listener);
+void socket_remove(struct listener *listener);
+
+int socket_connect(const char *path, struct error *error);

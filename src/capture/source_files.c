@@ -1,0 +1,129 @@
+#include "capture/source_files.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "capture/archive.h"
+#include "profile/bounds.h"
+#include "profile/collect.h"
+
+#define CHECKS_PER_CALL 8
+
+static bool starts_with(const char *text, const char *start)
+{
+    return strncmp(text, start, strlen(start)) == 0;
+}
+
+/* /dev/stdin and /proc/self would be the collector's own. */
+static bool depends_on_reader(const char *path)
+{
+    return starts_with(path, "/proc/") ||
+           (starts_with(path, "/dev/") && !starts_with(path, "/dev/shm/"));
+}
+
+static enum source_state read_plain(int fd, size_t size, struct buffer *text)
+{
+    if (size > PROFILE_MAX_SOURCE_SIZE)
+        return SOURCE_TOO_LARGE;
+    ssize_t got = read(fd, buffer_reserve(text, size), size);
+    if (got < 0)
+        return SOURCE_MISSING;
+    buffer_commit(text, got);
+    return SOURCE_PRESENT;
+}
+
+/* Some leading part of `path` is a file. */
+static enum source_state read_archived(int root, const char *path, struct stat *status,
+                                       struct buffer *text)
+{
+    char *archive = alloc_text(span_of(path));
+    int fd = -1;
+    for (char *slash; fd < 0 && (slash = strrchr(archive, '/'));) {
+        *slash = '\0';
+        fd = file_open_regular(root, archive, status);
+    }
+    const char *member = path + strlen(archive) + 1;
+    bool found =
+        fd >= 0 && archive_read(fd, status->st_size, member, PROFILE_MAX_SOURCE_SIZE, text);
+    if (fd >= 0)
+        close(fd);
+    free(archive);
+    return found ? SOURCE_PRESENT : SOURCE_MISSING;
+}
+
+static bool changed_since_start(const struct stat *status, const struct process *process)
+{
+    /* In seconds: a file can carry any date. One in the future is a wrong clock, not an edit. */
+    double modified = (double)status->st_mtim.tv_sec + (double)status->st_mtim.tv_nsec / NS_PER_S;
+    double age = (double)clock_read(CLOCK_REALTIME) / NS_PER_S - modified;
+    return process && age >= 0 && age < (double)(clock_now() - process->start_ns) / NS_PER_S;
+}
+
+static void load(struct source_files *sources, struct profile *profile, int root,
+                 const struct source_request *request)
+{
+    struct buffer text = {0};
+    struct stat status = {0};
+    enum source_state state = SOURCE_MISSING;
+    int fd = file_open_regular(root, request->path, &status);
+    if (fd >= 0) {
+        state = read_plain(fd, status.st_size, &text);
+        close(fd);
+    } else if (errno == ENOTDIR) {
+        state = read_archived(root, request->path, &status, &text);
+    }
+    if (state == SOURCE_PRESENT && changed_since_start(&status, request->process))
+        state = SOURCE_EDITED;
+    if (state == SOURCE_PRESENT && fd >= 0 && root == FILE_OWN_ROOT)
+        ARRAY_PUSH(sources->watched, (struct watched_source){request->file_id, status.st_mtim});
+    profile_set_source(profile, request->file_id, state, buffer_span(&text));
+    buffer_free(&text);
+}
+
+void source_files_load(struct source_files *sources, struct profile *profile, int root)
+{
+    for (struct source_request request; profile_next_source_request(profile, &request);) {
+        if (depends_on_reader(request.path))
+            profile_set_source(profile, request.file_id, SOURCE_MISSING, span_of(""));
+        else
+            load(sources, profile, root, &request);
+    }
+}
+
+/* A checkout or `touch` changes the date and not the text. */
+static void check(struct watched_source *watched, struct profile *profile)
+{
+    const char *path = profile_file(profile, watched->file_id).file;
+    struct source known = profile_source(profile, watched->file_id);
+    struct stat status;
+    if (known.state != SOURCE_PRESENT || stat(path, &status) != 0 ||
+        memcmp(&status.st_mtim, &watched->modified, sizeof watched->modified) == 0)
+        return;
+    watched->modified = status.st_mtim;
+    int fd = file_open_regular(FILE_OWN_ROOT, path, &status);
+    if (fd < 0)
+        return;
+    struct buffer text = {0};
+    read_plain(fd, status.st_size, &text);
+    close(fd);
+    if (!span_equal(buffer_span(&text), known.text)) {
+        buffer_consume(&text, buffer_span(&text).size);
+        buffer_append(&text, known.text);
+        profile_set_source(profile, watched->file_id, SOURCE_EDITED, buffer_span(&text));
+    }
+    buffer_free(&text);
+}
+
+void source_files_check(struct source_files *sources, struct profile *profile)
+{
+    for (size_t i = 0; i < CHECKS_PER_CALL && i < sources->watched.count; i++)
+        check(&sources->watched.items[sources->next++ % sources->watched.count], profile);
+}
+
+void source_files_free(struct source_files *sources)
+{
+    free(sources->watched.items);
+}

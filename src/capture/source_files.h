@@ -1,0 +1,25 @@
+/* Reads the source files that a profile asks for, and notices when they are edited. */
+#pragma once
+
+#include <sys/stat.h>
+
+#include "profile/profile.h"
+
+struct watched_source {
+    uint32_t file_id;
+    struct timespec modified;
+};
+
+/* Empty when zeroed. */
+struct source_files {
+    ARRAY(struct watched_source) watched;
+    size_t next;
+};
+
+/* `root` is that of the agent that spoke last; see base/file.h. */
+void source_files_load(struct source_files *sources, struct profile *profile, int root);
+
+/* Looks at a few files on each call. An edited one keeps the text that the program runs. */
+void source_files_check(struct source_files *sources, struct profile *profile);
+
+void source_files_free(struct source_files *sources);

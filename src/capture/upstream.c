@@ -1,0 +1,77 @@
+#include "capture/upstream.h"
+
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "capture/socket.h"
+
+#define READS_PER_CALL 4
+
+bool upstream_open(struct upstream *upstream, const char *path, struct profile *profile, int poller,
+                   struct error *error)
+{
+    int fd = socket_connect(path, error);
+    if (fd < 0)
+        return false;
+    *upstream = (struct upstream){.path = alloc_text(span_of(path)),
+                                  .feed = feed_new(profile, NULL, NULL),
+                                  .heard_ns = clock_now()};
+    channel_open(&upstream->channel, fd, poller);
+    channel_greet(&upstream->channel, ROLE_VIEWER);
+    channel_flush(&upstream->channel);
+    return true;
+}
+
+void upstream_close(struct upstream *upstream)
+{
+    channel_close(&upstream->channel);
+    feed_free(upstream->feed);
+    free(upstream->path);
+}
+
+void upstream_control(struct upstream *upstream, struct record_control control)
+{
+    channel_control(&upstream->channel, control);
+    channel_flush(&upstream->channel);
+}
+
+static bool take_records(struct upstream *upstream, struct error *cause)
+{
+    struct record record;
+    enum wire_result result;
+    while ((result = channel_next(&upstream->channel, &record)) == WIRE_OK) {
+        if (record.type != RECORD_CONTROL && !feed_record(upstream->feed, &record, cause))
+            return false;
+        if (record.type == RECORD_CONTROL && record.control.kind == CONTROL_STATE)
+            upstream->state = record.control.value;
+        if (record.type == RECORD_CONTROL && record.control.kind == CONTROL_SYNC)
+            upstream->awaits_sync = false;
+    }
+    return result == WIRE_INCOMPLETE || error_set(cause, "%s", channel_problem(result));
+}
+
+bool upstream_read(struct upstream *upstream, struct error *error)
+{
+    if (!upstream_connected(upstream))
+        return true;
+    struct error cause;
+    bool sound = true;
+    channel_flush(&upstream->channel);
+    for (int i = 0; sound && i < READS_PER_CALL && channel_fill(&upstream->channel); i++) {
+        upstream->heard_ns = clock_now();
+        sound = take_records(upstream, &cause);
+    }
+    if (sound && !upstream->channel.ended)
+        return true;
+
+    channel_close(&upstream->channel);
+    upstream->state &= sound ? STATE_FINISHED : 0;
+    upstream->awaits_sync = false;
+    if (!sound)
+        return error_set(error, "%s: %s", upstream->path, cause.message);
+    if (!feed_role(upstream->feed))
+        return error_set(error, "%s closed without a word; check that a pytop listens behind it",
+                         upstream->path);
+    return upstream->state ||
+           error_set(error, "lost the collector at %s; the profile ends here", upstream->path);
+}

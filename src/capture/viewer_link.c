@@ -1,0 +1,26 @@
+#include "capture/viewer_link.h"
+
+#define QUEUE_SIZE ((size_t)128 << 10)
+#define BATCHES_PER_CALL 8
+
+bool viewer_link_update(struct viewer_link *link, struct channel *channel, unsigned state)
+{
+    bool finishing = state & ~link->state & STATE_FINISHED;
+    if (finishing || link->awaits_sync)
+        encoder_flush(link->encoder);
+    link->behind = true;
+    for (int i = 0; link->behind && i < BATCHES_PER_CALL; i++) {
+        if (!channel_flush(channel))
+            return false;
+        link->behind = !encoder_write(link->encoder, &channel->output, QUEUE_SIZE);
+    }
+    if (!link->behind && state != link->state) {
+        channel_control(channel, (struct record_control){.kind = CONTROL_STATE, .value = state});
+        link->state = state;
+    }
+    if (!link->behind && link->awaits_sync) {
+        channel_control(channel, (struct record_control){.kind = CONTROL_SYNC});
+        link->awaits_sync = false;
+    }
+    return channel_flush(channel) && !link->behind;
+}

@@ -1,0 +1,79 @@
+/* The modes that read finished profiles. */
+#include <unistd.h>
+
+#include "cli/console.h"
+#include "cli/modes.h"
+#include "profile/diff.h"
+#include "report/load.h"
+
+#define EXIT_REGRESSION 1
+
+static void tell_notices(const struct job *job)
+{
+    for (size_t i = 0; !job->options->quiet && i < profile_notice_count(job->profile); i++)
+        console_say("%s", profile_notice_at(job->profile, i)->text);
+}
+
+static int open_file(struct job *job)
+{
+    const struct options *options = job->options;
+    struct error error;
+    if (!load_profile(job->profile, options->open, &error))
+        return console_fail(&error);
+    if (options->outputs.count) {
+        tell_notices(job);
+        return outputs_finish(&job->outputs, &error) ? 0 : console_fail(&error);
+    }
+    if (options->headless) {
+        struct report_options style = console_style(options, job->profile, STDOUT_FILENO);
+        report_text(stdout, job->profile, &style);
+        return console_finish();
+    }
+    struct tui_options look = job_screen_options(job);
+    return tui_run(NULL, job->profile, &look, &error) == TUI_FAILED ? console_fail(&error) : 0;
+}
+
+int mode_open(struct job *job)
+{
+    return status_of_code(open_file(job));
+}
+
+static int compare(struct job *job, const struct diff *diff)
+{
+    const struct options *options = job->options;
+    struct error error;
+    if (!options->headless) {
+        struct tui_options look = job_screen_options(job);
+        return tui_run_diff(diff, &look, &error) ? 0 : console_fail(&error);
+    }
+    struct report_options style = console_style(options, job->profile, STDOUT_FILENO);
+    if (!options->quiet || options->fail_above < 0)
+        report_diff(stdout, diff, &style);
+    int code = console_finish();
+    enum diff_measure which;
+    if (code || options->fail_above < 0 || !diff_exceeds(diff, options->fail_above, &which))
+        return code;
+    struct diff_text text = diff_describe(which, &diff->totals[which]);
+    console_say("%s grew from %s to %s (%s), more than --fail-above %g allows",
+                diff_measure_title(which), text.before, text.after, text.percent,
+                options->fail_above);
+    return EXIT_REGRESSION;
+}
+
+int mode_diff(struct job *job)
+{
+    const char *const *paths = job->options->diff_files.items;
+    struct profile *before = job_new_profile(job->options);
+    struct error error;
+    int code;
+    if (load_profile(before, paths[0], &error) && load_profile(job->profile, paths[1], &error)) {
+        struct diff diff = {0};
+        diff_make(&diff, before, job->profile);
+        code = compare(job, &diff);
+        diff_free(&diff);
+    } else {
+        code = console_fail(&error);
+    }
+    profile_free(before);
+    return status_of_code(code);
+}

@@ -1,0 +1,156 @@
+/* With no screen, pytop is the program's parent and its collector in one. */
+#include <poll.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/environment.h"
+#include "capture/collector.h"
+#include "capture/process.h"
+#include "capture/relay.h"
+#include "cli/console.h"
+#include "cli/modes.h"
+
+#define UPDATE_NS (200 * NS_PER_MS)
+
+struct headless {
+    struct job *job;
+    struct collector *collector;
+    struct relay relay;
+    struct record_run run;
+    /* The socket, as it stands in the program's environment. */
+    char *variable;
+    int64_t updated_ns;
+    size_t notices_told;
+    struct error last_said;
+    bool concluded, failed;
+};
+
+static void say_once(struct headless *headless, const struct error *error)
+{
+    if (strcmp(error->message, headless->last_said.message) != 0)
+        console_fail(error);
+    headless->last_said = *error;
+}
+
+static void conclude(struct headless *headless)
+{
+    struct job *job = headless->job;
+    struct error error;
+    if (headless->concluded)
+        return;
+    headless->concluded = true;
+    headless->failed = !outputs_finish(&job->outputs, &error);
+    console_tell_errors(job->profile, &headless->notices_told);
+    console_print_report(job->options, job->profile);
+    if (headless->failed)
+        say_once(headless, &error);
+}
+
+/* Returns how long poll may wait. */
+static int keep_up(struct headless *headless)
+{
+    struct job *job = headless->job;
+    struct error error;
+    int64_t now_ns = clock_now();
+    if (now_ns - headless->updated_ns >= UPDATE_NS) {
+        headless->updated_ns = now_ns;
+        console_tell_errors(job->profile, &headless->notices_told);
+        if (!outputs_update(&job->outputs, &error))
+            say_once(headless, &error);
+    }
+    if (job->options->duration_s == 0 || headless->concluded)
+        return -1;
+    double left_s = job->options->duration_s - (double)(now_ns - headless->run.start_ns) / NS_PER_S;
+    if (left_s > 0)
+        return left_s < 1 ? (int)(left_s * 1000) + 1 : -1;
+    collector_drain(headless->collector);
+    collector_stop_watching(headless->collector);
+    conclude(headless);
+    return -1;
+}
+
+static void await_program(struct headless *headless)
+{
+    struct pollfd waits[] = {{.fd = collector_fd(headless->collector), .events = POLLIN},
+                             {.fd = headless->relay.fd, .events = POLLIN}};
+    int status = 0;
+    do {
+        poll(waits, COUNT_OF(waits), keep_up(headless));
+        if (waits[0].revents)
+            collector_pump(headless->collector);
+    } while (!waits[1].revents || !relay_step(&headless->relay, (pid_t)headless->run.pid, &status));
+    headless->run.end_ns = clock_now();
+    headless->run.wait_status = status;
+    collector_drain(headless->collector);
+    collector_set_run(headless->collector, &headless->run);
+}
+
+/* A daemon may have been started this very moment, and not have connected yet. */
+static bool leaves_daemon(const struct headless *headless)
+{
+    return headless->job->options->socket && !headless->concluded &&
+           (collector_has_agents(headless->collector) || process_any_inherited(headless->variable));
+}
+
+static bool move_to_background(struct headless *headless)
+{
+    pid_t pid = process_fork_background(COLLECTOR_TITLE);
+    if (pid == 0) {
+        process_release_inherited(-1);
+        collector_serve(headless->collector);
+    }
+    return pid > 0;
+}
+
+static int start(struct headless *headless, struct error *error)
+{
+    struct job *job = headless->job;
+    struct listener listener;
+    pid_t pid = 0;
+    if (socket_listen(&listener, job->options->socket, error) != LISTEN_OK)
+        return EXIT_PYTOP_FAILED;
+    headless->run.start_ns = clock_now();
+    int code = program_start(&job->program, listener.path, -1, &pid, error);
+    if (code) {
+        socket_remove(&listener);
+        return code;
+    }
+    if (!outputs_need_descriptors(&job->outputs))
+        process_release_inherited(STDERR_FILENO);
+    headless->run.pid = pid;
+    headless->run.command = buffer_span(&job->program.words);
+    headless->variable = alloc_format(ENV_SOCKET "=%s", listener.path);
+    headless->collector = collector_new(job->profile, &listener);
+    collector_set_run(headless->collector, &headless->run);
+    return 0;
+}
+
+int mode_launch_headless(struct job *job)
+{
+    struct headless headless = {.job = job};
+    struct error error;
+    bool unprofiled = job->program.outlook == PRELOAD_BREAKS;
+    if (unprofiled)
+        console_say("running without the agent: %s", job->program.outlook_reason.message);
+    relay_open(&headless.relay);
+    int code = start(&headless, &error);
+    if (!code)
+        await_program(&headless);
+    relay_close(&headless.relay);
+    if (code) {
+        console_fail(&error);
+        return status_of_code(code);
+    }
+
+    bool cut_short = headless.concluded, daemon = leaves_daemon(&headless);
+    conclude(&headless);
+    if (!profile_run(job->profile).processes && !unprofiled && !daemon)
+        console_tell_no_python(&job->program, cut_short);
+    if (!daemon || !move_to_background(&headless))
+        collector_free(headless.collector);
+    else if (!job->options->quiet)
+        console_say("the command left processes running; watch them with pytop --attach %s",
+                    job->options->socket);
+    free(headless.variable);
+    return status_after((int)headless.run.wait_status, headless.failed);
+}

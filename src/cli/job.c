@@ -1,0 +1,64 @@
+#include "cli/job.h"
+
+#include <stdlib.h>
+
+/* NULL for none. */
+static char *join(const struct words *words)
+{
+    char *joined = NULL;
+    for (size_t i = 0; i < words->count; i++) {
+        char *longer = alloc_format("%s%s%s", i ? joined : "", i ? "," : "", words->items[i]);
+        free(joined);
+        joined = longer;
+    }
+    return joined;
+}
+
+struct profile *job_new_profile(const struct options *options)
+{
+    char *only = join(&options->only), *exclude = join(&options->exclude);
+    struct profile *profile =
+        profile_new(&(struct profile_options){options->profile_all, only, exclude});
+    free(only);
+    free(exclude);
+    return profile;
+}
+
+int job_prepare(struct job *job, const struct options *options, struct error *error)
+{
+    *job = (struct job){.options = options, .profile = job_new_profile(options)};
+    if (!outputs_check(&job->outputs, options, job->profile, error) ||
+        (!options->headless && !tui_check_terminal(error)))
+        return EXIT_PYTOP_FAILED;
+    if (options->mode != MODE_LAUNCH)
+        return 0;
+    struct agent_settings settings = {(int)options->rate_hz, options->cpu_only,
+                                      options->no_signals};
+    return program_prepare(&job->program, options->command, settings, error);
+}
+
+void job_free(struct job *job)
+{
+    program_free(&job->program);
+    outputs_free(&job->outputs);
+    profile_free(job->profile);
+}
+
+static bool save(void *outputs, const char *path, struct error *error)
+{
+    return outputs_save(outputs, path, error);
+}
+
+struct tui_options job_screen_options(struct job *job)
+{
+    const struct options *options = job->options;
+    return (struct tui_options){.delay_s = options->delay_s,
+                                .sort = options->sort,
+                                .reduced = options->reduced,
+                                .threshold = options->threshold,
+                                .colour = !options->no_color,
+                                .ascii = options->ascii,
+                                .mouse = !options->no_mouse,
+                                .save = save,
+                                .context = &job->outputs};
+}

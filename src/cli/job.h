@@ -1,0 +1,24 @@
+/* What every mode that shows or writes a profile starts from. */
+#pragma once
+
+#include "capture/program.h"
+#include "cli/outputs.h"
+#include "tui/tui.h"
+
+struct job {
+    const struct options *options;
+    struct profile *profile;
+    struct outputs outputs;
+    /* Only when launching. */
+    struct program program;
+};
+
+/* Finds every mistake that it can before anything starts. Returns 0 or an exit code; call job_free
+ * either way. */
+int job_prepare(struct job *job, const struct options *options, struct error *error);
+void job_free(struct job *job);
+
+/* An empty profile with the scope that the options give. */
+struct profile *job_new_profile(const struct options *options);
+
+struct tui_options job_screen_options(struct job *job);

@@ -1,0 +1,95 @@
+#include <locale.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "capture/background.h"
+#include "capture/process.h"
+#include "cli/console.h"
+#include "cli/modes.h"
+#include "cli/version.h"
+
+static int print_agent_path(void)
+{
+    struct error error;
+    char *path = preload_find_agent(&error);
+    if (!path)
+        return console_fail(&error);
+    puts(path);
+    free(path);
+    return console_finish();
+}
+
+static int serve(const struct options *options)
+{
+    struct listener listener;
+    struct error error;
+    enum listen_result result = socket_listen(&listener, options->serve, &error);
+    if (result != LISTEN_OK)
+        return result == LISTEN_TAKEN ? 0 : console_fail(&error);
+    struct profile *profile = job_new_profile(options);
+    bool started = background_collect(profile, &listener, &error);
+    profile_free(profile);
+    return started ? 0 : console_fail(&error);
+}
+
+static int run_job(const struct options *options)
+{
+    struct job job;
+    struct error error;
+    int status = status_of_code(job_prepare(&job, options, &error));
+    /* A file size limit then fails a write like a full disk. The program gets the former mask. */
+    sigset_t limit;
+    sigemptyset(&limit);
+    sigaddset(&limit, SIGXFSZ);
+    sigprocmask(SIG_BLOCK, &limit, NULL);
+    if (status)
+        console_fail(&error);
+    else if (options->mode == MODE_ATTACH)
+        status = mode_attach(&job);
+    else if (options->mode == MODE_OPEN)
+        status = mode_open(&job);
+    else if (options->mode == MODE_DIFF)
+        status = mode_diff(&job);
+    else
+        status = options->headless ? mode_launch_headless(&job) : mode_launch_on_screen(&job);
+    job_free(&job);
+    return status;
+}
+
+static int run(const struct options *options)
+{
+    switch (options->mode) {
+    case MODE_HELP:
+        options_print_help(stdout);
+        return status_of_code(console_finish());
+    case MODE_VERSION:
+        puts("pytop " PYTOP_VERSION);
+        return status_of_code(console_finish());
+    case MODE_AGENT_PATH:
+        return status_of_code(print_agent_path());
+    case MODE_SERVE:
+        return status_of_code(serve(options));
+    default:
+        return run_job(options);
+    }
+}
+
+static bool has_screen(const struct options *options)
+{
+    bool converts = options->mode == MODE_OPEN && options->outputs.count;
+    return !options->headless && isatty(STDOUT_FILENO) && !converts && options->fail_above < 0;
+}
+
+int main(int count, char **arguments)
+{
+    process_reserve_standard_streams();
+    /* Numbers keep their point in every locale. */
+    (void)setlocale(LC_CTYPE, "");
+    struct options options;
+    struct error error;
+    bool valid = options_parse(&options, arguments + (count > 0), &error);
+    options.headless = !has_screen(&options);
+    int status = valid ? run(&options) : status_of_code(console_fail(&error));
+    options_free(&options);
+    process_end_like(status);
+}

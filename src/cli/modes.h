@@ -1,0 +1,28 @@
+/* What pytop does once its options are read. Each returns how to end, as a status from waitpid. */
+#pragma once
+
+#include <sys/wait.h>
+
+#include "cli/job.h"
+
+static inline int status_of_code(int code)
+{
+    return W_EXITCODE(code, 0);
+}
+
+/* The program's own failure says more than pytop's. */
+static inline int status_after(int wait_status, bool pytop_failed)
+{
+    return pytop_failed && wait_status == 0 ? status_of_code(EXIT_PYTOP_FAILED) : wait_status;
+}
+
+/* headless.c */
+int mode_launch_headless(struct job *job);
+
+/* watch.c */
+int mode_launch_on_screen(struct job *job);
+int mode_attach(struct job *job);
+
+/* files.c */
+int mode_open(struct job *job);
+int mode_diff(struct job *job);

@@ -1,0 +1,145 @@
+#include "cli/option_table.h"
+
+#include <stdlib.h>
+
+#include "base/environment.h"
+#include "profile/columns.h"
+#include "report/report.h"
+
+#define FIELD(kind, member) .type = OPTION_##kind, .field = offsetof(struct options, member)
+#define LIVE (MODE_LAUNCH | MODE_ATTACH)
+#define SECONDS .value = "SECONDS", .low = 0.001, .high = 1e9
+
+#define HELP_COLUMN 30
+#define HELP_WIDTH 80
+
+/* clang-format off */
+const struct option_spec option_table[] = {
+    {.heading = "What to watch",
+     .name = "--attach", .value = "SOCKET", FIELD(LIST, attach), .chooses = MODE_ATTACH,
+     .help = "watch a program that is already profiled; repeat it to merge several"},
+    {.name = "--open", .value = "FILE", FIELD(TEXT, open), .chooses = MODE_OPEN,
+     .help = "show a recording or a JSON profile, or convert it with -o"},
+    {.name = "--diff", .value = "OLD NEW", .chooses = MODE_DIFF,
+     .help = "show what got slower or bigger"},
+    {.name = "--fail-above", .value = "PERCENT", FIELD(NUMBER, fail_above), .high = 1e9,
+     .fits = MODE_DIFF,
+     .help = "with --diff: exit with 1 if CPU time, GPU time or peak memory grew by more"},
+
+    {.heading = "Running",
+     .name = "--headless", FIELD(FLAG, headless),
+     .help = "no screen; the program keeps stdin, stdout and stderr (implied when stdout is not "
+             "a terminal)"},
+    {.name = "--socket", .value = "PATH", FIELD(TEXT, socket), .fits = MODE_LAUNCH,
+     .help = "where viewers can --attach"},
+    {.name = "--duration", SECONDS, FIELD(NUMBER, duration_s), .fits = LIVE,
+     .help = "stop watching after this long and write the outputs; the program runs on"},
+    {.name = "--rate", .value = "HZ", FIELD(WHOLE_NUMBER, rate_hz), .low = 1, .high = RATE_MAX_HZ,
+     .fits = MODE_LAUNCH, .help = "samples per second (100)"},
+    {.name = "--cpu-only", FIELD(FLAG, cpu_only), .fits = MODE_LAUNCH,
+     .help = "no memory, copy or GPU hooks"},
+    {.name = "--no-signals", FIELD(FLAG, no_signals), .fits = MODE_LAUNCH,
+     .help = "sample without sending the program signals; less exact, and no native stacks"},
+
+    {.heading = "Output",
+     .name = "--output", .letter = 'o', .value = "FILE", FIELD(LIST, outputs),
+     .fits = LIVE | MODE_OPEN,
+     .help = "write the profile, in the format of its extension; repeatable"},
+    {.name = "--format", .value = "NAME", FIELD(TEXT, format), .fits = LIVE | MODE_OPEN,
+     .help = "the format of the outputs, whatever their extensions"},
+    {.name = "--profile-interval", SECONDS, FIELD(NUMBER, interval_s), .fits = LIVE,
+     .help = "rewrite the outputs this often"},
+    {.name = "--quiet", .letter = 'q', FIELD(FLAG, quiet),
+     .help = "pytop itself prints nothing but errors"},
+
+    {.heading = "Which lines",
+     .name = "--profile-all", FIELD(FLAG, profile_all),
+     .help = "count libraries as your code too"},
+    {.name = "--profile-only", .value = "TEXT", FIELD(LIST, only),
+     .help = "your code is the files with this in their path; repeatable"},
+    {.name = "--profile-exclude", .value = "TEXT", FIELD(LIST, exclude),
+     .help = "files with this in their path are not your code; repeatable"},
+    {.name = "--reduced-profile", FIELD(FLAG, reduced),
+     .help = "only lines with activity"},
+    {.name = "--cpu-percent-threshold", .value = "N", FIELD(NUMBER, threshold), .high = 100,
+     .help = "the percentage that counts as activity (1)"},
+
+    {.heading = "Screen",
+     .name = "--delay", .letter = 'd', .value = "SECONDS", FIELD(NUMBER, delay_s), .low = 0.01,
+     .high = 3600, .help = "time between refreshes (0.5)"},
+    {.name = "--sort", .value = "COLUMN", FIELD(TEXT, sort), .help = "the first order (cpu)"},
+    {.name = "--no-color", FIELD(FLAG, no_color), .help = "no colour, as with NO_COLOR"},
+    {.name = "--ascii", FIELD(FLAG, ascii), .help = "only ASCII, as in a locale that is not UTF-8"},
+    {.name = "--no-mouse", FIELD(FLAG, no_mouse), .help = "leave the mouse to the terminal"},
+
+    {.heading = "Other",
+     .name = "--agent-path", .chooses = MODE_AGENT_PATH,
+     .help = "print the agent's path, for LD_PRELOAD"},
+    {.name = SERVE_OPTION, .value = "SOCKET", FIELD(TEXT, serve), .chooses = MODE_SERVE,
+     .help = "start a background collector, as a preloaded agent does when none listens"},
+    {.name = "--help", .letter = 'h', .chooses = MODE_HELP, .help = "print this help"},
+    {.name = "--version", .letter = 'V', .chooses = MODE_VERSION, .help = "print the version"},
+};
+/* clang-format on */
+
+const size_t option_count = COUNT_OF(option_table);
+
+static const char usage[] =
+    "Usage: pytop [OPTION]... COMMAND [ARGUMENT]...\n"
+    "       pytop [OPTION]... SCRIPT.py | -m MODULE | -c CODE [ARGUMENT]...\n"
+    "       pytop [OPTION]... --attach SOCKET | --open FILE | --diff OLD NEW\n"
+    "\n"
+    "top for the lines of a Python program: CPU, waiting, memory and copies, live.\n"
+    "Every Python process under COMMAND is profiled. Options end at the first word\n"
+    "that is not one, or at --.\n";
+
+static const char closing[] =
+    "\n"
+    "Without the launcher:\n"
+    "  LD_PRELOAD=$(pytop --agent-path) " ENV_SOCKET "=/tmp/app.sock python app.py\n"
+    "\n"
+    "pytop ends as the program did. Its own failures are 125, and 126 or 127 for a\n"
+    "command that cannot be run or found.\n";
+
+/* `column` is where the cursor stands. */
+static void print_wrapped(FILE *out, int column, int indent, const char *text)
+{
+    while (*text) {
+        int length = (int)strcspn(text, " ");
+        if (column > indent && column + 1 + length >= HELP_WIDTH) {
+            (void)fputc('\n', out);
+            column = 0;
+        }
+        column += fprintf(out, "%*s%.*s", column < indent ? indent - column : 1, "", length, text);
+        text += length + (text[length] == ' ');
+    }
+    (void)fputc('\n', out);
+}
+
+static void print_option(FILE *out, const struct option_spec *spec)
+{
+    if (spec->heading)
+        (void)fprintf(out, "\n%s:\n", spec->heading);
+    int column = spec->letter ? fprintf(out, "  -%c, ", spec->letter) : fprintf(out, "  ");
+    column +=
+        fprintf(out, "%s%s%s", spec->name, spec->value ? " " : "", spec->value ? spec->value : "");
+    print_wrapped(out, column, HELP_COLUMN, spec->help);
+}
+
+void options_print_help(FILE *out)
+{
+    (void)fputs(usage, out);
+    for (size_t i = 0; i < option_count; i++)
+        print_option(out, &option_table[i]);
+    (void)fputs("\nFormats:\n", out);
+    for (size_t i = 0; i < format_count(); i++) {
+        const struct format *format = format_at(i);
+        print_wrapped(out, fprintf(out, "  %s (%s)", format->name, format->extension), HELP_COLUMN,
+                      format->help);
+    }
+    char *columns = column_names();
+    (void)fputs("\nColumns:\n", out);
+    print_wrapped(out, 0, 2, columns);
+    free(columns);
+    (void)fputs(closing, out);
+}

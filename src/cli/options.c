@@ -1,0 +1,201 @@
+#include "cli/options.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "cli/option_table.h"
+#include "profile/columns.h"
+
+#define DELAY_DEFAULT_S 0.5
+#define SIMILAR_START_SIZE 5
+
+struct parser {
+    struct options *options;
+    char *const *next;
+    /* The option that chose the mode. */
+    const struct option_spec *chooser;
+    ARRAY(const struct option_spec *) given;
+    struct error *error;
+};
+
+static bool store_number(const struct option_spec *spec, const char *value, double *field,
+                         struct error *error)
+{
+    char *end;
+    bool whole = spec->type == OPTION_WHOLE_NUMBER;
+    *field = strtod(value, &end);
+    if (end != value && !*end && *field >= spec->low && *field <= spec->high &&
+        (!whole || *field == floor(*field)))
+        return true;
+    return error_set(error, "bad value '%s' for %s; give a %snumber from %g to %.0f", value,
+                     spec->name, whole ? "whole " : "", spec->low, spec->high);
+}
+
+static bool store(struct parser *parser, const struct option_spec *spec, const char *value)
+{
+    void *field = (char *)parser->options + spec->field;
+    if (spec->type == OPTION_MODE || spec->type == OPTION_FLAG) {
+        if (spec->type == OPTION_FLAG)
+            *(bool *)field = true;
+        return !value ||
+               error_set(parser->error, "%s takes no value; see pytop --help", spec->name);
+    }
+    /* In `-o --headless` the file was forgotten. */
+    if (!value && *parser->next && strncmp(*parser->next, "--", 2) != 0)
+        value = *parser->next++;
+    if (!value || !*value)
+        return error_set(parser->error, "%s needs a value, as in %s %s", spec->name, spec->name,
+                         spec->value);
+    if (spec->type == OPTION_TEXT)
+        *(const char **)field = value;
+    else if (spec->type == OPTION_LIST)
+        ARRAY_PUSH(*(struct words *)field, value);
+    else
+        return store_number(spec, value, field, parser->error);
+    return true;
+}
+
+static bool only_prints(enum mode mode)
+{
+    return mode == MODE_HELP || mode == MODE_VERSION;
+}
+
+static bool take(struct parser *parser, const struct option_spec *spec, const char *value)
+{
+    ARRAY_PUSH(parser->given, spec);
+    if (spec->chooses) {
+        if (parser->chooser && !only_prints(spec->chooses) &&
+            (parser->chooser != spec || spec->type == OPTION_TEXT))
+            return error_set(parser->error, "%s cannot follow %s; give one of them", spec->name,
+                             parser->chooser->name);
+        parser->chooser = spec;
+        parser->options->mode = spec->chooses;
+    }
+    return store(parser, spec, value);
+}
+
+static size_t common_start(const char *a, const char *b)
+{
+    size_t size = 0;
+    while (a[size] && a[size] == b[size])
+        size++;
+    return size;
+}
+
+static bool take_long(struct parser *parser, const char *word)
+{
+    size_t length = strcspn(word, "="), best = SIMILAR_START_SIZE - 1;
+    const char *similar = NULL;
+    for (size_t i = 0; i < option_count; i++) {
+        const struct option_spec *spec = &option_table[i];
+        size_t common = common_start(word, spec->name);
+        if (common == length && !spec->name[length])
+            return take(parser, spec, word[length] ? word + length + 1 : NULL);
+        if (common > best) {
+            best = common;
+            similar = spec->name;
+        }
+    }
+    if (similar)
+        return error_set(parser->error, "unknown option %.*s; did you mean %s? See pytop --help",
+                         (int)length, word, similar);
+    return error_set(parser->error, "unknown option %.*s; see pytop --help", (int)length, word);
+}
+
+static bool take_letters(struct parser *parser, const char *word)
+{
+    for (const char *letter = word + 1; *letter; letter++) {
+        const struct option_spec *spec = option_table;
+        while (spec < option_table + option_count && spec->letter != *letter)
+            spec++;
+        if (spec == option_table + option_count)
+            return error_set(parser->error, "unknown option %s; see pytop --help", word);
+        if (spec->value)
+            return take(parser, spec, letter[1] ? letter + 1 : NULL);
+        if (!take(parser, spec, NULL))
+            return false;
+    }
+    return true;
+}
+
+/* -m and -c are Python's, and start the command. */
+static bool is_option(const char *word)
+{
+    return word[0] == '-' && word[1] && word[1] != 'm' && word[1] != 'c';
+}
+
+static bool take_words(struct parser *parser)
+{
+    struct options *options = parser->options;
+    bool ended = false;
+    while (*parser->next && !only_prints(options->mode)) {
+        const char *word = *parser->next;
+        if ((ended || !is_option(word)) && options->mode != MODE_DIFF)
+            break;
+        parser->next++;
+        if (ended || !is_option(word))
+            ARRAY_PUSH(options->diff_files, word);
+        else if (strcmp(word, "--") == 0)
+            ended = true;
+        else if (!(word[1] == '-' ? take_long : take_letters)(parser, word))
+            return false;
+    }
+    options->command = parser->next;
+    return true;
+}
+
+static bool check_sort(const char *name, struct error *error)
+{
+    enum column_id id;
+    if (!name || column_find(name, &id))
+        return true;
+    char *names = column_names();
+    error_set(error, "bad value '%s' for --sort; give one of %s", name, names);
+    free(names);
+    return false;
+}
+
+static bool check(const struct parser *parser)
+{
+    const struct options *options = parser->options;
+    struct error *error = parser->error;
+    const char *first = options->command[0];
+    const char *mode = parser->chooser ? parser->chooser->name : "a command";
+    for (size_t i = 0; i < parser->given.count; i++) {
+        const struct option_spec *spec = parser->given.items[i];
+        if (spec->fits && !(spec->fits & options->mode))
+            return error_set(error, "%s does not go with %s; leave it out", spec->name, mode);
+    }
+    if (!check_sort(options->sort, error))
+        return false;
+    if (options->mode == MODE_DIFF && options->diff_files.count != 2)
+        return error_set(error, "--diff needs two files, as in --diff before.pytop after.pytop");
+    if (options->mode != MODE_LAUNCH)
+        return !first || error_set(error, "%s runs no command; leave out '%s'", mode, first);
+    if (!first)
+        return error_set(error, "no command to run; try `pytop python app.py`, or pytop --help");
+    if ((strcmp(first, "-m") == 0 || strcmp(first, "-c") == 0) && !options->command[1])
+        return error_set(error, "%s needs a value, as it does for python", first);
+    return true;
+}
+
+bool options_parse(struct options *options, char *const *arguments, struct error *error)
+{
+    *options = (struct options){.mode = MODE_LAUNCH,
+                                .fail_above = -1,
+                                .threshold = THRESHOLD_DEFAULT_PERCENT,
+                                .delay_s = DELAY_DEFAULT_S};
+    struct parser parser = {.options = options, .next = arguments, .error = error};
+    bool valid = take_words(&parser) && (only_prints(options->mode) || check(&parser));
+    free(parser.given.items);
+    return valid;
+}
+
+void options_free(struct options *options)
+{
+    free(options->attach.items);
+    free(options->diff_files.items);
+    free(options->outputs.items);
+    free(options->only.items);
+    free(options->exclude.items);
+}

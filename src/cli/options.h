@@ -1,0 +1,56 @@
+/* The command line. One table gives the parser and --help. */
+#pragma once
+
+#include <stdio.h>
+
+#include "base/alloc.h"
+#include "base/error.h"
+
+enum mode {
+    MODE_LAUNCH = 1 << 0,
+    MODE_ATTACH = 1 << 1,
+    MODE_OPEN = 1 << 2,
+    MODE_DIFF = 1 << 3,
+    MODE_SERVE = 1 << 4,
+    MODE_AGENT_PATH = 1 << 5,
+    MODE_HELP = 1 << 6,
+    MODE_VERSION = 1 << 7,
+};
+
+/* Empty when zeroed. The words are main's. */
+struct words {
+    const char **items;
+    size_t count, capacity;
+};
+
+struct options {
+    enum mode mode;
+    /* Ended by NULL. */
+    char *const *command;
+    struct words attach, diff_files;
+    const char *open, *serve, *socket;
+
+    bool headless, quiet;
+    struct words outputs;
+    const char *format;
+    /* 0 for none. */
+    double duration_s, interval_s;
+    /* Negative for none. */
+    double fail_above;
+
+    /* 0 for the default. */
+    double rate_hz;
+    bool cpu_only, no_signals;
+
+    bool profile_all, reduced;
+    struct words only, exclude;
+    double threshold, delay_s;
+    const char *sort;
+    bool no_color, ascii, no_mouse;
+};
+
+/* `arguments` are main's without the first. Call options_free whatever the result. */
+bool options_parse(struct options *options, char *const *arguments, struct error *error);
+void options_free(struct options *options);
+
+void options_print_help(FILE *out);

@@ -1,0 +1,117 @@
+#include "cli/outputs.h"
+
+#include <stdlib.h>
+
+#include "cli/console.h"
+
+static bool add_file(struct outputs *outputs, const char *path, struct error *error)
+{
+    for (size_t i = 0; i < outputs->files.count; i++)
+        if (strcmp(outputs->files.items[i].path, path) == 0)
+            return true;
+    const struct format *format = format_find(outputs->options->format, path, error);
+    if (!format || !report_check_path(path, error))
+        return false;
+    ARRAY_PUSH(outputs->files, (struct output){.path = path, .format = format});
+    return true;
+}
+
+bool outputs_check(struct outputs *outputs, const struct options *options, struct profile *profile,
+                   struct error *error)
+{
+    *outputs =
+        (struct outputs){.options = options, .profile = profile, .rewritten_ns = clock_now()};
+    for (size_t i = 0; i < options->outputs.count; i++) {
+        const char *path = options->outputs.items[i];
+        if (!add_file(outputs, strcmp(path, "-") == 0 ? "/dev/stdout" : path, error))
+            return false;
+    }
+    if (options->format && !outputs->files.count)
+        return format_find(options->format, "", error) &&
+               error_set(error, "--format needs an output; add -o FILE, or `-o -` for stdout");
+    return true;
+}
+
+void outputs_free(struct outputs *outputs)
+{
+    free(outputs->files.items);
+}
+
+static bool is_descriptor(const char *path)
+{
+    return strncmp(path, "/dev/std", 8) == 0 || strncmp(path, "/dev/fd/", 8) == 0 ||
+           strncmp(path, "/proc/", 6) == 0;
+}
+
+bool outputs_need_descriptors(const struct outputs *outputs)
+{
+    for (size_t i = 0; i < outputs->files.count; i++)
+        if (is_descriptor(outputs->files.items[i].path))
+            return true;
+    return false;
+}
+
+static bool save(const struct outputs *outputs, const char *path, const struct format *format,
+                 struct error *error)
+{
+    struct report_options style = console_style(outputs->options, outputs->profile, -1);
+    return report_save(path, format, outputs->profile, &style, error);
+}
+
+bool outputs_save(const struct outputs *outputs, const char *path, struct error *error)
+{
+    const struct format *format = format_find(NULL, path, error);
+    return format && save(outputs, path, format, error);
+}
+
+static bool update_recording(struct outputs *outputs, struct output *file, struct error *error)
+{
+    if (!file->recording && !file->failed_to_start) {
+        file->recording = recording_start(file->path, outputs->profile, error);
+        if ((file->failed_to_start = !file->recording))
+            return false;
+    }
+    return !file->recording || recording_update(file->recording, error);
+}
+
+bool outputs_update(struct outputs *outputs, struct error *error)
+{
+    if (outputs->finished)
+        return true;
+    double interval_s = outputs->options->interval_s;
+    bool due = interval_s > 0 &&
+               (double)(clock_now() - outputs->rewritten_ns) >= interval_s * (double)NS_PER_S;
+    bool sound = true;
+    for (size_t i = 0; i < outputs->files.count; i++) {
+        struct output *file = &outputs->files.items[i];
+        if (file->format->streamed) {
+            sound &= update_recording(outputs, file, error);
+        } else if (due) {
+            /* A disk that stays full is reported once. */
+            bool saved = save(outputs, file->path, file->format, error);
+            sound &= saved || file->failing;
+            file->failing = !saved;
+        }
+    }
+    if (due && !outputs->files.count && outputs->options->headless)
+        console_print_report(outputs->options, outputs->profile);
+    if (due)
+        outputs->rewritten_ns = clock_now();
+    return sound;
+}
+
+bool outputs_finish(struct outputs *outputs, struct error *error)
+{
+    for (size_t i = 0; !outputs->finished && i < outputs->files.count; i++) {
+        struct output *file = &outputs->files.items[i];
+        bool written = file->recording ? recording_finish(file->recording, error)
+                                       : save(outputs, file->path, file->format, error);
+        file->recording = NULL;
+        if (!written && !outputs->failure.message[0])
+            outputs->failure = *error;
+    }
+    outputs->finished = true;
+    if (outputs->failure.message[0])
+        *error = outputs->failure;
+    return !outputs->failure.message[0];
+}

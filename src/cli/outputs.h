@@ -1,0 +1,41 @@
+/* The files of -o: checked beforehand, kept up during a run, and written at its end. */
+#pragma once
+
+#include "cli/options.h"
+#include "report/recording.h"
+#include "report/report.h"
+
+struct output {
+    const char *path;
+    const struct format *format;
+    struct recording *recording;
+    bool failed_to_start, failing;
+};
+
+struct outputs {
+    const struct options *options;
+    struct profile *profile;
+    ARRAY(struct output) files;
+    int64_t rewritten_ns;
+    bool finished;
+    /* The first failure that cost a file. */
+    struct error failure;
+};
+
+/* Changes nothing on disk. Call outputs_free whatever the result. */
+bool outputs_check(struct outputs *outputs, const struct options *options, struct profile *profile,
+                   struct error *error);
+void outputs_free(struct outputs *outputs);
+
+/* Whether one is reached through a descriptor that pytop inherited, as /dev/stdout is. */
+bool outputs_need_descriptors(const struct outputs *outputs);
+
+/* Call a few times a second while collecting. It starts the recordings, so a launch that fails
+ * leaves older ones alone. */
+bool outputs_update(struct outputs *outputs, struct error *error);
+
+/* Writes all that can be written, once. Later calls give the same result. */
+bool outputs_finish(struct outputs *outputs, struct error *error);
+
+/* One more file, in the format of its extension. */
+bool outputs_save(const struct outputs *outputs, const char *path, struct error *error);
