@@ -1,0 +1,25 @@
+# The agent, build/libpytop.so. It links to libc alone and exports only what it interposes.
+
+AGENT_SOURCES := $(sort $(shell find sampler src/python -name '*.c')) \
+                 src/wire/codec.c src/wire/delta.c src/wire/varint.c
+AGENT_OBJECTS := $(AGENT_SOURCES:%.c=$(BUILD)/agent/%.o)
+
+# Not CFLAGS: a sanitizer's runtime cannot be preloaded into a program that was built without it.
+AGENT_CFLAGS ?= -O2 -g
+AGENT_FLAGS := $(BASE_FLAGS) -fPIC -fvisibility=hidden -fno-plt -U_FORTIFY_SOURCE \
+               -ffunction-sections -ftls-model=initial-exec
+
+all: $(BUILD)/libpytop.so
+
+# Bound at load, because lazy binding in a signal handler needs more stack than a thread may have.
+$(BUILD)/libpytop.so: $(AGENT_OBJECTS)
+	$(CC) $(AGENT_CFLAGS) -shared -Wl,-z,now,-z,defs,-z,nodelete,--gc-sections,--as-needed \
+	    -o $@ $^ -pthread -ldl
+
+$(BUILD)/agent/sampler/hooks/%.o: AGENT_FLAGS += -fno-builtin
+
+$(BUILD)/agent/%.o: %.c
+	@mkdir -p $(@D)
+	$(CC) $(AGENT_FLAGS) $(AGENT_CFLAGS) -MMD -MP -c -o $@ $<
+
+-include $(AGENT_OBJECTS:.o=.d)

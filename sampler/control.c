@@ -1,0 +1,122 @@
+#include "sampler/control.h"
+
+#include <errno.h>
+#include <linux/futex.h>
+#include <sched.h>
+#include <sys/syscall.h>
+
+#include "base/clock.h"
+#include "sampler/hooks/real.h"
+#include "sampler/loop.h"
+#include "sampler/shared/shared.h"
+
+/* Long enough for a loaded machine to schedule the thread; it takes well under a millisecond. */
+#define PATIENCE_NS (2 * NS_PER_S)
+#define STACK_SIZE ((size_t)256 << 10)
+
+static void futex_wait(atomic_uint *word, unsigned seen, int64_t deadline_ns)
+{
+    struct timespec deadline = clock_timespec(deadline_ns);
+    real.syscall(SYS_futex, word, FUTEX_WAIT_BITSET_PRIVATE, seen, &deadline, NULL,
+                 FUTEX_BITSET_MATCH_ANY);
+}
+
+static void futex_wake(atomic_uint *word)
+{
+    real.syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, INT_MAX);
+}
+
+static void await_ticket(struct control *control, unsigned ticket)
+{
+    int64_t deadline = clock_now() + PATIENCE_NS;
+    for (unsigned served; (int)((served = control->served) - ticket) < 0 && clock_now() < deadline;)
+        futex_wait(&control->served, served, deadline);
+}
+
+/* The thread inherits the mask, so no signal meant for the program can reach it. */
+static int create_thread(pthread_t *handle, size_t stack_size)
+{
+    pthread_attr_t attributes;
+    sigset_t all, before;
+    pthread_attr_init(&attributes);
+    if (stack_size)
+        pthread_attr_setstacksize(&attributes, stack_size);
+    sigfillset(&all);
+    real.pthread_sigmask(SIG_SETMASK, &all, &before);
+    int error = real.pthread_create(handle, &attributes, loop_run, NULL);
+    real.pthread_sigmask(SIG_SETMASK, &before, NULL);
+    pthread_attr_destroy(&attributes);
+    return error;
+}
+
+bool control_start(void)
+{
+    struct control *control = &agent.shared->control;
+    control->requests = 0;
+    unsigned ticket = ++control->tickets;
+    control->serving = true;
+    int error = create_thread(&control->handle, STACK_SIZE);
+    /* The program's thread-local data comes out of that size, and may not fit. */
+    if (error == EINVAL)
+        error = create_thread(&control->handle, 0);
+    if (error) {
+        control->serving = false;
+        return false;
+    }
+    control->joinable = true;
+    await_ticket(control, ticket);
+    return true;
+}
+
+void control_request(enum request request)
+{
+    struct control *control = &agent.shared->control;
+    control->requests |= request;
+    unsigned ticket = ++control->tickets;
+    /* Again, in case the sampler took the request before there was a ticket for it. */
+    control->requests |= request;
+    futex_wake(&control->requests);
+    if (control->serving)
+        await_ticket(control, ticket);
+}
+
+bool control_stop(void)
+{
+    struct control *control = &agent.shared->control;
+    if (!atomic_exchange(&control->joinable, false))
+        return false;
+    control_request(REQUEST_STOP);
+    struct timespec limit = clock_timespec(clock_read(CLOCK_REALTIME) + PATIENCE_NS);
+    if (pthread_timedjoin_np(control->handle, NULL, &limit) != 0)
+        return false;
+    /* A joined thread stays in its group a little longer, which unshare would refuse. */
+    int64_t deadline = clock_now() + PATIENCE_NS;
+    while (real.syscall(SYS_tgkill, agent.pid, control->tid, 0) == 0 && clock_now() < deadline)
+        sched_yield();
+    sched_yield();
+    return true;
+}
+
+void control_hurry(void)
+{
+    atomic_uint *requests = &agent.shared->control.requests;
+    if (!(*requests & REQUEST_DRAIN) && !agent.hands_off) {
+        *requests |= REQUEST_DRAIN;
+        futex_wake(requests);
+    }
+}
+
+unsigned control_sleep(int64_t deadline_ns, unsigned *ticket)
+{
+    struct control *control = &agent.shared->control;
+    futex_wait(&control->requests, 0, deadline_ns);
+    *ticket = control->tickets;
+    return atomic_exchange(&control->requests, 0);
+}
+
+void control_served(unsigned ticket)
+{
+    struct control *control = &agent.shared->control;
+    if (atomic_exchange(&control->served, ticket) != ticket)
+        futex_wake(&control->served);
+}

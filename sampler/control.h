@@ -1,0 +1,44 @@
+/* Starting the sampler thread and asking things of it. Every wait for it is bounded.
+ *
+ * Context: program threads, unless a function says otherwise. */
+#pragma once
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+enum request {
+    /* Send what there is: the process may be about to exec. */
+    REQUEST_FLUSH = 1 << 0,
+    /* Send what there is, and that the process is ending. */
+    REQUEST_EXIT = 1 << 1,
+    /* Send what there is, and end the thread. */
+    REQUEST_STOP = 1 << 2,
+    /* The ring is filling. Nobody waits for this one. */
+    REQUEST_DRAIN = 1 << 3,
+};
+
+struct control {
+    /* Futex words: bits of enum request; then tickets handed out, and the last one served. */
+    atomic_uint requests, tickets, served;
+    /* The thread has yet to be joined; it has yet to end. */
+    atomic_bool joinable, serving;
+    pthread_t handle;
+    atomic_int tid;
+};
+
+/* Returns once the thread has tried to connect. */
+bool control_start(void);
+
+/* Returns once the kernel no longer counts the thread. False if it was not running. */
+bool control_stop(void);
+
+void control_request(enum request request);
+
+/* Context: anywhere. */
+void control_hurry(void);
+
+/* Context: the sampler thread. Sleeps until a request or the deadline, and returns the requests. */
+unsigned control_sleep(int64_t deadline_ns, unsigned *ticket);
+void control_served(unsigned ticket);

@@ -1,0 +1,21 @@
+/* What the registers at a signal say. The only file that knows the processor.
+ *
+ * Context: the signal handler. */
+#pragma once
+
+#include <ucontext.h>
+
+#include "python/reader.h"
+#include "wire/record.h"
+
+enum whereabouts {
+    IN_USER_CODE,
+    /* The thread is on its way back from a system call or a page fault. */
+    IN_KERNEL,
+    UNCLEAR,
+};
+
+void machine_registers(const ucontext_t *context, uint64_t registers[REGISTER_COUNT]);
+
+/* Where the thread was at the scheduler tick that set off the signal. */
+enum whereabouts machine_whereabouts(const ucontext_t *context, struct py_reader *reader);

@@ -1,0 +1,286 @@
+#include "sampler/cpu/sweep.h"
+
+#include "base/clock.h"
+#include "sampler/cpu/adoption.h"
+#include "sampler/cpu/charge.h"
+#include "sampler/cpu/handler.h"
+#include "sampler/cpu/sighting.h"
+#include "sampler/cpu/task_files.h"
+#include "sampler/sampler.h"
+
+/* Rough costs, by which sweeps are spaced to take a hundredth of a core at most. */
+#define CLOCK_COST_NS 600
+#define FILE_COST_NS 6000
+#define FRAME_COST_NS 200
+#define COST_LIMIT 100
+#define MAX_INTERVAL_NS NS_PER_S
+
+/* An idle thread is checked less often, but never so seldom as to matter beside its wait. */
+#define IDLE_SHARE 32
+#define FEW_THREADS 64
+#define MAX_PAUSE_FEW_NS (40 * NS_PER_MS)
+#define MAX_PAUSE_MANY_NS (200 * NS_PER_MS)
+
+#define MIN_RUN_DELAY_NS (500 * NS_PER_US)
+/* Sweeps' worth of time off the CPU with no wait in sight: stolen by the host, or throttled. */
+#define MAX_UNSEEN_WAITS 5
+#define HOST_SCAN_WORDS 96
+
+struct check {
+    struct sampler *sampler;
+    int index;
+    struct thread *thread;
+    struct watch *watch;
+    int64_t now_ns, clock_ns;
+    /* Since the last check, and the part of that off the CPU. */
+    int64_t wall_ns, off_ns;
+    int64_t cost_ns;
+};
+
+static int64_t lesser(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+static void charge_wait(struct check *check, int64_t nominal_ns)
+{
+    struct watch *watch = check->watch;
+    enum metric metric = METRIC_WAIT_IO + (watch->state - THREAD_WAIT_IO);
+    totals_at(check->sampler, watch->wait_stack, watch->id)[metric] +=
+        watch_pay(&watch->wait_debt_ns, nominal_ns);
+}
+
+static bool is_waiting(const struct watch *watch)
+{
+    return watch->state >= THREAD_WAIT_IO && watch->state <= THREAD_WAIT_GIL;
+}
+
+static void still_waiting(struct check *check)
+{
+    struct watch *watch = check->watch;
+    if (watch->wait_stack) {
+        watch->wait_debt_ns += check->wall_ns;
+        charge_wait(check, check->wall_ns);
+        loop_block_extend(watch, check->now_ns);
+    }
+    bool few = check->sampler->watches.alive <= FEW_THREADS;
+    watch->next_check_ns =
+        check->now_ns + lesser((check->now_ns - watch->quiet_since_ns) / IDLE_SHARE,
+                               few ? MAX_PAUSE_FEW_NS : MAX_PAUSE_MANY_NS);
+}
+
+/* Splits the time off the CPU into waiting and being runnable; returns the second. */
+static int64_t owe_off_cpu(struct check *check)
+{
+    struct watch *watch = check->watch;
+    int64_t runnable = 0;
+    watch->unexplained_ns += check->off_ns;
+    if (watch->unexplained_ns > MIN_RUN_DELAY_NS || watch->run_delay_ns < 0) {
+        int64_t delay = task_run_delay(check->thread->tid);
+        if (watch->run_delay_ns >= 0 && delay > watch->run_delay_ns)
+            runnable = delay - watch->run_delay_ns;
+        watch->run_delay_ns = delay > watch->run_delay_ns ? delay : watch->run_delay_ns;
+        watch->unexplained_ns = 0;
+        check->cost_ns += FILE_COST_NS;
+    }
+    watch->wait_debt_ns += check->off_ns - runnable;
+    watch->runnable_debt_ns += runnable;
+    return runnable;
+}
+
+static void give_up_on_unseen_waits(struct check *check)
+{
+    struct watch *watch = check->watch;
+    int64_t excess = watch->wait_debt_ns - MAX_UNSEEN_WAITS * check->sampler->watches.interval_ns;
+    /* While it waits for a CPU, the kernel has yet to add that to its count. */
+    if (excess > 0 && watch->state == THREAD_RUNNING && watch->cpu_stack) {
+        watch->wait_debt_ns -= excess;
+        watch->runnable_debt_ns += excess;
+    }
+}
+
+static uint64_t modules_waited_in(struct check *check, struct task_wait wait)
+{
+    uintptr_t words[HOST_SCAN_WORDS];
+    struct py_reader *reader = &check->sampler->peer.reader;
+    if (wait.state != THREAD_WAIT_LOCK || !wait.stack_pointer ||
+        !reader->read(reader, wait.stack_pointer, words, sizeof words))
+        return 0;
+    modules_refresh(check->sampler, check->now_ns);
+    return modules_mask(&check->sampler->modules, words, COUNT_OF(words));
+}
+
+static void see_wait(struct check *check, struct task_wait wait, uintptr_t thread_state,
+                     int64_t nominal_ns)
+{
+    struct sampler *sampler = check->sampler;
+    struct watch *watch = check->watch;
+    struct sighting sighting;
+    bool whole = sighting_read(sampler, thread_state, &sighting);
+    check->cost_ns += FILE_COST_NS + (int64_t)sighting.trace.walked * FRAME_COST_NS;
+    if (!whole) {
+        watch->state = THREAD_RUNNING;
+        return;
+    }
+    struct resolved_stack found =
+        stacks_resolve(sampler, sighting.trace.frames, sighting.trace.depth);
+    watch->wait_stack = found.id ? found.id : watch_frameless_stack(sampler, watch);
+    charge_wait(check, nominal_ns);
+    charge_runnable(sampler, watch, watch->wait_stack);
+    watch_set_host(&sampler->watches, watch, found.id,
+                   found.id ? modules_waited_in(check, wait) : 0);
+    loop_block_see(sampler, watch,
+                   (struct loop_sighting){watch->wait_stack, check->thread->loop_turns,
+                                          sighting.trace.coroutine, check->now_ns,
+                                          found.in_callback});
+}
+
+static uint16_t system_share(struct check *check)
+{
+    struct watch *watch = check->watch;
+    int64_t user = clock_read(thread_clock(check->thread->tid, THREAD_CLOCK_USER_TICKS));
+    int64_t ticks = clock_read(thread_clock(check->thread->tid, THREAD_CLOCK_TICKS));
+    int64_t all = ticks - watch->ticks_ns, system = all - (user - watch->user_ticks_ns);
+    watch->ticks_ns = ticks;
+    watch->user_ticks_ns = user;
+    return all > 0 && system > 0 ? SYSTEM_SHARE_ALL * lesser(system, all) / all : 0;
+}
+
+static void sample_without_signal(struct check *check, uintptr_t thread_state, int64_t nominal_ns)
+{
+    struct sighting sighting;
+    uintptr_t values[MAX_SAMPLED_VALUES];
+    struct py_reader *reader = &check->sampler->peer.reader;
+    struct cpu_event event = {
+        .thread = check->index,
+        .time_ns = check->now_ns,
+        .clock_ns = check->clock_ns,
+        .weight_ns = nominal_ns,
+        .loop_turns = check->thread->loop_turns,
+        .holds_gil = interpreter_holds_gil(&agent.interpreter, reader, thread_state),
+    };
+    event.collecting = event.holds_gil && py_collecting_garbage(reader, thread_state);
+    /* Read before the ring is drained, which would forget the copy that the frame came from. */
+    uintptr_t leaf = py_current_frame(reader, thread_state);
+    struct py_frame frame = {0};
+    struct py_extent stack = py_frame_read(reader, leaf, &frame)
+                                 ? py_frame_values(reader, leaf, frame.code)
+                                 : (struct py_extent){0};
+    stack.size = stack.size < sizeof values ? stack.size : sizeof values;
+    if (reader->read(reader, stack.address, values, stack.size))
+        event.values = stack.size / sizeof *values;
+
+    bool whole = sighting_read(check->sampler, thread_state, &sighting);
+    check->cost_ns += FILE_COST_NS + (int64_t)sighting.trace.walked * FRAME_COST_NS;
+    if (!whole) {
+        agent.shared->dropped++;
+        return;
+    }
+    event.depth = sighting.trace.depth;
+    event.coroutine = sighting.trace.coroutine;
+    event.system_share = system_share(check);
+    charge_cpu(check->sampler, (struct cpu_sample){&event, sighting.trace.frames, values, NULL});
+}
+
+static struct task_wait look_at(struct check *check)
+{
+    /* The clock of a thread that is on a CPU moves between two reads. */
+    clockid_t clock = thread_clock(check->thread->tid, THREAD_CLOCK_PRECISE);
+    if (clock_read(clock) > check->clock_ns) {
+        check->watch->state = THREAD_RUNNING;
+        return (struct task_wait){THREAD_RUNNING, 0};
+    }
+    struct descriptor *early = &check->sampler->watches.first_syscall;
+    struct task_wait wait =
+        task_wait_of(check->thread->tid, check->thread->is_first ? descriptor_number(early) : -1);
+    check->cost_ns += FILE_COST_NS;
+    check->watch->state = wait.state == THREAD_RUNNING ? THREAD_RUNNABLE : wait.state;
+    return wait;
+}
+
+/* Each sweep is a sample that stands for the time since the one before. */
+static void has_moved(struct check *check)
+{
+    struct watch *watch = check->watch;
+    struct watches *watches = &check->sampler->watches;
+    int64_t nominal = check->now_ns - watches->swept_ns;
+    /* After a pause, most of the time off the CPU is known to belong to the old wait. */
+    if (watch->wait_stack && check->wall_ns > nominal) {
+        int64_t old = lesser(check->off_ns, (check->wall_ns + check->off_ns - nominal) / 2);
+        charge_wait(check, old > 0 ? old : 0);
+    }
+    watch->wait_stack = 0;
+    watch->quiet_since_ns = check->now_ns;
+
+    struct task_wait wait = look_at(check);
+    bool needs_frames = is_waiting(watch) || !check->thread->armed || !watch->is_pythons;
+    uintptr_t state =
+        needs_frames ? sighting_thread_state(check->sampler, check->index, check->now_ns) : 0;
+    /* A pool thread's idleness is no line's waiting. */
+    bool counts_waits = state || watch->is_pythons;
+    int64_t runnable = counts_waits ? owe_off_cpu(check) : 0;
+    if (is_waiting(watch) && counts_waits)
+        see_wait(check, wait, state, nominal);
+    else if (!is_waiting(watch) && !check->thread->armed)
+        sample_without_signal(check, state, nominal - lesser(runnable, nominal));
+    give_up_on_unseen_waits(check);
+    watches->any_signal_free |= !check->thread->armed && state && !is_waiting(watch);
+}
+
+static int64_t check_thread(struct sampler *sampler, int index, int64_t now_ns)
+{
+    struct thread *thread = &agent.shared->threads.all[index];
+    struct watch *watch = &sampler->watches.all[index];
+    struct check check = {sampler, index, thread, watch, .cost_ns = CLOCK_COST_NS};
+    check.clock_ns = clock_read(thread_clock(thread->tid, THREAD_CLOCK_PRECISE));
+    check.now_ns = now_ns > watch->checked_ns ? now_ns : watch->checked_ns;
+    if (check.clock_ns < 0) {
+        if (thread->adopted)
+            watch_retire(sampler, index);
+        return check.cost_ns;
+    }
+    int64_t used = check.clock_ns - watch->checked_clock_ns;
+    check.wall_ns = check.now_ns - watch->checked_ns;
+    check.off_ns = check.wall_ns - used;
+    watch->checked_ns = check.now_ns;
+    watch->checked_clock_ns = check.clock_ns;
+    watch->next_check_ns = 0;
+    if (used == 0 && is_waiting(watch))
+        still_waiting(&check);
+    else
+        has_moved(&check);
+    return check.cost_ns;
+}
+
+int64_t sweep_threads(struct sampler *sampler, int64_t now_ns, bool everyone)
+{
+    const struct threads *threads = &agent.shared->threads;
+    struct watches *watches = &sampler->watches;
+    int64_t cost = 0, earliest = now_ns + MAX_PAUSE_MANY_NS;
+    int alive = 0;
+    if (!watches->swept_ns)
+        watches->swept_ns = now_ns;
+    for (int index = 0; index < threads->used; index++) {
+        enum thread_phase phase = threads->phases[index];
+        if (phase == PHASE_ENDED && agent.shared->ring.consumed >= threads->all[index].end_position)
+            watch_retire(sampler, index);
+        if (phase != PHASE_LIVE)
+            continue;
+        alive++;
+        struct watch *watch = watch_of(sampler, index);
+        if (everyone || watch->next_check_ns <= now_ns)
+            cost += check_thread(sampler, index, clock_now());
+        earliest = lesser(earliest, watch->next_check_ns);
+    }
+    watches->alive = alive;
+    watches->swept_ns = now_ns;
+    adoption_look(watches, now_ns);
+
+    int64_t period = agent.settings.period_ns, affordable = cost * COST_LIMIT;
+    watches->stretched = affordable > 2 * period && alive > 0 && cost > 2 * alive * CLOCK_COST_NS;
+    watches->interval_ns = affordable > period ? lesser(affordable, MAX_INTERVAL_NS) : period;
+    /* Uneven, so that a program with a steady beat cannot fall into step. */
+    int64_t next = now_ns + watches->interval_ns * 3 / 4 +
+                   random_next(&local.random) % (watches->interval_ns / 2);
+    return earliest > next ? earliest : next;
+}

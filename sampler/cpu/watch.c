@@ -1,0 +1,119 @@
+#include "sampler/cpu/watch.h"
+
+#include "base/clock.h"
+#include "sampler/sampler.h"
+#include "sampler/stream/thread_report.h"
+
+#define DEBT_SHARE 8
+/* More than this, and no thread that could take it over is being sampled. */
+#define MAX_ESTATE_NS (200 * NS_PER_MS)
+
+struct watch *watch_of(struct sampler *sampler, int index)
+{
+    struct watches *watches = &sampler->watches;
+    struct watch *watch = &watches->all[index];
+    if (watch->id)
+        return watch;
+    const struct thread *thread = &agent.shared->threads.all[index];
+    watch->id = THREAD_SHORT_LIVED + ++watches->last_id;
+    watches->announced[watch->id % ANNOUNCED_IDS] = false;
+    watch->is_pythons =
+        thread->is_first || range_holds(agent.interpreter.module, (uintptr_t)thread->routine);
+    watch->checked_ns = thread->start_ns;
+    watch->checked_clock_ns = watch->charged_clock_ns = thread->start_clock_ns;
+    watch->run_delay_ns = thread->is_first || thread->adopted ? -1 : 0;
+
+    struct estate *estate = &watches->estates[watch->is_pythons];
+    watch->cpu_debt_ns = estate->cpu_debt_ns;
+    watch->wait_debt_ns = estate->wait_debt_ns;
+    estate->cpu_debt_ns = estate->wait_debt_ns = 0;
+    return watch;
+}
+
+int64_t watch_pay(int64_t *debt_ns, int64_t nominal_ns)
+{
+    *debt_ns -= nominal_ns;
+    int64_t extra = *debt_ns / DEBT_SHARE;
+    if (extra < -nominal_ns)
+        extra = -nominal_ns;
+    *debt_ns -= extra;
+    return nominal_ns + extra;
+}
+
+static uint32_t frameless_stack(struct sampler *sampler, bool is_pythons)
+{
+    return stacks_marked(sampler, 0, is_pythons ? MARKER_INTERPRETER : MARKER_NATIVE_THREADS);
+}
+
+uint32_t watch_frameless_stack(struct sampler *sampler, const struct watch *watch)
+{
+    return frameless_stack(sampler, watch->is_pythons);
+}
+
+void watch_set_host(struct watches *watches, struct watch *watch, uint32_t stack, uint64_t modules)
+{
+    if (!modules != !watch->host_modules) {
+        watches->hosts += modules ? 1 : -1;
+        watches->host_indexes ^= (int)(watch - watches->all);
+    }
+    watch->host_stack = modules ? stack : 0;
+    watch->host_modules = modules;
+}
+
+uint32_t watch_find_host(const struct watches *watches, uint64_t modules)
+{
+    const struct watch *host = &watches->all[watches->host_indexes];
+    return watches->hosts == 1 && host->host_modules & modules ? host->host_stack : 0;
+}
+
+static void settle_estate(struct sampler *sampler, bool is_pythons)
+{
+    struct estate *estate = &sampler->watches.estates[is_pythons];
+    if (estate->cpu_debt_ns > 0)
+        totals_at(sampler, frameless_stack(sampler, is_pythons),
+                  THREAD_SHORT_LIVED)[METRIC_NATIVE] += estate->cpu_debt_ns;
+    estate->cpu_debt_ns = 0;
+}
+
+static void bequeath(struct watches *watches, struct watch *watch, int64_t clock_ns)
+{
+    if (clock_ns > watch->charged_clock_ns) {
+        watch->cpu_debt_ns += clock_ns - watch->charged_clock_ns;
+        watch->charged_clock_ns = clock_ns;
+    }
+    watches->estates[watch->is_pythons].cpu_debt_ns += watch->cpu_debt_ns;
+    watch->cpu_debt_ns = 0;
+}
+
+void watch_retire(struct sampler *sampler, int index)
+{
+    struct watches *watches = &sampler->watches;
+    struct watch *watch = watch_of(sampler, index);
+    const struct thread *thread = &agent.shared->threads.all[index];
+    struct estate *estate = &watches->estates[watch->is_pythons];
+
+    bequeath(watches, watch, thread->end_clock_ns);
+    if (estate->cpu_debt_ns > MAX_ESTATE_NS)
+        settle_estate(sampler, watch->is_pythons);
+    if (watch->is_pythons && thread->end_clock_ns) {
+        int64_t off_cpu =
+            (thread->end_ns - watch->checked_ns) - (thread->end_clock_ns - watch->checked_clock_ns);
+        estate->wait_debt_ns += watch->wait_debt_ns + off_cpu;
+    }
+    watch_set_host(watches, watch, 0, 0);
+    loop_block_end(sampler, watch);
+    thread_report_end(sampler, index);
+    *watch = (struct watch){0};
+    agent.shared->threads.phases[index] = PHASE_FREE;
+}
+
+void watch_settle_all(struct sampler *sampler)
+{
+    const struct threads *threads = &agent.shared->threads;
+    for (int index = 0; index < threads->used; index++)
+        if (threads->phases[index] == PHASE_LIVE)
+            bequeath(&sampler->watches, watch_of(sampler, index),
+                     clock_read(thread_clock(threads->all[index].tid, THREAD_CLOCK_PRECISE)));
+    settle_estate(sampler, false);
+    settle_estate(sampler, true);
+}

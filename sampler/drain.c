@@ -1,0 +1,49 @@
+#include "sampler/drain.h"
+
+#include "sampler/cpu/charge.h"
+#include "sampler/sampler.h"
+
+static void apply_cpu(struct sampler *sampler, const struct cpu_event *event)
+{
+    struct cpu_sample sample = {.event = event, .frames = (const struct raw_frame *)(event + 1)};
+    sample.values = (const uintptr_t *)(sample.frames + event->depth);
+    sample.memory = sample.values + event->values;
+    charge_cpu(sampler, sample);
+}
+
+static void apply(struct sampler *sampler, const void *event)
+{
+    const struct slot_event *brief = event;
+    switch ((enum event_type)brief->type) {
+    case EVENT_CODE:
+        codes_learn(&sampler->codes, &sampler->names, event);
+        break;
+    case EVENT_CODE_GONE:
+        codes_forget(&sampler->codes, brief->slot);
+        break;
+    case EVENT_CPU:
+        apply_cpu(sampler, event);
+        break;
+    case EVENT_FREE:
+        holdings_free(sampler, brief->slot);
+        break;
+    case EVENT_ALLOC:
+    case EVENT_COPY:
+    case EVENT_MAP:
+    case EVENT_UNMAP:
+        holdings_apply(sampler, event);
+        break;
+    }
+}
+
+bool drain_events(struct sampler *sampler)
+{
+    struct ring *ring = &agent.shared->ring;
+    for (uint64_t end = ring->reserved; ring->consumed < end; ring_consume(ring)) {
+        const void *event = ring_peek(ring);
+        if (!event)
+            return false;
+        apply(sampler, event);
+    }
+    return true;
+}

@@ -1,0 +1,99 @@
+/* The malloc family. Blocks carry no header, so the next allocator's guarantees all hold. */
+#include "sampler/hooks/real.h"
+#include "sampler/memory/sample.h"
+
+/* Runs `call`, which gives a block of `size` bytes, when the countdown has run out. */
+#define SAMPLED(size, call)                                                                        \
+    ({                                                                                             \
+        uint64_t weight = sample_weigh_heap(size);                                                 \
+        sample_block((call), weight, weight, false);                                               \
+    })
+
+static SLOW_PATH void *sampled_malloc(size_t size)
+{
+    return SAMPLED(size, real.malloc(size));
+}
+
+EXPORT void *malloc(size_t size)
+{
+    return LIKELY(countdown_allows(&local.heap, size)) ? real.malloc(size) : sampled_malloc(size);
+}
+
+static SLOW_PATH void *sampled_calloc(size_t count, size_t size)
+{
+    return SAMPLED(count * size, real.calloc(count, size));
+}
+
+/* A product that overflows is refused by the allocator, so it is never recorded. */
+EXPORT void *calloc(size_t count, size_t size)
+{
+    return LIKELY(countdown_allows(&local.heap, count * size)) ? real.calloc(count, size)
+                                                               : sampled_calloc(count, size);
+}
+
+static SLOW_PATH void *sampled_realloc(void *old, size_t size, bool due)
+{
+    uint64_t weight = due ? sample_weigh_heap(size) : 0;
+    uint64_t volume = weight;
+    /* Only growth is new, or a buffer that grows bit by bit would count many times over. */
+    if (weight && old) {
+        size_t had = malloc_usable_size(old);
+        volume = had < size ? (uint64_t)((double)weight * (double)(size - had) / (double)size) : 0;
+    }
+    int32_t slot = sample_detach(old);
+    void *block = real.realloc(old, size);
+    sample_settle(slot, old, block || !size);
+    return sample_block(block, weight, volume, false);
+}
+
+EXPORT void *realloc(void *old, size_t size)
+{
+    bool due = !countdown_allows(&local.heap, size);
+    return LIKELY(!due && !sample_may_hold(old)) ? real.realloc(old, size)
+                                                 : sampled_realloc(old, size, due);
+}
+
+static SLOW_PATH void sampled_free(void *block)
+{
+    sample_settle(sample_detach(block), block, true);
+    real.free(block);
+}
+
+EXPORT void free(void *block)
+{
+    if (LIKELY(!sample_may_hold(block)))
+        real.free(block);
+    else
+        sampled_free(block);
+}
+
+#define ALIGNED(size, call) (countdown_allows(&local.heap, size) ? (call) : SAMPLED(size, call))
+
+EXPORT void *aligned_alloc(size_t alignment, size_t size)
+{
+    return ALIGNED(size, resolved()->aligned_alloc(alignment, size));
+}
+
+EXPORT void *memalign(size_t alignment, size_t size)
+{
+    return ALIGNED(size, resolved()->memalign(alignment, size));
+}
+
+EXPORT void *valloc(size_t size)
+{
+    return ALIGNED(size, resolved()->valloc(size));
+}
+
+EXPORT void *pvalloc(size_t size)
+{
+    return ALIGNED(size, resolved()->pvalloc(size));
+}
+
+EXPORT int posix_memalign(void **block, size_t alignment, size_t size)
+{
+    uint64_t weight = countdown_allows(&local.heap, size) ? 0 : sample_weigh_heap(size);
+    int error = resolved()->posix_memalign(block, alignment, size);
+    if (weight && !error)
+        sample_block(*block, weight, weight, false);
+    return error;
+}

@@ -1,0 +1,71 @@
+/* The program's own anonymous mappings. An allocator's arenas are counted block by block instead.
+ */
+#include <stdarg.h>
+
+#include "sampler/hooks/real.h"
+#include "sampler/memory/sample.h"
+#include "sampler/shared/shared.h"
+#include "sampler/stack/own_state.h"
+
+/* The mmap module shares by default, and lets go of the GIL; pymalloc and mimalloc do neither. */
+static bool is_interpreter_arena(uintptr_t caller, int flags)
+{
+    if (!range_holds(agent.interpreter.module, caller) || !(flags & MAP_PRIVATE))
+        return false;
+    struct aside aside = agent_step_aside();
+    struct own_state state;
+    own_state_open(&state, 0);
+    bool arena = state.holds_gil || !state.frame;
+    own_state_close(&state);
+    agent_step_back(aside);
+    return arena;
+}
+
+static bool is_programs_own(uintptr_t caller, int protection, int flags)
+{
+    return flags & MAP_ANONYMOUS && protection != PROT_NONE &&
+           !(flags & (MAP_NORESERVE | MAP_STACK | MAP_GROWSDOWN)) &&
+           !range_holds(agent.interpreter.allocator, caller) &&
+           !is_interpreter_arena(caller, flags);
+}
+
+static bool tracks_mappings(void)
+{
+    return agent.watching_memory && agent.shared->has_mappings;
+}
+
+EXPORT void *mmap(void *wanted, size_t size, int protection, int flags, int file, off_t offset)
+{
+    void *address = resolved()->mmap(wanted, size, protection, flags, file, offset);
+    if (address == MAP_FAILED || !agent.watching_memory)
+        return address;
+    if (flags & MAP_FIXED && tracks_mappings())
+        sample_unmap(address, size);
+    if (is_programs_own((uintptr_t)__builtin_return_address(0), protection, flags))
+        sample_map(address, size, NULL, 0);
+    return address;
+}
+
+EXPORT void *mmap64(void *wanted, size_t size, int protection, int flags, int file, off64_t offset)
+    __attribute__((alias("mmap")));
+
+EXPORT int munmap(void *address, size_t size)
+{
+    if (agent.active)
+        own_state_await_readers();
+    if (tracks_mappings())
+        sample_unmap(address, size);
+    return resolved()->munmap(address, size);
+}
+
+EXPORT void *mremap(void *old, size_t old_size, size_t size, int flags, ...)
+{
+    va_list arguments;
+    va_start(arguments, flags);
+    void *wanted = flags & ~MREMAP_MAYMOVE ? va_arg(arguments, void *) : NULL;
+    va_end(arguments);
+    void *address = resolved()->mremap(old, old_size, size, flags, wanted);
+    if (address != MAP_FAILED && tracks_mappings())
+        sample_map(address, size, old, old_size);
+    return address;
+}

@@ -1,0 +1,97 @@
+/* Where a process begins and ends: Python's start, fork, exec and _exit. */
+#include "sampler/agent.h"
+#include "sampler/control.h"
+#include "sampler/hooks/real.h"
+#include "sampler/lifecycle.h"
+
+/* Every CPython asks this as it starts, from its own code and outside the loader's and allocator's
+ * locks. That finds a plugin's interpreter too, and costs other programs next to nothing. */
+EXPORT char *setlocale(int category, const char *locale)
+{
+    resolved();
+    if (category == LC_CTYPE && !locale && !agent.shared) {
+        struct aside aside = agent_step_aside();
+        lifecycle_meet(__builtin_return_address(0));
+        aside.heap = aside.copies = 0;
+        agent_step_back(aside);
+    }
+    return real.setlocale(category, locale);
+}
+
+/* After the fork rather than in a handler of it, when every allocator is usable again. */
+static int rejoin_if_child(int result)
+{
+    if (result == 0) {
+        struct aside aside = agent_step_aside();
+        lifecycle_after_fork();
+        aside.heap = aside.copies = 0;
+        agent_step_back(aside);
+    }
+    return result;
+}
+
+static void flush(void)
+{
+    if (!agent_is_here())
+        return;
+    struct aside aside = agent_step_aside();
+    control_request(REQUEST_FLUSH);
+    agent_step_back(aside);
+}
+
+EXPORT pid_t fork(void)
+{
+    return rejoin_if_child(resolved()->fork());
+}
+
+EXPORT int forkpty(int *master, char *name, const struct termios *modes, const struct winsize *size)
+{
+    /* Before glibc 2.34 it is in libutil, which may have been loaded since the agent was. */
+    __typeof__(forkpty) *next = resolved()->forkpty ? real.forkpty : dlsym(RTLD_NEXT, "forkpty");
+    return next ? rejoin_if_child(next(master, name, modes, size)) : -1;
+}
+
+EXPORT int daemon(int keep_directory, int keep_streams)
+{
+    flush();
+    return rejoin_if_child(resolved()->daemon(keep_directory, keep_streams));
+}
+
+EXPORT void _exit(int status)
+{
+    lifecycle_exit();
+    resolved()->_exit(status);
+    __builtin_unreachable();
+}
+
+EXPORT void _Exit(int status) __attribute__((alias("_exit")));
+
+EXPORT int execve(const char *path, char *const words[], char *const environment[])
+{
+    flush();
+    return resolved()->execve(path, words, environment);
+}
+
+EXPORT int execv(const char *path, char *const words[])
+{
+    flush();
+    return resolved()->execv(path, words);
+}
+
+EXPORT int execvp(const char *name, char *const words[])
+{
+    flush();
+    return resolved()->execvp(name, words);
+}
+
+EXPORT int execvpe(const char *name, char *const words[], char *const environment[])
+{
+    flush();
+    return resolved()->execvpe(name, words, environment);
+}
+
+EXPORT int fexecve(int file, char *const words[], char *const environment[])
+{
+    flush();
+    return resolved()->fexecve(file, words, environment);
+}

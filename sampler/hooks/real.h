@@ -1,0 +1,51 @@
+/* The next definition of each function that the agent interposes. */
+#pragma once
+
+#include <dlfcn.h>
+#include <locale.h>
+#include <malloc.h>
+#include <pthread.h>
+#include <pty.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#define EXPORT __attribute__((visibility("default")))
+
+/* clang-format off */
+#define REAL_FUNCTIONS(X)                                                                          \
+    X(memmove) X(free) X(malloc) X(calloc) X(realloc)                                              \
+    X(posix_memalign) X(aligned_alloc) X(memalign) X(valloc) X(pvalloc)                            \
+    X(mmap) X(munmap) X(mremap)                                                                    \
+    X(setlocale) X(fopen) X(fopen64) X(epoll_wait) X(epoll_pwait)                                  \
+    X(fork) X(forkpty) X(daemon) X(_exit) X(execve) X(execv) X(execvp) X(execvpe) X(fexecve)       \
+    X(unshare) X(setns) X(prctl) X(syscall)                                                        \
+    X(pthread_create) X(pthread_sigmask) X(sigprocmask) X(sigaction) X(signal)
+/* clang-format on */
+
+struct real {
+#define DECLARE(name) __typeof__(name) *(name);
+    REAL_FUNCTIONS(DECLARE)
+#undef DECLARE
+    bool resolving, resolved;
+};
+
+/* memmove, malloc, calloc, realloc and free can be called at once; the rest after real_resolve. */
+extern struct real real __attribute__((visibility("hidden")));
+
+/* Other libraries' constructors can run before the agent's, so hooks call this too. */
+void real_resolve(void);
+
+static inline const struct real *resolved(void)
+{
+    if (!real.resolved)
+        real_resolve();
+    return &real;
+}

@@ -1,0 +1,64 @@
+/* Keeps the timers' signal from a program that blocks it or wants it for itself. */
+#include "sampler/agent.h"
+#include "sampler/cpu/timer.h"
+#include "sampler/hooks/real.h"
+
+/* While the program's action is the default, which is to ignore, the agent's stands in unseen. */
+EXPORT int sigaction(int number, const struct sigaction *action, struct sigaction *previous)
+{
+    if (number != TIMER_SIGNAL || !agent.shared || agent.settings.no_signals)
+        return resolved()->sigaction(number, action, previous);
+    bool was_owned = agent.owns_signal;
+    struct sigaction stood_in_for = agent.program_action;
+    bool wants_default = action && action->sa_handler == SIG_DFL;
+    /* A vfork child shares these variables with its parent, but has actions of its own. */
+    bool here = action && agent_is_here();
+    if (here && !wants_default) {
+        timer_allow(false);
+        agent.owns_signal = false;
+    }
+    int result = real.sigaction(number, action, previous);
+    if (result == 0 && previous && was_owned && timer_is_own_action(previous))
+        *previous = stood_in_for;
+    if (result == 0 && here && wants_default)
+        timer_claim_signal();
+    return result;
+}
+
+EXPORT sighandler_t signal(int number, sighandler_t handler)
+{
+    if (number != TIMER_SIGNAL || handler == SIG_ERR)
+        return resolved()->signal(number, handler);
+    struct sigaction action = {.sa_handler = handler, .sa_flags = SA_RESTART}, previous;
+    sigaddset(&action.sa_mask, number);
+    return sigaction(number, &action, &previous) == 0 ? previous.sa_handler : SIG_ERR;
+}
+
+/* A blocked signal would stay pending for the program to find, so the timer stops first. */
+static int change_mask(__typeof__(sigprocmask) *next, int how, const sigset_t *set,
+                       sigset_t *previous)
+{
+    struct thread *thread = local.thread;
+    if (!set || !thread)
+        return next(how, set, previous);
+    bool named = sigismember(set, TIMER_SIGNAL) == 1;
+    bool blocks = how == SIG_SETMASK ? named : named ? how == SIG_BLOCK : thread->blocks_signal;
+    if (blocks == thread->blocks_signal || !agent_is_here())
+        return next(how, set, previous);
+    if (blocks)
+        timer_set_blocked(thread, true);
+    int result = next(how, set, previous);
+    if (!blocks && result == 0)
+        timer_set_blocked(thread, false);
+    return result;
+}
+
+EXPORT int pthread_sigmask(int how, const sigset_t *set, sigset_t *previous)
+{
+    return change_mask(resolved()->pthread_sigmask, how, set, previous);
+}
+
+EXPORT int sigprocmask(int how, const sigset_t *set, sigset_t *previous)
+{
+    return change_mask(resolved()->sigprocmask, how, set, previous);
+}

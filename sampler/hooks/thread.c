@@ -1,0 +1,64 @@
+/* New threads, and the turns of an event loop. */
+#include "sampler/agent.h"
+#include "sampler/cpu/threads.h"
+#include "sampler/hooks/real.h"
+
+static void *thread_main(void *slot)
+{
+    struct thread *thread = slot;
+    void *(*routine)(void *) = thread->routine;
+    void *argument = thread->argument;
+    struct aside aside = agent_step_aside();
+    threads_enter(thread, (uintptr_t)__builtin_frame_address(0));
+    agent_step_back(aside);
+    return routine(argument);
+}
+
+/* 0 for a stack of unknown size, none of which is then read on trust. */
+static size_t stack_size(const pthread_attr_t *attributes)
+{
+    size_t size = 0;
+    pthread_attr_t defaults;
+    if (attributes) {
+        pthread_attr_getstacksize(attributes, &size);
+    } else if (pthread_attr_init(&defaults) == 0) {
+        pthread_attr_getstacksize(&defaults, &size);
+        pthread_attr_destroy(&defaults);
+    }
+    return size;
+}
+
+EXPORT int pthread_create(pthread_t *handle, const pthread_attr_t *attributes,
+                          void *(*routine)(void *), void *argument)
+{
+    struct thread *thread = agent_is_here() ? threads_claim() : NULL;
+    if (!thread)
+        return resolved()->pthread_create(handle, attributes, routine, argument);
+    thread->routine = routine;
+    thread->argument = argument;
+    thread->stack_size = stack_size(attributes);
+    threads_expect();
+    int error = real.pthread_create(handle, attributes, thread_main, thread);
+    if (error)
+        threads_cancel(thread);
+    return error;
+}
+
+static void count_turn(void)
+{
+    if (local.thread)
+        atomic_fetch_add_explicit(&local.thread->loop_turns, 1, memory_order_relaxed);
+}
+
+EXPORT int epoll_wait(int poller, struct epoll_event *events, int capacity, int timeout)
+{
+    count_turn();
+    return resolved()->epoll_wait(poller, events, capacity, timeout);
+}
+
+EXPORT int epoll_pwait(int poller, struct epoll_event *events, int capacity, int timeout,
+                       const sigset_t *mask)
+{
+    count_turn();
+    return resolved()->epoll_pwait(poller, events, capacity, timeout, mask);
+}

@@ -1,0 +1,56 @@
+/* The CPython in this process. The few functions of it that the agent calls run no Python code and
+ * need no GIL. */
+#pragma once
+
+#include "python/runtime.h"
+
+struct range {
+    uintptr_t start, end;
+};
+
+static inline bool range_holds(struct range range, uintptr_t address)
+{
+    return address - range.start < range.end - range.start;
+}
+
+/* PyMemAllocatorEx. */
+struct py_allocator {
+    void *context;
+    void *(*malloc)(void *context, size_t size);
+    void *(*calloc)(void *context, size_t count, size_t size);
+    void *(*realloc)(void *context, void *block, size_t size);
+    void (*free)(void *context, void *block);
+};
+
+struct interpreter {
+    struct py_runtime runtime;
+    char version[32];
+    /* Its module, its evaluation function, and _PyRuntime, which holds the GIL. */
+    struct range module, eval, state;
+    /* The modules of libc, of the loader and of whatever provides malloc. */
+    struct range libc, loader, allocator;
+    /* The loader's struct r_debug, which lists the libraries. */
+    uintptr_t loader_state;
+    bool is_library, jit_requested;
+
+    uintptr_t (*own_thread)(void);
+    uintptr_t (*gil_holder)(void);
+    int (*is_finalizing)(void);
+    void (*get_allocator)(int domain, struct py_allocator *allocator);
+    void (*set_allocator)(int domain, const struct py_allocator *allocator);
+    void (*free_code)(void *code);
+};
+
+enum interpreter_verdict {
+    INTERPRETER_ABSENT,
+    INTERPRETER_REFUSED,
+    INTERPRETER_READY,
+};
+
+/* Looks for a CPython in the module that holds `address`. A refusal says why, for the user. */
+enum interpreter_verdict interpreter_open(struct interpreter *interpreter, void *address,
+                                          char *refusal, size_t capacity);
+
+/* Context: anywhere. */
+bool interpreter_holds_gil(const struct interpreter *interpreter, struct py_reader *reader,
+                           uintptr_t thread_state);

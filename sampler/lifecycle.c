@@ -1,0 +1,106 @@
+#include "sampler/lifecycle.h"
+
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "sampler/control.h"
+#include "sampler/cpu/threads.h"
+#include "sampler/cpu/timer.h"
+#include "sampler/hooks/real.h"
+#include "sampler/sampler.h"
+#include "sampler/stack/code_registry.h"
+#include "sampler/stream/serve.h"
+
+struct state {
+    struct shared shared;
+    struct sampler sampler;
+};
+
+/* Zero is the empty state of every table, and only the pages in use take memory. */
+static bool map_state(void)
+{
+    struct state *state = real.mmap(NULL, sizeof *state, PROT_READ | PROT_WRITE,
+                                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (state == MAP_FAILED)
+        return false;
+    madvise(state, sizeof *state, MADV_NOHUGEPAGE);
+    madvise(state, sizeof *state, MADV_WIPEONFORK);
+    agent.shared = &state->shared;
+    agent.sampler = &state->sampler;
+    return true;
+}
+
+static void begin_process(void)
+{
+    agent.pid = getpid();
+    agent.sampler->parent = getppid();
+    local.heap = local.objects = local.copies = (struct countdown){0};
+    local.random = 0;
+    agent.active = true;
+    agent.watching_memory = !agent.settings.cpu_only;
+    threads_enter_first();
+    if (!control_start())
+        lifecycle_deactivate();
+}
+
+void lifecycle_meet(void *caller)
+{
+    if (agent.shared || !settings_read(&agent.settings))
+        return;
+    enum interpreter_verdict verdict =
+        interpreter_open(&agent.interpreter, caller, agent.refusal, sizeof agent.refusal);
+    if (verdict == INTERPRETER_ABSENT || !map_state())
+        return;
+    if (!agent.settings.launched)
+        serve_ensure_collector(agent.settings.socket);
+    if (verdict == INTERPRETER_REFUSED) {
+        agent.pid = getpid();
+        agent.sampler->parent = getppid();
+        if (control_start())
+            control_stop();
+        return;
+    }
+    /* An inherited filter cannot be read, and this is the call most often forbidden. */
+    if (real.prctl(PR_GET_SECCOMP, 0, 0, 0, 0) > 0)
+        agent.avoid_vm_read = true;
+    if (pthread_key_create(&agent.exit_key, threads_leave) != 0)
+        return;
+    code_registry_watch_frees();
+    if (!agent.settings.no_signals)
+        timer_claim_signal();
+    begin_process();
+}
+
+void lifecycle_after_fork(void)
+{
+    if (!agent.active)
+        return;
+    agent.active = agent.watching_memory = false;
+    if (agent.hands_off || agent.no_new_sampler)
+        return;
+    /* Kernels before 4.14 have not wiped it. */
+    madvise(agent.shared, sizeof(struct state), MADV_DONTNEED);
+    memset((void *)agent.block_filter, 0, sizeof agent.block_filter);
+    begin_process();
+}
+
+void lifecycle_deactivate(void)
+{
+    agent.active = agent.watching_memory = false;
+    timer_allow(false);
+}
+
+void lifecycle_exit(void)
+{
+    if (!agent_is_here())
+        return;
+    struct aside aside = agent_step_aside();
+    control_request(REQUEST_EXIT);
+    agent_step_back(aside);
+}
+
+__attribute__((destructor)) static void unload(void)
+{
+    lifecycle_exit();
+}

@@ -1,0 +1,198 @@
+#include "sampler/memory/sample.h"
+
+#include "base/clock.h"
+#include "base/hash.h"
+#include "sampler/memory/python_allocator.h"
+#include "sampler/shared/shared.h"
+#include "sampler/stack/own_state.h"
+#include "sampler/stack/trace.h"
+
+/* How often a thread looks whether profiling has started. */
+#define INERT_STRIDE ((uint64_t)1 << 20)
+
+/* What the program held as it ended is what counts, so teardown goes unrecorded. */
+static bool is_recording(void)
+{
+    return agent.watching_memory && !agent.interpreter.is_finalizing();
+}
+
+/* Two frames, so that the callers of one library function are told apart. */
+static struct site *current_site(struct own_state *state, bool is_copy)
+{
+    uint64_t hash = is_copy;
+    struct py_frame frame = {.previous = state->frame};
+    for (int i = 0; i < 2 && frame.previous; i++)
+        if (py_frame_read(&state->own.reader, frame.previous, &frame) && frame.code)
+            hash = hash_word(hash + frame.code + ((uint64_t)frame.instruction << 40));
+        else
+            break;
+    return &agent.shared->sites.all[hash % SITE_COUNT];
+}
+
+static uint64_t weigh(struct countdown *countdown, size_t size, bool is_copy)
+{
+    if (!is_recording()) {
+        *countdown = (struct countdown){.left = INERT_STRIDE};
+        return 0;
+    }
+    /* Left over from before profiling started. */
+    if (!countdown->stride)
+        countdown->left = -(uint64_t)size;
+    uint64_t weight =
+        countdown_weigh(countdown, size, is_copy ? COPY_STRIDE : HEAP_STRIDE, &local.random);
+    if (!weight)
+        return 0;
+    struct aside aside = agent_step_aside();
+    struct own_state state;
+    own_state_open(&state, 0);
+    local.site = current_site(&state, is_copy);
+    own_state_close(&state);
+    weight = sites_thin(&agent.shared->sites, local.site, weight, is_copy, &local.random);
+    agent_step_back(aside);
+    return weight;
+}
+
+static bool push(const struct memory_event *fields, const struct raw_frame *frames)
+{
+    size_t size = fields->depth * sizeof *frames;
+    struct memory_event *event = shared_reserve(sizeof *event + size);
+    if (!event)
+        return false;
+    *event = *fields;
+    if (size)
+        memcpy(event->frames, frames, size);
+    ring_commit(event);
+    return true;
+}
+
+/* Apart, so that a thread with no Python frames, whose stack may be tiny, needs no trace. */
+static SLOW_PATH bool push_traced(struct memory_event *event, struct own_state *state,
+                                  uint32_t *walked)
+{
+    struct trace trace;
+    if (!trace_walk(&trace, &state->own.reader, state->frame)) {
+        trace.frames[0] = (struct raw_frame){CODE_OMITTED, 0};
+        trace.depth = 1;
+    }
+    event->depth = trace.depth;
+    *walked = trace.walked;
+    return push(event, trace.frames);
+}
+
+static bool record(struct memory_event *event)
+{
+    struct aside aside = agent_step_aside();
+    int64_t start = clock_now();
+    uint32_t walked = 0;
+    struct own_state state;
+    event->thread = threads_index(local.thread);
+    own_state_open(&state, 0);
+    bool pushed = state.frame ? push_traced(event, &state, &walked) : push(event, NULL);
+    own_state_close(&state);
+    if (local.site)
+        sites_charge(&agent.shared->sites, local.site, walked);
+    local.site = NULL;
+    agent.shared->overhead_ns += clock_now() - start;
+    agent_step_back(aside);
+    return pushed;
+}
+
+uint64_t sample_weigh_heap(size_t size)
+{
+    if (local.raised_weight) {
+        uint64_t weight = local.raised_weight;
+        local.raised_weight = 0;
+        local.heap.left = COUNTDOWN_NEVER;
+        return weight;
+    }
+    if (agent.watching_memory && !python_allocator_wrap()) {
+        /* Every request comes here until the interpreter has chosen its allocator. */
+        local.heap = (struct countdown){0};
+        return 0;
+    }
+    return weigh(&local.heap, size, false);
+}
+
+uint64_t sample_weigh_object(size_t size)
+{
+    return weigh(&local.objects, size, false);
+}
+
+void *sample_block(void *block, uint64_t weight, uint64_t volume, bool python)
+{
+    if (!block || !weight)
+        return block;
+    /* Still there if a library with its own binding of free released the last block here. */
+    sample_settle(sample_detach(block), block, true);
+    int32_t slot = address_claim(shared_blocks(), (uintptr_t)block);
+    bool pushed = record(&(struct memory_event){
+        .type = EVENT_ALLOC,
+        .slot = slot,
+        .python = python || local.in_python_allocator,
+        .held = weight,
+        .volume = volume,
+    });
+    if (slot == NO_SLOT) {
+        agent.shared->dropped++;
+        return block;
+    }
+    if (pushed)
+        ++*sample_filter(block);
+    address_set(shared_blocks(), slot, pushed ? (uintptr_t)block : ADDRESS_FREE);
+    return block;
+}
+
+int32_t sample_detach(void *block)
+{
+    return sample_may_hold(block) ? address_take(shared_blocks(), (uintptr_t)block) : NO_SLOT;
+}
+
+void sample_settle(int32_t slot, void *block, bool freed)
+{
+    if (slot == NO_SLOT)
+        return;
+    if (!freed) {
+        address_set(shared_blocks(), slot, (uintptr_t)block);
+        return;
+    }
+    --*sample_filter(block);
+    if (!is_recording() || shared_push_slot(EVENT_FREE, slot)) {
+        address_set(shared_blocks(), slot, ADDRESS_FREE);
+        return;
+    }
+    /* A free that went untold would look like a leak for ever. */
+    address_set(shared_blocks(), slot, ADDRESS_ABANDONED);
+    agent.shared->blocks_abandoned = true;
+}
+
+void sample_copy(size_t size)
+{
+    uint64_t weight = weigh(&local.copies, size, true);
+    if (weight)
+        record(&(struct memory_event){.type = EVENT_COPY, .volume = weight});
+}
+
+void sample_map(void *address, size_t size, void *old, size_t old_size)
+{
+    if (!is_recording())
+        return;
+    agent.shared->has_mappings = true;
+    record(&(struct memory_event){
+        .type = EVENT_MAP,
+        .held = size,
+        .volume = size > old_size ? size - old_size : 0,
+        .address = (uintptr_t)address,
+        .old_address = (uintptr_t)old,
+        .old_size = old_size,
+    });
+}
+
+void sample_unmap(void *address, size_t size)
+{
+    if (!is_recording())
+        return;
+    struct aside aside = agent_step_aside();
+    push(&(struct memory_event){.type = EVENT_UNMAP, .address = (uintptr_t)address, .held = size},
+         NULL);
+    agent_step_back(aside);
+}

@@ -1,0 +1,152 @@
+#include "sampler/seccomp.h"
+
+#include <linux/audit.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sys/syscall.h>
+
+#include "sampler/agent.h"
+#include "sampler/control.h"
+#include "sampler/cpu/timer.h"
+#include "sampler/lifecycle.h"
+#include "sampler/stack/own_reader.h"
+
+#ifdef __x86_64__
+#define THIS_ARCHITECTURE AUDIT_ARCH_X86_64
+#else
+#define THIS_ARCHITECTURE AUDIT_ARCH_AARCH64
+#endif
+
+#define MAX_STEPS 20000
+#define MAX_FORKS 32
+
+/* An error is as good as a kill for these: the agent cannot work around it. */
+static const int program_thread_calls[] = {
+    SYS_rt_sigprocmask, SYS_rt_sigreturn,  SYS_rt_sigaction, SYS_clock_gettime,
+    SYS_getpid,         SYS_gettid,        SYS_futex,        SYS_sched_yield,
+    SYS_timer_create,   SYS_timer_settime, SYS_timer_delete,
+};
+
+static const int sampler_calls[] = {
+    SYS_clone,         SYS_clone3,      SYS_mmap,
+    SYS_mprotect,      SYS_madvise,     SYS_set_robust_list,
+    SYS_rseq,          SYS_close_range, SYS_prctl,
+    SYS_socket,        SYS_connect,     SYS_sendto,
+    SYS_recvfrom,      SYS_ppoll,       SYS_openat,
+    SYS_read,          SYS_pread64,     SYS_close,
+    SYS_getdents64,    SYS_readlinkat,  SYS_getcwd,
+    SYS_newfstatat,    SYS_uname,       SYS_getppid,
+    SYS_tgkill,        SYS_exit,        SYS_futex,
+    SYS_clock_gettime, SYS_setsockopt,  SYS_gettid,
+};
+
+/* In order of severity. */
+enum outcome {
+    ALLOWED,
+    FAILS,
+    FATAL,
+};
+
+struct filter {
+    struct py_reader *reader;
+    struct sock_fprog program;
+    uint32_t call;
+    int steps;
+};
+
+static enum outcome outcome_of(uint32_t action)
+{
+    action &= SECCOMP_RET_ACTION_FULL;
+    if (action == SECCOMP_RET_ALLOW || action == SECCOMP_RET_LOG)
+        return ALLOWED;
+    return action == SECCOMP_RET_ERRNO ? FAILS : FATAL;
+}
+
+static bool jump_taken(struct sock_filter step, uint32_t value)
+{
+    int test = BPF_OP(step.code);
+    return test == BPF_JEQ   ? value == step.k
+           : test == BPF_JGT ? value > step.k
+           : test == BPF_JGE ? value >= step.k
+                             : (value & step.k) != 0;
+}
+
+/* The worst that the filter can do to the call. Its arguments are unknown, so a test of one is
+ * followed both ways. */
+/* NOLINTNEXTLINE(misc-no-recursion): bounded by MAX_FORKS. */
+static enum outcome run(struct filter *filter, size_t at, int forks)
+{
+    uint32_t value = 0;
+    bool known = false;
+    enum outcome worst = ALLOWED;
+    for (struct sock_filter step; at < filter->program.len && filter->steps++ < MAX_STEPS; at++) {
+        if (!filter->reader->read(filter->reader, (uintptr_t)(filter->program.filter + at), &step,
+                                  sizeof step))
+            break;
+        if (step.code == (BPF_RET | BPF_K))
+            return outcome_of(step.k) > worst ? outcome_of(step.k) : worst;
+        if (BPF_CLASS(step.code) == BPF_RET)
+            break;
+        if (step.code == (BPF_JMP | BPF_JA)) {
+            at += step.k;
+        } else if (BPF_CLASS(step.code) == BPF_JMP && known && BPF_SRC(step.code) == BPF_K) {
+            at += jump_taken(step, value) ? step.jt : step.jf;
+        } else if (BPF_CLASS(step.code) == BPF_JMP) {
+            enum outcome taken = forks ? run(filter, at + 1 + step.jt, forks - 1) : FATAL;
+            worst = taken > worst ? taken : worst;
+            at += step.jf;
+        } else {
+            bool is_call = step.k == offsetof(struct seccomp_data, nr);
+            known = step.code == (BPF_LD | BPF_W | BPF_ABS) &&
+                    (is_call || step.k == offsetof(struct seccomp_data, arch));
+            value = is_call ? filter->call : THIS_ARCHITECTURE;
+        }
+    }
+    return FATAL;
+}
+
+static enum outcome worst_of(struct filter *filter, const int *calls, size_t count)
+{
+    enum outcome worst = ALLOWED;
+    for (size_t i = 0; i < count; i++) {
+        filter->call = calls[i];
+        filter->steps = 0;
+        enum outcome outcome = run(filter, 0, MAX_FORKS);
+        worst = outcome > worst ? outcome : worst;
+    }
+    return worst;
+}
+
+static void retreat(struct filter *filter, bool all_threads)
+{
+    if (worst_of(filter, (const int[]){SYS_process_vm_readv}, 1) != ALLOWED)
+        agent.avoid_vm_read = true;
+    bool hands_off =
+        worst_of(filter, program_thread_calls, COUNT_OF(program_thread_calls)) != ALLOWED;
+    if (worst_of(filter, sampler_calls, COUNT_OF(sampler_calls)) == FATAL)
+        agent.no_new_sampler = true;
+    if (all_threads && agent.no_new_sampler) {
+        control_stop();
+        lifecycle_deactivate();
+    } else if (hands_off) {
+        /* The sampler thread, which is outside the filter, goes on alone. */
+        control_request(REQUEST_FLUSH);
+        agent.watching_memory = false;
+        timer_allow(false);
+        agent.hands_off = true;
+    }
+}
+
+void seccomp_prepare(bool strict, uintptr_t program, bool all_threads)
+{
+    if (!agent_is_here())
+        return;
+    struct aside aside = agent_step_aside();
+    struct own_reader own;
+    own_reader_begin(&own, NULL, false);
+    /* Strict mode is as an empty filter, which allows nothing. Libraries probe with a null one. */
+    struct filter filter = {.reader = &own.reader};
+    if (strict || own.reader.read(&own.reader, program, &filter.program, sizeof filter.program))
+        retreat(&filter, all_threads);
+    agent_step_back(aside);
+}

@@ -1,0 +1,10 @@
+/* Gives up whatever a seccomp filter would punish, before the filter is installed.
+ *
+ * Context: hooks, on the program thread that installs it. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* `program` is the address of a struct sock_fprog, and may be bad. */
+void seccomp_prepare(bool strict, uintptr_t program, bool all_threads);

@@ -1,0 +1,49 @@
+#include "sampler/settings.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/environment.h"
+
+static bool is_set(const char *name)
+{
+    const char *value = getenv(name);
+    return value && strcmp(value, "1") == 0;
+}
+
+static int read_rate(void)
+{
+    const char *text = getenv(ENV_RATE);
+    int rate = 0;
+    for (; text && *text >= '0' && *text <= '9' && rate <= RATE_MAX_HZ; text++)
+        rate = rate * 10 + (*text - '0');
+    return rate >= 1 && rate <= RATE_MAX_HZ ? rate : RATE_DEFAULT_HZ;
+}
+
+bool settings_read(struct settings *settings)
+{
+    const char *socket = secure_getenv(ENV_SOCKET);
+    if (!socket || !*socket)
+        return false;
+    if (!getcwd(settings->directory, sizeof settings->directory))
+        settings->directory[0] = '\0';
+
+    /* A child that starts in another directory must still find the socket. */
+    size_t limit = sizeof(struct sockaddr_un){0}.sun_path;
+    if (socket[0] != '/' && settings->directory[0] &&
+        (size_t)snprintf(settings->socket, limit, "%s/%s", settings->directory, socket) < limit)
+        setenv(ENV_SOCKET, settings->socket, 1);
+    else
+        snprintf(settings->socket, sizeof settings->socket, "%s", socket);
+
+    settings->rate_hz = read_rate();
+    settings->period_ns = NS_PER_S / settings->rate_hz;
+    settings->cpu_only = is_set(ENV_CPU_ONLY);
+    settings->no_signals = is_set(ENV_NO_SIGNALS);
+    settings->launched = is_set(ENV_LAUNCHED);
+    return true;
+}

@@ -1,0 +1,17 @@
+/* What the environment asks of the agent. Read once, before Python starts. */
+#pragma once
+
+#include <limits.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+struct settings {
+    char socket[PATH_MAX];
+    char directory[PATH_MAX];
+    int rate_hz;
+    int64_t period_ns;
+    bool cpu_only, no_signals, launched;
+};
+
+/* False when no socket is named. */
+bool settings_read(struct settings *settings);

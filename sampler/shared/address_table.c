@@ -1,0 +1,33 @@
+#include "sampler/shared/address_table.h"
+
+/* Two cache lines. A search always covers them, so removal needs no tombstones. */
+#define LINE 8
+#define WINDOW (2 * LINE)
+
+static int32_t search(struct address_table table, uintptr_t address, uintptr_t wanted, bool hold)
+{
+    uint32_t mask = (1u << table.bits) - 1;
+    uint32_t first = (uint32_t)(address_hash(address) >> (64 - table.bits)) & ~(LINE - 1u);
+    for (uint32_t i = 0; i < WINDOW; i++) {
+        _Atomic uintptr_t *key = &table.keys[(first + i) & mask];
+        uintptr_t found = atomic_load_explicit(key, memory_order_acquire);
+        if (found == wanted && (!hold || atomic_compare_exchange_strong(key, &found, ADDRESS_HELD)))
+            return (int32_t)((first + i) & mask);
+    }
+    return NO_SLOT;
+}
+
+int32_t address_find(struct address_table table, uintptr_t address)
+{
+    return address > ADDRESS_ABANDONED ? search(table, address, address, false) : NO_SLOT;
+}
+
+int32_t address_claim(struct address_table table, uintptr_t address)
+{
+    return search(table, address, ADDRESS_FREE, true);
+}
+
+int32_t address_take(struct address_table table, uintptr_t address)
+{
+    return address > ADDRESS_ABANDONED ? search(table, address, address, true) : NO_SLOT;
+}

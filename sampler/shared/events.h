@@ -1,0 +1,79 @@
+/* What program threads tell the sampler thread, through the ring. */
+#pragma once
+
+#include "wire/record.h"
+
+enum event_type {
+    EVENT_CODE,
+    EVENT_CODE_GONE,
+    EVENT_CPU,
+    EVENT_ALLOC,
+    EVENT_FREE,
+    EVENT_COPY,
+    EVENT_MAP,
+    EVENT_UNMAP,
+};
+
+#define CODE_OMITTED (-1)
+
+/* Innermost first in a stack. */
+struct raw_frame {
+    /* A slot of the code registry, or CODE_OMITTED. */
+    int32_t code;
+    int32_t instruction;
+};
+
+enum code_part {
+    PART_FILE,
+    PART_NAME,
+    PART_LINES,
+    PART_BYTECODE,
+    PART_HANDLERS,
+    PART_COUNT
+};
+
+/* A copy of a code object, made while it was certain to be alive. */
+struct code_event {
+    uint32_t type;
+    int32_t slot, first_line, body_start;
+    uint32_t sizes[PART_COUNT];
+    uint8_t parts[];
+};
+
+/* EVENT_CODE_GONE and EVENT_FREE. */
+struct slot_event {
+    uint32_t type;
+    int32_t slot;
+};
+
+#define SYSTEM_SHARE_ALL 256
+
+/* Followed by `depth` frames, `values` words of the value stack and `memory` bytes of C stack. */
+struct cpu_event {
+    uint32_t type, thread;
+    int64_t time_ns;
+    /* The thread's precise CPU clock, and how much of it this sample stands for. */
+    int64_t clock_ns, weight_ns;
+    uint64_t registers[REGISTER_COUNT];
+    uintptr_t coroutine;
+    uint32_t loop_turns;
+    uint32_t depth, values, memory;
+    uint16_t system_share;
+    bool holds_gil, collecting;
+};
+
+/* EVENT_ALLOC and EVENT_COPY; EVENT_MAP and EVENT_UNMAP. */
+struct memory_event {
+    uint32_t type;
+    /* NO_THREAD if the thread has no slot. */
+    int32_t thread;
+    /* The block's, or NO_SLOT if its fate is not followed. */
+    int32_t slot;
+    uint32_t depth;
+    bool python;
+    /* Bytes now held, and how many of them are new. */
+    uint64_t held, volume;
+    /* For a mapping: where it is and, if it was moved, where it was. */
+    uintptr_t address, old_address, old_size;
+    struct raw_frame frames[];
+};

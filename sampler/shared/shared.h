@@ -1,0 +1,48 @@
+/* The tables that program threads and the sampler thread both use. All are lock-free and bounded.
+ */
+#pragma once
+
+#include "sampler/agent.h"
+#include "sampler/control.h"
+#include "sampler/cpu/threads.h"
+#include "sampler/memory/sites.h"
+#include "sampler/shared/address_table.h"
+#include "sampler/shared/events.h"
+#include "sampler/shared/ring.h"
+
+#define CODE_BITS 16
+#define BLOCK_BITS 17
+
+struct shared {
+    struct ring ring;
+    struct control control;
+    struct threads threads;
+    struct sites sites;
+
+    _Atomic uintptr_t codes[1 << CODE_BITS];
+    atomic_bool is_coroutine[1 << CODE_BITS];
+    atomic_uint codes_freed;
+
+    _Atomic uintptr_t blocks[1 << BLOCK_BITS];
+    atomic_bool blocks_abandoned, has_mappings;
+
+    /* Threads that are reading their own frames just now. */
+    _Alignas(64) atomic_int frame_readers;
+    _Atomic uint64_t dropped, overhead_ns;
+    atomic_bool rate_lowered, jit_seen;
+};
+
+static inline struct address_table shared_codes(void)
+{
+    return (struct address_table){agent.shared->codes, CODE_BITS};
+}
+
+static inline struct address_table shared_blocks(void)
+{
+    return (struct address_table){agent.shared->blocks, BLOCK_BITS};
+}
+
+/* Room for an event, to be given to ring_commit. A refusal is counted as a dropped sample. */
+void *shared_reserve(size_t size);
+
+bool shared_push_slot(enum event_type type, int32_t slot);

@@ -1,0 +1,142 @@
+#include "sampler/stack/stacks.h"
+
+#include "base/clock.h"
+#include "base/hash.h"
+#include "sampler/sampler.h"
+
+#define CROWDED (MAX_STACKS / 4 * 3)
+#define COLLECTION_PAUSE_NS (500 * NS_PER_MS)
+/* The first that stacks_prepare makes. */
+#define OMITTED_STACK 1
+#define PERMANENT_STACKS 3
+
+static uint32_t *index_way(struct stacks *stacks, struct stack stack)
+{
+    size_t way = hash_word((uint64_t)stack.parent << 32 | stack.frame) % COUNT_OF(stacks->index);
+    for (; stacks->index[way]; way = (way + 1) % COUNT_OF(stacks->index)) {
+        struct stack other = stacks->all[stacks->index[way]];
+        if (other.parent == stack.parent && other.frame == stack.frame)
+            break;
+    }
+    return &stacks->index[way];
+}
+
+/* 0 when there is no room. */
+static uint32_t extend(struct sampler *sampler, uint32_t parent, uint32_t frame)
+{
+    struct stacks *stacks = &sampler->stacks;
+    uint32_t *way = index_way(stacks, (struct stack){parent, frame});
+    if (*way)
+        return *way;
+    if (!frame || stacks->used + 1 == MAX_STACKS) {
+        stacks->overflowed = true;
+        return 0;
+    }
+    *way = stacks->unused ? stacks->unused : ++stacks->last;
+    stacks->unused = stacks->unused ? stacks->all[*way].parent : 0;
+    stacks->all[*way] = (struct stack){parent, frame};
+    stacks->used++;
+    sampler->defined.stacks[*way] = false;
+    return *way;
+}
+
+uint32_t stacks_marked(struct sampler *sampler, uint32_t parent, const char *marker)
+{
+    uint32_t stack = extend(sampler, parent, names_marker(&sampler->names, marker));
+    return stack ? stack : parent;
+}
+
+void stacks_prepare(struct sampler *sampler)
+{
+    stacks_marked(sampler, 0, MARKER_OMITTED);
+    stacks_marked(sampler, 0, MARKER_INTERPRETER);
+    stacks_marked(sampler, 0, MARKER_NATIVE_THREADS);
+}
+
+static struct resolved_stack build(struct sampler *sampler, const struct raw_frame *frames,
+                                   uint32_t depth)
+{
+    struct resolved_stack result = {0};
+    const struct code *caller = NULL;
+    for (uint32_t i = depth; i-- > 0;) {
+        struct code *code =
+            frames[i].code == CODE_OMITTED ? NULL : sampler->codes.by_slot[frames[i].code];
+        /* Making a generator or a closure's cells is the caller's doing. */
+        if (code && result.id && frames[i].instruction < code->body_start)
+            continue;
+        uint32_t frame = code ? codes_frame(code, &sampler->names, frames[i].instruction) : 0;
+        sampler->stacks.overflowed |= !frame && frames[i].code != CODE_OMITTED;
+        result.id = extend(sampler, result.id,
+                           frame ? frame : names_marker(&sampler->names, MARKER_OMITTED));
+        /* Part of a stack would charge a caller's line for its callee's. */
+        if (!result.id)
+            return (struct resolved_stack){OMITTED_STACK, false};
+        result.in_callback |= caller && caller->enters_loop && code && !code->in_asyncio;
+        caller = code;
+    }
+    return result;
+}
+
+struct resolved_stack stacks_resolve(struct sampler *sampler, const struct raw_frame *frames,
+                                     uint32_t depth)
+{
+    if (!depth)
+        return (struct resolved_stack){0};
+    uint64_t hash = hash_word(sampler->codes.generation + UINT64_C(1));
+    for (uint32_t i = 0; i < depth; i++)
+        hash = hash_word(hash + ((uint64_t)frames[i].code << 32 | (uint32_t)frames[i].instruction));
+    __auto_type recent = &sampler->stacks.recent[hash % RECENT_STACKS];
+    if (recent->hash != hash || recent->stack.id <= OMITTED_STACK) {
+        recent->hash = hash;
+        recent->stack = build(sampler, frames, depth);
+    }
+    return recent->stack;
+}
+
+static void keep(struct stacks *stacks, uint32_t id)
+{
+    for (; id && !stacks->needed[id]; id = stacks->all[id].parent)
+        stacks->needed[id] = true;
+}
+
+static void keep_all_in_use(struct sampler *sampler)
+{
+    struct stacks *stacks = &sampler->stacks;
+    for (uint32_t id = 1; id <= PERMANENT_STACKS; id++)
+        keep(stacks, id);
+    for (size_t slot = 0; slot < COUNT_OF(sampler->holdings.blocks); slot++)
+        keep(stacks, sampler->holdings.blocks[slot].stack);
+    for (size_t i = 0; i < sampler->holdings.mapping_count; i++)
+        keep(stacks, sampler->holdings.mappings[i].stack);
+    for (size_t i = 0; i < sampler->totals.count; i++)
+        keep(stacks, sampler->totals.all[i].stack);
+    for (int index = 0; index < agent.shared->threads.used; index++) {
+        const struct watch *watch = &sampler->watches.all[index];
+        keep(stacks, watch->wait_stack);
+        keep(stacks, watch->cpu_stack);
+        keep(stacks, watch->host_stack);
+        keep(stacks, watch->loop_block.stack);
+    }
+}
+
+void stacks_collect(struct sampler *sampler, int64_t now_ns)
+{
+    struct stacks *stacks = &sampler->stacks;
+    if (stacks->used < CROWDED || now_ns < stacks->next_collection_ns)
+        return;
+    memset(stacks->needed, 0, sizeof stacks->needed);
+    keep_all_in_use(sampler);
+    memset(stacks->index, 0, sizeof stacks->index);
+    memset(stacks->recent, 0, sizeof stacks->recent);
+    stacks->used = stacks->unused = 0;
+    for (uint32_t id = stacks->last; id > 0; id--) {
+        if (stacks->needed[id]) {
+            *index_way(stacks, stacks->all[id]) = id;
+            stacks->used++;
+        } else {
+            stacks->all[id] = (struct stack){.parent = stacks->unused};
+            stacks->unused = id;
+        }
+    }
+    stacks->next_collection_ns = stacks->used < CROWDED / 2 ? 0 : now_ns + COLLECTION_PAUSE_NS;
+}

@@ -1,0 +1,52 @@
+/* The tree of stacks: each is its caller's and one more frame. Empty when zeroed.
+ *
+ * Context: the sampler thread. When the tree fills, stacks that nothing refers to are dropped and
+ * their ids used again, so a long run never loses detail. */
+#pragma once
+
+#include "sampler/shared/events.h"
+
+#define STACK_BITS 17
+#define MAX_STACKS (1 << STACK_BITS)
+#define RECENT_STACKS 2048
+
+struct stack {
+    /* A stack that is not in use has frame 0, and the next such as its parent. */
+    uint32_t parent, frame;
+};
+
+struct resolved_stack {
+    /* 0 if there are no frames. */
+    uint32_t id;
+    /* An event loop has called the program's code. */
+    bool in_callback;
+};
+
+struct stacks {
+    /* The highest id given out, how many are in use, and the first of those that are not. */
+    uint32_t last, used, unused;
+    struct stack all[MAX_STACKS];
+    uint32_t index[2 * MAX_STACKS];
+    bool needed[MAX_STACKS];
+    int64_t next_collection_ns;
+    bool overflowed;
+    /* By the hash of the raw frames, since most samples repeat a recent one. */
+    struct {
+        uint64_t hash;
+        struct resolved_stack stack;
+    } recent[RECENT_STACKS];
+};
+
+struct sampler;
+
+/* Makes the stacks that must be there even when the tables are full. */
+void stacks_prepare(struct sampler *sampler);
+
+struct resolved_stack stacks_resolve(struct sampler *sampler, const struct raw_frame *frames,
+                                     uint32_t depth);
+
+/* `parent` with a marker under it. */
+uint32_t stacks_marked(struct sampler *sampler, uint32_t parent, const char *marker);
+
+/* Makes room if it is short. Ids held anywhere but in the sampler's tables become invalid. */
+void stacks_collect(struct sampler *sampler, int64_t now_ns);

@@ -1,0 +1,63 @@
+#include "sampler/stack/trace.h"
+
+#include "base/hash.h"
+#include "sampler/shared/shared.h"
+#include "sampler/stack/code_registry.h"
+
+#define FOLD_FROM_DEPTH 128
+#define MAX_FRAMES_WALKED 100000
+#define SEEN_WAYS 256
+
+static void omit(struct trace *trace)
+{
+    if (trace->frames[trace->depth - 1].code != CODE_OMITTED)
+        trace->frames[trace->depth++] = (struct raw_frame){CODE_OMITTED, 0};
+}
+
+/* `seen` remembers, by hash, where in the trace each frame was last put. */
+static void append(struct trace *trace, uint8_t seen[SEEN_WAYS], struct raw_frame frame)
+{
+    uint8_t *way =
+        &seen[hash_word((uint64_t)frame.code << 32 | (uint32_t)frame.instruction) % SEEN_WAYS];
+    if (trace->depth >= FOLD_FROM_DEPTH) {
+        struct raw_frame earlier = trace->frames[*way];
+        if (earlier.code == frame.code && earlier.instruction == frame.instruction) {
+            omit(trace);
+            return;
+        }
+    }
+    *way = (uint8_t)trace->depth;
+    trace->frames[trace->depth++] = frame;
+}
+
+bool trace_walk(struct trace *trace, struct py_reader *reader, uintptr_t address)
+{
+    uint8_t seen[SEEN_WAYS] = {0};
+    memset(trace, 0, offsetof(struct trace, frames));
+    for (struct py_frame frame; address; address = frame.previous) {
+        if (trace->depth >= TRACE_MAX_DEPTH - 1 || ++trace->walked > MAX_FRAMES_WALKED ||
+            !py_frame_read(reader, address, &frame))
+            break;
+        if (!frame.code) {
+            trace->entry = trace->entry ? trace->entry : address;
+            continue;
+        }
+        int32_t slot = code_registry_slot(reader, frame.code);
+        if (slot == NO_SLOT)
+            break;
+        if (!trace->depth) {
+            trace->leaf = address;
+            trace->leaf_code = frame.code;
+        }
+        if (atomic_load_explicit(&agent.shared->is_coroutine[slot], memory_order_relaxed))
+            trace->coroutine = address;
+        append(trace, seen, (struct raw_frame){slot, frame.instruction});
+    }
+    if (!address)
+        return true;
+    /* Without its callers, a library frame would be charged in place of the program's line. */
+    if (trace->depth < FOLD_FROM_DEPTH)
+        return false;
+    omit(trace);
+    return true;
+}

@@ -1,0 +1,64 @@
+#include "sampler/stream/descriptors.h"
+
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+#include "sampler/hooks/real.h"
+#include "sampler/sampler.h"
+
+#define CLOSE_AFTER_UNSHARING (1u << 1)
+#define HIGHEST_WANTED 1000
+#define HIGH_NUMBERS 8
+#define MAX_INHERITED 65536
+
+static int descriptor_limit(int most)
+{
+    struct rlimit limit;
+    return getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < (rlim_t)most
+               ? (int)limit.rlim_cur
+               : most;
+}
+
+void descriptors_go_private(void)
+{
+    bool *private = &agent.sampler->has_own_descriptors;
+    *private = real.syscall(SYS_close_range, 0, ~0u, CLOSE_AFTER_UNSHARING) == 0;
+    /* Before Linux 5.9. A copy left open here would keep the program's pipes from ending. */
+    if (!*private && real.unshare(CLONE_FILES) == 0) {
+        *private = true;
+        for (int number = descriptor_limit(MAX_INHERITED); number-- > 0;)
+            close(number);
+    }
+}
+
+void descriptor_keep(struct descriptor *descriptor, int number)
+{
+    *descriptor = (struct descriptor){.open = number >= 0, .number = number};
+    if (number < 0 || agent.sampler->has_own_descriptors)
+        return;
+    struct stat status;
+    int high = fcntl(number, F_DUPFD_CLOEXEC, descriptor_limit(HIGHEST_WANTED) - HIGH_NUMBERS);
+    close(number);
+    *descriptor = high >= 0 && fstat(high, &status) == 0
+                      ? (struct descriptor){true, high, status.st_dev, status.st_ino}
+                      : (struct descriptor){0};
+}
+
+int descriptor_number(struct descriptor *descriptor)
+{
+    struct stat status;
+    if (descriptor->open && !agent.sampler->has_own_descriptors)
+        descriptor->open = fstat(descriptor->number, &status) == 0 &&
+                           status.st_dev == descriptor->device &&
+                           status.st_ino == descriptor->inode;
+    return descriptor->open ? descriptor->number : -1;
+}
+
+void descriptor_close(struct descriptor *descriptor)
+{
+    if (descriptor_number(descriptor) >= 0)
+        close(descriptor->number);
+    descriptor->open = false;
+}

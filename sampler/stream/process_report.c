@@ -1,0 +1,116 @@
+#include "sampler/stream/process_report.h"
+
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "sampler/cpu/task_files.h"
+#include "sampler/sampler.h"
+
+#define MAX_COMMAND_SIZE (64 << 10)
+
+static void notify(struct sampler *sampler, enum notice_kind kind, const char *text)
+{
+    link_send(&sampler->link, &(struct record){.type = RECORD_NOTICE,
+                                               .notice = {OWN_PROCESS, kind, span_of(text)}});
+}
+
+static uint64_t measured(void)
+{
+    if (agent.refusal[0])
+        return 0;
+    return MEASURED_TIME | MEASURED_TASKS |
+           (agent.settings.cpu_only ? 0 : MEASURED_MEMORY | MEASURED_COPY) |
+           (agent.interpreter.runtime.layout->free_threaded ? 0 : MEASURED_GIL);
+}
+
+void process_report_greeting(struct sampler *sampler, int64_t now_ns)
+{
+    struct utsname system = {0};
+    uname(&system);
+    struct record hello = {
+        .type = RECORD_HELLO,
+        .hello = {ROLE_AGENT, now_ns, clock_read(CLOCK_REALTIME), span_of(system.nodename)},
+    };
+    link_send(&sampler->link, &hello);
+
+    char command[MAX_COMMAND_SIZE], executable[PATH_MAX];
+    size_t command_size =
+        task_file_read(agent.shared->control.tid, "cmdline", command, sizeof command);
+    if (command_size && command[command_size - 1])
+        command_size++;
+    ssize_t executable_size = readlink("/proc/thread-self/exe", executable, sizeof executable);
+    struct record process = {
+        .type = RECORD_PROCESS,
+        .process =
+            {
+                .id = OWN_PROCESS,
+                .key = sampler->key,
+                .pid = agent.pid,
+                .ppid = sampler->parent,
+                .start_ns = sampler->start_ns,
+                .measured = measured(),
+                .command = {(uint8_t *)command, command_size},
+                .python = span_of(agent.interpreter.version),
+                .executable = {(uint8_t *)executable, executable_size < 0 ? 0 : executable_size},
+                .directory = span_of(agent.settings.directory),
+            },
+    };
+    link_send(&sampler->link, &process);
+    if (agent.refusal[0])
+        notify(sampler, NOTICE_ERROR, agent.refusal);
+    sampler->warnings_sent = 0;
+}
+
+static void warn(struct sampler *sampler)
+{
+    const struct {
+        bool holds;
+        const char *text;
+    } warnings[] = {
+        {agent.hands_off, "a seccomp filter forbids calls that sampling needs, so memory and "
+                          "copies are no longer measured in this process"},
+        {agent.no_new_sampler, "a seccomp filter forbids calls that the agent needs, so children "
+                               "forked from here on are not profiled"},
+        {agent.shared->threads.overflowed, "threads beyond the first 8192 are not profiled"},
+        {sampler->stacks.overflowed,
+         "the agent's tables are full, so some costs are charged to " MARKER_OMITTED},
+    };
+    for (size_t i = 0; i < COUNT_OF(warnings); i++)
+        if (warnings[i].holds && !(sampler->warnings_sent >> i & 1)) {
+            notify(sampler, NOTICE_WARNING, warnings[i].text);
+            sampler->warnings_sent |= 1u << i;
+        }
+}
+
+void process_report_status(struct sampler *sampler, int64_t now_ns)
+{
+    struct watches *watches = &sampler->watches;
+    bool lowered = atomic_exchange(&agent.shared->rate_lowered, false) || watches->stretched;
+    struct record record = {
+        .type = RECORD_STATUS,
+        .status =
+            {
+                .process = OWN_PROCESS,
+                .time_ns = now_ns,
+                .flags = (watches->any_signal_free || !agent.signalling ? STATUS_SIGNAL_FREE : 0) |
+                         (sampler_jit_is_on() ? STATUS_JIT : 0) |
+                         (lowered ? STATUS_RATE_LOWERED : 0),
+                .rate_hz =
+                    watches->stretched ? NS_PER_S / watches->interval_ns : agent.settings.rate_hz,
+                .rss_bytes = task_resident_bytes(),
+                .threads = watches->alive,
+                .overhead_ns = agent.shared->overhead_ns + clock_read(CLOCK_THREAD_CPUTIME_ID),
+                .samples = sampler->samples,
+                .dropped_samples = agent.shared->dropped,
+            },
+    };
+    link_send(&sampler->link, &record);
+    watches->any_signal_free = false;
+    warn(sampler);
+}
+
+void process_report_exit(struct sampler *sampler, int64_t now_ns)
+{
+    link_send(&sampler->link, &(struct record){.type = RECORD_EXIT, .exit = {OWN_PROCESS, now_ns}});
+}

@@ -1,0 +1,74 @@
+#include "sampler/stream/task_report.h"
+
+#include "base/clock.h"
+#include "base/hash.h"
+#include "sampler/drain.h"
+#include "sampler/sampler.h"
+#include "sampler/stack/code_registry.h"
+#include "wire/varint.h"
+
+#define MIN_PAUSE_NS (400 * NS_PER_MS)
+/* A count may take this share of a core. */
+#define COST_LIMIT 100
+#define MAX_AWAIT_DEPTH 64
+
+static bool count_task(void *context, uintptr_t coroutine)
+{
+    struct sampler *sampler = context;
+    struct py_reader *reader = &sampler->peer.reader;
+    struct raw_frame frames[MAX_AWAIT_DEPTH], *first = frames + MAX_AWAIT_DEPTH;
+    for (struct py_frame frame; first > frames && py_await_step(reader, &coroutine, &frame);) {
+        int32_t slot = code_registry_slot(reader, frame.code);
+        if (slot == NO_SLOT)
+            return true;
+        *--first = (struct raw_frame){slot, frame.instruction};
+    }
+    if (!drain_events(sampler))
+        return true;
+    uint32_t stack = stacks_resolve(sampler, first, frames + MAX_AWAIT_DEPTH - first).id;
+    for (size_t i = 0; stack && i < MAX_TASK_GROUPS; i++) {
+        __auto_type group = &sampler->tasks.groups[(hash_word(stack) + i) % MAX_TASK_GROUPS];
+        if (group->stack == stack || !group->stack) {
+            group->stack = stack;
+            group->tasks++;
+            break;
+        }
+    }
+    /* An exit must not wait for the count. */
+    return !(agent.shared->control.requests & ~REQUEST_DRAIN);
+}
+
+static void send_groups(struct sampler *sampler, int64_t now_ns)
+{
+    struct task_report *report = &sampler->tasks;
+    uint8_t bytes[MAX_TASK_GROUPS * 2 * VARINT_MAX_SIZE], *out = bytes;
+    for (size_t i = 0; i < MAX_TASK_GROUPS; i++) {
+        uint32_t stack = report->groups[i].stack, tasks = report->groups[i].tasks;
+        if (!stack || !define_stack(sampler, stack))
+            continue;
+        totals_at(sampler, stack, THREAD_NONE)[METRIC_TASK_WAIT] +=
+            tasks * (now_ns - report->counted_ns);
+        out = varint_write(varint_write(out, stack), tasks);
+    }
+    struct record record = {.type = RECORD_TASKS,
+                            .tasks = {OWN_PROCESS, now_ns, {bytes, out - bytes}}};
+    if (out > bytes || report->had_tasks)
+        link_send(&sampler->link, &record);
+    report->had_tasks = out > bytes;
+}
+
+void task_report_send(struct sampler *sampler, int64_t now_ns)
+{
+    struct task_report *report = &sampler->tasks;
+    if (now_ns < report->next_ns || agent.interpreter.is_finalizing())
+        return;
+    int64_t before = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    memset(report->groups, 0, sizeof report->groups);
+    if (report->counted_ns &&
+        py_tasks_visit(peer_reader_begin(&sampler->peer), &report->index, count_task, sampler) &&
+        !(agent.shared->control.requests & ~REQUEST_DRAIN))
+        send_groups(sampler, now_ns);
+    int64_t pause = (clock_read(CLOCK_THREAD_CPUTIME_ID) - before) * COST_LIMIT;
+    report->counted_ns = now_ns;
+    report->next_ns = now_ns + (pause > MIN_PAUSE_NS ? pause : MIN_PAUSE_NS);
+}

@@ -1,0 +1,21 @@
+/* Counts asyncio's suspended tasks by the stack that they await on, as often as that is cheap.
+ *
+ * Context: the sampler thread. */
+#pragma once
+
+#include "python/tasks.h"
+
+#define MAX_TASK_GROUPS 1024
+
+struct task_report {
+    struct py_task_index index;
+    int64_t counted_ns, next_ns;
+    struct {
+        uint32_t stack, tasks;
+    } groups[MAX_TASK_GROUPS];
+    bool had_tasks;
+};
+
+struct sampler;
+
+void task_report_send(struct sampler *sampler, int64_t now_ns);

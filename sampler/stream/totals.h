@@ -1,0 +1,43 @@
+/* Costs that have not been sent yet, by stack and thread. Empty when zeroed.
+ *
+ * Context: the sampler thread. While the collector is slow or away they go on adding up here, in
+ * bounded memory. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "wire/metric.h"
+
+#define MAX_TOTALS 12288
+
+struct total {
+    uint32_t stack, thread;
+    /* METRIC_LIVE_AT_PEAK is up to date if this is the number of the latest peak. */
+    uint32_t peak, way;
+    int64_t values[METRIC_COUNT];
+};
+
+struct totals {
+    struct total all[MAX_TOTALS];
+    uint16_t index[32768];
+    size_t count;
+    /* The process's live bytes since the interval began, their highest, and its number. */
+    int64_t live, highest;
+    uint32_t peak;
+    int64_t since_ns;
+};
+
+struct sampler;
+
+/* The metrics to add to. Valid until the next call. */
+int64_t *totals_at(struct sampler *sampler, uint32_t stack, uint32_t thread);
+
+/* The same for THREAD_NONE, after changing the bytes that the stack holds. */
+int64_t *totals_hold(struct sampler *sampler, uint32_t stack, int64_t bytes);
+
+void totals_forget_live(struct totals *totals);
+
+/* Sends them as deltas. False if some must wait for room. */
+bool totals_send(struct sampler *sampler, int64_t now_ns);
