@@ -74,6 +74,8 @@ struct thread {
     uint64_t tid;
     enum thread_state state;
     char name[64];
+    /* The profile's revision when it last changed. */
+    uint64_t changed;
 };
 
 struct process {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/clock.h"
+#include "base/number.h"
 #include "profile/profile.h"
 
 #define BYTES_PER_MB 1048576.0
@@ -37,20 +38,27 @@ struct cost {
 
 static inline int64_t cost_cpu(const struct cost *cost)
 {
-    return cost->values[METRIC_PYTHON] + cost->values[METRIC_NATIVE] + cost->values[METRIC_SYSTEM];
+    return number_add(number_add(cost->values[METRIC_PYTHON], cost->values[METRIC_NATIVE]),
+                      cost->values[METRIC_SYSTEM]);
 }
 
 static inline int64_t cost_wait(const struct cost *cost)
 {
     int64_t sum = 0;
     for (int metric = METRIC_WAIT_IO; metric <= METRIC_WAIT_RUNNABLE; metric++)
-        sum += cost->values[metric];
+        number_grow(&sum, cost->values[metric]);
     return sum;
 }
 
 static inline int64_t cost_wall(const struct cost *cost)
 {
-    return cost_cpu(cost) + cost_wait(cost);
+    return number_add(cost_cpu(cost), cost_wait(cost));
+}
+
+static inline void cost_add(struct cost *sum, const struct cost *cost)
+{
+    for (int metric = 0; metric < METRIC_COUNT; metric++)
+        number_grow(&sum->values[metric], cost->values[metric]);
 }
 
 /* What an answer's figures are relative to. */

@@ -5,11 +5,6 @@ static uint64_t zigzag(int64_t value)
     return ((uint64_t)value << 1) ^ (value < 0 ? UINT64_MAX : 0);
 }
 
-static int64_t unzigzag(uint64_t value)
-{
-    return (int64_t)(value >> 1) ^ -(int64_t)(value & 1);
-}
-
 uint8_t *delta_write(uint8_t *out, const struct delta_entry *entry)
 {
     uint64_t present = 0;
@@ -36,7 +31,7 @@ bool delta_read(struct span *entries, struct delta_entry *entry)
             return false;
         int metric = __builtin_ctzll(present);
         if (metric < METRIC_COUNT)
-            entry->values[metric] = unzigzag(value);
+            entry->values[metric] = delta_unzigzag(value);
     }
     return true;
 }

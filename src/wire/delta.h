@@ -11,6 +11,12 @@ struct delta_entry {
     int64_t values[METRIC_COUNT];
 };
 
+/* Values are stored with their sign in the lowest bit. */
+static inline int64_t delta_unzigzag(uint64_t value)
+{
+    return (int64_t)(value >> 1) ^ -(int64_t)(value & 1);
+}
+
 /* Needs DELTA_ENTRY_MAX_SIZE bytes. Returns the end of what it wrote. */
 uint8_t *delta_write(uint8_t *out, const struct delta_entry *entry);
 

@@ -197,6 +197,8 @@ struct record_tasks {
 /* One callback held an event loop. Sent again with the same start while it lasts. */
 struct record_loop_block {
     uint64_t process, thread, stack, start_ns, duration_ns;
+    /* From a collector: earlier blocks on this stack that it no longer keeps apart. */
+    uint64_t earlier_count, earlier_total_ns, earlier_longest_ns;
 };
 
 enum module_role {

@@ -1,0 +1,132 @@
+#include "profile/detail.h"
+
+#include <stdlib.h>
+
+#include "profile/rows.h"
+
+/* How a stack passes through the line, by its innermost pass. All are stack ids. */
+struct passage {
+    /* 0 when it does not. */
+    uint32_t at;
+    /* The step right below it. */
+    uint32_t below;
+};
+
+static struct passage *find_passages(const struct profile *profile, uint32_t line_id)
+{
+    struct passage *passages = alloc_zeroed(profile->stacks.all.count, sizeof *passages);
+    for (uint32_t id = 1; id < profile->stacks.all.count; id++) {
+        struct passage outer = passages[model_stack(profile, id)->parent];
+        if (model_frame(profile, id)->line == line_id)
+            passages[id].at = id;
+        else if (outer.at)
+            passages[id] = (struct passage){outer.at, outer.below ? outer.below : id};
+    }
+    return passages;
+}
+
+static uint32_t caller_of(const struct profile *profile, uint32_t stack, enum scope scope)
+{
+    uint32_t line = model_frame(profile, stack)->line;
+    /* A comprehension is called from its own line, which says nothing. */
+    while (stack && model_frame(profile, stack)->line == line)
+        stack = model_stack(profile, stack)->parent;
+    if (scope == SCOPE_YOURS && model_stack(profile, stack)->yours)
+        return model_charged_line(profile, stack, scope);
+    return model_frame(profile, stack)->line;
+}
+
+/* The outermost line of your code that is reached from `stack` without leaving it: a handler that
+ * a framework called, not the line that started the framework. */
+static uint32_t origin_of(const struct profile *profile, uint32_t stack)
+{
+    uint32_t own = model_frame(profile, stack)->line, origin = 0;
+    while (stack && !model_frame(profile, stack)->yours)
+        stack = model_stack(profile, stack)->parent;
+    for (; stack && model_frame(profile, stack)->yours; stack = model_stack(profile, stack)->parent)
+        origin = model_frame(profile, stack)->line;
+    return origin == own ? 0 : origin;
+}
+
+static void add_cost(struct rows *rows, uint32_t line, const struct cost *cost)
+{
+    if (line)
+        cost_add(&rows_get(rows, line)->cost, cost);
+}
+
+enum part {
+    CALLERS,
+    ORIGINS,
+    CALLEES,
+    LEAVES,
+    THREADS,
+    PART_COUNT
+};
+
+/* Entries that pass the line at one place tend to come together, so their callers are kept. */
+struct above {
+    uint32_t at, caller, origin;
+};
+
+static void add_entry(struct detail *detail, struct rows *parts, const struct scan *scan,
+                      struct passage passage, struct above *above)
+{
+    const struct profile *profile = scan->profile;
+    struct cost cost = {0};
+    slice_add_entry(&scan->entry, cost.values);
+    if (above->at != passage.at)
+        *above = (struct above){passage.at, caller_of(profile, passage.at, scan->query.scope),
+                                origin_of(profile, passage.at)};
+    cost_add(&detail->total.cost, &cost);
+    if (model_charged_line(profile, scan->entry.stack, scan->query.scope) == detail->own.id)
+        cost_add(&detail->own.cost, &cost);
+    scan_add_to_trend(scan, &detail->trend, cost_cpu(&cost), cost_wait(&cost),
+                      cost.values[METRIC_LIVE]);
+    add_cost(&parts[CALLERS], above->caller, &cost);
+    add_cost(&parts[ORIGINS], above->origin, &cost);
+    if (passage.below) {
+        add_cost(&parts[CALLEES], model_frame(profile, passage.below)->line, &cost);
+        add_cost(&parts[LEAVES], model_frame(profile, scan->entry.stack)->line, &cost);
+    }
+    if (scan->entry.thread && profile_process(profile, scan->entry.process))
+        cost_add(&rows_of_thread(&parts[THREADS], scan->entry.process, scan_thread(scan))->cost,
+                 &cost);
+}
+
+void detail_query(struct detail *detail, struct profile *profile, const struct query *query,
+                  uint32_t line_id, size_t trend_points)
+{
+    size_t lines = profile->code.lines.count;
+    line_id = line_id < lines ? line_id : 0;
+    struct rows parts[PART_COUNT] = {
+        [CALLERS] = rows_begin(&detail->callers, TABLE_RELATED, query, lines),
+        [ORIGINS] = rows_begin(&detail->origins, TABLE_RELATED, query, lines),
+        [CALLEES] = rows_begin(&detail->callees, TABLE_RELATED, query, lines),
+        [LEAVES] = rows_begin(&detail->leaves, TABLE_RELATED, query, lines),
+        [THREADS] = rows_begin(&detail->threads, TABLE_THREADS, query, 0),
+    };
+    detail->basis = scan_basis(profile, query);
+    detail->own = detail->total = (struct row){.id = line_id};
+    scan_begin_trend(&detail->trend, trend_points);
+    struct passage *passages = find_passages(profile, line_id);
+    struct above above = {0};
+    struct scan scan = scan_start(profile, query);
+    while (scan_next(&scan))
+        if (passages[scan.entry.stack].at)
+            add_entry(detail, parts, &scan, passages[scan.entry.stack], &above);
+    free(passages);
+    scan_finish_trend(&scan, &detail->trend, 0);
+    rows_describe_line(&detail->own, profile, query, &detail->basis);
+    rows_describe_line(&detail->total, profile, query, &detail->basis);
+    for (int part = 0; part < PART_COUNT; part++)
+        rows_finish(&parts[part], profile, &detail->basis);
+}
+
+void detail_free(struct detail *detail)
+{
+    table_free(&detail->callers);
+    table_free(&detail->origins);
+    table_free(&detail->callees);
+    table_free(&detail->leaves);
+    table_free(&detail->threads);
+}

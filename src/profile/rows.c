@@ -1,0 +1,181 @@
+#include "profile/rows.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#define HOT_SHARE 0.33
+/* Below these the program is all but idle, and nothing is hot. */
+#define BUSY_PERCENT 2.0
+#define BUSY_ALLOC_MB_PER_S 1.0
+#define ACTIVE_COPY_MB_PER_S 0.5
+/* Less than this is a sample or two, whatever its share. */
+#define ACTIVE_ALLOC_MB 1.0
+
+struct rows rows_begin(struct table *table, enum table_kind kind, const struct query *query,
+                       size_t id_count)
+{
+    free(table->trends);
+    table->trends = NULL;
+    table->kind = kind;
+    table->query = *query;
+    table->count = table->storage.count = 0;
+    return (struct rows){.table = table, .places = alloc_zeroed(id_count, sizeof(uint32_t))};
+}
+
+struct row *rows_add(struct rows *rows, uint32_t id, uint32_t thread)
+{
+    struct table *table = rows->table;
+    /* Not ARRAY_PUSH, which would touch all the spare room of a large table. */
+    if (table->storage.count == table->storage.capacity) {
+        table->storage.capacity = 4 * table->storage.capacity + 16;
+        table->storage.items =
+            alloc_resize(table->storage.items, table->storage.capacity, sizeof(struct row));
+    }
+    struct row *row = &table->storage.items[table->storage.count++];
+    *row = (struct row){.id = id, .thread = thread, .place = {.file = "", .function = ""}};
+    return row;
+}
+
+struct row *rows_of_thread(struct rows *rows, uint32_t process, uint32_t thread)
+{
+    uint64_t key = (uint64_t)process << 32 | thread;
+    int64_t place = map_get(&rows->by_thread, key);
+    if (place)
+        return &rows->table->storage.items[place - 1];
+    map_set(&rows->by_thread, key, (int64_t)rows->table->storage.count + 1);
+    return rows_add(rows, process, thread);
+}
+
+static int64_t busy_time(const struct cost *cost)
+{
+    return number_add(cost_cpu(cost), cost->values[METRIC_GPU]);
+}
+
+static double share_of(int64_t part, int64_t whole)
+{
+    return whole > 0 ? (double)part / (double)whole : 0;
+}
+
+double table_time_share(const struct table *table, const struct row *row)
+{
+    return share_of(busy_time(&row->cost), busy_time(&table->basis.total));
+}
+
+static bool is_hot(const struct cost *cost, const struct basis *basis)
+{
+    int64_t time = busy_time(&basis->total), bytes = basis->total.values[METRIC_ALLOC];
+    return (share_of(busy_time(cost), time) >= HOT_SHARE &&
+            basis_percent(basis, time) >= BUSY_PERCENT) ||
+           (share_of(cost->values[METRIC_ALLOC], bytes) >= HOT_SHARE &&
+            basis_rate(basis, bytes) >= BUSY_ALLOC_MB_PER_S * BYTES_PER_MB);
+}
+
+static bool is_active(const struct row *row, const struct basis *basis, double threshold)
+{
+    const int64_t *values = row->cost.values;
+    int64_t time =
+        number_max(number_add(cost_wall(&row->cost), values[METRIC_GPU]), row->total_wall_ns);
+    return row->hot || row->leak_likelihood >= (float)LEAK_REPORTED_FROM ||
+           (time && basis_percent(basis, time) >= threshold) ||
+           fabs((double)values[METRIC_LIVE]) >= BYTES_PER_MB ||
+           ((double)values[METRIC_ALLOC] >= ACTIVE_ALLOC_MB * BYTES_PER_MB &&
+            share_of(values[METRIC_ALLOC], basis->total.values[METRIC_ALLOC]) >= 0.01) ||
+           basis_rate(basis, values[METRIC_COPY]) >= ACTIVE_COPY_MB_PER_S * BYTES_PER_MB;
+}
+
+static void mark(struct row *row, const struct query *query, const struct basis *basis)
+{
+    row->hot = is_hot(&row->cost, basis);
+    row->active = is_active(row, basis, query->threshold_percent);
+}
+
+void rows_describe_line(struct row *row, struct profile *profile, const struct query *query,
+                        const struct basis *basis)
+{
+    row->place = profile_line(profile, row->id);
+    row->held_bytes = profile->code.lines.items[row->id].held[query->scope];
+    row->peak_bytes = model_peak(profile, row->id, query->scope);
+    if (row->held_bytes) {
+        struct leak leak = leaks_of_line(profile, query->scope, row->id);
+        row->leak_likelihood = (float)leak.likelihood;
+        row->leak_bytes_per_s = (float)leak.bytes_per_s;
+    }
+    mark(row, query, basis);
+}
+
+static void describe(struct row *row, struct profile *profile, const struct table *table)
+{
+    if (table->kind == TABLE_LINES) {
+        rows_describe_line(row, profile, &table->query, &table->basis);
+        return;
+    }
+    if (table->kind == TABLE_FILES)
+        row->place = profile_file(profile, row->id);
+    else if (table->kind == TABLE_FUNCTIONS)
+        row->place = profile_function(profile, row->id);
+    else if (table->kind == TABLE_RELATED)
+        row->place = profile_line(profile, row->id);
+    mark(row, &table->query, &table->basis);
+}
+
+static double cpu_key(const struct row *row, const struct basis *basis)
+{
+    (void)basis;
+    return (double)cost_cpu(&row->cost);
+}
+
+void rows_finish(struct rows *rows, struct profile *profile, const struct basis *basis)
+{
+    struct table *table = rows->table;
+    table->basis = *basis;
+    table->count = table->storage.count;
+    table->rows = (struct row **)alloc_resize((void *)table->rows, table->count, sizeof(void *));
+    for (size_t i = 0; i < table->count; i++) {
+        table->rows[i] = &table->storage.items[i];
+        describe(table->rows[i], profile, table);
+    }
+    if (table->kind != TABLE_PROCESSES)
+        rows_sort(table, cpu_key, false);
+    rows_abandon(rows);
+}
+
+void rows_abandon(struct rows *rows)
+{
+    free(rows->places);
+    map_free(&rows->by_thread);
+}
+
+/* Keys are copied out, so that sorting does not wander over the rows. */
+struct ranked {
+    double key;
+    int64_t wall_ns;
+    uint64_t id;
+    struct row *row;
+};
+
+static int compare_ranked(const void *left, const void *right)
+{
+    const struct ranked *a = left, *b = right;
+    if (a->key != b->key)
+        return NUMBER_ORDER(b->key, a->key);
+    return a->wall_ns != b->wall_ns ? NUMBER_ORDER(b->wall_ns, a->wall_ns)
+                                    : NUMBER_ORDER(a->id, b->id);
+}
+
+void rows_sort(struct table *table, rows_key *key, bool inverted)
+{
+    struct ranked *ranks = alloc_resize(NULL, table->count, sizeof *ranks);
+    for (size_t i = 0; i < table->count; i++) {
+        struct row *row = table->rows[i];
+        ranks[i] = (struct ranked){
+            .key = key(row, &table->basis),
+            .wall_ns = number_max(cost_wall(&row->cost), row->total_wall_ns),
+            .id = (uint64_t)row->id << 32 | row->thread,
+            .row = row,
+        };
+    }
+    qsort(ranks, table->count, sizeof *ranks, compare_ranked);
+    for (size_t i = 0; i < table->count; i++)
+        table->rows[inverted ? table->count - 1 - i : i] = ranks[i].row;
+    free(ranks);
+}

@@ -1,0 +1,159 @@
+#include "profile/slice.h"
+
+#include <stdlib.h>
+
+struct entries {
+    ARRAY(struct slice_entry) all;
+};
+
+static void append_bytes(struct slice *slice, uint32_t process, const uint8_t *entry, size_t size)
+{
+    uint8_t *start = buffer_reserve(&slice->entries, size + (size_t)2 * VARINT_MAX_SIZE);
+    uint8_t *out = varint_write(varint_write(start, process), size);
+    memcpy(out, entry, size);
+    buffer_commit(&slice->entries, (size_t)(out - start) + size);
+}
+
+static void append_entry(struct slice *slice, uint32_t process, const struct delta_entry *entry)
+{
+    int64_t any = 0;
+    for (int metric = 0; metric < METRIC_COUNT; metric++)
+        any |= entry->values[metric];
+    if (!any)
+        return;
+    uint8_t bytes[DELTA_ENTRY_MAX_SIZE];
+    append_bytes(slice, process, bytes, (size_t)(delta_write(bytes, entry) - bytes));
+}
+
+void slice_append(struct slice *slice, uint32_t process, const struct delta_entry *entry)
+{
+    append_entry(slice, process, entry);
+    for (int metric = 0; metric < METRIC_COUNT; metric++)
+        number_grow(&slice->total.values[metric], entry->values[metric]);
+}
+
+static int compare_entries(const void *left, const void *right)
+{
+    const struct slice_entry *a = left, *b = right;
+    if (a->stack != b->stack)
+        return NUMBER_ORDER(a->stack, b->stack);
+    if (a->process != b->process)
+        return NUMBER_ORDER(a->process, b->process);
+    return NUMBER_ORDER(a->thread, b->thread);
+}
+
+static void gather(struct entries *entries, const struct profile *profile, enum folding folding,
+                   struct slice_entry entry)
+{
+    const struct process *process =
+        folding < FOLDING_PROCESSES ? profile_process(profile, entry.process) : NULL;
+    if (!process)
+        entry.process = 0;
+    if (entry.thread && (!process || folding || !profile_thread(process, entry.thread)))
+        entry.thread = THREAD_SHORT_LIVED;
+    ARRAY_PUSH(entries->all, entry);
+}
+
+/* Writes the gathered entries in order, one for each stack and thread, and forgets them. */
+static void combine(struct slice *slice, struct entries *entries)
+{
+    struct slice_entry *all = entries->all.items;
+    size_t count = entries->all.count;
+    if (count > 1)
+        qsort(all, count, sizeof *all, compare_entries);
+    for (size_t first = 0, next = 0; first < count; first = next) {
+        struct delta_entry sum = {.stack = all[first].stack, .thread = all[first].thread};
+        while (next < count && compare_entries(&all[first], &all[next]) == 0)
+            slice_add_entry(&all[next++], sum.values);
+        append_entry(slice, all[first].process, &sum);
+    }
+    entries->all.count = 0;
+}
+
+static struct slice *start_like(const struct slice *model, size_t size)
+{
+    struct slice *slice = alloc_zeroed(1, sizeof *slice);
+    *slice = *model;
+    slice->references = 1;
+    /* Not zeroed, so that only the part that is used takes memory. */
+    slice->entries =
+        (struct buffer){.storage = alloc_resize(NULL, size + 64, 1), .capacity = size + 64};
+    return slice;
+}
+
+static struct slice *finish(struct slice *slice, struct entries *entries)
+{
+    struct buffer *bytes = &slice->entries;
+    bytes->storage = alloc_resize(bytes->storage, bytes->end, 1);
+    bytes->capacity = bytes->end;
+    free(entries->all.items);
+    return slice;
+}
+
+struct slice *slice_seal(const struct profile *profile, const struct slice *open)
+{
+    struct span bytes = buffer_span(&open->entries);
+    struct slice *slice = start_like(open, bytes.size);
+    struct entries entries = {0};
+    for (const uint8_t *at = bytes.data; at < bytes.data + bytes.size;) {
+        struct slice_entry entry = slice_read(at);
+        gather(&entries, profile, FOLDING_NONE, entry);
+        at = entry.end;
+    }
+    combine(slice, &entries);
+    return finish(slice, &entries);
+}
+
+struct reader {
+    const uint8_t *end;
+    /* Its stack is UINT32_MAX after the last. */
+    struct slice_entry entry;
+};
+
+static void advance(struct reader *reader)
+{
+    if (reader->entry.end < reader->end)
+        reader->entry = slice_read(reader->entry.end);
+    else
+        reader->entry.stack = UINT32_MAX;
+}
+
+static struct reader start_reading(struct span bytes)
+{
+    struct reader reader = {.end = bytes.data + bytes.size, .entry.end = bytes.data};
+    advance(&reader);
+    return reader;
+}
+
+struct slice *slice_merge(const struct profile *profile, const struct slice *a,
+                          const struct slice *b, enum folding folding)
+{
+    struct span first = buffer_span(&a->entries);
+    struct span second = b ? buffer_span(&b->entries) : span_of("");
+    struct slice *slice = start_like(a, first.size + second.size);
+    slice->folding = folding;
+    if (b) {
+        slice->start_ns = number_min(a->start_ns, b->start_ns);
+        slice->end_ns = number_max(a->end_ns, b->end_ns);
+        cost_add(&slice->total, &b->total);
+    }
+    struct reader readers[] = {start_reading(first), start_reading(second)};
+    struct entries entries = {0};
+    for (;;) {
+        uint32_t stack = (uint32_t)number_min(readers[0].entry.stack, readers[1].entry.stack);
+        if (stack == UINT32_MAX)
+            return finish(slice, &entries);
+        for (size_t i = 0; i < COUNT_OF(readers); i++)
+            for (; readers[i].entry.stack == stack; advance(&readers[i]))
+                gather(&entries, profile, folding, readers[i].entry);
+        combine(slice, &entries);
+    }
+}
+
+void slice_release(struct slice *slice)
+{
+    if (slice && --slice->references == 0) {
+        buffer_free(&slice->entries);
+        free(slice);
+    }
+}
