@@ -4,7 +4,7 @@ BUILD ?= build
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
 
-LIBRARIES := ncursesw jansson libdw libelf libunwind-generic zlib
+LIBRARIES := ncursesw jansson libdw libelf libunwind-generic libzstd zlib zlib
 BASE_FLAGS := -std=gnu11 -D_GNU_SOURCE -Isrc -I. -Wall -Wextra $(if $(WERROR),-Werror)
 FRONT_FLAGS = $(BASE_FLAGS) $(shell $(PKG_CONFIG) --cflags $(LIBRARIES))
 FRONT_LIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -lm

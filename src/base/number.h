@@ -27,5 +27,13 @@ static inline int64_t number_max(int64_t a, int64_t b)
     return a > b ? a : b;
 }
 
+/* Rounds, and stops well short of the largest magnitude. */
+static inline int64_t number_from_double(double value)
+{
+    if (value > -0x1p62 && value < 0x1p62)
+        return (int64_t)(value < 0 ? value - 0.5 : value + 0.5);
+    return value < 0 ? -(INT64_C(1) << 62) : INT64_C(1) << 62;
+}
+
 /* For qsort: negative, zero or positive as `a` is below, at or above `b`. */
 #define NUMBER_ORDER(a, b) (((a) > (b)) - ((a) < (b)))

@@ -107,7 +107,7 @@ void detail_query(struct detail *detail, struct profile *profile, const struct q
     };
     detail->basis = scan_basis(profile, query);
     detail->own = detail->total = (struct row){.id = line_id};
-    scan_begin_trend(&detail->trend, trend_points);
+    scan_begin_trend(&detail->trend, profile->totals_only ? 0 : trend_points);
     struct passage *passages = find_passages(profile, line_id);
     struct above above = {0};
     struct scan scan = scan_start(profile, query);

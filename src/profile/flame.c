@@ -12,9 +12,8 @@ static const uint64_t metrics_of[] = {
     [FLAME_GPU] = METRIC_BIT(METRIC_GPU),
 };
 
-/* Each stack's own weight. */
-static int64_t *weigh(const struct profile *profile, const struct query *query,
-                      enum flame_weight weight)
+int64_t *flame_weigh(const struct profile *profile, const struct query *query,
+                     enum flame_weight weight)
 {
     int64_t *weights = alloc_zeroed(profile->stacks.all.count, sizeof *weights);
     struct scan scan = scan_start(profile, query);
@@ -65,7 +64,7 @@ void flame_query(struct flame *flame, const struct profile *profile, const struc
                  enum flame_weight weight, uint32_t zoom, double min_share)
 {
     uint32_t count = (uint32_t)profile->stacks.all.count;
-    int64_t *totals = weigh(profile, query, weight);
+    int64_t *totals = flame_weigh(profile, query, weight);
     for (uint32_t id = count - 1; id; id--)
         number_grow(&totals[model_stack(profile, id)->parent], totals[id]);
     zoom = zoom < count ? zoom : 0;

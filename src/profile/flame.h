@@ -41,5 +41,9 @@ void flame_query(struct flame *flame, const struct profile *profile, const struc
                  enum flame_weight weight, uint32_t zoom, double min_share);
 void flame_free(struct flame *flame);
 
+/* The weight of each stack alone, by id. Release with free(). */
+int64_t *flame_weigh(const struct profile *profile, const struct query *query,
+                     enum flame_weight weight);
+
 /* To zoom out by one level; 0 for a root. */
 uint32_t flame_parent_stack(const struct profile *profile, uint32_t stack);

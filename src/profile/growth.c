@@ -121,9 +121,9 @@ static struct leak judge_stretch(const struct series *series, int64_t length_ns)
         .likelihood = likelihood_of(strength),
         .bytes_per_s = rate,
         .span_ns = span_ns,
-        .grown_bytes = (int64_t)fmin(grown, 0x1p62),
-        .blocks_born = (int64_t)fmin(last.born - first.born, 0x1p62),
-        .blocks_freed = (int64_t)fmin(last.freed - first.freed, 0x1p62),
+        .grown_bytes = number_from_double(grown),
+        .blocks_born = number_from_double(last.born - first.born),
+        .blocks_freed = number_from_double(last.freed - first.freed),
     };
 }
 

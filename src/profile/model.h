@@ -37,6 +37,8 @@ struct profile {
     struct processes processes;
 
     bool started;
+    /* Read from a file, so nothing more comes; and from one without stacks or history. */
+    bool closed, totals_only;
     int64_t start_ns, now_ns, mark_ns, calendar_offset_ns;
     /* This machine's clock less the profile's, once a collector has greeted it. */
     bool greeted;

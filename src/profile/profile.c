@@ -94,7 +94,9 @@ struct run profile_run(const struct profile *profile)
         .calendar_offset_ns = profile->calendar_offset_ns,
         .exited = exited,
         .wait_status = profile->wait_status,
-        .finished = !processes->live && (launched ? exited : processes->last_id != 0),
+        .finished =
+            profile->closed || (!processes->live && (launched ? exited : processes->last_id != 0)),
+        .totals_only = profile->totals_only,
         .measured = processes->measured,
         .processes = processes->last_id,
         .live_processes = processes->live,

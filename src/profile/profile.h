@@ -57,6 +57,8 @@ struct run {
     int wait_status;
     /* Nothing runs any more: neither a launched command nor any process. */
     bool finished;
+    /* Read from JSON: there are no stacks, no history, and only the text of lines with a cost. */
+    bool totals_only;
     /* Bits of enum measured, over all processes. */
     unsigned measured;
     /* Processes seen, including those too old to be still listed; and those alive. */

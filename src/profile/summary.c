@@ -55,7 +55,7 @@ static void add_memory(struct summary *summary, const struct profile *profile, s
                 (double)summary->memory_bytes);
     }
     scan_finish_trend(&scan, &summary->trend, (double)before_window);
-    summary->growth_bytes_per_s = fit_slope(&fit);
+    summary->growth_bytes_per_s = profile->totals_only ? 0 : fit_slope(&fit);
     if (metric == METRIC_LIVE && (!query.process || profile->processes.last_id == 1))
         summary->peak_bytes = number_max(summary->peak_bytes, model_peak(profile, 0, SCOPE_ALL));
 }
@@ -102,7 +102,7 @@ void summary_query(struct summary *summary, const struct profile *profile,
 {
     struct scan scan = scan_start(profile, query);
     *summary = (struct summary){.basis = scan.basis, .python = ""};
-    scan_begin_trend(&summary->trend, trend_points);
+    scan_begin_trend(&summary->trend, profile->totals_only ? 0 : trend_points);
     while (scan_next_slice(&scan)) {
         struct cost total = scan_slice_total(&scan);
         cost_add(&summary->basis.total, &total);

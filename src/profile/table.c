@@ -218,6 +218,8 @@ static void gather_trends(struct table *table, struct scan scan, const struct ma
 void table_fill_trends(struct table *table, const struct profile *profile, struct row *const *rows,
                        size_t count, size_t points)
 {
+    if (profile->totals_only)
+        points = 0;
     for (size_t i = 0; table->trends && i < table->storage.count; i++)
         table->storage.items[i].trend = NULL;
     size_t filled = 0;

@@ -1,8 +1,7 @@
 /* A .pytop file: the stream, compressed, and appended to as the run goes on. */
 #pragma once
 
-#include "base/error.h"
-#include "profile/profile.h"
+#include "report/report.h"
 
 struct recording;
 
@@ -15,3 +14,6 @@ bool recording_update(struct recording *recording, struct error *error);
 
 /* Writes the rest and frees `recording`. False if this or any earlier write failed. */
 bool recording_finish(struct recording *recording, struct error *error);
+
+/* A whole recording of what the profile holds now. */
+bool recording_write(FILE *out, struct profile *profile, const struct report_options *options);

@@ -1,0 +1,200 @@
+#include "report/digest.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+
+#include "profile/leaks.h"
+#include "profile/tasks.h"
+#include "report/page.h"
+
+#define MAX_TRENDS 5000
+#define MAX_ALERTS 10
+
+static void remark(struct digest *digest, enum remark_kind kind, char *text)
+{
+    ARRAY_PUSH(digest->remarks, (struct remark){kind, text});
+}
+
+static void extend(struct digest *digest, char *more)
+{
+    char **text = &digest->remarks.items[digest->remarks.count - 1].text;
+    char *longer = alloc_format("%s%s", *text, more);
+    free(*text);
+    free(more);
+    *text = longer;
+}
+
+static void remark_on_run(struct digest *digest)
+{
+    const struct summary *summary = &digest->summary;
+    struct run run = profile_run(digest->profile);
+    remark(digest, REMARK_FIGURES,
+           alloc_format("%s, %zu process%s",
+                        cell_duration(summary->basis.to_ns - summary->basis.from_ns).text,
+                        run.processes, run.processes == 1 ? "" : "es"));
+    if (*summary->python)
+        extend(digest, alloc_format(", CPython %s", summary->python));
+    extend(digest,
+           alloc_format(", %" PRId64 " samples", summary->basis.total.values[METRIC_SAMPLES]));
+    if (run.exited && WIFSIGNALED(run.wait_status))
+        extend(digest, alloc_format(", killed by signal %d", WTERMSIG(run.wait_status)));
+    else if (run.exited && WEXITSTATUS(run.wait_status))
+        extend(digest, alloc_format(", exit code %d", WEXITSTATUS(run.wait_status)));
+}
+
+static void remark_on_costs(struct digest *digest)
+{
+    const struct summary *summary = &digest->summary;
+    const struct basis *basis = &summary->basis;
+    const int64_t *total = basis->total.values;
+    remark(digest, REMARK_FIGURES,
+           alloc_format("CPU %.0f%% (python %.0f, native %.0f, system %.0f)",
+                        basis_percent(basis, cost_cpu(&basis->total)),
+                        basis_percent(basis, total[METRIC_PYTHON]),
+                        basis_percent(basis, total[METRIC_NATIVE]),
+                        basis_percent(basis, total[METRIC_SYSTEM])));
+    if (basis->measured & MEASURED_GPU)
+        extend(digest, alloc_format(", GPU %.0f%%", basis_percent(basis, total[METRIC_GPU])));
+    if (basis->measured & MEASURED_COPY)
+        extend(digest, alloc_format(", copy %s/s",
+                                    cell_bytes(basis_rate(basis, total[METRIC_COPY]), false).text));
+    extend(digest, alloc_format(", overhead %.1f%%", basis_percent(basis, total[METRIC_OVERHEAD])));
+    if (!summary->peak_bytes)
+        return;
+    remark(digest, REMARK_MEMORY,
+           alloc_format("%s %s, peak %s", basis->measured & MEASURED_MEMORY ? "Memory" : "Resident",
+                        cell_bytes((double)summary->memory_bytes, false).text,
+                        cell_bytes((double)summary->peak_bytes, false).text));
+    if (!profile_run(digest->profile).totals_only)
+        extend(digest,
+               alloc_format(", growth %s/s", cell_bytes(summary->growth_bytes_per_s, true).text));
+}
+
+static void remark_on_alerts(struct digest *digest, const struct query *query)
+{
+    size_t count;
+    const struct leak *leaks = leaks_query(digest->profile, query->scope, &count);
+    for (size_t i = 0; i < count && i < MAX_ALERTS; i++) {
+        struct place place = profile_line(digest->profile, leaks[i].line_id);
+        char *where = page_where(&place);
+        remark(digest, REMARK_WARNING,
+               alloc_format("leak at %s, %s/s (%.0f%%)", where,
+                            cell_bytes(leaks[i].bytes_per_s, true).text,
+                            floor(100 * leaks[i].likelihood)));
+        free(where);
+    }
+    struct loop_block blocks[MAX_ALERTS];
+    count = tasks_loop_blocks(digest->profile, query, blocks, COUNT_OF(blocks));
+    for (size_t i = 0; i < count; i++) {
+        struct place place = profile_line(digest->profile, blocks[i].line_id);
+        char *where = page_where(&place);
+        remark(digest, REMARK_WARNING,
+               alloc_format("%s blocked the event loop %" PRIu64 " time%s, at most for %s", where,
+                            blocks[i].count, blocks[i].count == 1 ? "" : "s",
+                            cell_duration(blocks[i].longest_ns).text));
+        free(where);
+    }
+}
+
+static void remark_on_trust(struct digest *digest)
+{
+    static const struct {
+        unsigned flag;
+        const char *text;
+    } caveats[] = {
+        {STATUS_SIGNAL_FREE,
+         "signal-free mode: Python and native time are told apart less exactly"},
+        {STATUS_JIT, "the JIT is on: time can land on earlier lines"},
+        {STATUS_RATE_LOWERED, "the sampling rate was lowered under load"},
+    };
+    const struct summary *summary = &digest->summary;
+    for (size_t i = 0; i < COUNT_OF(caveats); i++)
+        if (summary->flags & caveats[i].flag)
+            remark(digest, REMARK_WARNING, alloc_format("%s", caveats[i].text));
+    if (summary->dropped_samples)
+        remark(digest, REMARK_WARNING,
+               alloc_format("dropped samples: %" PRIu64, summary->dropped_samples));
+    for (size_t i = 0; i < profile_notice_count(digest->profile); i++)
+        remark(digest, REMARK_WARNING,
+               alloc_format("%s", profile_notice_at(digest->profile, i)->text));
+}
+
+static void fill_active_trends(struct table *table, const struct profile *profile)
+{
+    struct row **active = alloc_zeroed(MAX_TRENDS, sizeof(void *));
+    size_t count = 0;
+    for (size_t i = 0; i < table->count && count < MAX_TRENDS; i++)
+        if (table->rows[i]->active)
+            active[count++] = table->rows[i];
+    table_fill_trends(table, profile, active, count, COLUMN_TREND_POINTS);
+    free(active);
+}
+
+static void keep_files_worth_showing(struct digest *digest)
+{
+    struct table *files = &digest->files;
+    size_t kept = 0;
+    for (size_t i = 0; i < files->count; i++) {
+        struct row *file = files->rows[i];
+        bool worth = file->active && file->place.yours;
+        for (size_t j = 0; !worth && j < digest->lines.count; j++)
+            worth =
+                digest->lines.rows[j]->active && digest->lines.rows[j]->place.file_id == file->id;
+        if (worth)
+            files->rows[kept++] = file;
+    }
+    files->count = kept;
+}
+
+void digest_make(struct digest *digest, struct profile *profile, const struct query *query,
+                 size_t trend_points)
+{
+    *digest = (struct digest){
+        .profile = profile,
+        .statements.profile = profile,
+        .title = profile_command_text(profile_run(profile).command),
+    };
+    summary_query(&digest->summary, profile, query, trend_points);
+    table_query(&digest->lines, profile, query, TABLE_LINES);
+    table_query(&digest->files, profile, query, TABLE_FILES);
+    table_query(&digest->functions, profile, query, TABLE_FUNCTIONS);
+    fill_active_trends(&digest->lines, profile);
+    fill_active_trends(&digest->functions, profile);
+    keep_files_worth_showing(digest);
+    remark_on_run(digest);
+    if (digest->summary.basis.measured)
+        remark_on_costs(digest);
+    remark_on_alerts(digest, query);
+    remark_on_trust(digest);
+}
+
+void digest_free(struct digest *digest)
+{
+    for (size_t i = 0; i < digest->remarks.count; i++)
+        free(digest->remarks.items[i].text);
+    free(digest->remarks.items);
+    free(digest->title);
+    table_free(&digest->lines);
+    table_free(&digest->files);
+    table_free(&digest->functions);
+    statements_free(&digest->statements);
+}
+
+bool digest_reduces(const struct digest *digest, const struct row *file, bool asked)
+{
+    return asked || !file->place.yours || profile_run(digest->profile).totals_only;
+}
+
+const char *digest_source_note(const struct digest *digest, const struct row *file)
+{
+    static const char *const notes[] = {
+        [SOURCE_PRESENT] = "",
+        [SOURCE_MISSING] = "source not available",
+        [SOURCE_EDITED] = "edited since the program started, so lines may not match",
+        [SOURCE_TOO_LARGE] = "source too large to keep",
+    };
+    bool has_none = file->place.kind != FRAME_PYTHON;
+    return has_none ? "" : notes[profile_source(digest->profile, file->id).state];
+}

@@ -1,0 +1,42 @@
+/* What the text and HTML reports say, apart from how they look. */
+#pragma once
+
+#include "profile/statements.h"
+#include "profile/summary.h"
+#include "report/report.h"
+
+#define DIGEST_TOP_LINES 5
+
+enum remark_kind {
+    REMARK_FIGURES,
+    /* The figures of memory, which go with its trend. */
+    REMARK_MEMORY,
+    REMARK_WARNING,
+};
+
+struct remark {
+    enum remark_kind kind;
+    /* Not yet safe to show. */
+    char *text;
+};
+
+struct digest {
+    struct profile *profile;
+    struct summary summary;
+    /* The active lines and functions have trends. Only files worth showing are in `files`. */
+    struct table lines, files, functions;
+    struct statements statements;
+    /* The command; then its totals, its leaks and all that limits trust in them. */
+    char *title;
+    ARRAY(struct remark) remarks;
+};
+
+void digest_make(struct digest *digest, struct profile *profile, const struct query *query,
+                 size_t trend_points);
+void digest_free(struct digest *digest);
+
+/* A file of libraries, or one with little text, is always shown reduced. */
+bool digest_reduces(const struct digest *digest, const struct row *file, bool asked);
+
+/* "edited since the program started" and the like; "" when the source is sound. */
+const char *digest_source_note(const struct digest *digest, const struct row *file);

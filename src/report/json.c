@@ -1,0 +1,229 @@
+#include "report/json.h"
+
+#include <stdlib.h>
+#include <sys/wait.h>
+
+#include "base/text.h"
+#include "profile/leaks.h"
+#include "profile/scope.h"
+#include "profile/statements.h"
+#include "profile/summary.h"
+#include "profile/tasks.h"
+
+#define MAX_LOOP_BLOCKS 100
+
+static const struct json_field fields[] = {
+    {"python_s", METRIC_PYTHON, MEASURED_TIME, true},
+    {"native_s", METRIC_NATIVE, MEASURED_TIME, true},
+    {"system_s", METRIC_SYSTEM, MEASURED_TIME, true},
+    {"wait_io_s", METRIC_WAIT_IO, MEASURED_TIME, true},
+    {"wait_sleep_s", METRIC_WAIT_SLEEP, MEASURED_TIME, true},
+    {"wait_lock_s", METRIC_WAIT_LOCK, MEASURED_TIME, true},
+    {"wait_gil_s", METRIC_WAIT_GIL, MEASURED_TIME, true},
+    {"wait_runnable_s", METRIC_WAIT_RUNNABLE, MEASURED_TIME, true},
+    {"gc_s", METRIC_GC, MEASURED_TIME, true},
+    {"gil_s", METRIC_GIL_HELD, MEASURED_GIL, true},
+    {"samples", METRIC_SAMPLES, MEASURED_TIME, false},
+    {"gpu_s", METRIC_GPU, MEASURED_GPU, true},
+    {"gpu_copy_bytes", METRIC_GPU_COPY, MEASURED_GPU, false},
+    {"alloc_bytes", METRIC_ALLOC, MEASURED_MEMORY, false},
+    {"python_alloc_bytes", METRIC_PYTHON_ALLOC, MEASURED_MEMORY, false},
+    {"live_bytes", METRIC_LIVE, MEASURED_MEMORY, false},
+    {"copy_bytes", METRIC_COPY, MEASURED_COPY, false},
+};
+
+const struct json_field *json_field_at(size_t index)
+{
+    return index < COUNT_OF(fields) ? &fields[index] : NULL;
+}
+
+json_t *json_from_bytes(struct span bytes)
+{
+    struct buffer valid = {0};
+    while (bytes.size) {
+        const uint8_t *start = bytes.data;
+        if (text_decode(&bytes) == TEXT_REPLACEMENT && bytes.data == start + 1) {
+            char escape[8];
+            snprintf(escape, sizeof escape, "\\x%02x", *start);
+            buffer_append(&valid, span_of(escape));
+        } else {
+            buffer_append(&valid, (struct span){start, (size_t)(bytes.data - start)});
+        }
+    }
+    json_t *string = json_stringn((const char *)buffer_span(&valid).data, buffer_span(&valid).size);
+    buffer_free(&valid);
+    return string;
+}
+
+bool json_put(FILE *out, json_t *value)
+{
+    bool written = json_dumpf(value, out, JSON_ENCODE_ANY | JSON_REAL_PRECISION(15)) == 0;
+    json_decref(value);
+    return written;
+}
+
+static json_t *seconds(int64_t ns)
+{
+    return ns ? json_real((double)ns / (double)NS_PER_S) : json_integer(0);
+}
+
+static json_t *text(const char *bytes)
+{
+    return json_from_bytes(span_of(bytes));
+}
+
+static json_t *words(struct span command)
+{
+    json_t *list = json_array();
+    for (struct span word; scope_next_word(&command, &word);)
+        json_array_append_new(list, json_from_bytes(word));
+    return list;
+}
+
+static void set_costs(json_t *object, const struct cost *cost, int64_t peak, unsigned measured)
+{
+    for (size_t i = 0; i < COUNT_OF(fields); i++) {
+        int64_t value = cost->values[fields[i].metric];
+        if (!(measured & fields[i].needs))
+            continue;
+        if (fields[i].metric == METRIC_WAIT_IO)
+            json_object_set_new(object, "wait_s", seconds(cost_wait(cost)));
+        json_object_set_new(object, fields[i].name,
+                            fields[i].seconds ? seconds(value) : json_integer(value));
+        if (fields[i].metric == METRIC_LIVE)
+            json_object_set_new(object, "peak_bytes", json_integer(peak));
+    }
+}
+
+static json_t *place_object(struct place place)
+{
+    return json_pack("{so sI so}", "file", text(place.file), "line", (json_int_t)place.line,
+                     "function", text(place.function));
+}
+
+static json_t *line_object(const struct row *row, unsigned measured, struct statements *statements)
+{
+    json_t *object = place_object(row->place);
+    set_costs(object, &row->cost, row->peak_bytes, measured);
+    if (measured & MEASURED_MEMORY) {
+        /* Rounded down, so that nothing under the threshold reaches it. */
+        double likelihood = (double)(int)(row->leak_likelihood * 1000 + 0.001) / 1000;
+        json_object_set_new(object, "leak_likelihood",
+                            likelihood > 0 ? json_real(likelihood) : json_integer(0));
+        if (likelihood >= LEAK_REPORTED_FROM)
+            json_object_set_new(object, "leak_bytes_per_s",
+                                json_integer(number_from_double(row->leak_bytes_per_s)));
+    }
+    json_object_set_new(object, "yours", json_boolean(row->place.yours));
+    const char *statement = statements_get(statements, &row->place);
+    if (*statement)
+        json_object_set_new(object, "source", text(statement));
+    return object;
+}
+
+static json_t *process_list(const struct profile *profile)
+{
+    json_t *list = json_array();
+    for (size_t i = 0; i < profile_process_count(profile); i++) {
+        const struct process *process = profile_process_at(profile, i);
+        json_array_append_new(
+            list, json_pack("{sI sI so so so sb}", "pid", (json_int_t)process->pid, "ppid",
+                            (json_int_t)process->ppid, "command", words(process->command), "python",
+                            text(process->python), "host", text(process->host), "profiled",
+                            process->measured != 0));
+    }
+    return list;
+}
+
+static json_t *notice_list(const struct profile *profile)
+{
+    static const char *const kinds[] = {"info", "warning", "error"};
+    json_t *list = json_array();
+    for (size_t i = 0; i < profile_notice_count(profile); i++) {
+        const struct notice *notice = profile_notice_at(profile, i);
+        json_array_append_new(
+            list, json_pack("{ss so}", "kind", kinds[notice->kind], "text", text(notice->text)));
+    }
+    return list;
+}
+
+static json_t *loop_block_list(const struct profile *profile, const struct query *query)
+{
+    struct loop_block blocks[MAX_LOOP_BLOCKS];
+    size_t count = tasks_loop_blocks(profile, query, blocks, COUNT_OF(blocks));
+    json_t *list = json_array();
+    for (size_t i = 0; i < count; i++) {
+        json_t *object = place_object(profile_line(profile, blocks[i].line_id));
+        json_object_update_new(object, json_pack("{sI so so}", "count", (json_int_t)blocks[i].count,
+                                                 "longest_s", seconds(blocks[i].longest_ns),
+                                                 "total_s", seconds(blocks[i].total_ns)));
+        json_array_append_new(list, object);
+    }
+    return list;
+}
+
+static json_t *head_object(const struct profile *profile, const struct query *query)
+{
+    struct run run = profile_run(profile);
+    struct summary summary;
+    summary_query(&summary, profile, query, 0);
+    const struct basis *basis = &summary.basis;
+    json_t *head = json_pack("{ss si so so}", "format", JSON_PROFILE_FORMAT, "version",
+                             JSON_PROFILE_VERSION, "command", words(run.command), "elapsed_s",
+                             seconds(basis->to_ns - basis->from_ns));
+    if (run.exited && WIFSIGNALED(run.wait_status))
+        json_object_set_new(head, "exit_signal", json_integer(WTERMSIG(run.wait_status)));
+    else if (run.exited)
+        json_object_set_new(head, "exit_code", json_integer(WEXITSTATUS(run.wait_status)));
+    json_t *totals = json_object();
+    set_costs(totals, &basis->total, summary.peak_bytes, basis->measured);
+    json_object_update_new(
+        head,
+        json_pack("{sI sI si sb sb sb so so so so so}", "samples", (json_int_t)summary.samples,
+                  "dropped_samples", (json_int_t)summary.dropped_samples, "rate_hz",
+                  (int)summary.rate_hz, "signal_free", summary.flags & STATUS_SIGNAL_FREE, "jit",
+                  summary.flags & STATUS_JIT, "rate_lowered", summary.flags & STATUS_RATE_LOWERED,
+                  "overhead_s", seconds(basis->total.values[METRIC_OVERHEAD]), "notices",
+                  notice_list(profile), "totals", totals, "processes", process_list(profile),
+                  "loop_blocks", loop_block_list(profile, query)));
+    return head;
+}
+
+static int compare_places(const void *left, const void *right)
+{
+    const struct place *a = &(*(struct row *const *)left)->place;
+    const struct place *b = &(*(struct row *const *)right)->place;
+    int order =
+        a->file_id == b->file_id ? NUMBER_ORDER(a->line, b->line) : strcmp(a->file, b->file);
+    return order ? order : strcmp(a->function, b->function);
+}
+
+/* Row by row, so that a large profile never exists as one tree. */
+bool json_write_profile(FILE *out, struct profile *profile, const struct report_options *options)
+{
+    json_t *head = head_object(profile, &options->query), *value;
+    const char *key;
+    bool written = true;
+    fputs("{\n", out);
+    json_object_foreach(head, key, value)
+    {
+        fprintf(out, "\"%s\": ", key);
+        written &= json_put(out, json_incref(value));
+        fputs(",\n", out);
+    }
+    json_decref(head);
+
+    struct table lines = {0};
+    struct statements statements = {.profile = profile};
+    table_query(&lines, profile, &options->query, TABLE_LINES);
+    qsort(lines.rows, lines.count, sizeof(void *), compare_places);
+    fputs("\"lines\": [", out);
+    for (size_t i = 0; i < lines.count; i++) {
+        fputs(i ? ",\n" : "\n", out);
+        written &= json_put(out, line_object(lines.rows[i], lines.basis.measured, &statements));
+    }
+    fputs("\n]\n}\n", out);
+    statements_free(&statements);
+    table_free(&lines);
+    return written;
+}

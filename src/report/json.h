@@ -1,0 +1,33 @@
+/* The JSON profile; docs/json.md describes it. */
+#pragma once
+
+#include <jansson.h>
+
+#include "report/report.h"
+
+#define JSON_PROFILE_FORMAT "pytop-profile"
+#define JSON_PROFILE_VERSION 1
+
+bool json_write_profile(FILE *out, struct profile *profile, const struct report_options *options);
+
+/* Fills a new profile. The message reads well after "NAME: ". */
+bool json_read_profile(struct profile *profile, FILE *in, struct error *error);
+
+/* A field of a line, and of the totals, that holds one metric. */
+struct json_field {
+    const char *name;
+    enum metric metric;
+    /* The bit of enum measured without which it is absent. */
+    unsigned needs;
+    /* Nanoseconds written as seconds; else a whole number. */
+    bool seconds;
+};
+
+/* NULL after the last. */
+const struct json_field *json_field_at(size_t index);
+
+/* A string from any bytes: those that are not UTF-8 are spelled \xNN. */
+json_t *json_from_bytes(struct span bytes);
+
+/* Writes `value` on one line and releases it. */
+bool json_put(FILE *out, json_t *value);

@@ -1,0 +1,306 @@
+/* Reads a JSON profile back. It has no stacks and no history, so each line becomes a stack of one
+ * frame in a single interval. */
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+
+#include "profile/collect.h"
+#include "profile/ledger.h"
+#include "profile/model.h"
+#include "profile/timeline.h"
+#include "report/json.h"
+
+#define START_NS NS_PER_S
+#define MAX_SOURCE_LINE 1000000
+
+static struct span text_of(const json_t *object, const char *key)
+{
+    const char *text = json_string_value(json_object_get(object, key));
+    return span_of(text ? text : "");
+}
+
+static double number_of(const json_t *object, const char *key)
+{
+    return json_number_value(json_object_get(object, key));
+}
+
+static int64_t count_of(const json_t *object, const char *key)
+{
+    return number_max(number_from_double(number_of(object, key)), 0);
+}
+
+static int64_t ns_of(const json_t *object, const char *key)
+{
+    return number_max(number_from_double(number_of(object, key) * (double)NS_PER_S), 0);
+}
+
+static struct buffer command_of(const json_t *object)
+{
+    struct buffer command = {0};
+    const json_t *words = json_object_get(object, "command");
+    for (size_t i = 0; i < json_array_size(words); i++) {
+        const char *word = json_string_value(json_array_get(words, i));
+        if (word)
+            buffer_append(&command, (struct span){(const uint8_t *)word, strlen(word) + 1});
+    }
+    return command;
+}
+
+static bool check_number(const json_t *line, const char *key, size_t index, struct error *error)
+{
+    const json_t *value = json_object_get(line, key);
+    bool may_fall = strcmp(key, "live_bytes") == 0;
+    return !value || json_is_null(value) ||
+           (json_is_number(value) && (may_fall || json_number_value(value) >= 0)) ||
+           error_set(error, "damaged profile: \"%s\" of row %zu is not a valid amount", key,
+                     index + 1);
+}
+
+/* Also finds what was measured, which is what the rows have fields for. */
+static bool check_line(const json_t *line, size_t index, unsigned *measured, struct error *error)
+{
+    static const char *const others[] = {"line", "wait_s", "peak_bytes", "leak_likelihood"};
+    if (!json_is_string(json_object_get(line, "file")) ||
+        !json_is_number(json_object_get(line, "line")) || number_of(line, "line") > INT32_MAX)
+        return error_set(error, "damaged profile: row %zu has no \"file\" or \"line\"", index + 1);
+    for (size_t i = 0; i < COUNT_OF(others); i++)
+        if (!check_number(line, others[i], index, error))
+            return false;
+    const struct json_field *field;
+    for (size_t i = 0; (field = json_field_at(i)); i++) {
+        if (!check_number(line, field->name, index, error))
+            return false;
+        if (json_is_number(json_object_get(line, field->name)))
+            *measured |= field->needs;
+    }
+    return true;
+}
+
+static bool check(const json_t *root, unsigned *measured, struct error *error)
+{
+    if (!span_equal(text_of(root, "format"), span_of(JSON_PROFILE_FORMAT)))
+        return error_set(error, "JSON, but not a pytop profile");
+    if (number_of(root, "version") > JSON_PROFILE_VERSION)
+        return error_set(error, "written by a newer version of pytop; upgrade to read it");
+    const json_t *lines = json_object_get(root, "lines");
+    if (number_of(root, "version") < 1 || !json_is_array(lines) ||
+        !json_is_number(json_object_get(root, "elapsed_s")) ||
+        ns_of(root, "elapsed_s") > FEED_MAX_TIME_NS / 2)
+        return error_set(error,
+                         "damaged profile: it needs \"version\", \"elapsed_s\" and \"lines\"");
+    for (size_t i = 0; i < json_array_size(lines); i++)
+        if (!check_line(json_array_get(lines, i), i, measured, error))
+            return false;
+    return true;
+}
+
+static void add_processes(struct profile *profile, const json_t *root, unsigned measured)
+{
+    const json_t *list = json_object_get(root, "processes");
+    size_t count = json_array_size(list);
+    for (size_t i = 0; i < (count ? count : 1) && i < PROFILE_MAX_ENDED_PROCESSES; i++) {
+        const json_t *object = json_array_get(list, i);
+        struct buffer command = command_of(object);
+        struct record_process record = {
+            .pid = (uint64_t)count_of(object, "pid"),
+            .ppid = (uint64_t)count_of(object, "ppid"),
+            .start_ns = START_NS,
+            .measured = json_is_false(json_object_get(object, "profiled")) ? 0 : measured,
+            .command = buffer_span(&command),
+            .python = text_of(object, "python"),
+            .host = text_of(object, "host"),
+        };
+        struct member *member = processes_start(profile, &record, true);
+        if (i == 0)
+            member->process.status.rate_hz = (uint64_t)count_of(root, "rate_hz");
+        processes_end(profile, member, profile->now_ns);
+        buffer_free(&command);
+    }
+    struct processes *processes = &profile->processes;
+    processes->measured |= measured;
+    processes->samples = (uint64_t)count_of(root, "samples");
+    processes->dropped_samples = (uint64_t)count_of(root, "dropped_samples");
+    processes->flags =
+        (json_is_true(json_object_get(root, "jit")) ? STATUS_JIT : 0) |
+        (json_is_true(json_object_get(root, "signal_free")) ? STATUS_SIGNAL_FREE : 0);
+}
+
+static uint32_t stack_of(struct profile *profile, const json_t *object)
+{
+    static const struct program unknown;
+    struct frame_key key = {
+        .file_name = code_name(profile, text_of(object, "file")),
+        .function_name = code_name(profile, text_of(object, "function")),
+        .number = (uint32_t)number_min(count_of(object, "line"), INT32_MAX),
+    };
+    key.kind = key.file_name == key.function_name && !key.number ? FRAME_MARKER : FRAME_PYTHON;
+    const json_t *yours = json_object_get(object, "yours");
+    if (yours)
+        key.origin = json_is_true(yours) ? ORIGIN_PROGRAM : ORIGIN_LIBRARY;
+    else
+        key.origin = scope_origin(&unknown, code_text(&profile->code, key.file_name), "", 0);
+    return stacks_intern(profile, 0, code_frame(profile, key));
+}
+
+static void add_line(struct profile *profile, const json_t *object, uint32_t process)
+{
+    uint32_t stack = stack_of(profile, object), line = model_frame(profile, stack)->line;
+    struct delta_entry entry = {.stack = stack};
+    const struct json_field *field;
+    for (size_t i = 0; (field = json_field_at(i)); i++)
+        entry.values[field->metric] = field->seconds
+                                          ? ns_of(object, field->name)
+                                          : number_from_double(number_of(object, field->name));
+    if (!json_object_get(object, "wait_io_s"))
+        entry.values[METRIC_WAIT_IO] = ns_of(object, "wait_s");
+    ledger_relay(profile, process, &entry, &(struct ledger_batch){0});
+    struct leak leak = {
+        .line_id = line,
+        .likelihood = number_of(object, "leak_likelihood"),
+        .bytes_per_s = (double)count_of(object, "leak_bytes_per_s"),
+    };
+    for (int scope = 0; scope < SCOPE_COUNT; scope++) {
+        ledger_raise_peak(profile, scope, line, count_of(object, "peak_bytes"));
+        ledger_raise_peak(profile, scope, 0, count_of(object, "peak_bytes"));
+        if (leak.likelihood > 0 && leak.likelihood <= 1)
+            ARRAY_PUSH(profile->leaks[scope].all, leak);
+    }
+}
+
+struct statement {
+    uint32_t file, number;
+    struct span text;
+};
+
+static int compare_statements(const void *left, const void *right)
+{
+    const struct statement *a = left, *b = right;
+    return a->file != b->file ? NUMBER_ORDER(a->file, b->file) : NUMBER_ORDER(a->number, b->number);
+}
+
+static void set_source(struct profile *profile, const struct statement *statements, size_t count)
+{
+    struct buffer text = {0};
+    /* The mark says that this is UTF-8, whatever the first lines claim. */
+    buffer_append(&text, span_of("\xef\xbb\xbf"));
+    uint32_t number = 1;
+    for (size_t i = 0; i < count; i++) {
+        struct span rest = statements[i].text, line;
+        if (statements[i].number < number || !sources_next_line(&rest, &line))
+            continue;
+        for (; number < statements[i].number; number++)
+            buffer_append(&text, span_of("\n"));
+        buffer_append(&text, line);
+        buffer_append(&text, span_of("\n"));
+        number++;
+    }
+    profile->code.files.items[statements->file].wanted = true;
+    profile_set_source(profile, statements->file, SOURCE_PRESENT, buffer_span(&text));
+    buffer_free(&text);
+}
+
+/* Each file is rebuilt from the lines that have a cost, with the others blank. */
+static void add_sources(struct profile *profile, const json_t *lines)
+{
+    struct statement *all = alloc_zeroed(json_array_size(lines), sizeof *all);
+    size_t count = 0;
+    for (size_t i = 0; i < json_array_size(lines); i++) {
+        const json_t *line = json_array_get(lines, i);
+        if (text_of(line, "source").size && number_of(line, "line") <= MAX_SOURCE_LINE)
+            all[count++] =
+                (struct statement){code_file(profile, code_name(profile, text_of(line, "file"))),
+                                   (uint32_t)count_of(line, "line"), text_of(line, "source")};
+    }
+    qsort(all, count, sizeof *all, compare_statements);
+    for (size_t first = 0, next = 0; first < count; first = next) {
+        while (next < count && all[next].file == all[first].file)
+            next++;
+        set_source(profile, all + first, next - first);
+    }
+    free(all);
+}
+
+static void add_notices(struct profile *profile, const json_t *notices)
+{
+    for (size_t i = 0; i < json_array_size(notices); i++) {
+        const json_t *notice = json_array_get(notices, i);
+        struct span kind = text_of(notice, "kind");
+        profile_add_notice(profile, 0,
+                           span_equal(kind, span_of("error"))     ? NOTICE_ERROR
+                           : span_equal(kind, span_of("warning")) ? NOTICE_WARNING
+                                                                  : NOTICE_INFO,
+                           text_of(notice, "text"));
+    }
+}
+
+static void add_loop_blocks(struct profile *profile, const json_t *blocks, uint32_t process)
+{
+    for (size_t i = 0; i < json_array_size(blocks); i++) {
+        const json_t *block = json_array_get(blocks, i);
+        int64_t longest_ns = number_min(ns_of(block, "longest_s"), FEED_MAX_TIME_NS / 2);
+        int64_t total_ns = number_min(ns_of(block, "total_s"), FEED_MAX_TIME_NS / 2);
+        model_add_loop_block(
+            profile, &(struct record_loop_block){
+                         .process = process,
+                         .stack = stack_of(profile, block),
+                         .start_ns = START_NS + i,
+                         .duration_ns = (uint64_t)longest_ns,
+                         .earlier_count = (uint64_t)number_max(count_of(block, "count") - 1, 0),
+                         .earlier_total_ns = (uint64_t)number_max(total_ns - longest_ns, 0),
+                     });
+    }
+}
+
+static void add_run(struct profile *profile, const json_t *root)
+{
+    struct buffer command = command_of(root);
+    bool exited = json_object_get(root, "exit_code") || json_object_get(root, "exit_signal");
+    profile_set_run(profile, &(struct record_run){
+                                 .start_ns = START_NS,
+                                 .end_ns = exited ? (uint64_t)profile->now_ns : 0,
+                                 .wait_status = W_EXITCODE(count_of(root, "exit_code") & 0xff,
+                                                           count_of(root, "exit_signal") & 0x7f),
+                                 .command = buffer_span(&command),
+                             });
+    buffer_free(&command);
+}
+
+static void fill(struct profile *profile, const json_t *root, unsigned measured)
+{
+    const json_t *lines = json_object_get(root, "lines");
+    timeline_enter(profile, START_NS, START_NS + ns_of(root, "elapsed_s"), true);
+    add_run(profile, root);
+    add_processes(profile, root, measured);
+    /* The rows are sums over processes, so they belong to one only if there was no other. */
+    uint32_t process = profile->processes.last_id == 1;
+    for (size_t i = 0; i < json_array_size(lines); i++)
+        add_line(profile, json_array_get(lines, i), process);
+    timeline_add(profile, process,
+                 &(struct delta_entry){.values[METRIC_OVERHEAD] = ns_of(root, "overhead_s")});
+    for (int scope = 0; scope < SCOPE_COUNT; scope++) {
+        ledger_raise_peak(profile, scope, 0,
+                          count_of(json_object_get(root, "totals"), "peak_bytes"));
+        model_set_leaks(&profile->leaks[scope]);
+        profile->leaks[scope].fixed = true;
+    }
+    add_sources(profile, lines);
+    add_notices(profile, json_object_get(root, "notices"));
+    add_loop_blocks(profile, json_object_get(root, "loop_blocks"), process);
+    profile->totals_only = true;
+}
+
+bool json_read_profile(struct profile *profile, FILE *in, struct error *error)
+{
+    json_error_t fault;
+    json_t *root = json_loadf(in, JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL, &fault);
+    if (!root && ferror(in))
+        return error_set(error, "%s", strerror(errno));
+    if (!root)
+        return error_set(error, "damaged JSON at line %d: %s", fault.line, fault.text);
+    unsigned measured = MEASURED_TIME;
+    bool valid = check(root, &measured, error);
+    if (valid)
+        fill(profile, root, measured);
+    json_decref(root);
+    return valid;
+}

@@ -1,0 +1,182 @@
+/* pprof's profile.proto, gzipped. Writing it takes only varints and length-prefixed fields. */
+#include <stdlib.h>
+#define ZLIB_CONST
+#include <zlib.h>
+
+#include "base/text.h"
+#include "profile/scan.h"
+#include "report/exports.h"
+#include "report/weights.h"
+
+#define GZIP_WINDOW_BITS (15 + 16)
+#define CHUNK_SIZE (64U << 10)
+#define MAX_WEIGHTS 8
+
+enum profile_field {
+    SAMPLE_TYPE = 1,
+    SAMPLE = 2,
+    MAPPING = 3,
+    LOCATION = 4,
+    FUNCTION = 5,
+    STRING_TABLE = 6,
+    TIME_NANOS = 9,
+    DURATION_NANOS = 10,
+    PERIOD_TYPE = 11,
+    PERIOD = 12,
+    DEFAULT_SAMPLE_TYPE = 14,
+};
+
+struct writer {
+    FILE *out;
+    z_stream gzip;
+    /* The profile, a message in it, and a field of that. */
+    struct buffer top, message, inner;
+    uint64_t string_count;
+};
+
+static void add_varint(struct buffer *buffer, uint64_t value)
+{
+    uint8_t *start = buffer_reserve(buffer, VARINT_MAX_SIZE);
+    buffer_commit(buffer, (size_t)(varint_write(start, value) - start));
+}
+
+static void add_number(struct buffer *buffer, unsigned field, uint64_t value)
+{
+    add_varint(buffer, field << 3);
+    add_varint(buffer, value);
+}
+
+static void add_bytes(struct buffer *buffer, unsigned field, struct span bytes)
+{
+    add_varint(buffer, field << 3 | 2);
+    add_varint(buffer, bytes.size);
+    buffer_append(buffer, bytes);
+}
+
+static void move_into(struct buffer *buffer, unsigned field, struct buffer *content)
+{
+    add_bytes(buffer, field, buffer_span(content));
+    buffer_consume(content, buffer_span(content).size);
+}
+
+static void drain(struct writer *writer, int flush)
+{
+    struct span plain = buffer_span(&writer->top);
+    writer->gzip.next_in = plain.data;
+    writer->gzip.avail_in = (uInt)plain.size;
+    do {
+        uint8_t packed[16384];
+        writer->gzip.next_out = packed;
+        writer->gzip.avail_out = sizeof packed;
+        deflate(&writer->gzip, flush);
+        fwrite(packed, 1, sizeof packed - writer->gzip.avail_out, writer->out);
+    } while (!writer->gzip.avail_out);
+    buffer_consume(&writer->top, plain.size);
+}
+
+static void end_message(struct writer *writer, enum profile_field field)
+{
+    move_into(&writer->top, field, &writer->message);
+    if (buffer_span(&writer->top).size >= CHUNK_SIZE)
+        drain(writer, Z_NO_FLUSH);
+}
+
+static uint64_t add_string(struct writer *writer, const char *text)
+{
+    char *valid = text_clean(span_of(text));
+    add_bytes(&writer->top, STRING_TABLE, span_of(valid));
+    free(valid);
+    return writer->string_count++;
+}
+
+static uint64_t write_type(struct writer *writer, enum profile_field field,
+                           const struct weight *weight)
+{
+    uint64_t name = add_string(writer, weight->name);
+    add_number(&writer->message, 1, name);
+    add_number(&writer->message, 2, add_string(writer, weight->unit));
+    end_message(writer, field);
+    return name;
+}
+
+/* Ids are the profile's own: a name is a string, a frame a location, and a function a function. */
+static void write_code(struct writer *writer, const struct code *code)
+{
+    for (uint32_t name = 0; name < code->names.count; name++)
+        add_string(writer, code_text(code, name));
+    /* One mapping that has functions, files and lines, so that pprof looks for no binary. */
+    static const unsigned set_fields[] = {1, 7, 8, 9};
+    for (size_t i = 0; i < COUNT_OF(set_fields); i++)
+        add_number(&writer->message, set_fields[i], 1);
+    end_message(writer, MAPPING);
+    for (uint32_t id = 1; id < code->functions.count; id++) {
+        const struct frame_key *key = &code->frames.items[code->functions.items[id]].key;
+        add_number(&writer->message, 1, id);
+        /* With no system name beside it, pprof does not take "<module>" for a C++ template. */
+        add_number(&writer->message, 2, key->function_name);
+        add_number(&writer->message, 4, key->file_name);
+        add_number(&writer->message, 5, key->first_line);
+        end_message(writer, FUNCTION);
+    }
+    for (uint32_t id = 1; id < code->frames.count; id++) {
+        add_number(&writer->inner, 1, code->frames.items[id].function);
+        add_number(&writer->inner, 2, code->frames.items[id].key.number);
+        add_number(&writer->message, 1, id);
+        add_number(&writer->message, 2, 1);
+        move_into(&writer->message, 4, &writer->inner);
+        end_message(writer, LOCATION);
+    }
+}
+
+static void write_samples(struct writer *writer, const struct profile *profile,
+                          int64_t *const *weights, size_t count)
+{
+    struct frame_path path = {0};
+    for (uint32_t stack = 1; stack < profile->stacks.all.count; stack++) {
+        int64_t any = 0;
+        for (size_t i = 0; i < count; i++)
+            any |= weights[i][stack];
+        if (!any)
+            continue;
+        weights_trace(&path, profile, stack);
+        for (size_t i = 0; i < path.frames.count; i++)
+            add_varint(&writer->inner, path.frames.items[i]);
+        move_into(&writer->message, 1, &writer->inner);
+        for (size_t i = 0; i < count; i++)
+            add_varint(&writer->inner, (uint64_t)weights[i][stack]);
+        move_into(&writer->message, 2, &writer->inner);
+        end_message(writer, SAMPLE);
+    }
+    free(path.frames.items);
+}
+
+bool exports_pprof(FILE *out, struct profile *profile, const struct report_options *options)
+{
+    struct writer writer = {.out = out};
+    if (deflateInit2(&writer.gzip, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW_BITS, 8,
+                     Z_DEFAULT_STRATEGY) != Z_OK)
+        return false;
+    write_code(&writer, &profile->code);
+    int64_t *weights[MAX_WEIGHTS];
+    size_t count = 0;
+    for (const struct weight *weight; (weight = weights_at(profile, count)); count++) {
+        write_type(&writer, SAMPLE_TYPE, weight);
+        weights[count] = flame_weigh(profile, &options->query, weight->weight);
+    }
+    write_samples(&writer, profile, weights, count);
+    struct basis basis = scan_start(profile, &options->query).basis;
+    uint64_t cpu = write_type(&writer, PERIOD_TYPE, weights_at(profile, 0));
+    add_number(&writer.top, DEFAULT_SAMPLE_TYPE, cpu);
+    /* Values are already in their units. */
+    add_number(&writer.top, PERIOD, 1);
+    add_number(&writer.top, TIME_NANOS, (uint64_t)(basis.from_ns + profile->calendar_offset_ns));
+    add_number(&writer.top, DURATION_NANOS, (uint64_t)(basis.to_ns - basis.from_ns));
+    drain(&writer, Z_FINISH);
+    while (count)
+        free(weights[--count]);
+    deflateEnd(&writer.gzip);
+    buffer_free(&writer.top);
+    buffer_free(&writer.message);
+    buffer_free(&writer.inner);
+    return true;
+}

@@ -1,0 +1,162 @@
+#include "report/recording.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <zstd.h>
+
+#include "profile/encoder.h"
+
+#define CHUNK_SIZE (128U << 10)
+/* Each frame has a checksum; a longer one compresses better. */
+#define FRAME_SIZE (4U << 20)
+#define LEVEL 3
+
+/* A recording that outgrows this allowance writes less often, with its intervals joined. */
+#define ALLOWED_START_BYTES (3 << 20)
+#define ALLOWED_BYTES_PER_S 4000
+#define LEAST_PAUSE_NS (500 * NS_PER_MS)
+#define MOST_PAUSE_NS (60 * NS_PER_S)
+
+struct recording {
+    struct profile *profile;
+    struct encoder *encoder;
+    ZSTD_CCtx *zstd;
+    FILE *out;
+    char *path;
+    struct buffer plain;
+    int64_t written_bytes, written_ns;
+    size_t frame_bytes;
+    bool behind;
+    /* The errno of the first failure. */
+    int failure;
+};
+
+static void compress(struct recording *recording, ZSTD_EndDirective directive)
+{
+    struct span plain = buffer_span(&recording->plain);
+    ZSTD_inBuffer in = {plain.data, plain.size, 0};
+    recording->frame_bytes += plain.size;
+    if (recording->frame_bytes >= FRAME_SIZE && directive == ZSTD_e_continue)
+        directive = ZSTD_e_end;
+    for (bool more = true; more && !recording->failure;) {
+        uint8_t packed[16384];
+        ZSTD_outBuffer out = {packed, sizeof packed, 0};
+        size_t left = ZSTD_compressStream2(recording->zstd, &out, &in, directive);
+        if (ZSTD_isError(left))
+            recording->failure = ENOMEM;
+        else if (fwrite(packed, 1, out.pos, recording->out) != out.pos)
+            recording->failure = errno;
+        recording->written_bytes += (int64_t)out.pos;
+        more = directive == ZSTD_e_continue ? in.pos < in.size : left != 0;
+    }
+    if (directive == ZSTD_e_end)
+        recording->frame_bytes = 0;
+    buffer_consume(&recording->plain, plain.size);
+}
+
+static void catch_up(struct recording *recording, ZSTD_EndDirective last)
+{
+    for (bool done = false; !done && !recording->failure;) {
+        done = encoder_write(recording->encoder, &recording->plain, CHUNK_SIZE);
+        compress(recording, ZSTD_e_continue);
+    }
+    compress(recording, last);
+    if (!recording->failure && fflush(recording->out) != 0)
+        recording->failure = errno;
+    recording->written_ns = profile_run(recording->profile).now_ns;
+}
+
+static struct recording begin(FILE *out, struct profile *profile)
+{
+    struct recording recording = {
+        .profile = profile,
+        .encoder = encoder_new(profile),
+        .zstd = ZSTD_createCCtx(),
+        .out = out,
+    };
+    if (!recording.zstd) {
+        recording.failure = ENOMEM;
+        return recording;
+    }
+    ZSTD_CCtx_setParameter(recording.zstd, ZSTD_c_compressionLevel, LEVEL);
+    ZSTD_CCtx_setParameter(recording.zstd, ZSTD_c_checksumFlag, 1);
+    return recording;
+}
+
+static void end(struct recording *recording)
+{
+    if (!recording->failure) {
+        encoder_flush(recording->encoder);
+        catch_up(recording, ZSTD_e_end);
+    }
+    encoder_free(recording->encoder);
+    ZSTD_freeCCtx(recording->zstd);
+    buffer_free(&recording->plain);
+}
+
+static bool report_failure(const char *path, int failure, struct error *error)
+{
+    return !failure || error_set(error, "cannot write %s: %s", path, strerror(failure));
+}
+
+struct recording *recording_start(const char *path, struct profile *profile, struct error *error)
+{
+    FILE *out = fopen(path, "we");
+    if (!out) {
+        report_failure(path, errno, error);
+        return NULL;
+    }
+    /* A buffer could write its rest after a failure, leaving a hole. */
+    setvbuf(out, NULL, _IONBF, 0);
+    struct recording *recording = alloc_zeroed(1, sizeof *recording);
+    *recording = begin(out, profile);
+    recording->path = alloc_text(span_of(path));
+    catch_up(recording, ZSTD_e_flush);
+    if (!recording->failure)
+        return recording;
+    recording_finish(recording, error);
+    return NULL;
+}
+
+bool recording_update(struct recording *recording, struct error *error)
+{
+    struct run run = profile_run(recording->profile);
+    int64_t pause_ns = run.now_ns - recording->written_ns;
+    if (recording->failure || (pause_ns < LEAST_PAUSE_NS && !run.finished))
+        return true;
+    int64_t allowed =
+        ALLOWED_START_BYTES + (run.now_ns - run.start_ns) / NS_PER_MS * ALLOWED_BYTES_PER_S / 1000;
+    if (recording->written_bytes > allowed && pause_ns < MOST_PAUSE_NS && !run.finished) {
+        recording->behind = true;
+        return true;
+    }
+    if (recording->behind || recording->written_bytes > allowed)
+        encoder_coalesce(recording->encoder);
+    recording->behind = false;
+    catch_up(recording, ZSTD_e_flush);
+    if (recording->failure) {
+        encoder_free(recording->encoder);
+        recording->encoder = NULL;
+    }
+    return report_failure(recording->path, recording->failure, error);
+}
+
+bool recording_finish(struct recording *recording, struct error *error)
+{
+    end(recording);
+    if (fclose(recording->out) != 0 && !recording->failure)
+        recording->failure = errno;
+    bool written = report_failure(recording->path, recording->failure, error);
+    free(recording->path);
+    free(recording);
+    return written;
+}
+
+bool recording_write(FILE *out, struct profile *profile, const struct report_options *options)
+{
+    (void)options;
+    struct recording recording = begin(out, profile);
+    end(&recording);
+    errno = recording.failure;
+    return !recording.failure;
+}

@@ -1,0 +1,22 @@
+/* The weights of stacks that the exports share. */
+#pragma once
+
+#include "profile/flame.h"
+
+struct weight {
+    enum flame_weight weight;
+    /* As pprof and its relatives know them. */
+    const char *name, *unit;
+    const char *title;
+    unsigned needs;
+};
+
+/* Those that the profile has measured, in turn; NULL after the last. */
+const struct weight *weights_at(const struct profile *profile, size_t index);
+
+struct frame_path {
+    /* Frame ids, the innermost first. */
+    ARRAY(uint32_t) frames;
+};
+
+void weights_trace(struct frame_path *path, const struct profile *profile, uint32_t stack);
