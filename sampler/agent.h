@@ -53,6 +53,9 @@ struct local {
     struct site *site;
     uint64_t random;
     struct thread *thread;
+    struct spare_stack *spare;
+    /* A signal handler of the program's can allocate in the middle of a hook. */
+    bool spare_trace_in_use;
 };
 
 extern struct agent agent __attribute__((visibility("hidden")));

@@ -87,7 +87,11 @@ bool control_stop(void)
         return false;
     control_request(REQUEST_STOP);
     struct timespec limit = clock_timespec(clock_read(CLOCK_REALTIME) + PATIENCE_NS);
-    if (pthread_timedjoin_np(control->handle, NULL, &limit) != 0)
+    int cancellable;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellable);
+    int error = pthread_timedjoin_np(control->handle, NULL, &limit);
+    pthread_setcancelstate(cancellable, NULL);
+    if (error)
         return false;
     /* A joined thread stays in its group a little longer, which unshare would refuse. */
     int64_t deadline = clock_now() + PATIENCE_NS;

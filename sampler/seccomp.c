@@ -24,7 +24,7 @@
 static const int program_thread_calls[] = {
     SYS_rt_sigprocmask, SYS_rt_sigreturn,  SYS_rt_sigaction, SYS_clock_gettime,
     SYS_getpid,         SYS_gettid,        SYS_futex,        SYS_sched_yield,
-    SYS_timer_create,   SYS_timer_settime, SYS_timer_delete,
+    SYS_timer_create,   SYS_timer_settime, SYS_timer_delete, SYS_sigaltstack,
 };
 
 static const int sampler_calls[] = {

@@ -77,15 +77,17 @@ static void push(struct cpu_event *fields, struct py_reader *reader, const struc
     ring_commit(event);
 }
 
-/* Apart, so that a thread with no Python frames, whose stack may be tiny, needs no trace. */
-static SLOW_PATH uint32_t push_traced(struct cpu_event *event, struct own_state *state)
+/* Apart, since a thread with no Python frames may have a small signal stack of its own. */
+static SLOW_PATH void push_traced(struct cpu_event *event, struct own_state *state)
 {
     struct py_reader *reader = &state->own.reader;
     const struct py_offsets *at = &reader->runtime->at;
     struct trace trace;
-    if (!trace_walk(&trace, reader, state->frame)) {
+    bool whole = trace_walk(&trace, reader, state->frame);
+    state->walked = trace.walked;
+    if (!whole) {
         agent.shared->dropped++;
-        return trace.walked;
+        return;
     }
     event->depth = trace.depth;
     event->coroutine = trace.coroutine;
@@ -101,7 +103,6 @@ static SLOW_PATH uint32_t push_traced(struct cpu_event *event, struct own_state 
             agent.shared->jit_seen = true;
     }
     push(event, reader, trace.frames, values, memory);
-    return trace.walked;
 }
 
 static void sample(struct thread *thread, const ucontext_t *context)
@@ -116,17 +117,16 @@ static void sample(struct thread *thread, const ucontext_t *context)
     struct own_state state;
     own_state_open(&state, event.registers[REGISTER_PC]);
     event.holds_gil = state.holds_gil;
-    uint32_t walked = 0;
     if (weigh(thread, &event, context, &state.own.reader)) {
         if (state.frame)
-            walked = push_traced(&event, &state);
+            push_traced(&event, &state);
         else
             push(&event, &state.own.reader, NULL, (struct py_extent){0}, c_frames(&event, 0));
         timer_count_sample(thread);
     }
     own_state_close(&state);
 
-    if (walked > COSTLY_FRAMES) {
+    if (state.walked > COSTLY_FRAMES) {
         int64_t cost = clock_read(CLOCK_THREAD_CPUTIME_ID) - event.clock_ns;
         thread->resume_ns = thread->ticks_ns + cost * COST_LIMIT;
         if (cost * COST_LIMIT > agent.settings.period_ns)

@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 
 #include "base/clock.h"
+#include "sampler/cpu/spare_stack.h"
 #include "sampler/cpu/timer.h"
 #include "sampler/hooks/real.h"
 #include "sampler/lifecycle.h"
@@ -60,6 +61,7 @@ void threads_enter(struct thread *thread, uintptr_t stack_top)
     if (thread->is_first)
         thread->start_clock_ns = clock_read(CLOCK_THREAD_CPUTIME_ID);
     local.thread = thread;
+    spare_stack_enter(&agent.shared->threads.spares[threads_index(thread)]);
     pthread_setspecific(agent.exit_key, thread);
     timer_set_blocked(thread, sigismember(&mask, TIMER_SIGNAL) == 1);
     agent.shared->threads.phases[threads_index(thread)] = PHASE_LIVE;
@@ -84,6 +86,7 @@ void threads_leave(void *slot)
     struct aside aside = agent_step_aside();
     if (!agent.hands_off) {
         timer_delete_own(thread);
+        spare_stack_leave();
         thread->end_clock_ns = clock_read(CLOCK_THREAD_CPUTIME_ID);
     }
     local.thread = NULL;

@@ -62,6 +62,8 @@ struct threads {
     atomic_int alive;
     atomic_bool overflowed;
     struct thread all[MAX_THREADS];
+    /* Kept from one thread to the next. */
+    struct spare_stack *spares[MAX_THREADS];
 };
 
 static inline clockid_t thread_clock(pid_t tid, enum thread_clock kind)

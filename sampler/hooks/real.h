@@ -27,7 +27,7 @@
     X(setlocale) X(fopen) X(fopen64) X(epoll_wait) X(epoll_pwait)                                  \
     X(fork) X(forkpty) X(daemon) X(_exit) X(execve) X(execv) X(execvp) X(execvpe) X(fexecve)       \
     X(unshare) X(setns) X(prctl) X(syscall)                                                        \
-    X(pthread_create) X(pthread_sigmask) X(sigprocmask) X(sigaction) X(signal)
+    X(pthread_create) X(pthread_sigmask) X(sigprocmask) X(sigaction) X(signal) X(sigaltstack)
 /* clang-format on */
 
 struct real {

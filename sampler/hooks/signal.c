@@ -1,5 +1,6 @@
 /* Keeps the timers' signal from a program that blocks it or wants it for itself. */
 #include "sampler/agent.h"
+#include "sampler/cpu/spare_stack.h"
 #include "sampler/cpu/timer.h"
 #include "sampler/hooks/real.h"
 
@@ -61,4 +62,10 @@ EXPORT int pthread_sigmask(int how, const sigset_t *set, sigset_t *previous)
 EXPORT int sigprocmask(int how, const sigset_t *set, sigset_t *previous)
 {
     return change_mask(resolved()->sigprocmask, how, set, previous);
+}
+
+EXPORT int sigaltstack(const stack_t *wanted, stack_t *previous)
+{
+    resolved();
+    return spare_stack_exchange(wanted, previous);
 }

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/hash.h"
+#include "sampler/cpu/spare_stack.h"
 #include "sampler/memory/python_allocator.h"
 #include "sampler/shared/shared.h"
 #include "sampler/stack/own_state.h"
@@ -65,32 +66,46 @@ static bool push(const struct memory_event *fields, const struct raw_frame *fram
     return true;
 }
 
-/* Apart, so that a thread with no Python frames, whose stack may be tiny, needs no trace. */
-static SLOW_PATH bool push_traced(struct memory_event *event, struct own_state *state,
-                                  uint32_t *walked)
+static bool push_traced(struct memory_event *event, struct own_state *state, struct trace *trace)
+{
+    if (!trace_walk(trace, &state->own.reader, state->frame)) {
+        trace->frames[0] = (struct raw_frame){CODE_OMITTED, 0};
+        trace->depth = 1;
+    }
+    event->depth = trace->depth;
+    state->walked = trace->walked;
+    return push(event, trace->frames);
+}
+
+static SLOW_PATH bool push_on_own_stack(struct memory_event *event, struct own_state *state)
 {
     struct trace trace;
-    if (!trace_walk(&trace, &state->own.reader, state->frame)) {
-        trace.frames[0] = (struct raw_frame){CODE_OMITTED, 0};
-        trace.depth = 1;
-    }
-    event->depth = trace.depth;
-    *walked = trace.walked;
-    return push(event, trace.frames);
+    return push_traced(event, state, &trace);
+}
+
+static bool push_with_stack(struct memory_event *event, struct own_state *state)
+{
+    if (!state->frame)
+        return push(event, NULL);
+    if (!local.spare || local.spare_trace_in_use)
+        return push_on_own_stack(event, state);
+    local.spare_trace_in_use = true;
+    bool pushed = push_traced(event, state, &local.spare->trace);
+    local.spare_trace_in_use = false;
+    return pushed;
 }
 
 static bool record(struct memory_event *event)
 {
     struct aside aside = agent_step_aside();
     int64_t start = clock_now();
-    uint32_t walked = 0;
     struct own_state state;
     event->thread = threads_index(local.thread);
     own_state_open(&state, 0);
-    bool pushed = state.frame ? push_traced(event, &state, &walked) : push(event, NULL);
+    bool pushed = push_with_stack(event, &state);
     own_state_close(&state);
     if (local.site)
-        sites_charge(&agent.shared->sites, local.site, walked);
+        sites_charge(&agent.shared->sites, local.site, state.walked);
     local.site = NULL;
     agent.shared->overhead_ns += clock_now() - start;
     agent_step_back(aside);

@@ -21,7 +21,7 @@ void own_state_open(struct own_state *state, uintptr_t interrupted_at)
     const struct interpreter *interpreter = &agent.interpreter;
     struct py_reader *reader = &state->own.reader;
     own_reader_begin(&state->own, &interpreter->runtime, interrupted_at != 0);
-    state->thread_state = state->frame = 0;
+    state->thread_state = state->frame = state->walked = 0;
     state->holds_gil = state->announced = false;
 
     bool remembered = lookup_could_deadlock(interpreter, interrupted_at);

@@ -10,6 +10,8 @@ struct own_state {
     /* Both 0 if the thread runs no Python, or the interpreter is being torn down. */
     uintptr_t thread_state, frame;
     bool holds_gil, announced;
+    /* How many frames were read, for the caller to fill in. */
+    uint32_t walked;
 };
 
 /* `interrupted_at` is where a signal landed, or 0 in a hook. */

@@ -6,7 +6,6 @@
 
 #define FOLD_FROM_DEPTH 128
 #define MAX_FRAMES_WALKED 100000
-#define SEEN_WAYS 256
 
 static void omit(struct trace *trace)
 {
@@ -14,11 +13,10 @@ static void omit(struct trace *trace)
         trace->frames[trace->depth++] = (struct raw_frame){CODE_OMITTED, 0};
 }
 
-/* `seen` remembers, by hash, where in the trace each frame was last put. */
-static void append(struct trace *trace, uint8_t seen[SEEN_WAYS], struct raw_frame frame)
+static void append(struct trace *trace, struct raw_frame frame)
 {
-    uint8_t *way =
-        &seen[hash_word((uint64_t)frame.code << 32 | (uint32_t)frame.instruction) % SEEN_WAYS];
+    uint64_t hash = hash_word((uint64_t)frame.code << 32 | (uint32_t)frame.instruction);
+    uint8_t *way = &trace->seen[hash % sizeof trace->seen];
     if (trace->depth >= FOLD_FROM_DEPTH) {
         struct raw_frame earlier = trace->frames[*way];
         if (earlier.code == frame.code && earlier.instruction == frame.instruction) {
@@ -32,7 +30,6 @@ static void append(struct trace *trace, uint8_t seen[SEEN_WAYS], struct raw_fram
 
 bool trace_walk(struct trace *trace, struct py_reader *reader, uintptr_t address)
 {
-    uint8_t seen[SEEN_WAYS] = {0};
     memset(trace, 0, offsetof(struct trace, frames));
     for (struct py_frame frame; address; address = frame.previous) {
         if (trace->depth >= TRACE_MAX_DEPTH - 1 || ++trace->walked > MAX_FRAMES_WALKED ||
@@ -51,7 +48,7 @@ bool trace_walk(struct trace *trace, struct py_reader *reader, uintptr_t address
         }
         if (atomic_load_explicit(&agent.shared->is_coroutine[slot], memory_order_relaxed))
             trace->coroutine = address;
-        append(trace, seen, (struct raw_frame){slot, frame.instruction});
+        append(trace, (struct raw_frame){slot, frame.instruction});
     }
     if (!address)
         return true;

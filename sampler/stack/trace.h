@@ -17,6 +17,8 @@ struct trace {
     uintptr_t leaf, leaf_code, coroutine;
     /* From 3.12: the innermost entry frame, which lies in the evaluation function's C frame. */
     uintptr_t entry;
+    /* By hash, where among the frames each was last put. */
+    uint8_t seen[256];
     struct raw_frame frames[TRACE_MAX_DEPTH];
 };
 
