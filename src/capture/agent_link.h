@@ -2,7 +2,6 @@
  * unwound on the way. */
 #pragma once
 
-#include "capture/source_files.h"
 #include "profile/feed.h"
 #include "symbols/native_stack.h"
 

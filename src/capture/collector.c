@@ -1,18 +1,13 @@
 #include "capture/collector.h"
 
-#include <errno.h>
 #include <poll.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "capture/agent_link.h"
-#include "capture/command.h"
+#include "capture/peers.h"
 #include "capture/process.h"
-#include "capture/viewer_link.h"
 #include "profile/collect.h"
 
 /* exec and unshare leave a process without a connection for a moment. */
@@ -23,43 +18,6 @@
 #define FAREWELL_NS (2 * NS_PER_S)
 /* More than a socket holds, so that only an agent that goes on writing is cut short. */
 #define DRAIN_MAX_SIZE ((size_t)16 << 20)
-#define KEEPER_QUEUE_MAX_SIZE ((size_t)1 << 20)
-
-struct peer {
-    struct channel channel;
-    pid_t pid;
-    /* 0 before its hello. */
-    enum role role;
-    struct agent_link agent;
-    struct viewer_link viewer;
-};
-
-/* A process whose connection ended without a word: it was killed, or it called exec. */
-struct vanished {
-    uint32_t process;
-    pid_t pid;
-    int64_t time_ns;
-};
-
-struct collector {
-    struct profile *profile;
-    struct listener listener;
-    int poller, timer;
-    /* By descriptor. */
-    ARRAY(struct peer *) peers;
-    struct peer *keeper;
-    size_t agents, viewers;
-    struct source_files sources;
-    struct images *images;
-    struct unwinder *unwinder;
-    ARRAY(struct vanished) vanished;
-    /* When an agent was last connected or the command last ran; 0 for never. */
-    int64_t active_ns;
-    bool launched, running, stopped;
-    /* A viewer means to come back; or one has seen the launched command finish, and left. */
-    bool detached, dismissed;
-    bool wants_drain, listener_paused;
-};
 
 struct collector *collector_new(struct profile *profile, struct listener *listener)
 {
@@ -94,201 +52,38 @@ static unsigned state_of(const struct collector *collector)
            (collector->stopped || (quiet && settled) ? STATE_FINISHED : 0);
 }
 
-static struct peer *peer_at(const struct collector *collector, size_t fd)
-{
-    return fd < collector->peers.capacity ? collector->peers.items[fd] : NULL;
-}
-
-static struct peer *add_peer(struct collector *collector, int fd, pid_t pid)
-{
-    struct peer *peer = alloc_zeroed(1, sizeof *peer);
-    channel_open(&peer->channel, fd, collector->poller);
-    peer->pid = pid;
-    ARRAY_RESERVE(collector->peers, (size_t)fd + 1);
-    return collector->peers.items[fd] = peer;
-}
-
-static void free_peer(struct collector *collector, struct peer *peer)
-{
-    collector->agents -= peer->role == ROLE_AGENT;
-    collector->viewers -= peer->role == ROLE_VIEWER;
-    collector->peers.items[peer->channel.fd] = NULL;
-    if (peer == collector->keeper)
-        collector->keeper = NULL;
-    if (peer->viewer.encoder)
-        encoder_free(peer->viewer.encoder);
-    agent_link_close(&peer->agent);
-    channel_close(&peer->channel);
-    free(peer);
-}
-
-static void lose_keeper(struct collector *collector)
-{
-    struct run run = profile_run(collector->profile);
-    char *words = alloc_text(run.command);
-    profile_add_notice(collector->profile, 0, NOTICE_ERROR,
-                       span_of("the keeper of the program's terminal was killed, so the program "
-                               "got SIGHUP and its exit status is unknown"));
-    collector_set_run(collector,
-                      &(struct record_run){.pid = run.pid,
-                                           .start_ns = run.start_ns,
-                                           .end_ns = clock_now(),
-                                           .wait_status = W_EXITCODE(EXIT_PYTOP_FAILED, 0),
-                                           .command = {(uint8_t *)words, run.command.size}});
-    free(words);
-}
-
-static void lose_peer(struct collector *collector, struct peer *peer)
-{
-    const struct agent_link *agent = &peer->agent;
-    if (agent->feed) {
-        collector->active_ns = clock_now();
-        feed_close(agent->feed, collector->active_ns);
-        if (agent->process && !agent->said_exit)
-            ARRAY_PUSH(collector->vanished,
-                       (struct vanished){agent->process, agent->pid, collector->active_ns});
-    }
-    collector->dismissed |= collector->launched && (peer->viewer.state & STATE_FINISHED);
-    if (peer == collector->keeper && collector->running)
-        lose_keeper(collector);
-    free_peer(collector, peer);
-}
-
-static void stop_agent(struct peer *peer)
-{
-    agent_link_close(&peer->agent);
-    channel_send(&peer->channel, &(struct record){.type = RECORD_STOP});
-    channel_flush(&peer->channel);
-}
-
 void collector_stop_watching(struct collector *collector)
 {
     if (!collector->stopped && (collector->running || collector->agents))
         profile_advance(collector->profile, clock_now());
     collector->stopped = true;
     for (size_t fd = 0; fd < collector->peers.capacity; fd++)
-        if (peer_at(collector, fd) && peer_at(collector, fd)->agent.feed)
-            stop_agent(peer_at(collector, fd));
+        if (peers_at(collector, fd) && peers_at(collector, fd)->agent.feed)
+            peers_stop_agent(peers_at(collector, fd));
 }
 
-static bool greet(struct collector *collector, struct peer *peer, const struct record *hello)
+static void apply_ending(struct collector *collector)
 {
-    uint64_t role = hello->type == RECORD_HELLO ? hello->hello.role : 0;
-    if (role == ROLE_AGENT) {
-        collector->agents++;
-        channel_greet(&peer->channel, ROLE_COLLECTOR);
-        if (collector->stopped)
-            stop_agent(peer);
-        else
-            agent_link_open(&peer->agent, collector->profile, collector->images, peer->pid);
-    } else if (role == ROLE_VIEWER) {
-        collector->viewers++;
-        collector->detached = false;
-        peer->viewer = (struct viewer_link){encoder_new(collector->profile), .behind = true};
-    } else if (role != ROLE_KEEPER || peer != collector->keeper) {
-        return false;
-    }
-    peer->role = role;
-    return true;
-}
-
-static void take_control(struct collector *collector, struct peer *viewer,
-                         const struct record *record)
-{
-    struct peer *keeper = collector->keeper;
-    switch (record->control.kind) {
-    case CONTROL_STOP_WATCHING:
-        collector_stop_watching(collector);
-        break;
-    case CONTROL_DETACH:
-        collector->detached = true;
-        break;
-    case CONTROL_SYNC:
-        viewer->viewer.awaits_sync = collector->wants_drain = true;
-        break;
-    default:
-        if (keeper && buffer_span(&keeper->channel.output).size < KEEPER_QUEUE_MAX_SIZE) {
-            channel_send(&keeper->channel, record);
-            channel_flush(&keeper->channel);
-        }
-    }
-}
-
-static bool take_record(struct collector *collector, struct peer *peer, const struct record *record,
-                        struct error *error)
-{
-    if (!peer->role && !greet(collector, peer, record))
-        return false;
-    if (peer->agent.feed)
-        return agent_link_take(&peer->agent, collector->unwinder, record, error);
-    if (peer->role == ROLE_VIEWER && record->type == RECORD_CONTROL)
-        take_control(collector, peer, record);
-    if (peer->role == ROLE_KEEPER && record->type == RECORD_OUTPUT)
-        profile_add_output(collector->profile, record->output.bytes);
-    if (peer->role == ROLE_KEEPER && record->type == RECORD_RUN) {
-        collector_set_run(collector, &record->run);
-        collector->wants_drain = true;
-    }
-    return true;
-}
-
-static void refuse(struct collector *collector, struct peer *peer, enum wire_result result,
-                   const struct error *error)
-{
-    if (peer->agent.feed || result == WIRE_NEWER_VERSION) {
-        char *text =
-            alloc_format("process %d is no longer profiled: %s; use the agent that "
-                         "`pytop --agent-path` names",
-                         peer->pid, result == WIRE_OK ? error->message : channel_problem(result));
-        profile_add_notice(collector->profile, peer->agent.process, NOTICE_ERROR, span_of(text));
-        free(text);
-        channel_send(&peer->channel, &(struct record){.type = RECORD_STOP});
-    }
-    peer->channel.ended = true;
-}
-
-/* Returns how many bytes it read; 0 also when the peer is gone, and has been freed. */
-static size_t read_peer(struct collector *collector, struct peer *peer)
-{
-    size_t size = channel_fill(&peer->channel);
-    struct record record;
-    struct error error = {0};
-    enum wire_result result;
-    while ((result = channel_next(&peer->channel, &record)) == WIRE_OK &&
-           take_record(collector, peer, &record, &error))
-        continue;
-    if (result != WIRE_INCOMPLETE)
-        refuse(collector, peer, result, &error);
-    if (peer->agent.feed)
-        source_files_load(&collector->sources, collector->profile, peer->agent.modules.root);
-    if (channel_flush(&peer->channel) && peer->viewer.behind)
-        viewer_link_update(&peer->viewer, &peer->channel, peer->viewer.state);
-    if (!peer->channel.ended)
-        return size;
-    lose_peer(collector, peer);
-    return 0;
-}
-
-static void accept_peers(struct collector *collector, const struct listener *listener)
-{
-    pid_t pid;
-    for (int fd; (fd = socket_accept(listener, &pid)) >= 0;)
-        add_peer(collector, fd, pid);
-    /* Out of descriptors, the listener would stay readable and spin the loop. */
-    if (errno == EMFILE || errno == ENFILE) {
-        epoll_ctl(collector->poller, EPOLL_CTL_DEL, listener->fd, NULL);
-        collector->listener_paused = true;
-    }
+    struct run run = profile_run(collector->profile);
+    char *words = alloc_text(run.command);
+    collector->ending.pid = run.pid;
+    collector->ending.start_ns = run.start_ns;
+    collector->ending.command = (struct span){(const uint8_t *)words, run.command.size};
+    collector_set_run(collector, &collector->ending);
+    collector->ending = (struct record_run){0};
+    free(words);
 }
 
 void collector_drain(struct collector *collector)
 {
-    accept_peers(collector, &collector->listener);
+    peers_accept(collector, &collector->listener);
     for (size_t fd = 0; fd < collector->peers.capacity; fd++) {
-        size_t total = 0, size = peer_at(collector, fd) != NULL;
+        size_t total = 0, size = peers_at(collector, fd) != NULL;
         while (size && (total += size) < DRAIN_MAX_SIZE)
-            size = read_peer(collector, peer_at(collector, fd));
+            size = peers_read(collector, peers_at(collector, fd));
     }
+    if (collector->ending.end_ns)
+        apply_ending(collector);
     collector->wants_drain = false;
 }
 
@@ -296,7 +91,7 @@ static bool update_viewers(struct collector *collector)
 {
     bool all_sent = true;
     for (size_t fd = 0; collector->viewers && fd < collector->peers.capacity; fd++) {
-        struct peer *peer = peer_at(collector, fd);
+        struct peer *peer = peers_at(collector, fd);
         if (peer && peer->role == ROLE_VIEWER)
             all_sent &= viewer_link_update(&peer->viewer, &peer->channel, state_of(collector));
     }
@@ -322,7 +117,7 @@ static void tend_listener(struct collector *collector)
 {
     int former = socket_restore(&collector->listener);
     if (former >= 0) {
-        accept_peers(collector, &(struct listener){.fd = former});
+        peers_accept(collector, &(struct listener){.fd = former});
         epoll_ctl(collector->poller, EPOLL_CTL_DEL, former, NULL);
         close(former);
     }
@@ -357,9 +152,9 @@ void collector_pump(struct collector *collector)
         if (fd == collector->timer)
             due = channel_take_tick(fd);
         else if (fd == collector->listener.fd)
-            accept_peers(collector, &collector->listener);
-        else if (peer_at(collector, fd))
-            read_peer(collector, peer_at(collector, fd));
+            peers_accept(collector, &collector->listener);
+        else if (peers_at(collector, fd))
+            peers_read(collector, peers_at(collector, fd));
     }
     if (due)
         tick(collector);
@@ -382,8 +177,8 @@ void collector_set_run(struct collector *collector, const struct record_run *run
 
 void collector_adopt_keeper(struct collector *collector, int fd, pid_t pid)
 {
-    collector->keeper = add_peer(collector, fd, pid);
-    read_peer(collector, collector->keeper);
+    collector->keeper = peers_add(collector, fd, pid);
+    peers_read(collector, collector->keeper);
 }
 
 static bool is_wanted(const struct collector *collector, int64_t started_ns)
@@ -433,8 +228,8 @@ void collector_free(struct collector *collector)
          !update_viewers(collector) && clock_now() < end_ns;)
         usleep(1000);
     for (size_t fd = 0; fd < collector->peers.capacity; fd++)
-        if (peer_at(collector, fd))
-            free_peer(collector, peer_at(collector, fd));
+        if (peers_at(collector, fd))
+            peers_remove(collector, peers_at(collector, fd));
     free(collector->peers.items);
     free(collector->vanished.items);
     source_files_free(&collector->sources);
