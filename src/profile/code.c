@@ -108,7 +108,7 @@ static void name_by_source(struct profile *profile, struct line *line)
     if (line->naming > NAMING_BY_SOURCE ||
         frame->key.number > profile_source(profile, frame->file).line_count)
         return;
-    struct span name = sources_enclosing_name(profile, frame->file, frame->key.number);
+    struct span name = file_text_enclosing_name(profile, frame->file, frame->key.number);
     line->function_name = code_name(profile, name.size ? name : span_of("<module>"));
     line->naming = NAMING_BY_SOURCE;
 }
@@ -242,7 +242,7 @@ void code_free(struct code *code)
     for (size_t i = 0; i < code->names.count; i++)
         free(code->names.items[i].text);
     for (size_t i = 0; i < code->files.count; i++)
-        sources_free(&code->files.items[i].source);
+        file_text_free(&code->files.items[i].source);
     free(code->names.items);
     free(code->files.items);
     free(code->lines.items);

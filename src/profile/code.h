@@ -3,7 +3,7 @@
 
 #include "base/index.h"
 #include "base/map.h"
-#include "profile/sources.h"
+#include "profile/file_text.h"
 
 struct name {
     char *text;
@@ -21,7 +21,7 @@ struct file {
     uint32_t requested_by;
     /* Its lines, linked by `next_in_file`. */
     uint32_t first_line;
-    struct stored_source source;
+    struct file_text source;
 };
 
 /* How well a line's function is known. A better way replaces a worse one. */

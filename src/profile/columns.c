@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <strings.h>
 
-#include "profile/rows.h"
 #include "profile/sparkline.h"
+#include "profile/tally.h"
 
 #define LEAST_PERCENT 1.0
 #define LEAST_MB 1.0
@@ -272,7 +272,7 @@ struct cell column_cell(enum column_id id, const struct row *row, const struct b
 
 void column_sort(struct table *table, enum column_id id, bool inverted)
 {
-    rows_sort(table, columns[id].value, inverted);
+    tally_sort(table, columns[id].value, inverted);
 }
 
 struct cell cell_bytes(double bytes, bool sign)

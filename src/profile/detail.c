@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "profile/rows.h"
+#include "profile/tally.h"
 
 /* How a stack passes through the line, by its innermost pass. All are stack ids. */
 struct passage {
@@ -48,10 +48,10 @@ static uint32_t origin_of(const struct profile *profile, uint32_t stack)
     return origin == own ? 0 : origin;
 }
 
-static void add_cost(struct rows *rows, uint32_t line, const struct cost *cost)
+static void add_cost(struct tally *tally, uint32_t line, const struct cost *cost)
 {
     if (line)
-        cost_add(&rows_get(rows, line)->cost, cost);
+        cost_add(&tally_get(tally, line)->cost, cost);
 }
 
 enum part {
@@ -68,7 +68,7 @@ struct above {
     uint32_t at, caller, origin;
 };
 
-static void add_entry(struct detail *detail, struct rows *parts, const struct scan *scan,
+static void add_entry(struct detail *detail, struct tally *parts, const struct scan *scan,
                       struct passage passage, struct above *above)
 {
     const struct profile *profile = scan->profile;
@@ -89,7 +89,7 @@ static void add_entry(struct detail *detail, struct rows *parts, const struct sc
         add_cost(&parts[LEAVES], model_frame(profile, scan->entry.stack)->line, &cost);
     }
     if (scan->entry.thread && profile_process(profile, scan->entry.process))
-        cost_add(&rows_of_thread(&parts[THREADS], scan->entry.process, scan_thread(scan))->cost,
+        cost_add(&tally_of_thread(&parts[THREADS], scan->entry.process, scan_thread(scan))->cost,
                  &cost);
 }
 
@@ -98,12 +98,12 @@ void detail_query(struct detail *detail, struct profile *profile, const struct q
 {
     size_t lines = profile->code.lines.count;
     line_id = line_id < lines ? line_id : 0;
-    struct rows parts[PART_COUNT] = {
-        [CALLERS] = rows_begin(&detail->callers, TABLE_RELATED, query, lines),
-        [ORIGINS] = rows_begin(&detail->origins, TABLE_RELATED, query, lines),
-        [CALLEES] = rows_begin(&detail->callees, TABLE_RELATED, query, lines),
-        [LEAVES] = rows_begin(&detail->leaves, TABLE_RELATED, query, lines),
-        [THREADS] = rows_begin(&detail->threads, TABLE_THREADS, query, 0),
+    struct tally parts[PART_COUNT] = {
+        [CALLERS] = tally_begin(&detail->callers, TABLE_RELATED, query, lines),
+        [ORIGINS] = tally_begin(&detail->origins, TABLE_RELATED, query, lines),
+        [CALLEES] = tally_begin(&detail->callees, TABLE_RELATED, query, lines),
+        [LEAVES] = tally_begin(&detail->leaves, TABLE_RELATED, query, lines),
+        [THREADS] = tally_begin(&detail->threads, TABLE_THREADS, query, 0),
     };
     detail->basis = scan_basis(profile, query);
     detail->own = detail->total = (struct row){.id = line_id};
@@ -116,10 +116,10 @@ void detail_query(struct detail *detail, struct profile *profile, const struct q
             add_entry(detail, parts, &scan, passages[scan.entry.stack], &above);
     free(passages);
     scan_finish_trend(&scan, &detail->trend, 0);
-    rows_describe_line(&detail->own, profile, query, &detail->basis);
-    rows_describe_line(&detail->total, profile, query, &detail->basis);
+    tally_describe_line(&detail->own, profile, query, &detail->basis);
+    tally_describe_line(&detail->total, profile, query, &detail->basis);
     for (int part = 0; part < PART_COUNT; part++)
-        rows_finish(&parts[part], profile, &detail->basis);
+        tally_finish(&parts[part], profile, &detail->basis);
 }
 
 void detail_free(struct detail *detail)

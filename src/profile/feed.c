@@ -122,7 +122,7 @@ static bool take_hello(struct feed *feed, const struct record_hello *hello, stru
     int64_t clock_ns;
     if (feed->role)
         return error_set(error, "damaged stream: it has a second HELLO");
-    if (hello->role < ROLE_AGENT || hello->role > ROLE_VIEWER)
+    if (hello->role < ROLE_AGENT || hello->role > ROLE_KEEPER)
         return error_set(error, "unknown role %" PRIu64 "; upgrade pytop", hello->role);
     if (!feed_time(feed, hello->clock_ns, &clock_ns, error))
         return false;

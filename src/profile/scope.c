@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "profile/sources.h"
+#include "profile/file_text.h"
 
 static bool starts_with(const char *text, const char *start)
 {
@@ -189,7 +189,7 @@ static bool in_command_text(const char *text, const char *function, uint32_t fir
         return false;
     struct span rest = span_of(text), line = {0};
     for (uint32_t number = 0; number < first_line; number++)
-        if (!sources_next_line(&rest, &line))
+        if (!file_text_next_line(&rest, &line))
             return false;
     if (strcmp(name, "<lambda>") == 0)
         return contains(line, "lambda");
@@ -198,9 +198,9 @@ static bool in_command_text(const char *text, const char *function, uint32_t fir
     /* A decorated function starts at its first decorator. */
     bool decorated = contains(line, "@");
     do {
-        if (span_equal(sources_defined_name(line), span_of(name)))
+        if (span_equal(file_text_defined_name(line), span_of(name)))
             return true;
-    } while (decorated && !sources_defined_name(line).size && sources_next_line(&rest, &line));
+    } while (decorated && !file_text_defined_name(line).size && file_text_next_line(&rest, &line));
     return false;
 }
 

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "profile/rows.h"
+#include "profile/tally.h"
 
 /* Metrics that give a line no cost of its own. */
 #define METRICS_ASIDE METRIC_BIT(METRIC_TASK_WAIT)
@@ -22,13 +22,13 @@ static size_t id_count(const struct profile *profile, enum table_kind kind)
                                  : code->functions.count;
 }
 
-static void add_own_costs(struct rows *rows, struct scan scan)
+static void add_own_costs(struct tally *tally, struct scan scan)
 {
-    enum table_kind kind = rows->table->kind;
+    enum table_kind kind = tally->table->kind;
     while (scan_next(&scan)) {
         const uint8_t *metrics = scan.entry.metrics;
         if (scan.entry.stack && slice_varint(&metrics) & ~METRICS_ASIDE)
-            slice_add_entry(&scan.entry, rows_get(rows, id_of(&scan, kind))->cost.values);
+            slice_add_entry(&scan.entry, tally_get(tally, id_of(&scan, kind))->cost.values);
     }
 }
 
@@ -36,7 +36,7 @@ struct times {
     int64_t cpu_ns, wait_ns;
 };
 
-static void add_total_costs(struct rows *rows, struct scan scan)
+static void add_total_costs(struct tally *tally, struct scan scan)
 {
     const struct profile *profile = scan.profile;
     struct times *below = alloc_zeroed(profile->stacks.all.count, sizeof *below);
@@ -61,8 +61,8 @@ static void add_total_costs(struct rows *rows, struct scan scan)
     for (uint32_t id = 1; id < profile->code.functions.count; id++) {
         struct place place = profile_function(profile, id);
         bool in_scope = scan.query.scope == SCOPE_ALL ? place.kind == FRAME_PYTHON : place.yours;
-        if (rows->places[id] || (in_scope && (totals[id].cpu_ns || totals[id].wait_ns))) {
-            struct row *row = rows_get(rows, id);
+        if (tally->places[id] || (in_scope && (totals[id].cpu_ns || totals[id].wait_ns))) {
+            struct row *row = tally_get(tally, id);
             row->total_cpu_ns = totals[id].cpu_ns;
             row->total_wall_ns = number_add(totals[id].cpu_ns, totals[id].wait_ns);
         }
@@ -73,28 +73,28 @@ static void add_total_costs(struct rows *rows, struct scan scan)
 
 /* A leak matters even in a window where it stood still, and a peak even when the history has
  * merged its rise and fall into nothing. */
-static void add_memory_lines(struct rows *rows, struct profile *profile, const struct scan *scan)
+static void add_memory_lines(struct tally *tally, struct profile *profile, const struct scan *scan)
 {
     if (scan_is_narrowed(scan))
         return;
     size_t count;
     const struct leak *leaks = leaks_query(profile, scan->query.scope, &count);
     for (size_t i = 0; i < count; i++)
-        rows_get(rows, leaks[i].line_id);
+        tally_get(tally, leaks[i].line_id);
     for (size_t i = 0; scan->query.window == WINDOW_WHOLE_RUN && i < profile->peaked_lines.count;
          i++)
         if (model_peak(profile, profile->peaked_lines.items[i], scan->query.scope))
-            rows_get(rows, profile->peaked_lines.items[i]);
+            tally_get(tally, profile->peaked_lines.items[i]);
 }
 
-static void add_process(struct rows *rows, const struct process *process, uint16_t depth,
+static void add_process(struct tally *tally, const struct process *process, uint16_t depth,
                         const struct map *has_others)
 {
-    rows_of_thread(rows, process->id, 0)->depth = depth;
+    tally_of_thread(tally, process->id, 0)->depth = depth;
     for (size_t i = 0; i < process->threads.count; i++)
-        rows_of_thread(rows, process->id, process->threads.items[i].id)->depth = depth + 1;
+        tally_of_thread(tally, process->id, process->threads.items[i].id)->depth = depth + 1;
     if (map_get(has_others, process->id))
-        rows_of_thread(rows, process->id, THREAD_SHORT_LIVED)->depth = depth + 1;
+        tally_of_thread(tally, process->id, THREAD_SHORT_LIVED)->depth = depth + 1;
 }
 
 struct family {
@@ -102,7 +102,8 @@ struct family {
     size_t parent, first_child, next_sibling;
 };
 
-static void add_tree(struct rows *rows, const struct profile *profile, const struct map *has_others)
+static void add_tree(struct tally *tally, const struct profile *profile,
+                     const struct map *has_others)
 {
     size_t count = profile_process_count(profile);
     struct family *family = alloc_zeroed(count + 1, sizeof *family);
@@ -117,7 +118,7 @@ static void add_tree(struct rows *rows, const struct profile *profile, const str
     }
     uint16_t depth = 0;
     for (size_t at = family[0].first_child; at;) {
-        add_process(rows, profile_process_at(profile, at - 1), depth, has_others);
+        add_process(tally, profile_process_at(profile, at - 1), depth, has_others);
         if (family[at].first_child) {
             at = family[at].first_child;
             depth++;
@@ -131,13 +132,13 @@ static void add_tree(struct rows *rows, const struct profile *profile, const str
     free(family);
 }
 
-static void add_processes(struct rows *rows, struct scan scan)
+static void add_processes(struct tally *tally, struct scan scan)
 {
     struct table unordered = {0};
-    struct rows costs = rows_begin(&unordered, TABLE_THREADS, &scan.query, 0);
+    struct tally costs = tally_begin(&unordered, TABLE_THREADS, &scan.query, 0);
     struct map has_others = {0};
     while (scan_next(&scan)) {
-        struct row *row = rows_of_thread(&costs, scan.entry.process, scan.entry.thread);
+        struct row *row = tally_of_thread(&costs, scan.entry.process, scan.entry.thread);
         slice_add_entry(&scan.entry, row->cost.values);
     }
     for (size_t i = 0; i < unordered.storage.count; i++) {
@@ -147,17 +148,17 @@ static void add_processes(struct rows *rows, struct scan scan)
         if (row->thread == THREAD_SHORT_LIVED)
             map_set(&has_others, row->id, 1);
     }
-    add_tree(rows, scan.profile, &has_others);
+    add_tree(tally, scan.profile, &has_others);
     for (size_t i = 0; i < unordered.storage.count; i++) {
         const struct row *row = &unordered.storage.items[i];
         if (!profile_process(scan.profile, row->id))
             continue;
-        cost_add(&rows_of_thread(rows, row->id, 0)->cost, &row->cost);
+        cost_add(&tally_of_thread(tally, row->id, 0)->cost, &row->cost);
         if (row->thread)
-            cost_add(&rows_of_thread(rows, row->id, row->thread)->cost, &row->cost);
+            cost_add(&tally_of_thread(tally, row->id, row->thread)->cost, &row->cost);
     }
     map_free(&has_others);
-    rows_abandon(&costs);
+    tally_abandon(&costs);
     table_free(&unordered);
 }
 
@@ -168,17 +169,17 @@ void table_query(struct table *table, struct profile *profile, const struct quer
     if (kind == TABLE_PROCESSES)
         own.process = own.thread = 0;
     struct scan scan = scan_start(profile, &own);
-    struct rows rows = rows_begin(table, kind, &own, id_count(profile, kind));
+    struct tally tally = tally_begin(table, kind, &own, id_count(profile, kind));
     if (kind == TABLE_PROCESSES)
-        add_processes(&rows, scan);
+        add_processes(&tally, scan);
     else
-        add_own_costs(&rows, scan);
+        add_own_costs(&tally, scan);
     if (kind == TABLE_FUNCTIONS)
-        add_total_costs(&rows, scan);
+        add_total_costs(&tally, scan);
     else if (kind == TABLE_LINES)
-        add_memory_lines(&rows, profile, &scan);
+        add_memory_lines(&tally, profile, &scan);
     struct basis basis = scan_basis(profile, &own);
-    rows_finish(&rows, profile, &basis);
+    tally_finish(&tally, profile, &basis);
 }
 
 void table_free(struct table *table)

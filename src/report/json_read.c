@@ -186,7 +186,7 @@ static void set_source(struct profile *profile, const struct statement *statemen
     uint32_t number = 1;
     for (size_t i = 0; i < count; i++) {
         struct span rest = statements[i].text, line;
-        if (statements[i].number < number || !sources_next_line(&rest, &line))
+        if (statements[i].number < number || !file_text_next_line(&rest, &line))
             continue;
         for (; number < statements[i].number; number++)
             buffer_append(&text, span_of("\n"));

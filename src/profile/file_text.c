@@ -1,4 +1,4 @@
-#include "profile/sources.h"
+#include "profile/file_text.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -18,7 +18,7 @@ static bool skip_word(struct span *text, const char *word)
     return true;
 }
 
-bool sources_next_line(struct span *rest, struct span *line)
+bool file_text_next_line(struct span *rest, struct span *line)
 {
     if (!rest->size)
         return false;
@@ -32,7 +32,7 @@ bool sources_next_line(struct span *rest, struct span *line)
     return true;
 }
 
-struct span sources_trim(struct span line)
+struct span file_text_trim(struct span line)
 {
     while (line.size && isspace(line.data[0]))
         line = (struct span){line.data + 1, line.size - 1};
@@ -41,50 +41,51 @@ struct span sources_trim(struct span line)
     return line;
 }
 
-struct span sources_defined_name(struct span line)
+struct span file_text_defined_name(struct span line)
 {
-    line = sources_trim(line);
+    line = file_text_trim(line);
     skip_word(&line, "async ");
     if (!skip_word(&line, "def ") && !skip_word(&line, "class "))
         return (struct span){0};
-    line = sources_trim(line);
+    line = file_text_trim(line);
     size_t size = 0;
     while (size < line.size && !strchr("(:[ \t", line.data[size]))
         size++;
     return (struct span){line.data, size};
 }
 
-struct span sources_enclosing_name(const struct profile *profile, uint32_t file_id, uint32_t number)
+struct span file_text_enclosing_name(const struct profile *profile, uint32_t file_id,
+                                     uint32_t number)
 {
     size_t indent = SIZE_MAX;
     for (uint32_t at = number; at && indent && number - at < MAX_FUNCTION_LINES; at--) {
         struct span line = profile_source_line(profile, file_id, at);
-        struct span code = sources_trim(line);
+        struct span code = file_text_trim(line);
         /* A closing bracket can stand at the level of its own "def". */
         if (!code.size || strchr("#)]}", code.data[0]) || (size_t)(code.data - line.data) >= indent)
             continue;
         indent = (size_t)(code.data - line.data);
-        struct span name = sources_defined_name(code);
+        struct span name = file_text_defined_name(code);
         if (name.size)
             return name;
     }
     return (struct span){0};
 }
 
-void sources_free(struct stored_source *source)
+void file_text_free(struct file_text *source)
 {
     free(source->text);
     free(source->line_starts.items);
-    *source = (struct stored_source){0};
+    *source = (struct file_text){0};
 }
 
-static void store(struct stored_source *source, struct span text)
+static void store(struct file_text *source, struct span text)
 {
     source->text = (uint8_t *)alloc_text(text);
     source->size = text.size;
     struct span rest = {source->text, text.size}, line;
     skip_word(&rest, "\xef\xbb\xbf");
-    while (sources_next_line(&rest, &line))
+    while (file_text_next_line(&rest, &line))
         ARRAY_PUSH(source->line_starts, (uint32_t)(line.data - source->text));
 }
 
@@ -92,7 +93,7 @@ void profile_set_source(struct profile *profile, uint32_t file_id, enum source_s
                         struct span text)
 {
     struct file *file = &profile->code.files.items[file_id];
-    struct stored_source *source = &file->source;
+    struct file_text *source = &file->source;
     size_t others = profile->source_bytes - source->size;
     size_t budget = file->wanted ? PROFILE_MAX_SOURCE_BYTES : PROFILE_MAX_LIBRARY_SOURCE_BYTES;
     if (text.size && (text.size > PROFILE_MAX_SOURCE_SIZE || others + text.size > budget)) {
@@ -102,9 +103,9 @@ void profile_set_source(struct profile *profile, uint32_t file_id, enum source_s
     struct span old = {source->text, source->size};
     if (source->known && source->state == state && span_equal(old, text))
         return;
-    struct stored_source replacement = {.known = true, .state = state};
+    struct file_text replacement = {.known = true, .state = state};
     store(&replacement, text);
-    sources_free(source);
+    file_text_free(source);
     *source = replacement;
     profile->source_bytes = others + text.size;
     ARRAY_PUSH(profile->source_changes, file_id);
@@ -130,7 +131,7 @@ struct source profile_source(const struct profile *profile, uint32_t file_id)
     const struct code *code = &profile->code;
     if (file_id >= code->files.count || !code->files.items[file_id].source.known)
         return (struct source){.state = SOURCE_MISSING, .text = span_of("")};
-    const struct stored_source *source = &code->files.items[file_id].source;
+    const struct file_text *source = &code->files.items[file_id].source;
     return (struct source){
         .state = source->state,
         .text = {source->text, source->size},
@@ -145,7 +146,7 @@ struct span profile_source_line(const struct profile *profile, uint32_t file_id,
     if (number && number <= source.line_count) {
         uint32_t start = profile->code.files.items[file_id].source.line_starts.items[number - 1];
         struct span rest = {source.text.data + start, source.text.size - start};
-        sources_next_line(&rest, &line);
+        file_text_next_line(&rest, &line);
     }
     return line;
 }

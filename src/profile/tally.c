@@ -1,4 +1,4 @@
-#include "profile/rows.h"
+#include "profile/tally.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -11,20 +11,20 @@
 /* Less than this is a sample or two, whatever its share. */
 #define ACTIVE_ALLOC_MB 1.0
 
-struct rows rows_begin(struct table *table, enum table_kind kind, const struct query *query,
-                       size_t id_count)
+struct tally tally_begin(struct table *table, enum table_kind kind, const struct query *query,
+                         size_t id_count)
 {
     free(table->trends);
     table->trends = NULL;
     table->kind = kind;
     table->query = *query;
     table->count = table->storage.count = 0;
-    return (struct rows){.table = table, .places = alloc_zeroed(id_count, sizeof(uint32_t))};
+    return (struct tally){.table = table, .places = alloc_zeroed(id_count, sizeof(uint32_t))};
 }
 
-struct row *rows_add(struct rows *rows, uint32_t id, uint32_t thread)
+struct row *tally_add(struct tally *tally, uint32_t id, uint32_t thread)
 {
-    struct table *table = rows->table;
+    struct table *table = tally->table;
     /* Not ARRAY_PUSH, which would touch all the spare room of a large table. */
     if (table->storage.count == table->storage.capacity) {
         table->storage.capacity = 4 * table->storage.capacity + 16;
@@ -36,14 +36,14 @@ struct row *rows_add(struct rows *rows, uint32_t id, uint32_t thread)
     return row;
 }
 
-struct row *rows_of_thread(struct rows *rows, uint32_t process, uint32_t thread)
+struct row *tally_of_thread(struct tally *tally, uint32_t process, uint32_t thread)
 {
     uint64_t key = (uint64_t)process << 32 | thread;
-    int64_t place = map_get(&rows->by_thread, key);
+    int64_t place = map_get(&tally->by_thread, key);
     if (place)
-        return &rows->table->storage.items[place - 1];
-    map_set(&rows->by_thread, key, (int64_t)rows->table->storage.count + 1);
-    return rows_add(rows, process, thread);
+        return &tally->table->storage.items[place - 1];
+    map_set(&tally->by_thread, key, (int64_t)tally->table->storage.count + 1);
+    return tally_add(tally, process, thread);
 }
 
 static int64_t busy_time(const struct cost *cost)
@@ -89,8 +89,8 @@ static void mark(struct row *row, const struct query *query, const struct basis 
     row->active = is_active(row, basis, query->threshold_percent);
 }
 
-void rows_describe_line(struct row *row, struct profile *profile, const struct query *query,
-                        const struct basis *basis)
+void tally_describe_line(struct row *row, struct profile *profile, const struct query *query,
+                         const struct basis *basis)
 {
     row->place = profile_line(profile, row->id);
     row->held_bytes = profile->code.lines.items[row->id].held[query->scope];
@@ -106,7 +106,7 @@ void rows_describe_line(struct row *row, struct profile *profile, const struct q
 static void describe(struct row *row, struct profile *profile, const struct table *table)
 {
     if (table->kind == TABLE_LINES) {
-        rows_describe_line(row, profile, &table->query, &table->basis);
+        tally_describe_line(row, profile, &table->query, &table->basis);
         return;
     }
     if (table->kind == TABLE_FILES)
@@ -124,9 +124,9 @@ static double cpu_key(const struct row *row, const struct basis *basis)
     return (double)cost_cpu(&row->cost);
 }
 
-void rows_finish(struct rows *rows, struct profile *profile, const struct basis *basis)
+void tally_finish(struct tally *tally, struct profile *profile, const struct basis *basis)
 {
-    struct table *table = rows->table;
+    struct table *table = tally->table;
     table->basis = *basis;
     table->count = table->storage.count;
     table->rows = (struct row **)alloc_resize((void *)table->rows, table->count, sizeof(void *));
@@ -135,14 +135,14 @@ void rows_finish(struct rows *rows, struct profile *profile, const struct basis 
         describe(table->rows[i], profile, table);
     }
     if (table->kind != TABLE_PROCESSES)
-        rows_sort(table, cpu_key, false);
-    rows_abandon(rows);
+        tally_sort(table, cpu_key, false);
+    tally_abandon(tally);
 }
 
-void rows_abandon(struct rows *rows)
+void tally_abandon(struct tally *tally)
 {
-    free(rows->places);
-    map_free(&rows->by_thread);
+    free(tally->places);
+    map_free(&tally->by_thread);
 }
 
 /* Keys are copied out, so that sorting does not wander over the rows. */
@@ -162,7 +162,7 @@ static int compare_ranked(const void *left, const void *right)
                                     : NUMBER_ORDER(a->id, b->id);
 }
 
-void rows_sort(struct table *table, rows_key *key, bool inverted)
+void tally_sort(struct table *table, tally_key *key, bool inverted)
 {
     struct ranked *ranks = alloc_resize(NULL, table->count, sizeof *ranks);
     for (size_t i = 0; i < table->count; i++) {

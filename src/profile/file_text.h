@@ -4,7 +4,7 @@
 #include "profile/profile.h"
 
 /* Missing when zeroed. */
-struct stored_source {
+struct file_text {
     bool known;
     enum source_state state;
     uint8_t *text;
@@ -12,16 +12,16 @@ struct stored_source {
     ARRAY(uint32_t) line_starts;
 };
 
-void sources_free(struct stored_source *source);
+void file_text_free(struct file_text *source);
 
 /* Takes the next line of `rest`, without its ending. False when there is none. */
-bool sources_next_line(struct span *rest, struct span *line);
+bool file_text_next_line(struct span *rest, struct span *line);
 
-struct span sources_trim(struct span line);
+struct span file_text_trim(struct span line);
 
 /* The name after "def" or "class" on this line; else empty. */
-struct span sources_defined_name(struct span line);
+struct span file_text_defined_name(struct span line);
 
 /* The function or class around a line, going by indentation; empty at the top level. */
-struct span sources_enclosing_name(const struct profile *profile, uint32_t file_id,
-                                   uint32_t number);
+struct span file_text_enclosing_name(const struct profile *profile, uint32_t file_id,
+                                     uint32_t number);
