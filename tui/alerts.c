@@ -34,7 +34,7 @@ __attribute__((format(printf, 4, 5))) static void add(struct alerts *alerts, enu
 static struct label where(struct screen *screen, uint32_t line_id)
 {
     struct place place = profile_line(screen->profile, line_id);
-    struct label label = sources_where(&screen->sources, place);
+    struct label label = catalog_where(&screen->catalog, place);
     if (place.kind != FRAME_PYTHON)
         snprintf(label.text, sizeof label.text, "%s", place.function);
     return label;

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "tui/chart.h"
-#include "tui/rows.h"
+#include "tui/items.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -70,7 +70,7 @@ void bars_draw_timeline(const struct screen *screen, struct area area)
     summary_query(&whole, screen->profile, &query, (size_t)MAX(1, MIN(width, TREND_MAX_POINTS)));
     int64_t start_ns = whole.basis.from_ns;
     double length = (double)MAX(1, whole.basis.to_ns - start_ns);
-    pen_format(&end, STYLE_FAINT, " %s", timeline_clock((int64_t)length).text);
+    pen_format(&end, STYLE_FAINT, " %s", period_clock((int64_t)length).text);
 
     const struct basis *shown = &screen->summary.basis;
     int from = MIN(width - 1, (int)((double)(shown->from_ns - start_ns) / length * width));
@@ -118,7 +118,8 @@ static void draw_restrictions(const struct screen *screen, struct pen *pen)
         snprintf(pid, sizeof pid, "only pid %" PRIu64 "%s", process ? process->pid : 0,
                  screen->query.thread ? ", " : "");
         draw_chip(pen, STYLE_BADGE_WARNING, pid,
-                  screen->query.thread ? rows_thread_name(process, screen->query.thread).text : "");
+                  screen->query.thread ? items_thread_name(process, screen->query.thread).text
+                                       : "");
     }
     if (screen->search.text[0])
         draw_chip(pen, STYLE_HEADING, "/", screen->search.text);
@@ -141,7 +142,7 @@ void bars_draw_footer(const struct screen *screen, struct area area)
     pen_take_end(&own, sizeof always + 1);
     if (screen->trail.count > 0)
         bars_draw_hints(&own, "Esc back\t");
-    if (screen->timeline.held)
+    if (screen->period.held)
         bars_draw_hints(&own, "Space resume\t[ earlier\t] later\t");
     bars_draw_hints(&own, screen_page(screen)->view->hints);
     pen.x = own.x;

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "tui/chart.h"
-#include "tui/rows.h"
+#include "tui/items.h"
 
 #include <math.h>
 #include <stdarg.h>
@@ -36,8 +36,8 @@ add_fact(struct pen *pen, int kept, enum style style, const char *format, ...)
 static void draw_state(const struct screen *screen, struct pen *pen)
 {
     int status = screen->run.wait_status;
-    if (screen->timeline.held)
-        pen_text(pen, STYLE_BADGE_WARNING, screen->timeline.past ? " past " : " paused ");
+    if (screen->period.held)
+        pen_text(pen, STYLE_BADGE_WARNING, screen->period.past ? " past " : " paused ");
     if (screen->state == SESSION_LOST)
         pen_text(pen, STYLE_BADGE_WARNING, " disconnected ");
     if (screen->state != SESSION_FINISHED)
@@ -58,13 +58,13 @@ static void draw_title(const struct screen *screen, struct pen pen)
     draw_state(screen, &pen);
     pen_take(&pen, 1);
     pen_take_end(&pen, 1);
-    char *command = rows_command(profile_run(screen->profile).command);
+    char *command = items_command(profile_run(screen->profile).command);
     int kept = MIN(text_width(span_of(command)), MAX(COMMAND_MIN_WIDTH, screen->area.width / 4));
 
     add_fact(&pen, 0, STYLE_ACCENT, "%s%s", screen->area.width >= 100 ? "window: " : "",
-             timeline_label(&screen->timeline, &screen->run, &summary->basis).text);
+             period_label(&screen->period, &screen->run, &summary->basis).text);
     add_fact(&pen, kept, STYLE_PLAIN, "%s %s", screen->state == SESSION_FINISHED ? "ran" : "up",
-             timeline_clock(screen->run.now_ns - screen->run.start_ns).text);
+             period_clock(screen->run.now_ns - screen->run.start_ns).text);
     if (summary->processes > 0) {
         struct label counts;
         int size = snprintf(counts.text, sizeof counts.text, "%zu process%s", summary->processes,

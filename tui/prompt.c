@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "tui/bars.h"
-#include "tui/rows.h"
+#include "tui/items.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -62,7 +62,7 @@ static void key_for_match(struct screen *screen, int key)
     if (cancels(key) || keys_is_enter(key))
         prompt->kind = PROMPT_NONE;
     screen_refresh(screen);
-    if (searching && prompt->typed.text[0] && !rows_search(screen, 0) && keys_is_enter(key))
+    if (searching && prompt->typed.text[0] && !items_search(screen, 0) && keys_is_enter(key))
         screen_say(screen, STYLE_WARNING, "No match for %s", prompt->typed.text);
 }
 

@@ -1,8 +1,8 @@
 /* What takes the keyboard for a while: a line to type, a question, or the program itself. */
 #pragma once
 
+#include "tui/catalog.h"
 #include "tui/pen.h"
-#include "tui/sources.h"
 
 struct screen;
 

@@ -1,7 +1,7 @@
 #include "tui/requests.h"
 
 #include "tui/editor.h"
-#include "tui/rows.h"
+#include "tui/items.h"
 
 enum {
     WHEEL_ROWS = 3
@@ -34,8 +34,8 @@ static void come_back(struct screen *screen)
         screen->filter.text[0] = '\0';
     else if (screen->query.process)
         screen->query.process = screen->query.thread = 0;
-    else if (screen->timeline.held)
-        timeline_resume(&screen->timeline);
+    else if (screen->period.held)
+        period_resume(&screen->period);
     else
         screen->tab = 0;
     screen_refresh(screen);
@@ -61,7 +61,7 @@ static void search_again(struct screen *screen, int direction)
 {
     if (!screen->search.text[0])
         screen_say(screen, STYLE_PLAIN, "Press / to search first");
-    else if (!rows_search(screen, direction))
+    else if (!items_search(screen, direction))
         screen_say(screen, STYLE_WARNING, "No match for %s", screen->search.text);
 }
 
@@ -76,7 +76,7 @@ static void start_typing(struct screen *screen)
         screen_say(screen, STYLE_WARNING, "Only a running program that pytop launched takes keys");
         return;
     }
-    timeline_resume(&screen->timeline);
+    period_resume(&screen->period);
     prompt_open(screen, PROMPT_PROGRAM);
     screen_show_view(screen, &output_view);
 }
@@ -109,7 +109,7 @@ static bool handle_sorting(struct screen *screen, enum request request)
 
 static void step(struct screen *screen, bool back)
 {
-    if (!timeline_step(&screen->timeline, &screen->run, back))
+    if (!period_step(&screen->period, &screen->run, back))
         screen_say(screen, STYLE_PLAIN, "This is the %s", back ? "start of the run" : "latest");
 }
 
@@ -120,24 +120,24 @@ static void mark(struct screen *screen)
         return;
     }
     profile_set_mark(screen->profile);
-    timeline_show(&screen->timeline, WINDOW_SINCE_MARK);
+    period_show(&screen->period, WINDOW_SINCE_MARK);
 }
 
 /* The requests that change what is asked of the profile. */
 static bool handle_query(struct screen *screen, enum request request)
 {
-    struct timeline *timeline = &screen->timeline;
+    struct period *period = &screen->period;
     if (request == REQUEST_WINDOW) {
-        timeline_next_window(timeline, &screen->run);
+        period_next_window(period, &screen->run);
     } else if (request == REQUEST_MARK) {
         mark(screen);
     } else if (request == REQUEST_EARLIER || request == REQUEST_LATER) {
         step(screen, request == REQUEST_EARLIER);
-    } else if (request == REQUEST_PAUSE && timeline->held) {
-        timeline_resume(timeline);
+    } else if (request == REQUEST_PAUSE && period->held) {
+        period_resume(period);
     } else if (request == REQUEST_PAUSE) {
         /* What is on the screen stays there, so there is nothing to ask. */
-        timeline_pause(timeline, &screen->summary.basis);
+        period_pause(period, &screen->summary.basis);
         return true;
     } else if (request == REQUEST_REDUCED) {
         screen->reduced = !screen->reduced;
@@ -217,7 +217,7 @@ static void handle_click(struct screen *screen, int y, int x)
         }
     }
     if (alerted) {
-        struct item item = rows_item_at(screen, alerted, 0);
+        struct item item = items_leading_to(screen, alerted, 0);
         screen_push(screen, &detail_view, &item);
     } else if (sheet_order_at(screen, y, x, &column)) {
         sort_by(screen, column, column == screen->sort && !screen->inverted);

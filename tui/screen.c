@@ -39,9 +39,9 @@ static void close_trail(struct screen *screen)
 
 void screen_start(struct screen *screen)
 {
-    screen->sources.profile = screen->profile;
-    screen->sources_before.profile = screen->diff ? screen->diff->before : NULL;
-    screen->timeline.window = WINDOW_RECENT;
+    screen->catalog.profile = screen->profile;
+    screen->catalog_before.profile = screen->diff ? screen->diff->before : NULL;
+    screen->period.window = WINDOW_RECENT;
     screen->query = query_default(screen->profile);
     screen->query.threshold_percent = screen->options->threshold;
     screen->reduced = screen->options->reduced;
@@ -59,8 +59,8 @@ void screen_free(struct screen *screen)
     free(screen->trail.items);
     for (size_t i = 0; i < screen->tab_count; i++)
         page_free(screen->tabs[i]);
-    sources_free(&screen->sources);
-    sources_free(&screen->sources_before);
+    catalog_free(&screen->catalog);
+    catalog_free(&screen->catalog_before);
 }
 
 struct page *screen_page(const struct screen *screen)
@@ -72,8 +72,8 @@ struct page *screen_page(const struct screen *screen)
 static void follow_session(struct screen *screen)
 {
     enum session_state state = screen->session ? session_state(screen->session) : SESSION_FINISHED;
-    if (state == SESSION_FINISHED && screen->state != state && !screen->timeline.held)
-        timeline_show(&screen->timeline, WINDOW_WHOLE_RUN);
+    if (state == SESSION_FINISHED && screen->state != state && !screen->period.held)
+        period_show(&screen->period, WINDOW_WHOLE_RUN);
     if (screen->session && !session_has_program(screen->session))
         prompt_program_ended(screen);
     screen->state = state;
@@ -83,7 +83,7 @@ static void follow_session(struct screen *screen)
 void screen_refresh(struct screen *screen)
 {
     follow_session(screen);
-    timeline_apply(&screen->timeline, &screen->query);
+    period_apply(&screen->period, &screen->query);
     summary_query(&screen->summary, screen->profile, &screen->query, HEADER_TREND_POINTS);
     alerts_refresh(screen);
     struct page *page = screen_page(screen);
@@ -101,7 +101,7 @@ void screen_draw(struct screen *screen)
     bars_draw_tabs(screen, area_take_top(&area, screen->area.height >= BARS_FROM_ROWS));
     if (screen->trail.count > 0 && area.height >= BARS_FROM_ROWS)
         bars_draw_breadcrumb(screen, area_take_top(&area, 1));
-    if (!screen->diff && (screen->timeline.held || !screen->session))
+    if (!screen->diff && (screen->period.held || !screen->session))
         bars_draw_timeline(screen, area_take_bottom(&area, area.height >= BARS_FROM_ROWS));
     struct page *page = screen_page(screen);
     page->view->draw(screen, page, area);
@@ -145,7 +145,7 @@ void screen_push(struct screen *screen, const struct view *view, const struct it
         page->line_id = subject->line_id;
         page->place = page->line_id ? profile_line(screen->profile, page->line_id) : subject->place;
         if (view == &detail_view && page->place.kind == FRAME_PYTHON)
-            page->crumb = sources_where(&screen->sources, page->place);
+            page->crumb = catalog_where(&screen->catalog, page->place);
         else
             snprintf(page->crumb.text, sizeof page->crumb.text, "%s", page->place.function);
     }

@@ -5,8 +5,8 @@
 #include "profile/diff.h"
 #include "profile/summary.h"
 #include "tui/alerts.h"
+#include "tui/period.h"
 #include "tui/prompt.h"
-#include "tui/timeline.h"
 #include "tui/tui.h"
 #include "tui/view.h"
 
@@ -30,9 +30,9 @@ struct screen {
     /* With a comparison, `profile` is its newer side. */
     const struct diff *diff;
     enum diff_measure measure;
-    struct sources sources, sources_before;
+    struct catalog catalog, catalog_before;
 
-    struct timeline timeline;
+    struct period period;
     struct query query;
     enum column_id sort;
     bool inverted, reduced;

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "profile/leaks.h"
-#include "tui/rows.h"
+#include "tui/items.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -201,7 +201,7 @@ void sheet_measure_places(struct screen *screen, struct area area)
         struct place place = page->list.items.items[i].place;
         if (!place.file)
             continue;
-        int where = text_width(span_of(sources_where(&screen->sources, place).text));
+        int where = text_width(span_of(catalog_where(&screen->catalog, place).text));
         int function = place.kind == FRAME_PYTHON ? text_width(span_of(place.function)) : 0;
         sheet->longest_where = MAX(sheet->longest_where, where);
         sheet->longest_function = MAX(sheet->longest_function, function);
@@ -235,7 +235,7 @@ void sheet_draw_places(struct screen *screen, struct area area, const char *titl
     pen_text(&pen, STYLE_HEADING, title);
     if (page->view->sorted && !has(sheet->shown, sheet_order(screen)))
         pen_right(&pen, STYLE_HEADING, screen->inverted ? "by CPU▲ " : "by CPU▼ ", pen_room(&pen));
-    rows_draw(screen, area);
+    items_draw(screen, area);
 }
 
 void sheet_draw_cells(struct screen *screen, const struct item *item, struct pen *pen)

@@ -50,7 +50,7 @@ static int64_t delay_ns(const struct screen *screen, const struct pace *pace)
 /* Negative when no refresh is to come. */
 static int64_t time_to_refresh(const struct screen *screen, const struct pace *pace)
 {
-    if (!pace->stale || (screen->timeline.held && session_state(screen->session) == screen->state))
+    if (!pace->stale || (screen->period.held && session_state(screen->session) == screen->state))
         return -1;
     return MAX(0, pace->refreshed_ns + delay_ns(screen, pace) - clock_now());
 }

@@ -1,14 +1,16 @@
 /* A view is a table of operations; a page is one view open, as a tab or as a drill-down. */
 #pragma once
 
+#include "tui/catalog.h"
 #include "tui/list.h"
 #include "tui/sheet.h"
-#include "tui/sources.h"
+#include "tui/steady.h"
 
 struct page {
     const struct view *view;
     struct list list;
     struct sheet sheet;
+    struct steady steady;
     /* What the page is about, and its name in the breadcrumb. */
     struct place place;
     uint32_t line_id;
@@ -33,7 +35,7 @@ struct view {
     /* The rest may be NULL. These two come before the usual handling, which true prevents. */
     bool (*request)(struct screen *screen, struct page *page, enum request request);
     bool (*click)(struct screen *screen, struct page *page, int y, int x);
-    /* In place of rows_search_list. */
+    /* In place of items_search_list. */
     bool (*search)(struct screen *screen, struct page *page, int offset);
     void (*close)(struct page *page);
 };

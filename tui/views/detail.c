@@ -1,5 +1,5 @@
 /* The drill-down: one line or native function, who calls it, what it calls, and its threads. */
-#include "tui/rows.h"
+#include "tui/items.h"
 #include "tui/views/detail_facts.h"
 
 #include <inttypes.h>
@@ -43,7 +43,7 @@ static void draw_thread(struct screen *screen, const struct item *item, struct p
 
 static struct item thread_item(struct screen *screen, struct table *table, struct row *row)
 {
-    struct label name = rows_thread_name(profile_process(screen->profile, row->id), row->thread);
+    struct label name = items_thread_name(profile_process(screen->profile, row->id), row->thread);
     return (struct item){
         .key = list_key(SECTION_COUNT + row->id, row->thread),
         .draw = draw_thread,
@@ -70,17 +70,17 @@ static void add_section(struct screen *screen, enum section section, const char 
     if (table->count > 0)
         list_add_title(&page->list, title);
     for (size_t i = 0; i < shown; i++)
-        rows_add(screen, section == SECTION_THREADS
-                             ? thread_item(screen, table, table->rows[i])
-                             : rows_line_item(table, table->rows[i], section));
+        items_add(screen, section == SECTION_THREADS
+                              ? thread_item(screen, table, table->rows[i])
+                              : items_of_line(table, table->rows[i], section));
     if (shown < table->count)
-        rows_add(screen, (struct item){
-                             .key = list_key(section, 0),
-                             .draw = draw_more,
-                             .text = list_keep(&page->list,
-                                               alloc_format("... %zu more", table->count - shown)),
-                             .data = &state->expanded[section],
-                         });
+        items_add(screen, (struct item){
+                              .key = list_key(section, 0),
+                              .draw = draw_more,
+                              .text = list_keep(&page->list,
+                                                alloc_format("... %zu more", table->count - shown)),
+                              .data = &state->expanded[section],
+                          });
 }
 
 static bool same_rows(const struct table *a, const struct table *b)
@@ -111,7 +111,7 @@ static void draw(struct screen *screen, struct page *page, struct area area)
     const struct detail_page *state = page->state;
     detail_facts_draw(screen, &state->detail, &state->leak, &area);
     sheet_draw_places(screen, area, "SOURCE");
-    rows_draw_empty(screen, area, "It has not run in this window. w shows the whole run.");
+    items_draw_empty(screen, area, "It has not run in this window. w shows the whole run.");
 }
 
 static bool request(struct screen *screen, struct page *page, enum request request)

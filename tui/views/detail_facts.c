@@ -1,7 +1,7 @@
 #include "tui/views/detail_facts.h"
 
 #include "tui/chart.h"
-#include "tui/rows.h"
+#include "tui/items.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -48,11 +48,11 @@ static struct pen start_row(const struct screen *screen, struct area *area, cons
 static void draw_subject(struct screen *screen, const struct detail *detail, struct area *area)
 {
     struct place place = screen_page(screen)->place;
-    const struct source_text *text = sources_text(&screen->sources, place.file_id);
+    const struct source_text *text = catalog_text(&screen->catalog, place.file_id);
     if (area->height < CONTEXT_FROM_ROWS || place.line > text->lines.count || place.line == 0) {
         struct pen pen = start_row(screen, area, place.kind == FRAME_PYTHON ? "Line" : "Name");
         pen.hot = detail->own.hot;
-        rows_draw_statement(screen, place, &pen);
+        items_draw_statement(screen, place, &pen);
         pen.hot = false;
         if (place.kind != FRAME_MARKER)
             pen_format(&pen, STYLE_FAINT, "  in %s", place.line ? place.function : place.file);
@@ -62,7 +62,7 @@ static void draw_subject(struct screen *screen, const struct detail *detail, str
     pen_fit(&pen, STYLE_STRONG, place.function);
     pen_take(&pen, 2);
     pen_fit_tail(&pen, STYLE_FAINT, place.file);
-    const char *caveat = sources_caveat(&screen->sources, place.file_id);
+    const char *caveat = catalog_caveat(&screen->catalog, place.file_id);
     if (caveat)
         pen_format(&pen, STYLE_WARNING, "  %s", caveat);
     size_t last = MIN(text->lines.count, place.line + CONTEXT_LINES);

@@ -1,7 +1,7 @@
 #include "tui/views/diff.h"
 
 #include "profile/diff.h"
-#include "tui/rows.h"
+#include "tui/items.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -39,8 +39,8 @@ void diff_draw_header(struct screen *screen, struct area *area)
 {
     const struct diff *diff = screen->diff;
     struct pen pen = pen_at(&screen->theme, area_take_top(area, area->height > 5), 0);
-    char *before = rows_command(profile_run(diff->before).command);
-    char *after = rows_command(profile_run(diff->after).command);
+    char *before = items_command(profile_run(diff->before).command);
+    char *after = items_command(profile_run(diff->after).command);
     pen_text(&pen, STYLE_BADGE, " pytop ");
     pen_text(&pen, STYLE_HEADING, " diff ");
     pen_format(&pen, STYLE_STRONG, " %s", before);
@@ -64,16 +64,16 @@ static void draw_row(struct screen *screen, const struct item *item, struct pen 
 {
     const struct diff_row *row = item->data;
     const struct page *page = screen_page(screen);
-    struct sources *sources = row->after.file ? &screen->sources : &screen->sources_before;
+    struct catalog *catalog = row->after.file ? &screen->catalog : &screen->catalog_before;
     struct place place = row->after.file ? row->after : row->before;
     draw_change(pen, screen->measure, &row->changes[screen->measure]);
     struct pen where = pen_take(pen, page->sheet.where_width);
     pen_fit_tail(&where, row->after.file ? STYLE_ACCENT : STYLE_FAINT,
-                 sources_where(sources, place).text);
+                 catalog_where(catalog, place).text);
     pen_take(pen, 2);
     if (!row->after.file)
         pen_text(pen, STYLE_FAINT, "(gone) ");
-    struct source_line statement = sources_statement(sources, place);
+    struct source_line statement = catalog_statement(catalog, place);
     if (page->view == &diff_lines_view && statement.text[0])
         pen_source(pen, statement, page->list.skipped);
     else
@@ -110,12 +110,12 @@ static void refresh(struct screen *screen, struct page *page)
     const struct diff_row *rows = lines ? diff->lines.items : diff->functions.items;
     for (size_t i = 0; i < (lines ? diff->lines.count : diff->functions.count); i++)
         if (is_wanted(screen, &rows[i]))
-            rows_add(screen,
-                     (struct item){.key = i + 1,
-                                   .draw = draw_row,
-                                   .text = rows[i].after.file ? NULL : rows[i].before.function,
-                                   .place = rows[i].after,
-                                   .data = &rows[i]});
+            items_add(screen,
+                      (struct item){.key = i + 1,
+                                    .draw = draw_row,
+                                    .text = rows[i].after.file ? NULL : rows[i].before.function,
+                                    .place = rows[i].after,
+                                    .data = &rows[i]});
     if (page->list.items.count > 0)
         qsort_r(page->list.items.items, page->list.items.count, sizeof(struct item), compare_items,
                 &screen->measure);
@@ -134,8 +134,8 @@ static void draw(struct screen *screen, struct page *page, struct area area)
     pen_take(&heading, PERCENT_WIDTH + 2);
     sheet_draw_title(&heading, "WHERE", page->sheet.where_width);
     pen_text(&heading, STYLE_HEADING, page->view == &diff_lines_view ? "SOURCE" : "FUNCTION");
-    rows_draw(screen, area);
-    rows_draw_empty(screen, area, "Nothing has changed in this measure. s shows the next.");
+    items_draw(screen, area);
+    items_draw_empty(screen, area, "Nothing has changed in this measure. s shows the next.");
 }
 
 static bool request(struct screen *screen, struct page *page, enum request request)

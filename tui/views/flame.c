@@ -1,7 +1,7 @@
 /* The call tree as a flame graph that hangs from its root. */
 #include "profile/flame.h"
 #include "base/text.h"
-#include "tui/rows.h"
+#include "tui/items.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -73,7 +73,8 @@ static void select_node(struct screen *screen, struct page *page, uint32_t index
     list_clear(&page->list);
     if (!is_empty(state)) {
         uint32_t line_id = node_at(state, index)->line_id;
-        ARRAY_PUSH(page->list.items, line_id ? rows_item_at(screen, line_id, 0) : (struct item){0});
+        ARRAY_PUSH(page->list.items,
+                   line_id ? items_leading_to(screen, line_id, 0) : (struct item){0});
     }
 }
 
@@ -121,7 +122,7 @@ static struct area box_of(const struct flame_page *state, uint32_t index)
 
 static bool matches(struct screen *screen, const struct flame_node *node, const char *needle)
 {
-    return needle[0] && node->line_id && sources_match(&screen->sources, node->place, needle);
+    return needle[0] && node->line_id && catalog_match(&screen->catalog, node->place, needle);
 }
 
 static enum style style_of(struct screen *screen, const struct flame_node *node)
@@ -152,7 +153,7 @@ static void draw_node(struct screen *screen, const struct flame_page *state, uin
     } else if (node->place.kind == FRAME_NATIVE) {
         pen_format(&pen, style, "[%s]", node->place.function);
     } else {
-        struct label where = sources_where(&screen->sources, node->place);
+        struct label where = catalog_where(&screen->catalog, node->place);
         pen_fit(&pen, style, node->place.function);
         if (text_width(span_of(where.text)) < pen_room(&pen))
             pen_format(&pen, style, " %s", where.text);
@@ -189,9 +190,9 @@ static void draw_selection(struct screen *screen, const struct flame_page *state
     pen = pen_at(&screen->theme, area, 1);
     if (!node->line_id)
         return;
-    pen_format(&pen, STYLE_ACCENT, " %s  ", sources_where(&screen->sources, node->place).text);
+    pen_format(&pen, STYLE_ACCENT, " %s  ", catalog_where(&screen->catalog, node->place).text);
     if (node->place.kind == FRAME_PYTHON)
-        rows_draw_statement(screen, node->place, &pen);
+        items_draw_statement(screen, node->place, &pen);
 }
 
 static void draw(struct screen *screen, struct page *page, struct area area)
@@ -201,9 +202,9 @@ static void draw(struct screen *screen, struct page *page, struct area area)
     if (is_empty(state)) {
         bool measured = state->flame.basis.measured & weights[state->weight].needs;
         draw_legend(state, legend);
-        rows_draw_empty(screen, area,
-                        measured ? "Nothing to draw in this window. T shows wall time."
-                                 : "This is not measured. P shows CPU time.");
+        items_draw_empty(screen, area,
+                         measured ? "Nothing to draw in this window. T shows wall time."
+                                  : "This is not measured. P shows CPU time.");
         return;
     }
     draw_selection(screen, state, area_take_bottom(&area, area.height > 6 ? 2 : 0));

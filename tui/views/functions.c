@@ -1,5 +1,5 @@
 /* Functions, with their own cost and their total with all that they call. */
-#include "tui/rows.h"
+#include "tui/items.h"
 
 static const enum column_id columns[] = {
     COLUMN_TOTAL_CPU, COLUMN_TOTAL_WALL, COLUMN_CPU,   COLUMN_PYTHON, COLUMN_NATIVE,
@@ -10,7 +10,7 @@ static const enum column_id columns[] = {
 static void draw_function(struct screen *screen, const struct item *item, struct pen *pen)
 {
     sheet_draw_cells(screen, item, pen);
-    rows_draw_where(screen, item->place, screen_page(screen)->sheet.where_width, pen);
+    items_draw_where(screen, item->place, screen_page(screen)->sheet.where_width, pen);
     pen_fit(pen, item->place.yours ? STYLE_STRONG : STYLE_PLAIN, item->place.function);
 }
 
@@ -26,14 +26,14 @@ static struct item function_item(struct table *table, struct row *row, uint32_t 
 static void refresh(struct screen *screen, struct page *page)
 {
     table_query(page->state, screen->profile, &screen->query, TABLE_FUNCTIONS);
-    rows_add_sorted(screen, page->state, function_item);
+    items_add_sorted(screen, page->state, function_item);
 }
 
 static void draw(struct screen *screen, struct page *page, struct area area)
 {
     (void)page;
     sheet_draw_places(screen, area, "FUNCTION");
-    rows_draw_empty(screen, area, "No function has had any cost in this window.");
+    items_draw_empty(screen, area, "No function has had any cost in this window.");
 }
 
 static bool request(struct screen *screen, struct page *page, enum request request)
@@ -58,5 +58,5 @@ const struct view functions_view = {
     .refresh = refresh,
     .draw = draw,
     .request = request,
-    .close = rows_close_table,
+    .close = items_close_table,
 };

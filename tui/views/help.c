@@ -1,6 +1,6 @@
 /* The keys, the columns, and everything that the header has no room to say. */
 #include "base/text.h"
-#include "tui/rows.h"
+#include "tui/items.h"
 
 #include <inttypes.h>
 #include <sys/param.h>
@@ -108,7 +108,7 @@ static void refresh(struct screen *screen, struct page *page)
 static void draw(struct screen *screen, struct page *page, struct area area)
 {
     (void)page;
-    rows_draw(screen, area);
+    items_draw(screen, area);
 }
 
 const struct view help_view = {

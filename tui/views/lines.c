@@ -1,17 +1,17 @@
 /* The costliest lines of all files. */
-#include "tui/rows.h"
+#include "tui/items.h"
 
 static void refresh(struct screen *screen, struct page *page)
 {
     table_query(page->state, screen->profile, &screen->query, TABLE_LINES);
-    rows_add_sorted(screen, page->state, rows_line_item);
+    items_add_sorted(screen, page->state, items_of_line);
 }
 
 static void draw(struct screen *screen, struct page *page, struct area area)
 {
     (void)page;
     sheet_draw_places(screen, area, "SOURCE");
-    rows_draw_empty(screen, area, "No line has had any cost in this window.");
+    items_draw_empty(screen, area, "No line has had any cost in this window.");
 }
 
 const struct view lines_view = {
@@ -23,5 +23,5 @@ const struct view lines_view = {
     .sorted = true,
     .refresh = refresh,
     .draw = draw,
-    .close = rows_close_table,
+    .close = items_close_table,
 };

@@ -1,6 +1,6 @@
 /* The footprint over time, and the lines that leak, hold, churn and copy. */
 #include "tui/chart.h"
-#include "tui/rows.h"
+#include "tui/items.h"
 #include "tui/views/detail_facts.h"
 
 #include <stdlib.h>
@@ -51,7 +51,7 @@ static void add_leaks(struct screen *screen, struct page *page)
         for (size_t at = 0; at < state->lines.count; at++) {
             struct row *row = state->lines.rows[at];
             if (row->id == leaks[i].line_id &&
-                rows_add(screen, rows_line_item(&state->lines, row, SECTION_LEAKS)))
+                items_add(screen, items_of_line(&state->lines, row, SECTION_LEAKS)))
                 ARRAY_PUSH(page->list.items,
                            (struct item){.draw = draw_evidence, .data = &state->leaks.items[i]});
         }
@@ -71,7 +71,7 @@ static void add_top(struct screen *screen, enum section section, const char *tit
         if (column_get(id)->value(row, &table->basis) <= 0 ||
             !column_cell(id, row, &table->basis, true).text[0])
             break;
-        room -= rows_add(screen, rows_line_item(table, row, section));
+        room -= items_add(screen, items_of_line(table, row, section));
     }
     if (list->items.count == before + 1)
         list->items.count = before;
@@ -82,7 +82,7 @@ static void refresh(struct screen *screen, struct page *page)
     struct memory_page *state = page->state;
     const struct basis *basis = &screen->summary.basis;
     struct query so_far = screen->query;
-    so_far.window = screen->timeline.held ? WINDOW_RANGE : WINDOW_WHOLE_RUN;
+    so_far.window = screen->period.held ? WINDOW_RANGE : WINDOW_WHOLE_RUN;
     so_far.from_ns = screen->run.start_ns;
     summary_query(&state->footprint, screen->profile, &so_far,
                   (size_t)MAX(1, MIN(screen->area.width - CHART_AXIS_WIDTH - 1, TREND_MAX_POINTS)));
@@ -119,7 +119,7 @@ static void draw_footprint(const struct screen *screen, const struct summary *fo
     pen_take(&axis, CHART_AXIS_WIDTH);
     pen_format(&axis, STYLE_FAINT, "00:00  %s since the start",
                basis->measured & MEASURED_MEMORY ? "footprint" : "resident size");
-    pen_right(&axis, STYLE_FAINT, timeline_clock(basis->to_ns - basis->from_ns).text,
+    pen_right(&axis, STYLE_FAINT, period_clock(basis->to_ns - basis->from_ns).text,
               pen_room(&axis) - 1);
 }
 
@@ -129,7 +129,7 @@ static void draw(struct screen *screen, struct page *page, struct area area)
     if (area.height >= CHART_FROM_ROWS && screen->run.processes > 0)
         draw_footprint(screen, &state->footprint, area_take_top(&area, area.height / 4));
     sheet_draw_places(screen, area, "SOURCE");
-    rows_draw_empty(screen, area, "Memory by line needs a launch by pytop, without --cpu-only.");
+    items_draw_empty(screen, area, "Memory by line needs a launch by pytop, without --cpu-only.");
 }
 
 static void close_page(struct page *page)

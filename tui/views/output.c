@@ -1,7 +1,7 @@
 /* What the program has written to its terminal. */
 #include "base/terminal_text.h"
 #include "base/text.h"
-#include "tui/rows.h"
+#include "tui/items.h"
 
 #include <sys/param.h>
 
@@ -84,7 +84,7 @@ static void refresh(struct screen *screen, struct page *page)
 {
     struct output_page *state = page->state;
     bool searched = screen->search.text[0] || screen->filter.text[0];
-    if (!screen->timeline.held || state->fed == 0)
+    if (!screen->period.held || state->fed == 0)
         take_output(screen, state);
     screen->output_seen = state->fed;
     state->scrolled &= screen->prompt.kind != PROMPT_PROGRAM;
@@ -99,10 +99,10 @@ static void refresh(struct screen *screen, struct page *page)
         do {
             size_t end = row_end(line, start, screen->area.width);
             const char *text = searched ? list_keep(&page->list, row_text(line, start, end)) : NULL;
-            rows_add(screen, (struct item){.key = key_of(number, start),
-                                           .draw = draw_row,
-                                           .text = text,
-                                           .data = line});
+            items_add(screen, (struct item){.key = key_of(number, start),
+                                            .draw = draw_row,
+                                            .text = text,
+                                            .data = line});
             start = end;
         } while (start < line->cells.count);
     }
@@ -114,7 +114,7 @@ static void draw(struct screen *screen, struct page *page, struct area area)
     struct list *list = &page->list;
     if (!state->scrolled)
         list_select(list, (size_t)MAX(0, (long)list->items.count - area.height));
-    rows_draw(screen, area);
+    items_draw(screen, area);
     if (list_end(list) < list->items.count) {
         struct pen pen = pen_at(&screen->theme, area, area.height - 1);
         pen = pen_take_end(&pen, 15);
@@ -122,10 +122,10 @@ static void draw(struct screen *screen, struct page *page, struct area area)
     }
     bool captured = screen->run.pid != 0 &&
                     (screen->state == SESSION_FINISHED || session_has_program(screen->session));
-    rows_draw_empty(screen, area,
-                    !captured                           ? "The program's output goes elsewhere."
-                    : screen->state == SESSION_FINISHED ? "No output was captured."
-                                                        : "The program has printed nothing yet.");
+    items_draw_empty(screen, area,
+                     !captured                           ? "The program's output goes elsewhere."
+                     : screen->state == SESSION_FINISHED ? "No output was captured."
+                                                         : "The program has printed nothing yet.");
 }
 
 static bool request(struct screen *screen, struct page *page, enum request request)
@@ -145,7 +145,7 @@ static bool request(struct screen *screen, struct page *page, enum request reque
 
 static bool search(struct screen *screen, struct page *page, int offset)
 {
-    bool found = rows_search_list(screen, offset);
+    bool found = items_search_list(screen, offset);
     ((struct output_page *)page->state)->scrolled |= found;
     return found;
 }

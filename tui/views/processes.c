@@ -1,5 +1,5 @@
 /* The tree of processes with their threads. Choosing one narrows every view to it. */
-#include "tui/rows.h"
+#include "tui/items.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -75,8 +75,8 @@ static bool has_several_hosts(const struct profile *profile)
 static char *name_of(const struct process *process, uint32_t thread, bool with_host)
 {
     if (thread)
-        return alloc_text(span_of(rows_thread_name(process, thread).text));
-    char *command = rows_command(process->command);
+        return alloc_text(span_of(items_thread_name(process, thread).text));
+    char *command = items_command(process->command);
     if (!with_host)
         return command;
     char *name = alloc_format("%s: %s", process->host, command);
@@ -96,12 +96,12 @@ static void refresh(struct screen *screen, struct page *page)
             continue;
         const char *name = list_keep(&page->list, name_of(process, row->thread, with_host));
         char *searched = alloc_format("%" PRIu64 " %s", process->pid, name);
-        rows_add(screen, (struct item){.key = list_key(row->id, row->thread),
-                                       .draw = draw_row,
-                                       .text = list_keep(&page->list, searched),
-                                       .row = row,
-                                       .table = table,
-                                       .data = name});
+        items_add(screen, (struct item){.key = list_key(row->id, row->thread),
+                                        .draw = draw_row,
+                                        .text = list_keep(&page->list, searched),
+                                        .row = row,
+                                        .table = table,
+                                        .data = name});
     }
 }
 
@@ -112,8 +112,8 @@ static void draw(struct screen *screen, struct page *page, struct area area)
     struct pen heading = sheet_begin(screen, &area, fixed + area.width / 3);
     pen_format(&heading, STYLE_HEADING, "%*s %*s %-*s COMMAND or THREAD", RSS_WIDTH, "RSS",
                ID_WIDTH, "PID", STATE_WIDTH, "STATE");
-    rows_draw(screen, area);
-    rows_draw_empty(screen, area, "No process was running in this window.");
+    items_draw(screen, area);
+    items_draw_empty(screen, area, "No process was running in this window.");
 }
 
 static bool request(struct screen *screen, struct page *page, enum request request)
@@ -135,5 +135,5 @@ const struct view processes_view = {
     .refresh = refresh,
     .draw = draw,
     .request = request,
-    .close = rows_close_table,
+    .close = items_close_table,
 };

@@ -1,6 +1,6 @@
 /* One file, annotated. `page->place` asks for a line, and is cleared once that is selected. */
 #include "profile/listing.h"
-#include "tui/rows.h"
+#include "tui/items.h"
 #include "tui/views/source_index.h"
 
 #include <stdio.h>
@@ -20,7 +20,7 @@ static void draw_line(struct screen *screen, const struct item *item, struct pen
 {
     const struct page *page = screen_page(screen);
     const struct source_page *state = page->state;
-    const struct source_text *text = sources_text(&screen->sources, item->place.file_id);
+    const struct source_text *text = catalog_text(&screen->catalog, item->place.file_id);
     sheet_draw_cells(screen, item, pen);
     bool active = item->row && item->row->active;
     pen_format(pen, active ? STYLE_ACCENT : STYLE_FAINT, "%*u ", state->number_width,
@@ -98,15 +98,15 @@ static void add_lines(struct screen *screen, struct page *page)
         const struct listing_item *listed = &state->listing.items.items[i];
         place.line = listed->number;
         if (listed->gap) {
-            rows_add(screen, (struct item){.draw = draw_gap});
+            items_add(screen, (struct item){.draw = draw_gap});
             continue;
         }
         struct place line = listed->row ? listed->row->place : place;
-        rows_add(screen, (struct item){.key = list_key(0, listed->number),
-                                       .draw = draw_line,
-                                       .place = line,
-                                       .row = listed->row,
-                                       .table = &state->lines});
+        items_add(screen, (struct item){.key = list_key(0, listed->number),
+                                        .draw = draw_line,
+                                        .place = line,
+                                        .row = listed->row,
+                                        .table = &state->lines});
     }
     state->number_width = MAX(4, snprintf(NULL, 0, "%u", place.line));
 }
@@ -127,22 +127,22 @@ static void draw(struct screen *screen, struct page *page, struct area area)
     struct source_page *state = page->state;
     uint32_t file_id = state->index.file_id;
     if (!file_id) {
-        rows_draw_empty(screen, area, "No file has had any cost in this window.");
+        items_draw_empty(screen, area, "No file has had any cost in this window.");
         return;
     }
     source_index_draw(&state->index, screen, &area);
-    const char *caveat = sources_caveat(&screen->sources, file_id);
+    const char *caveat = catalog_caveat(&screen->catalog, file_id);
     struct place file = profile_file(screen->profile, file_id);
     if (caveat) {
         struct pen pen = pen_at(&screen->theme, area_take_top(&area, area.height > 2), 0);
-        pen_format(&pen, STYLE_WARNING, " ! %s: %s", sources_name(&screen->sources, file), caveat);
+        pen_format(&pen, STYLE_WARNING, " ! %s: %s", catalog_name(&screen->catalog, file), caveat);
     }
     int text_width = state->number_width + 1 + MIN(88, area.width * 5 / 9);
     struct pen heading = sheet_begin(screen, &area, text_width);
     pen_format(&heading, STYLE_HEADING, "%*s ", state->number_width, "LINE");
     pen_fit_tail(&heading, STYLE_HEADING, file.file);
-    rows_draw(screen, area);
-    rows_draw_empty(screen, area, "No line of this file has had any cost in this window.");
+    items_draw(screen, area);
+    items_draw_empty(screen, area, "No line of this file has had any cost in this window.");
 }
 
 /* Goes round the lines with activity in all files: the hot ones, then the others by cost. */

@@ -76,7 +76,7 @@ static void draw_files(const struct source_index *index, struct screen *screen, 
     if (open == index->files.count && index->file_id) {
         struct place place = profile_file(screen->profile, index->file_id);
         pen = in_panel ? pen_at(&screen->theme, area, row++) : pen;
-        draw_entry(&pen, STYLE_HEADING_SORTED, sources_name(&screen->sources, place), 0, in_panel);
+        draw_entry(&pen, STYLE_HEADING_SORTED, catalog_name(&screen->catalog, place), 0, in_panel);
     }
     for (size_t i = first; i < index->files.count; i++) {
         const struct row *file = index->files.rows[i];
@@ -84,7 +84,7 @@ static void draw_files(const struct source_index *index, struct screen *screen, 
         if (pen_room(&pen) == 0)
             return;
         draw_entry(&pen, i == open ? STYLE_HEADING_SORTED : STYLE_PLAIN,
-                   sources_name(&screen->sources, file->place), share(&index->files, file),
+                   catalog_name(&screen->catalog, file->place), share(&index->files, file),
                    in_panel);
     }
 }

@@ -1,6 +1,6 @@
 /* asyncio: the lines that held an event loop, and where tasks wait. */
 #include "profile/tasks.h"
-#include "tui/rows.h"
+#include "tui/items.h"
 
 #include <inttypes.h>
 
@@ -16,8 +16,8 @@ struct tasks_page {
 static void draw_place(struct screen *screen, const struct item *item, struct pen *pen)
 {
     pen_take(pen, 2);
-    rows_draw_where(screen, item->place, screen_page(screen)->sheet.where_width, pen);
-    rows_draw_statement(screen, item->place, pen);
+    items_draw_where(screen, item->place, screen_page(screen)->sheet.where_width, pen);
+    items_draw_statement(screen, item->place, pen);
 }
 
 static void draw_heading(struct screen *screen, const struct item *item, struct pen *pen)
@@ -60,7 +60,7 @@ static void add_row(struct screen *screen, struct item item, item_drawer *drawer
 {
     item.draw = drawer;
     item.data = data;
-    rows_add(screen, item);
+    items_add(screen, item);
 }
 
 static void refresh(struct screen *screen, struct page *page)
@@ -72,7 +72,7 @@ static void refresh(struct screen *screen, struct page *page)
         add_heading(&page->list, alloc_format("Lines that held the event loop for over 100 ms"),
                     "  TIMES  LONGEST   IN ALL");
         for (size_t i = 0; i < blocks; i++)
-            add_row(screen, rows_item_at(screen, state->blocks[i].line_id, 0), draw_block,
+            add_row(screen, items_leading_to(screen, state->blocks[i].line_id, 0), draw_block,
                     &state->blocks[i]);
         list_add_note(&page->list, "");
     }
@@ -84,7 +84,7 @@ static void refresh(struct screen *screen, struct page *page)
                     "  TASKS   WAITED  AVERAGE");
     for (size_t i = 0; i < state->tasks.groups.count; i++) {
         const struct task_group *group = &state->tasks.groups.items[i];
-        add_row(screen, rows_item_at(screen, group->line_id, 1 + group->awaited_line_id),
+        add_row(screen, items_leading_to(screen, group->line_id, 1 + group->awaited_line_id),
                 draw_group, group);
     }
 }
@@ -93,10 +93,10 @@ static void draw(struct screen *screen, struct page *page, struct area area)
 {
     (void)page;
     sheet_measure_places(screen, area);
-    rows_draw(screen, area);
-    rows_draw_empty(screen, area,
-                    screen->run.measured & MEASURED_TASKS ? "No asyncio task in this window."
-                                                          : "This profile has no asyncio tasks.");
+    items_draw(screen, area);
+    items_draw_empty(screen, area,
+                     screen->run.measured & MEASURED_TASKS ? "No asyncio task in this window."
+                                                           : "This profile has no asyncio tasks.");
 }
 
 static void close_page(struct page *page)

@@ -1,4 +1,4 @@
-#include "tui/sources.h"
+#include "tui/catalog.h"
 
 #include "base/text.h"
 
@@ -14,17 +14,17 @@ struct shown_file {
     struct source_text text;
 };
 
-void sources_free(struct sources *sources)
+void catalog_free(struct catalog *catalog)
 {
-    for (size_t i = 0; i < sources->files.capacity; i++)
-        source_text_free(&sources->files.items[i].text);
-    free(sources->files.items);
+    for (size_t i = 0; i < catalog->files.capacity; i++)
+        source_text_free(&catalog->files.items[i].text);
+    free(catalog->files.items);
 }
 
-static struct shown_file *file_of(struct sources *sources, uint32_t file_id)
+static struct shown_file *file_of(struct catalog *catalog, uint32_t file_id)
 {
-    ARRAY_RESERVE(sources->files, (size_t)file_id + 1);
-    return &sources->files.items[file_id];
+    ARRAY_RESERVE(catalog->files, (size_t)file_id + 1);
+    return &catalog->files.items[file_id];
 }
 
 static const char *after_slash(const char *path, const char *end)
@@ -33,17 +33,17 @@ static const char *after_slash(const char *path, const char *end)
     return slash ? slash + 1 : path;
 }
 
-const char *sources_name(struct sources *sources, struct place place)
+const char *catalog_name(struct catalog *catalog, struct place place)
 {
-    struct shown_file *file = file_of(sources, place.file_id);
+    struct shown_file *file = file_of(catalog, place.file_id);
     if (place.file[0] != '/')
         return place.file;
     if (!file->base) {
         const char *base = after_slash(place.file, place.file + strlen(place.file));
         file->longer = after_slash(place.file, base - 1);
         file->ambiguous = strcmp(base, "__init__.py") == 0 || strcmp(base, "__main__.py") == 0;
-        for (size_t i = 0; i < sources->files.capacity; i++) {
-            struct shown_file *other = &sources->files.items[i];
+        for (size_t i = 0; i < catalog->files.capacity; i++) {
+            struct shown_file *other = &catalog->files.items[i];
             if (other->base && strcmp(other->base, base) == 0)
                 other->ambiguous = file->ambiguous = true;
         }
@@ -52,10 +52,10 @@ const char *sources_name(struct sources *sources, struct place place)
     return file->ambiguous ? file->longer : file->base;
 }
 
-struct label sources_where(struct sources *sources, struct place place)
+struct label catalog_where(struct catalog *catalog, struct place place)
 {
     struct label label;
-    const char *name = sources_name(sources, place);
+    const char *name = catalog_name(catalog, place);
     if (place.line == 0)
         snprintf(label.text, sizeof label.text, "%s", place.kind == FRAME_MARKER ? "" : name);
     else
@@ -63,10 +63,10 @@ struct label sources_where(struct sources *sources, struct place place)
     return label;
 }
 
-const struct source_text *sources_text(struct sources *sources, uint32_t file_id)
+const struct source_text *catalog_text(struct catalog *catalog, uint32_t file_id)
 {
-    struct shown_file *file = file_of(sources, file_id);
-    struct span bytes = profile_source(sources->profile, file_id).text;
+    struct shown_file *file = file_of(catalog, file_id);
+    struct span bytes = profile_source(catalog->profile, file_id).text;
     if (bytes.data != file->bytes.data || bytes.size != file->bytes.size) {
         source_text_free(&file->text);
         source_text_load(&file->text, bytes);
@@ -75,14 +75,14 @@ const struct source_text *sources_text(struct sources *sources, uint32_t file_id
     return &file->text;
 }
 
-struct source_line sources_statement(struct sources *sources, struct place place)
+struct source_line catalog_statement(struct catalog *catalog, struct place place)
 {
-    return source_text_statement(sources_text(sources, place.file_id), place.line);
+    return source_text_statement(catalog_text(catalog, place.file_id), place.line);
 }
 
-const char *sources_caveat(const struct sources *sources, uint32_t file_id)
+const char *catalog_caveat(const struct catalog *catalog, uint32_t file_id)
 {
-    switch (profile_source(sources->profile, file_id).state) {
+    switch (profile_source(catalog->profile, file_id).state) {
     case SOURCE_PRESENT:
         return NULL;
     case SOURCE_EDITED:
@@ -90,15 +90,15 @@ const char *sources_caveat(const struct sources *sources, uint32_t file_id)
     case SOURCE_TOO_LARGE:
         return "source too large to keep";
     default:
-        return profile_file(sources->profile, file_id).file[0] == '<' ? "no source"
+        return profile_file(catalog->profile, file_id).file[0] == '<' ? "no source"
                                                                       : "source is missing";
     }
 }
 
-bool sources_match(struct sources *sources, struct place place, const char *needle)
+bool catalog_match(struct catalog *catalog, struct place place, const char *needle)
 {
-    return text_find(sources_where(sources, place).text, needle) ||
+    return text_find(catalog_where(catalog, place).text, needle) ||
            text_find(place.function, needle) ||
            (strchr(needle, '/') && text_find(place.file, needle)) ||
-           text_find(sources_statement(sources, place).text, needle);
+           text_find(catalog_statement(catalog, place).text, needle);
 }

@@ -1,4 +1,4 @@
-#include "tui/rows.h"
+#include "tui/items.h"
 
 #include "base/text.h"
 
@@ -6,32 +6,32 @@
 #include <stdio.h>
 #include <sys/param.h>
 
-bool rows_match(struct screen *screen, const struct item *item, const char *needle)
+bool items_match(struct screen *screen, const struct item *item, const char *needle)
 {
     if (item->text)
         return text_find(item->text, needle) != NULL;
     if (item->place.file && screen_page(screen)->view == &source_view)
-        return text_find(sources_statement(&screen->sources, item->place).text, needle) != NULL;
-    return item->place.file && sources_match(&screen->sources, item->place, needle);
+        return text_find(catalog_statement(&screen->catalog, item->place).text, needle) != NULL;
+    return item->place.file && catalog_match(&screen->catalog, item->place, needle);
 }
 
-bool rows_add(struct screen *screen, struct item item)
+bool items_add(struct screen *screen, struct item item)
 {
-    if (screen->filter.text[0] && !rows_match(screen, &item, screen->filter.text))
+    if (screen->filter.text[0] && !items_match(screen, &item, screen->filter.text))
         return false;
     struct list *list = &screen_page(screen)->list;
     ARRAY_PUSH(list->items, item);
     return true;
 }
 
-bool rows_search_list(struct screen *screen, int offset)
+bool items_search_list(struct screen *screen, int offset)
 {
     struct list *list = &screen_page(screen)->list;
     size_t count = list->items.count;
     for (size_t step = offset != 0; count > 0 && step < count + (offset != 0); step++) {
         size_t index = (list->selected + (offset < 0 ? count - step : step)) % count;
         const struct item *item = &list->items.items[index];
-        if ((item->key || list->scrolls) && rows_match(screen, item, screen->search.text)) {
+        if ((item->key || list->scrolls) && items_match(screen, item, screen->search.text)) {
             list_select(list, index);
             return true;
         }
@@ -39,29 +39,29 @@ bool rows_search_list(struct screen *screen, int offset)
     return false;
 }
 
-bool rows_search(struct screen *screen, int offset)
+bool items_search(struct screen *screen, int offset)
 {
     struct page *page = screen_page(screen);
     return page->view->search ? page->view->search(screen, page, offset)
-                              : rows_search_list(screen, offset);
+                              : items_search_list(screen, offset);
 }
 
-void rows_draw_where(struct screen *screen, struct place place, int width, struct pen *pen)
+void items_draw_where(struct screen *screen, struct place place, int width, struct pen *pen)
 {
     struct pen where = pen_take(pen, width);
     enum style style = place.yours ? STYLE_ACCENT : STYLE_FAINT;
-    pen_fit_tail(&where, style, sources_where(&screen->sources, place).text);
+    pen_fit_tail(&where, style, catalog_where(&screen->catalog, place).text);
     pen_take(pen, 2);
 }
 
-void rows_draw_statement(struct screen *screen, struct place place, struct pen *pen)
+void items_draw_statement(struct screen *screen, struct place place, struct pen *pen)
 {
     if (place.kind != FRAME_PYTHON) {
         pen_fit(pen, place.kind == FRAME_MARKER ? STYLE_PLAIN : STYLE_NATIVE, place.function);
         return;
     }
-    struct source_line statement = sources_statement(&screen->sources, place);
-    const char *caveat = sources_caveat(&screen->sources, place.file_id);
+    struct source_line statement = catalog_statement(&screen->catalog, place);
+    const char *caveat = catalog_caveat(&screen->catalog, place.file_id);
     if (!statement.text[0]) {
         pen_fit(pen, STYLE_PLAIN, place.function);
         if (caveat)
@@ -77,7 +77,7 @@ static void draw_line(struct screen *screen, const struct item *item, struct pen
 {
     const struct sheet *sheet = &screen_page(screen)->sheet;
     sheet_draw_cells(screen, item, pen);
-    rows_draw_where(screen, item->place, sheet->where_width, pen);
+    items_draw_where(screen, item->place, sheet->where_width, pen);
     if (sheet->function_width > 0) {
         struct pen function = pen_take(pen, sheet->function_width);
         if (item->place.kind == FRAME_PYTHON)
@@ -85,10 +85,10 @@ static void draw_line(struct screen *screen, const struct item *item, struct pen
         pen_take(pen, 2);
     }
     sheet_draw_leak(item->row, pen);
-    rows_draw_statement(screen, item->place, pen);
+    items_draw_statement(screen, item->place, pen);
 }
 
-struct item rows_line_item(struct table *table, struct row *row, uint32_t section)
+struct item items_of_line(struct table *table, struct row *row, uint32_t section)
 {
     return (struct item){.key = list_key(section, row->id),
                          .draw = draw_line,
@@ -98,35 +98,35 @@ struct item rows_line_item(struct table *table, struct row *row, uint32_t sectio
                          .table = table};
 }
 
-struct item rows_item_at(const struct screen *screen, uint32_t line_id, uint32_t section)
+struct item items_leading_to(const struct screen *screen, uint32_t line_id, uint32_t section)
 {
     return (struct item){.key = list_key(section, line_id),
                          .place = profile_line(screen->profile, line_id),
                          .line_id = line_id};
 }
 
-void rows_add_sorted(struct screen *screen, struct table *table,
-                     struct item (*item_of)(struct table *, struct row *, uint32_t))
+void items_add_sorted(struct screen *screen, struct table *table,
+                      struct item (*item_of)(struct table *, struct row *, uint32_t))
 {
     struct list *list = &screen_page(screen)->list;
     size_t quiet = 0;
-    column_sort(table, sheet_order(screen), screen->inverted);
+    steady_sort(&screen_page(screen)->steady, table, sheet_order(screen), screen->inverted);
     for (size_t i = 0; i < table->count; i++) {
         if (screen->reduced && !table->rows[i]->active)
             quiet++;
         else
-            rows_add(screen, item_of(table, table->rows[i], 0));
+            items_add(screen, item_of(table, table->rows[i], 0));
     }
     if (quiet > 0 && !screen->filter.text[0])
         list_add_note(list, list_keep(list, alloc_format("... %zu more with no activity", quiet)));
 }
 
-void rows_close_table(struct page *page)
+void items_close_table(struct page *page)
 {
     table_free(page->state);
 }
 
-void rows_draw(struct screen *screen, struct area area)
+void items_draw(struct screen *screen, struct area area)
 {
     struct list *list = &screen_page(screen)->list;
     list_place(list, area);
@@ -153,7 +153,7 @@ static const char *why_empty(const struct screen *screen, const char *otherwise)
                                              : otherwise;
 }
 
-void rows_draw_empty(struct screen *screen, struct area area, const char *otherwise)
+void items_draw_empty(struct screen *screen, struct area area, const char *otherwise)
 {
     if (screen_page(screen)->list.items.count > 0)
         return;
@@ -163,7 +163,7 @@ void rows_draw_empty(struct screen *screen, struct area area, const char *otherw
     pen_fit(&pen, STYLE_PLAIN, text);
 }
 
-char *rows_command(struct span command)
+char *items_command(struct span command)
 {
     size_t size = command.size > 0 ? strnlen((const char *)command.data, command.size) : 0;
     const uint8_t *slash = size > 0 ? memrchr(command.data, '/', size) : NULL;
@@ -172,7 +172,7 @@ char *rows_command(struct span command)
     return profile_command_text(command);
 }
 
-struct label rows_thread_name(const struct process *process, uint32_t thread_id)
+struct label items_thread_name(const struct process *process, uint32_t thread_id)
 {
     const struct thread *thread = process ? profile_thread(process, thread_id) : NULL;
     struct label label = {"short-lived threads"};

@@ -1,0 +1,91 @@
+#include "tui/period.h"
+
+#include <stdio.h>
+#include <sys/param.h>
+
+void period_apply(const struct period *period, struct query *query)
+{
+    query->window = period->held ? WINDOW_RANGE : period->window;
+    query->from_ns = period->from_ns;
+    query->to_ns = period->to_ns;
+}
+
+void period_show(struct period *period, enum window window)
+{
+    *period = (struct period){.window = window};
+}
+
+void period_next_window(struct period *period, const struct run *run)
+{
+    if (period->window == WINDOW_WHOLE_RUN)
+        period_show(period, WINDOW_RECENT);
+    else if (period->window == WINDOW_RECENT && run->mark_ns != 0)
+        period_show(period, WINDOW_SINCE_MARK);
+    else
+        period_show(period, WINDOW_WHOLE_RUN);
+}
+
+void period_resume(struct period *period)
+{
+    period_show(period, period->window);
+}
+
+void period_pause(struct period *period, const struct basis *shown)
+{
+    period->held = true;
+    period->from_ns = shown->from_ns;
+    period->to_ns = shown->to_ns;
+}
+
+/* Shorter in a short run, and longer far back, where the history is coarser. */
+static int64_t span_ending(const struct run *run, int64_t to_ns)
+{
+    int64_t near = MAX(NS_PER_S, MIN(WINDOW_RECENT_NS, (run->now_ns - run->start_ns) / 3));
+    return MAX(near, (run->now_ns - to_ns) / 4);
+}
+
+bool period_step(struct period *period, const struct run *run, bool back)
+{
+    bool at_start = period->past && period->from_ns <= run->start_ns;
+    if (back ? at_start || run->now_ns - run->start_ns <= NS_PER_S : !period->held)
+        return false;
+    int64_t to_ns = period->held ? period->to_ns : run->now_ns;
+    to_ns += span_ending(run, to_ns) / (back ? -2 : 2);
+    if (to_ns >= run->now_ns) {
+        period_resume(period);
+        return true;
+    }
+    int64_t span_ns = span_ending(run, to_ns);
+    period->held = period->past = true;
+    period->from_ns = MAX(run->start_ns, to_ns - span_ns);
+    period->to_ns = period->from_ns + span_ns;
+    return true;
+}
+
+struct label period_clock(int64_t ns)
+{
+    struct label label;
+    long seconds = MAX(0, ns) / NS_PER_S, minutes = seconds / 60;
+    if (minutes < 60)
+        snprintf(label.text, sizeof label.text, "%02ld:%02ld", minutes, seconds % 60);
+    else
+        snprintf(label.text, sizeof label.text, "%ld:%02ld:%02ld", minutes / 60, minutes % 60,
+                 seconds % 60);
+    return label;
+}
+
+struct label period_label(const struct period *period, const struct run *run,
+                          const struct basis *shown)
+{
+    struct label label = {"whole run"};
+    if (period->past)
+        snprintf(label.text, sizeof label.text, "%.20s to %.20s",
+                 period_clock(shown->from_ns - run->start_ns).text,
+                 period_clock(shown->to_ns - run->start_ns).text);
+    else if (period->window == WINDOW_RECENT)
+        snprintf(label.text, sizeof label.text, "last %d s", (int)(WINDOW_RECENT_NS / NS_PER_S));
+    else if (period->window == WINDOW_SINCE_MARK)
+        snprintf(label.text, sizeof label.text, "since mark at %.20s",
+                 period_clock(run->mark_ns - run->start_ns).text);
+    return label;
+}

@@ -1,0 +1,31 @@
+/* Which stretch of the run the screen looks at. */
+#pragma once
+
+#include "profile/query.h"
+#include "tui/catalog.h"
+
+struct period {
+    /* What is shown when live: never WINDOW_RANGE. */
+    enum window window;
+    /* The screen stands still on this range, while collection goes on. */
+    bool held;
+    int64_t from_ns, to_ns;
+    /* The range was stepped to, not paused on. */
+    bool past;
+};
+
+void period_apply(const struct period *period, struct query *query);
+/* These three also go back to the present. */
+void period_show(struct period *period, enum window window);
+void period_next_window(struct period *period, const struct run *run);
+void period_resume(struct period *period);
+
+void period_pause(struct period *period, const struct basis *shown);
+/* False when there is nothing further that way. Stepping up to the present resumes. */
+bool period_step(struct period *period, const struct run *run, bool back);
+
+/* As "last 10 s" or "0:20 to 0:30". */
+struct label period_label(const struct period *period, const struct run *run,
+                          const struct basis *shown);
+/* As "02:14" or "1:02:14". */
+struct label period_clock(int64_t ns);

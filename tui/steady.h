@@ -1,0 +1,17 @@
+/* Keeps rows that are all but equal in the order that they had, so that noise does not swap them.
+ */
+#pragma once
+
+#include "profile/columns.h"
+
+#define STEADY_ROWS 128
+
+/* The order last shown; empty when zeroed. */
+struct steady {
+    enum column_id column;
+    bool inverted;
+    uint32_t ids[STEADY_ROWS];
+    size_t count;
+};
+
+void steady_sort(struct steady *steady, struct table *table, enum column_id column, bool inverted);
