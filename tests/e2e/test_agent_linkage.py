@@ -1,0 +1,16 @@
+"""The agent enters every process, so it brings in nothing and overrides only what it must."""
+
+import re
+from pathlib import Path
+
+EXPORTS = Path(__file__).with_name("agent_exports.txt")
+
+
+def test_the_agent_needs_only_libc(run, agent):
+    needed = re.findall(r"\(NEEDED\).*\[(.*)\]", run("readelf", "--dynamic", agent).stdout)
+    assert [name for name in needed if not name.startswith("ld-linux")] == ["libc.so.6"]
+
+
+def test_the_agent_exports_only_what_it_interposes(run, agent):
+    listing = run("nm", "--dynamic", "--defined-only", "--format=just-symbols", agent).stdout
+    assert set(listing.split()) == set(re.sub("#.*", "", EXPORTS.read_text()).split())
