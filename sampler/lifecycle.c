@@ -1,7 +1,6 @@
 #include "sampler/lifecycle.h"
 
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <unistd.h>
 
 #include "sampler/control.h"
@@ -9,6 +8,7 @@
 #include "sampler/cpu/timer.h"
 #include "sampler/hooks/real.h"
 #include "sampler/sampler.h"
+#include "sampler/seccomp.h"
 #include "sampler/stack/code_registry.h"
 #include "sampler/stream/serve.h"
 
@@ -50,7 +50,7 @@ void lifecycle_meet(void *caller)
         return;
     enum interpreter_verdict verdict =
         interpreter_open(&agent.interpreter, caller, agent.refusal, sizeof agent.refusal);
-    if (verdict == INTERPRETER_ABSENT || !map_state())
+    if (verdict == INTERPRETER_ABSENT || !map_state() || !seccomp_inherited_is_safe())
         return;
     if (!agent.settings.launched)
         serve_ensure_collector(agent.settings.socket);
@@ -61,9 +61,6 @@ void lifecycle_meet(void *caller)
             control_stop();
         return;
     }
-    /* An inherited filter cannot be read, and this is the call most often forbidden. */
-    if (real.prctl(PR_GET_SECCOMP, 0, 0, 0, 0) > 0)
-        agent.avoid_vm_read = true;
     if (pthread_key_create(&agent.exit_key, threads_leave) != 0)
         return;
     code_registry_watch_frees();

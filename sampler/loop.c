@@ -93,6 +93,7 @@ static void sample(struct sampler *sampler)
             return;
         control_served(ticket);
 
+        now = clock_now();
         /* A report that is nearly due goes now, to save waking for it. */
         if (now >= next_report - REPORT_INTERVAL_NS / 8 || sampler->totals.count > MAX_TOTALS / 2) {
             if (link_told_to_stop(&sampler->link)) {

@@ -1,13 +1,17 @@
 #include "sampler/seccomp.h"
 
+#include <errno.h>
 #include <linux/audit.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 
 #include "sampler/agent.h"
 #include "sampler/control.h"
 #include "sampler/cpu/timer.h"
+#include "sampler/hooks/real.h"
 #include "sampler/lifecycle.h"
 #include "sampler/stack/own_reader.h"
 
@@ -37,7 +41,7 @@ static const int sampler_calls[] = {
     SYS_getdents64,    SYS_readlinkat,  SYS_getcwd,
     SYS_newfstatat,    SYS_uname,       SYS_getppid,
     SYS_tgkill,        SYS_exit,        SYS_futex,
-    SYS_clock_gettime, SYS_setsockopt,  SYS_gettid,
+    SYS_clock_gettime, SYS_getsockopt,  SYS_gettid,
 };
 
 /* In order of severity. */
@@ -149,4 +153,37 @@ void seccomp_prepare(bool strict, uintptr_t program, bool all_threads)
     if (strict || own.reader.read(&own.reader, program, &filter.program, sizeof filter.program))
         retreat(&filter, all_threads);
     agent_step_back(aside);
+}
+
+/* Arguments that every call refuses, so that it does nothing. */
+static void try_calls(const int *calls, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (calls[i] != SYS_rt_sigreturn && calls[i] != SYS_exit)
+            real.syscall(calls[i], calls[i] == SYS_socket ? AF_UNIX : -1L, -1L, -1L, -1L, -1L, -1L);
+}
+
+/* The child signals nobody when it ends and leaves no core, so the program cannot know of it. */
+static bool child_survives(bool with_vm_read)
+{
+    long child = real.syscall(SYS_clone, 0L, 0L, 0L, 0L, 0L);
+    if (child == 0) {
+        real.syscall(SYS_prctl, PR_SET_DUMPABLE, 0L, 0L, 0L, 0L);
+        try_calls(program_thread_calls, COUNT_OF(program_thread_calls));
+        try_calls(sampler_calls, COUNT_OF(sampler_calls));
+        try_calls((const int[]){SYS_process_vm_readv}, with_vm_read);
+        real.syscall(SYS_exit_group, 0L);
+    }
+    int status = 0;
+    while (child > 0 && waitpid((pid_t)child, &status, __WALL) < 0 && errno == EINTR) {
+    }
+    return status == 0;
+}
+
+bool seccomp_inherited_is_safe(void)
+{
+    if (real.prctl(PR_GET_SECCOMP, 0, 0, 0, 0) == 0 || child_survives(true))
+        return true;
+    agent.avoid_vm_read = true;
+    return child_survives(false);
 }

@@ -124,6 +124,7 @@ void charge_cpu(struct sampler *sampler, struct cpu_sample sample)
                    (struct loop_sighting){stack, event->loop_turns, event->coroutine,
                                           event->time_ns, found.in_callback});
     watch->cpu_stack = stack;
+    watch->ran_since_wait = true;
     sampler->samples++;
 
     struct delta_entry entry = {

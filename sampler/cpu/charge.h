@@ -17,5 +17,5 @@ struct cpu_sample {
 
 void charge_cpu(struct sampler *sampler, struct cpu_sample sample);
 
-/* Time spent runnable goes to wherever the thread is seen next. */
+/* Charges the time that the thread has spent runnable since this was last called. */
 void charge_runnable(struct sampler *sampler, struct watch *watch, uint32_t stack);

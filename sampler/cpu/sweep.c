@@ -24,6 +24,7 @@
 #define MIN_RUN_DELAY_NS (500 * NS_PER_US)
 /* Sweeps' worth of time off the CPU with no wait in sight: stolen by the host, or throttled. */
 #define MAX_UNSEEN_WAITS 5
+#define TIME_SLICE_NS (2 * NS_PER_MS)
 #define HOST_SCAN_WORDS 96
 
 struct check {
@@ -86,6 +87,24 @@ static int64_t owe_off_cpu(struct check *check)
     watch->wait_debt_ns += check->off_ns - runnable;
     watch->runnable_debt_ns += runnable;
     return runnable;
+}
+
+/* Waiting for a CPU after a wait is part of that wait's line; after running, of the running line.
+ */
+static void place_runnable(struct check *check, uint32_t woke_from)
+{
+    struct watch *watch = check->watch;
+    if (woke_from) {
+        bool ran_a_slice = check->wall_ns - check->off_ns > TIME_SLICE_NS;
+        int64_t later = ran_a_slice ? watch->runnable_debt_ns / 2 : 0;
+        watch->runnable_debt_ns -= later;
+        charge_runnable(check->sampler, watch, woke_from);
+        watch->runnable_debt_ns = later;
+    }
+    if (is_waiting(watch) && watch->ran_since_wait)
+        charge_runnable(check->sampler, watch, watch->cpu_stack);
+    if (is_waiting(watch))
+        watch->ran_since_wait = false;
 }
 
 static void give_up_on_unseen_waits(struct check *check)
@@ -209,6 +228,7 @@ static void has_moved(struct check *check)
         int64_t old = lesser(check->off_ns, (check->wall_ns + check->off_ns - nominal) / 2);
         charge_wait(check, old > 0 ? old : 0);
     }
+    uint32_t woke_from = watch->wait_stack;
     watch->wait_stack = 0;
     watch->quiet_since_ns = check->now_ns;
 
@@ -219,6 +239,7 @@ static void has_moved(struct check *check)
     /* A pool thread's idleness is no line's waiting. */
     bool counts_waits = state || watch->is_pythons;
     int64_t runnable = counts_waits ? owe_off_cpu(check) : 0;
+    place_runnable(check, woke_from);
     if (is_waiting(watch) && counts_waits)
         see_wait(check, wait, state, nominal);
     else if (!is_waiting(watch) && !check->thread->armed)

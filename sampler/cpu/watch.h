@@ -32,6 +32,7 @@ struct watch {
 
     /* Where it was last seen waiting and running, or 0. */
     uint32_t wait_stack, cpu_stack;
+    bool ran_since_wait;
     uintptr_t thread_state;
     int64_t next_search_ns;
 

@@ -10,6 +10,7 @@
 
 /* How often a thread looks whether profiling has started. */
 #define INERT_STRIDE ((uint64_t)1 << 20)
+#define SMALL_SIZE 128
 
 /* What the program held as it ended is what counts, so teardown goes unrecorded. */
 static bool is_recording(void)
@@ -17,10 +18,13 @@ static bool is_recording(void)
     return agent.watching_memory && !agent.interpreter.is_finalizing();
 }
 
-/* Two frames, so that the callers of one library function are told apart. */
-static struct site *current_site(struct own_state *state, bool is_copy)
+/* Blocks of one size from one place tend to share a fate, which keeps the estimate of what stays
+ * steady. Two frames, so that the callers of one library function are told apart. */
+static struct site *current_site(struct own_state *state, size_t size, bool is_copy)
 {
-    uint64_t hash = is_copy;
+    uint64_t hash = hash_word(is_copy              ? 0
+                              : size <= SMALL_SIZE ? 64 + size / 16
+                                                   : __builtin_clzll(size));
     struct py_frame frame = {.previous = state->frame};
     for (int i = 0; i < 2 && frame.previous; i++)
         if (py_frame_read(&state->own.reader, frame.previous, &frame) && frame.code)
@@ -46,7 +50,7 @@ static uint64_t weigh(struct countdown *countdown, size_t size, bool is_copy)
     struct aside aside = agent_step_aside();
     struct own_state state;
     own_state_open(&state, 0);
-    local.site = current_site(&state, is_copy);
+    local.site = current_site(&state, size, is_copy);
     own_state_close(&state);
     weight = sites_thin(&agent.shared->sites, local.site, weight, is_copy, &local.random);
     agent_step_back(aside);
