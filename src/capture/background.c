@@ -71,6 +71,7 @@ int background_launch(const struct program *program, struct profile *profile,
     close(to_launcher[1]);
     close(to_collector[1]);
     channel_open(keeper, to_launcher[0], -1);
+    channel_greet(keeper, ROLE_VIEWER);
     int code = await_start(keeper, error);
     if (code)
         socket_remove(listener);

@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -178,6 +179,7 @@ void collector_set_run(struct collector *collector, const struct record_run *run
 void collector_adopt_keeper(struct collector *collector, int fd, pid_t pid)
 {
     collector->keeper = peers_add(collector, fd, pid);
+    channel_greet(&collector->keeper->channel, ROLE_COLLECTOR);
     peers_read(collector, collector->keeper);
 }
 
@@ -202,6 +204,8 @@ void collector_serve(struct collector *collector)
     sigaddset(&ending, SIGINT);
     struct pollfd waits[] = {{.fd = collector->poller, .events = POLLIN},
                              {.fd = process_take_signals(&ending), .events = POLLIN}};
+    /* Again, so that peer credentials name this process and not the one that bound. */
+    listen(collector->listener.fd, SOMAXCONN);
     /* Staying in the directory would keep its file system from being unmounted. */
     (void)!chdir("/");
     int64_t started_ns = clock_now();
