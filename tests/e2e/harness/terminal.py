@@ -116,7 +116,9 @@ class Terminal:
         config.write_text(CONFIG)
         self._tmux = ["tmux", "-u", "-f", str(config), "-S", f"{self._folder.name}/socket"]
         settings = [f"{name}={value}" for name, value in (env or {}).items()]
-        words = ["env", "-u", "NO_COLOR", "LC_ALL=C.UTF-8", *settings, *map(os.fspath, command)]
+        # pytest loads readline, which exports a size that would override the terminal's.
+        unset = ["-u", "COLUMNS", "-u", "LINES", "-u", "NO_COLOR"]
+        words = ["env", *unset, "LC_ALL=C.UTF-8", *settings, *map(os.fspath, command)]
         self.tmux("new-session", "-d", "-x", size[0], "-y", size[1], "-c", cwd or os.getcwd(),
                   "exec " + shlex.join(words))  # fmt: skip
         self.pid = int(self.query("pane_pid"))
