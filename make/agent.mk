@@ -23,3 +23,18 @@ $(BUILD)/agent/%.o: %.c
 	$(CC) $(AGENT_FLAGS) $(AGENT_CFLAGS) -MMD -MP -c -o $@ $<
 
 -include $(AGENT_OBJECTS:.o=.d)
+
+# The parts of the agent that stand alone, which the unit tests and the stress test use.
+LOCK_FREE_SOURCES := sampler/shared/ring.c sampler/shared/address_table.c \
+                     sampler/memory/countdown.c sampler/memory/sites.c
+
+$(BUILD)/unit-tests: $(patsubst %.c,$(BUILD)/front/%.o,$(LOCK_FREE_SOURCES) sampler/stack/file_name.c)
+
+$(BUILD)/stress-lock-free: tests/stress/lock_free.c $(LOCK_FREE_SOURCES)
+	@mkdir -p $(@D)
+	$(CC) $(BASE_FLAGS) -O1 -g -fsanitize=thread -o $@ $^ -pthread
+
+# Older ThreadSanitizers cannot cope with the wider address randomisation of newer kernels.
+.PHONY: test-tsan
+test-tsan: $(BUILD)/stress-lock-free
+	if setarch -R true 2>/dev/null; then setarch -R $<; else $<; fi

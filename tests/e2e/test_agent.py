@@ -1,0 +1,125 @@
+"""What the agent does that the truth and behaviour programs do not show."""
+
+import json
+
+import pytest
+from harness import about_megabytes, about_seconds
+
+NO_SIGNALS = {"PYTOP_NO_SIGNALS": "1"}
+
+
+def test_readers_agree_with_the_interpreter(root, run, python, tmp_path):
+    library = tmp_path / "readers.so"
+    sources = [root / f"src/python/{name}.c" for name in ("layout", "line_table", "call_sites")]
+    sources += (root / "src/python/layouts").glob("*.c")
+    built = run("cc", "-shared", "-fPIC", f"-I{root}/src", "-o", library, *sources)
+    assert built.returncode == 0, built.stderr
+    compared = run(python, root / "tests/e2e/programs/compare_readers.py", library)
+    assert compared.returncode == 0, compared.stderr
+    assert int(compared.stdout) > 2000
+
+
+@pytest.mark.parametrize(
+    ("first_line", "env"),
+    [
+        ("pass", NO_SIGNALS),
+        ("signal.signal(signal.SIGURG, print)", {}),
+        ("signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGURG])", {}),
+    ],
+    ids=["asked", "claimed", "blocked"],
+)
+def test_without_signals_time_is_still_split(program, profile, python, first_line, env):
+    path = program(f"""
+        import hashlib, signal, time
+        from burn import burn
+        {first_line}
+        burn(0.8)  # @loop
+        start = time.thread_time()
+        hashlib.pbkdf2_hmac("sha256", b"key", b"salt", 2_000_000)  # @derive
+        print(time.thread_time() - start)
+    """)
+    found = profile(python, path, env=env)
+    assert found.json["signal_free"]
+    assert found.total("python_s", path, "loop") == pytest.approx(0.8, rel=0.2)
+    derived = float(found.run.stdout)
+    assert found.total("native_s", path, "derive") == pytest.approx(derived, rel=0.2, abs=0.1)
+
+
+def test_a_reused_code_address_is_not_mistaken(program, profile, python):
+    path = program("""
+        for n in range(60):
+            text = "\\n" * n + "kept.append(bytearray(1 << 20))"
+            exec(compile(text, f"<made {n}>", "exec"), {"kept": globals().setdefault("kept", [])})
+    """)
+    found = profile("--profile-all", python, path)
+    held = {(row["file"], row["line"]) for row in found.lines if row["live_bytes"] >= 1 << 20}
+    assert held == {(f"<made {n}>", n + 1) for n in range(60)}
+
+
+def test_more_stacks_than_the_table_holds_lose_nothing(program, profile, python):
+    path = program("""
+        import time
+
+        def descend(turns, depth):
+            if not depth:
+                return bytes(1 << 20)  # @leaf
+            if turns & 1:
+                return descend(turns >> 1, depth - 1)
+            return descend(turns >> 1, depth - 1)
+
+        kept = bytearray(50 << 20)  # @kept
+        for turns in range(8000):
+            descend(turns, 40)
+            if turns % 50 == 0:
+                time.sleep(0.005)
+        del kept
+    """)
+    found = profile(python, path)
+    assert found.total("alloc_bytes", path, "leaf") == pytest.approx(8000 << 20, rel=0.02)
+    assert found.total("live_bytes", path, "kept") == 0
+    assert found.total("peak_bytes", path, "kept") == about_megabytes(50)
+
+
+def test_figures_survive_the_sampler_leaving_for_unshare(program, profile, python):
+    path = program("""
+        import ctypes
+        from burn import burn
+        kept = bytearray(40 << 20)  # @kept
+        gone = bytearray(30 << 20)  # @gone
+        burn(0.3)  # @before
+        assert ctypes.CDLL(None).unshare(0x10000) == 0
+        del gone
+        burn(0.3)  # @after
+    """)
+    found = profile(python, path)
+    assert len(found.processes) == 1
+    assert found.total("live_bytes", path, "kept") == about_megabytes(40)
+    assert found.total("live_bytes", path, "gone") == 0
+    for tag in ("before", "after"):
+        assert found.total("cpu_s", path, tag) == about_seconds(0.3)
+
+
+def test_only_a_callback_that_holds_the_loop_is_named(program, profile, python):
+    path = program("""
+        import asyncio, time
+
+        async def polite():
+            end = time.monotonic() + 0.4
+            while time.monotonic() < end:
+                await asyncio.sleep(0.001)
+
+        async def rude():
+            time.sleep(0.5)  # @rude
+
+        async def main():
+            await asyncio.sleep(0.3)
+            await polite()
+            await rude()
+
+        asyncio.run(main())
+    """)
+    blocks = profile(python, path).json["loop_blocks"]
+    longest = max(blocks, key=lambda block: block["longest_s"])
+    assert (longest["function"], longest["count"]) == ("rude", 1), json.dumps(blocks)
+    assert longest["longest_s"] == pytest.approx(0.5, abs=0.15)
+    assert all(block["function"] != "main" for block in blocks)

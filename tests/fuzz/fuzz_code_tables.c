@@ -1,0 +1,37 @@
+/* Any bytes as a line table, as bytecode and as an exception table, of any version. */
+#include <stdlib.h>
+
+#include "python/call_sites.h"
+#include "python/line_table.h"
+
+#define ROOM 8
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    if (size < 2)
+        return 0;
+    const struct py_layout *layout = py_layout_find(3, 9 + data[0] % 7, false);
+    struct span rest = {data + 2, size - 2};
+
+    struct py_line_run runs[ROOM];
+    size_t count = py_line_runs(layout->minor, rest, INT32_MAX - data[1], runs, ROOM);
+    if (count == 0 || runs[0].start != 0)
+        abort();
+    size_t kept = count < ROOM ? count : ROOM;
+    if (runs[py_line_run_at(runs, kept, data[1])].start > data[1])
+        abort();
+
+    size_t split = data[1] < rest.size ? data[1] : rest.size;
+    struct py_bytecode code = {layout,
+                               {rest.data + split, rest.size - split},
+                               {rest.data, split},
+                               malloc((rest.size - split) / 2 * sizeof(int16_t) + 1)};
+    struct py_call_site sites[ROOM];
+    count = py_call_sites(&code, sites, ROOM);
+    kept = count < ROOM ? count : ROOM;
+    for (size_t i = 0; i < kept; i++)
+        if (py_call_site_at(sites, kept, sites[i].start) != &sites[i])
+            abort();
+    free(code.depths);
+    return 0;
+}

@@ -1,0 +1,122 @@
+#include <criterion/criterion.h>
+#include <stdlib.h>
+
+#include "sampler/memory/sites.h"
+#include "sampler/shared/address_table.h"
+#include "sampler/shared/ring.h"
+#include "sampler/stack/file_name.h"
+
+#define STRIDE 32768
+
+static uint64_t weigh(struct countdown *countdown, size_t size, uint64_t *random)
+{
+    return countdown_allows(countdown, size) ? 0 : countdown_weigh(countdown, size, STRIDE, random);
+}
+
+Test(countdown, a_total_is_off_by_less_than_a_stride)
+{
+    struct countdown countdown = {0};
+    uint64_t random = 1;
+    int64_t error = 0;
+    for (size_t i = 0; i < 100000; i++) {
+        size_t size = i * 7919 % (3 * STRIDE);
+        error += (int64_t)weigh(&countdown, size, &random) - (int64_t)size;
+        cr_assert_leq(llabs(error), STRIDE);
+    }
+}
+
+Test(countdown, a_pattern_as_long_as_the_stride_gets_its_share)
+{
+    struct countdown countdown = {0};
+    uint64_t random = 1, small = 0;
+    for (int i = 0; i < 100000; i++) {
+        small += weigh(&countdown, STRIDE / 8, &random);
+        weigh(&countdown, STRIDE - STRIDE / 8, &random);
+    }
+    cr_assert_float_eq((double)small / (100000.0 * STRIDE / 8), 1, 0.03);
+}
+
+Test(countdown, threads_that_allocate_little_add_up)
+{
+    uint64_t random = 1, total = 0;
+    for (int thread = 0; thread < 200000; thread++)
+        total += weigh(&(struct countdown){0}, 2000, &random);
+    cr_assert_float_eq((double)total / (200000.0 * 2000), 1, 0.03);
+}
+
+Test(countdown, an_impossible_size_changes_nothing)
+{
+    struct countdown countdown = {100, STRIDE, 5};
+    uint64_t random = 1;
+    cr_assert_eq(weigh(&countdown, SIZE_MAX, &random), SIZE_MAX);
+    cr_assert_eq(countdown.left, 100);
+}
+
+Test(sites, a_busy_site_is_thinned_without_bias_and_a_quiet_one_is_not)
+{
+    struct sites *sites = calloc(1, sizeof *sites);
+    uint64_t random = 1, total = 0, taken = 0;
+    for (int i = 0; i < 100000; i++) {
+        uint64_t weight = sites_thin(sites, &sites->all[0], HEAP_STRIDE, false, &random);
+        cr_assert_leq(weight, 1 << 20);
+        if (weight)
+            sites_charge(sites, &sites->all[0], 10);
+        total += weight;
+        taken += weight > 0;
+    }
+    cr_assert_lt(taken, 5000);
+    cr_assert_float_eq((double)total / (100000.0 * HEAP_STRIDE), 1, 0.01);
+    cr_assert_eq(sites_thin(sites, &sites->all[1], HEAP_STRIDE, false, &random), HEAP_STRIDE);
+    for (int i = 0; i < 20; i++)
+        sites_cool(sites, 0);
+    cr_assert_eq(sites_thin(sites, &sites->all[0], HEAP_STRIDE, false, &random), HEAP_STRIDE);
+    free(sites);
+}
+
+Test(ring, the_reader_waits_at_an_unfinished_record_and_a_full_ring_refuses)
+{
+    static struct ring ring;
+    char *first = ring_reserve(&ring, RING_SIZE / 3), *second = ring_reserve(&ring, RING_SIZE / 3);
+    ring_commit(second);
+    cr_assert_null(ring_peek(&ring));
+    cr_assert_null(ring_reserve(&ring, RING_SIZE / 3));
+    ring_commit(first);
+    for (int i = 0; i < 2; i++) {
+        cr_assert_eq(ring_peek(&ring), i ? second : first);
+        ring_consume(&ring);
+    }
+    char *wrapped = ring_reserve(&ring, RING_SIZE / 3);
+    ring_commit(wrapped);
+    cr_assert_eq(wrapped, first);
+    cr_assert_eq(ring_peek(&ring), wrapped);
+}
+
+Test(address_table, a_slot_is_found_until_it_is_taken_and_a_full_table_refuses)
+{
+    _Atomic uintptr_t keys[16] = {0};
+    struct address_table table = {keys, 4};
+    for (uintptr_t address = 16; address <= 256; address += 16)
+        address_set(table, address_claim(table, address), address);
+    cr_assert_eq(address_claim(table, 999), NO_SLOT);
+    int32_t slot = address_find(table, 64);
+    cr_assert_eq(address_take(table, 64), slot);
+    cr_assert_eq(address_find(table, 64), NO_SLOT);
+    cr_assert_eq(address_take(table, ADDRESS_HELD), NO_SLOT);
+}
+
+Test(file_name, is_absolute_or_in_brackets)
+{
+    const char *const cases[][2] = {
+        {"/no/./such//place/../x.py", "/no/such/x.py"},
+        {"<frozen os>", "<frozen os>"},
+        {"./null", "/dev/null"},
+        {"null/inside.py", "/dev/null/inside.py"},
+        {"no-such-template", "<no-such-template>"},
+        {"", "<unknown>"},
+    };
+    char buffer[FILE_NAME_SIZE];
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        cr_assert(span_equal(file_name_resolve(span_of(cases[i][0]), "/dev", buffer),
+                             span_of(cases[i][1])),
+                  "%s", cases[i][0]);
+}
