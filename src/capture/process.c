@@ -35,7 +35,12 @@ int process_take_signals(const sigset_t *signals)
 int process_next_signal(int fd)
 {
     struct signalfd_siginfo info;
-    return read(fd, &info, sizeof info) == sizeof info ? (int)info.ssi_signo : 0;
+    while (read(fd, &info, sizeof info) == sizeof info) {
+        bool own_write = info.ssi_code == SI_USER && (pid_t)info.ssi_pid == getpid();
+        if (!own_write && !(info.ssi_signo == SIGCHLD && info.ssi_code > 0))
+            return (int)info.ssi_signo;
+    }
+    return 0;
 }
 
 /* One more than the highest open descriptor. */

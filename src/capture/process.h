@@ -12,7 +12,8 @@ void process_reserve_standard_streams(void);
 /* Blocks `signals` and returns a descriptor that reads them. */
 int process_take_signals(const sigset_t *signals);
 
-/* The next signal that is pending there, or 0. */
+/* The next signal that is pending there, or 0. It passes over those that the kernel raises for this
+ * process's own children and failed writes. */
 int process_next_signal(int fd);
 
 /* Closes every descriptor but those in `keep`; standard streams become /dev/null. */

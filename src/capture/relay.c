@@ -22,13 +22,8 @@ struct tally {
 static bool tally_pending(int fd, struct tally *tally)
 {
     bool any = false;
-    for (int number; (number = process_next_signal(fd));) {
-        /* The kernel raises these for pytop's own children and writes. */
-        if (number != SIGCHLD) {
-            tally->counts[number]++;
-            any = true;
-        }
-    }
+    for (int number; (number = process_next_signal(fd)); any = true)
+        tally->counts[number]++;
     return any;
 }
 
@@ -49,6 +44,10 @@ void relay_open(struct relay *relay)
     sigset_t all;
     sigfillset(&all);
     *relay = (struct relay){.fd = process_take_signals(&all), .witness_fd = -1, .witness = -1};
+}
+
+void relay_start_witness(struct relay *relay)
+{
     int link[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, link) != 0)
         return;

@@ -19,6 +19,9 @@ struct relay {
 /* Blocks every signal. Call it before the program starts. */
 void relay_open(struct relay *relay);
 
+/* Call it once the program has started: a signal for the group before then did not reach it. */
+void relay_start_witness(struct relay *relay);
+
 /* Forwards what is pending and follows the program into a job-control stop.
  * True, with its status, once the program has ended. */
 bool relay_step(struct relay *relay, pid_t program, int *wait_status);

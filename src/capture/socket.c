@@ -120,26 +120,38 @@ static bool bind_listener(struct listener *listener)
     return true;
 }
 
-static char *choose_path(const char *path, struct error *error)
+static char *private_path(struct error *error)
 {
-    if (path && path[0] == '/')
-        return alloc_text(span_of(path));
-    /* The program may change directory before its children connect. */
-    char *directory = path ? getcwd(NULL, 0) : socket_private_directory(error);
-    if (!directory) {
-        if (path)
-            error_set(error, "cannot find the current directory: %m; give an absolute socket path");
+    char *directory = socket_private_directory(error);
+    if (!directory)
         return NULL;
+    /* A detached collector outlives the pid in its name, and containers can share /tmp. */
+    char *path = alloc_format("%s/%d.sock", directory, getpid());
+    for (int attempt = 2; access(path, F_OK) == 0; attempt++) {
+        free(path);
+        path = alloc_format("%s/%d-%d.sock", directory, getpid(), attempt);
     }
-    char *chosen = path ? alloc_format("%s/%s", directory, path)
-                        : alloc_format("%s/%d.sock", directory, getpid());
     free(directory);
-    return chosen;
+    return path;
+}
+
+/* The program may change directory before its children connect. */
+static char *absolute_path(const char *path, struct error *error)
+{
+    if (path[0] == '/')
+        return alloc_text(span_of(path));
+    char *directory = getcwd(NULL, 0);
+    char *whole = directory ? alloc_format("%s/%s", directory, path) : NULL;
+    if (!whole)
+        error_set(error, "cannot find the current directory: %m; give an absolute socket path");
+    free(directory);
+    return whole;
 }
 
 enum listen_result socket_listen(struct listener *listener, const char *path, struct error *error)
 {
-    *listener = (struct listener){.fd = -1, .path = choose_path(path, error)};
+    *listener = (struct listener){.fd = -1,
+                                  .path = path ? absolute_path(path, error) : private_path(error)};
     enum listen_result result = LISTEN_FAILED;
     if (listener->path && check_length(listener->path, error)) {
         int lock = lock_directory(listener->path);

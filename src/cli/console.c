@@ -73,7 +73,8 @@ void console_tell_no_python(const struct program *program, bool cut_short)
     if (program->outlook == PRELOAD_WORKS && cut_short)
         console_say("no Python started within --duration; give it longer");
     else if (program->outlook == PRELOAD_WORKS)
-        console_say("%s never started a Python that pytop could see; it must keep LD_PRELOAD and "
+        console_say("%s never started a Python that pytop could see; that must run as this user "
+                    "and keep LD_PRELOAD and "
                     "PYTOP_SOCKET, which sudo, docker and `env -i` drop",
                     program->command.words[0]);
     else

@@ -115,6 +115,7 @@ static int start(struct headless *headless, struct error *error)
         socket_remove(&listener);
         return code;
     }
+    relay_start_witness(&headless->relay);
     if (!outputs_need_descriptors(&job->outputs))
         process_release_inherited(STDERR_FILENO);
     headless->run.pid = pid;
