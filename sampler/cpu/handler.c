@@ -12,7 +12,7 @@
 #define BLIND_STACK_COPY ((size_t)4 << 10)
 #define PAGE 4096
 /* A thread with very deep stacks skips samples rather than spend more than this share on them. */
-#define COST_LIMIT 50
+#define COST_LIMIT 16
 #define COSTLY_FRAMES 1000
 
 /* The weight is counted on the timer's own grid. The time since the last sample would do for user

@@ -5,9 +5,10 @@
 #define FRAMES_PER_COST 32
 #define FULL_ALLOWANCE 256
 #define MAX_PRESSURE 6
-#define DEEP_FRAMES 256
+#define DEEP_FRAMES 1000
 /* A block stands for at most 1 MB, which bounds the error of a line's net and peak. */
 #define MAX_HEAP_LEVEL 5
+#define MAX_DEEP_HEAP_LEVEL 7
 #define MAX_LEVEL 10
 
 #define LOAD(field) atomic_load_explicit(&(field), memory_order_relaxed)
@@ -28,9 +29,8 @@ uint64_t sites_thin(struct sites *sites, struct site *site, uint64_t weight, boo
 {
     unsigned level = larger(LOAD(site->level), LOAD(sites->cost_level));
     if (!is_copy) {
-        if (level > MAX_HEAP_LEVEL && !LOAD(site->deep))
-            level = MAX_HEAP_LEVEL;
-        level = larger(level, LOAD(sites->room_level));
+        unsigned most = LOAD(site->deep) ? MAX_DEEP_HEAP_LEVEL : MAX_HEAP_LEVEL;
+        level = larger(level < most ? level : most, LOAD(sites->room_level));
     }
     uint32_t stride = (is_copy ? COPY_STRIDE : HEAP_STRIDE) << level;
     if (level == 0 || weight >= stride)

@@ -10,6 +10,7 @@
 
 #define PAGE ((uintptr_t)4096)
 #define KERNEL_SIGSET_SIZE 8
+#define WARY_READS 24
 #define MAX_CHUNK_SIZE ((uintptr_t)1 << 24)
 
 static bool covers(struct range range, uintptr_t address, size_t size)
@@ -45,7 +46,8 @@ static bool read_own(struct py_reader *reader, uintptr_t address, void *out, siz
     if (!covers(own->data_stack, address, size) && !covers(own->thread_state, address, size) &&
         !covers(own->c_stack, address, size)) {
         /* Another thread could unmap what a stray pointer leads to between a probe and the read. */
-        if (own->interrupted && !agent.avoid_vm_read) {
+        if (own->wary_reads && !agent.avoid_vm_read) {
+            own->wary_reads--;
             errno = EFAULT;
             bool done = memory_read_by_kernel(local.thread->tid, address, out, size);
             if (done || errno == EFAULT)
@@ -67,7 +69,8 @@ static bool read_own(struct py_reader *reader, uintptr_t address, void *out, siz
 
 void own_reader_begin(struct own_reader *own, const struct py_runtime *runtime, bool interrupted)
 {
-    *own = (struct own_reader){.reader = {runtime, read_own}, .interrupted = interrupted};
+    *own = (struct own_reader){.reader = {runtime, read_own},
+                               .wary_reads = interrupted ? WARY_READS : 0};
     uintptr_t here = (uintptr_t)__builtin_frame_address(0);
     if (local.thread && range_holds(local.thread->stack, here))
         own->c_stack = (struct range){here, local.thread->stack.end};

@@ -14,8 +14,9 @@ struct own_reader {
     /* Pages that were found readable during this look. */
     uintptr_t probed[4];
     unsigned next_probed;
-    /* A signal can land while frames are half-linked, so a pointer may be to anything at all. */
-    bool interrupted;
+    /* A signal can land while the newest frames are half-linked, so their pointers may be to
+     * anything at all. This many more reads outside the ranges above are left to the kernel. */
+    unsigned wary_reads;
 };
 
 void own_reader_begin(struct own_reader *own, const struct py_runtime *runtime, bool interrupted);

@@ -31,7 +31,7 @@ static void append(struct trace *trace, struct raw_frame frame)
 bool trace_walk(struct trace *trace, struct py_reader *reader, uintptr_t address)
 {
     memset(trace, 0, offsetof(struct trace, frames));
-    for (struct py_frame frame; address; address = frame.previous) {
+    for (struct py_frame frame, last = {0}; address; address = frame.previous) {
         if (trace->depth >= TRACE_MAX_DEPTH - 1 || ++trace->walked > MAX_FRAMES_WALKED ||
             !py_frame_read(reader, address, &frame))
             break;
@@ -39,6 +39,13 @@ bool trace_walk(struct trace *trace, struct py_reader *reader, uintptr_t address
             trace->entry = trace->entry ? trace->entry : address;
             continue;
         }
+        /* Plain recursion, the usual cause of depth, is folded at the least cost. */
+        if (trace->depth >= FOLD_FROM_DEPTH && frame.code == last.code &&
+            frame.instruction == last.instruction) {
+            omit(trace);
+            continue;
+        }
+        last = frame;
         int32_t slot = code_registry_slot(reader, frame.code);
         if (slot == NO_SLOT)
             break;
