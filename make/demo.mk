@@ -9,4 +9,4 @@ SUBMAKE_FLAGS = --no-print-directory $(JOBS)
 demo:
 	@scripts/install-packages build
 	@$(MAKE) $(SUBMAKE_FLAGS) --silent all
-	$(BUILD)/pytop $(PYTHON) examples/demo_server.py
+	$(BUILD)/pytop --reduced-profile $(PYTHON) examples/demo_server.py
