@@ -132,7 +132,7 @@ static void sample(struct thread *thread, const ucontext_t *context)
         if (cost * COST_LIMIT > agent.settings.period_ns)
             agent.shared->rate_lowered = true;
     }
-    agent.shared->overhead_ns += clock_now() - event.time_ns;
+    shared_count_overhead(event.time_ns, state.walked);
 }
 
 void handler_on_timer(int number, siginfo_t *info, void *context)

@@ -111,7 +111,7 @@ static bool record(struct memory_event *event)
     if (local.site)
         sites_charge(&agent.shared->sites, local.site, state.walked);
     local.site = NULL;
-    agent.shared->overhead_ns += clock_now() - start;
+    shared_count_overhead(start, state.walked);
     agent_step_back(aside);
     return pushed;
 }

@@ -1,5 +1,12 @@
 #include "sampler/shared/shared.h"
 
+#include "base/clock.h"
+
+/* A sample that took longer than this lost the CPU on the way. The thread's own clock would know,
+ * but reading it costs as much as the sample. */
+#define LONGEST_SAMPLE_NS (40 * NS_PER_US)
+#define LONGEST_FRAME_NS 60
+
 void *shared_reserve(size_t size)
 {
     struct shared *shared = agent.shared;
@@ -19,4 +26,10 @@ bool shared_push_slot(enum event_type type, int32_t slot)
     *event = (struct slot_event){type, slot};
     ring_commit(event);
     return true;
+}
+
+void shared_count_overhead(int64_t start_ns, uint32_t frames)
+{
+    int64_t took = clock_now() - start_ns, most = LONGEST_SAMPLE_NS + frames * LONGEST_FRAME_NS;
+    agent.shared->overhead_ns += took < most ? took : most;
 }

@@ -46,3 +46,6 @@ static inline struct address_table shared_blocks(void)
 void *shared_reserve(size_t size);
 
 bool shared_push_slot(enum event_type type, int32_t slot);
+
+/* Counts the time since `start_ns` as the cost of a sample that read this many frames. */
+void shared_count_overhead(int64_t start_ns, uint32_t frames);
