@@ -1,5 +1,9 @@
 # Builds build/pytop and its agent, build/libpytop.so. Further targets are in make/.
 
+ifneq ($(if $(filter Windows_NT,$(OS)),Windows,$(shell uname -s)),Linux)
+$(error pytop needs Linux)
+endif
+
 BUILD ?= build
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config

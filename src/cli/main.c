@@ -5,6 +5,7 @@
 #include "capture/background.h"
 #include "capture/process.h"
 #include "cli/console.h"
+#include "cli/generate.h"
 #include "cli/modes.h"
 #include "cli/version.h"
 
@@ -17,6 +18,12 @@ static int print_agent_path(void)
     puts(path);
     free(path);
     return console_finish();
+}
+
+static int generate(const char *kind)
+{
+    struct error error;
+    return generate_print(stdout, kind, &error) ? console_finish() : console_fail(&error);
 }
 
 static int serve(const struct options *options)
@@ -67,6 +74,8 @@ static int run(const struct options *options)
         return status_of_code(console_finish());
     case MODE_AGENT_PATH:
         return status_of_code(print_agent_path());
+    case MODE_GENERATE:
+        return status_of_code(generate(options->generate));
     case MODE_SERVE:
         return status_of_code(serve(options));
     default:

@@ -77,6 +77,8 @@ const struct option_spec option_table[] = {
      .help = "print the agent's path, for LD_PRELOAD"},
     {.name = SERVE_OPTION, .value = "SOCKET", FIELD(TEXT, serve), .chooses = MODE_SERVE,
      .help = "start a background collector, as a preloaded agent does when none listens"},
+    {.name = "--generate", .value = "KIND", FIELD(TEXT, generate), .chooses = MODE_GENERATE,
+     .help = "print the man page or a shell's completions: man, bash or zsh"},
     {.name = "--help", .letter = 'h', .chooses = MODE_HELP, .help = "print this help"},
     {.name = "--version", .letter = 'V', .chooses = MODE_VERSION, .help = "print the version"},
 };
@@ -84,7 +86,7 @@ const struct option_spec option_table[] = {
 
 const size_t option_count = COUNT_OF(option_table);
 
-static const char usage[] =
+const char option_usage[] =
     "Usage: pytop [OPTION]... COMMAND [ARGUMENT]...\n"
     "       pytop [OPTION]... SCRIPT.py | -m MODULE | -c CODE [ARGUMENT]...\n"
     "       pytop [OPTION]... --attach SOCKET | --open FILE | --diff OLD NEW\n"
@@ -128,7 +130,7 @@ static void print_option(FILE *out, const struct option_spec *spec)
 
 void options_print_help(FILE *out)
 {
-    (void)fputs(usage, out);
+    (void)fputs(option_usage, out);
     for (size_t i = 0; i < option_count; i++)
         print_option(out, &option_table[i]);
     (void)fputs("\nFormats:\n", out);

@@ -32,3 +32,5 @@ struct option_spec {
 
 extern const struct option_spec option_table[];
 extern const size_t option_count;
+/* How --help starts. */
+extern const char option_usage[];

@@ -15,6 +15,7 @@ enum mode {
     MODE_AGENT_PATH = 1 << 5,
     MODE_HELP = 1 << 6,
     MODE_VERSION = 1 << 7,
+    MODE_GENERATE = 1 << 8,
 };
 
 /* Empty when zeroed. The words are main's. */
@@ -28,7 +29,7 @@ struct options {
     /* Ended by NULL. */
     char *const *command;
     struct words attach, diff_files;
-    const char *open, *serve, *socket;
+    const char *open, *serve, *socket, *generate;
 
     bool headless, quiet;
     struct words outputs;

@@ -1,0 +1,101 @@
+"""Makes an installed tree independent of the libraries of the machine that built it."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+PROGRAM = "bin/pytop"
+LIBRARIES = "lib/pytop/libraries"
+LICENCES = "lib/pytop/licenses"
+# Unlike RUNPATH, an RPATH also serves the libraries' own needs, so they are carried unchanged.
+LINK_FLAGS = f"-Wl,--disable-new-dtags,-rpath,'$$ORIGIN/../{LIBRARIES}'"
+
+GLIBC = re.compile(r"(ld-linux.*|lib(c|m|dl|rt|pthread|util))\.so\.\d")
+# What a binary can need of glibc without a number, and the release that brought it.
+GLIBC_FEATURES = {"ABI_DT_RELR": "2.36"}
+MACHINES = {62: "x86_64", 183: "aarch64"}
+
+NOTICE = """\
+The libraries in ../libraries are unchanged copies from the packages below, whose terms are in this
+folder. pytop links to them dynamically, so a compatible build can replace any of them. To get one's
+source on {system}, run the command beside it.
+
+"""
+
+
+def output(*command: str | Path) -> str:
+    return subprocess.check_output(command, text=True, env={**os.environ, "LC_ALL": "C"})
+
+
+def architecture(tree: Path) -> str:
+    """From the binary, because a cross compiler may have made it."""
+    return MACHINES[int.from_bytes((tree / PROGRAM).read_bytes()[18:20], "little")]
+
+
+def needed_libraries(program: Path) -> dict[str, Path]:
+    """All that the loader gives `program` besides glibc, by the names that it looks for."""
+    found = re.findall(r"^\s*(\S+) => (.*) \(0x", output("ldd", program), re.MULTILINE)
+    return {name: Path(path) for name, path in found if not GLIBC.fullmatch(Path(name).name)}
+
+
+def owning_package(library: Path) -> str:
+    real = str(library.resolve())
+    # dpkg knows a file by the name that it had before /lib became a link to /usr/lib.
+    for name in (real, real.removeprefix("/usr")) if shutil.which("dpkg-query") else ():
+        search = subprocess.run(["dpkg-query", "--search", name], capture_output=True, text=True)
+        if search.returncode == 0:
+            return search.stdout.partition(": ")[0]
+    sys.exit(
+        f"The licence of {library} is unknown, because no dpkg package owns it. "
+        "Run `make wheel` on Debian or Ubuntu, or use `pip install .`"
+    )
+
+
+def carry_licence(package: str, licences: Path) -> None:
+    name = package.partition(":")[0]
+    terms = Path("/usr/share/doc", name, "copyright")
+    if not terms.exists():
+        sys.exit(f"The wheel must carry {terms}, which is missing. Reinstall {name}.")
+    shutil.copyfile(terms, licences / f"{name}.copyright")
+    cited = re.findall(r"/usr/share/common-licenses/[\w.+-]*\w", terms.read_text(encoding="utf-8"))
+    for text in filter(Path.exists, map(Path, cited)):
+        shutil.copyfile(text, licences / text.name)
+
+
+def carry_libraries(tree: Path) -> None:
+    (tree / LIBRARIES).mkdir()
+    (tree / LICENCES).mkdir()
+    system = output("sh", "-c", '. /etc/os-release && printf %s "$PRETTY_NAME"')
+    notice = NOTICE.format(system=system)
+    for name, library in sorted(needed_libraries(tree / PROGRAM).items()):
+        package = owning_package(library)
+        shutil.copyfile(library, tree / LIBRARIES / name)
+        carry_licence(package, tree / LICENCES)
+        origin = "${Package}: apt-get source ${source:Package}=${source:Version}"
+        notice += f"{name:<26}{output('dpkg-query', '--show', '--showformat', origin, package)}\n"
+    (tree / LICENCES / "NOTICE").write_text(notice)
+    loaded = needed_libraries(tree / PROGRAM).values()
+    if strays := [str(path) for path in loaded if tree.resolve() not in path.resolve().parents]:
+        sys.exit(f"pytop would load {', '.join(strays)} in place of the copy that it carries.")
+
+
+def glibc_releases(binary: Path) -> list[tuple[int, int]]:
+    releases = []
+    for need in re.findall(r"Name: GLIBC_(\S+)", output("readelf", "--version-info", binary)):
+        release = re.match(r"(\d+)\.(\d+)", GLIBC_FEATURES.get(need, need))
+        if not release:
+            sys.exit(f"{binary.name} needs GLIBC_{need}; add its release to GLIBC_FEATURES.")
+        releases.append((int(release[1]), int(release[2])))
+    return releases
+
+
+def platform_tag(tree: Path) -> str:
+    """Names the newest glibc that any binary in the tree asks for."""
+    binaries = [tree / PROGRAM, *tree.rglob("*.so*")]
+    major, minor = max(release for binary in binaries for release in glibc_releases(binary))
+    return f"manylinux_{major}_{minor}_{architecture(tree)}"
