@@ -45,7 +45,7 @@ bool collector_has_agents(const struct collector *collector)
     return collector->agents > 0 && !collector->stopped;
 }
 
-static unsigned state_of(const struct collector *collector)
+unsigned collector_state(const struct collector *collector)
 {
     bool quiet = !collector->running && !collector->agents && collector->active_ns;
     bool settled = collector->launched || clock_now() - collector->active_ns > RECONNECT_NS;
@@ -94,7 +94,7 @@ static bool update_viewers(struct collector *collector)
     for (size_t fd = 0; collector->viewers && fd < collector->peers.capacity; fd++) {
         struct peer *peer = peers_at(collector, fd);
         if (peer && peer->role == ROLE_VIEWER)
-            all_sent &= viewer_link_update(&peer->viewer, &peer->channel, state_of(collector));
+            all_sent &= viewer_link_update(&peer->viewer, &peer->channel, collector_state(collector));
     }
     return all_sent;
 }

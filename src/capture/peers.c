@@ -168,7 +168,7 @@ size_t peers_read(struct collector *collector, struct peer *peer)
     if (peer->agent.feed)
         source_files_load(&collector->sources, collector->profile, peer->agent.modules.root);
     if (channel_flush(&peer->channel) && peer->viewer.behind)
-        viewer_link_update(&peer->viewer, &peer->channel, peer->viewer.state);
+        viewer_link_update(&peer->viewer, &peer->channel, collector_state(collector));
     if (!peer->channel.ended)
         return size;
     lose_peer(collector, peer);

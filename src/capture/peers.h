@@ -44,6 +44,9 @@ struct collector {
     bool wants_drain, listener_paused;
 };
 
+/* Bits of enum collector_state. */
+unsigned collector_state(const struct collector *collector);
+
 /* NULL when no peer has that descriptor. */
 struct peer *peers_at(const struct collector *collector, size_t fd);
 

@@ -99,7 +99,7 @@ bool session_attach(struct session *session, const char *path, struct error *err
     struct upstream *upstream = connect_to(session, path, error);
     if (!upstream)
         return false;
-    while (!feed_role(upstream->feed)) {
+    while (!upstream->has_state) {
         struct pollfd waits[] = {{.fd = upstream->channel.fd, .events = POLLIN},
                                  {.fd = session->signals, .events = POLLIN}};
         if (poll(waits, COUNT_OF(waits), GREETING_PATIENCE_NS / NS_PER_MS) == 0 || waits[1].revents)

@@ -42,8 +42,10 @@ static bool take_records(struct upstream *upstream, struct error *cause)
     while ((result = channel_next(&upstream->channel, &record)) == WIRE_OK) {
         if (record.type != RECORD_CONTROL && !feed_record(upstream->feed, &record, cause))
             return false;
-        if (record.type == RECORD_CONTROL && record.control.kind == CONTROL_STATE)
+        if (record.type == RECORD_CONTROL && record.control.kind == CONTROL_STATE) {
             upstream->state = record.control.value;
+            upstream->has_state = true;
+        }
         if (record.type == RECORD_CONTROL && record.control.kind == CONTROL_SYNC)
             upstream->awaits_sync = false;
     }

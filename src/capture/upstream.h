@@ -11,7 +11,7 @@ struct upstream {
     struct feed *feed;
     /* Bits of enum collector_state. */
     unsigned state;
-    bool awaits_sync;
+    bool has_state, awaits_sync;
     int64_t heard_ns;
 };
 

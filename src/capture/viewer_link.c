@@ -3,6 +3,17 @@
 #define QUEUE_SIZE ((size_t)128 << 10)
 #define BATCHES_PER_CALL 8
 
+/* A viewer leaves when it hears that the run has finished, so that waits for the last costs. */
+static void tell_state(struct viewer_link *link, struct channel *channel, unsigned state)
+{
+    if (link->behind && !(link->state & STATE_FINISHED))
+        state &= ~STATE_FINISHED;
+    if (state != link->state || !link->told)
+        channel_control(channel, (struct record_control){.kind = CONTROL_STATE, .value = state});
+    link->state = state;
+    link->told = true;
+}
+
 bool viewer_link_update(struct viewer_link *link, struct channel *channel, unsigned state)
 {
     bool finishing = state & ~link->state & STATE_FINISHED;
@@ -13,10 +24,7 @@ bool viewer_link_update(struct viewer_link *link, struct channel *channel, unsig
         if (!channel_flush(channel))
             return false;
         link->behind = !encoder_write(link->encoder, &channel->output, QUEUE_SIZE);
-    }
-    if (!link->behind && state != link->state) {
-        channel_control(channel, (struct record_control){.kind = CONTROL_STATE, .value = state});
-        link->state = state;
+        tell_state(link, channel, state);
     }
     if (!link->behind && link->awaits_sync) {
         channel_control(channel, (struct record_control){.kind = CONTROL_SYNC});

@@ -11,6 +11,7 @@ struct viewer_link {
     bool awaits_sync;
     /* Bits of enum collector_state, as last told. */
     unsigned state;
+    bool told;
 };
 
 /* Sends what is new, and then `state`. True once the socket has taken all of it. */

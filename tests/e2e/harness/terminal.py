@@ -164,7 +164,7 @@ class Terminal:
         """The command's exit code, or minus the signal that killed it."""
 
         def ending():
-            self.tmux("run-shell", "true")  # tmux can miss a SIGCHLD; another one makes it reap.
+            self.tmux("run-shell", "-b", "true")  # tmux can miss a SIGCHLD; another makes it reap.
             killer = self.query("pane_dead_signal")
             return f"-{killer}" if killer else self.query("pane_dead_status")
 
