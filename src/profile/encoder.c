@@ -61,9 +61,10 @@ void encoder_flush(struct encoder *encoder)
     timeline_seal(encoder->profile);
 }
 
-void encoder_coalesce(struct encoder *encoder)
+void encoder_coalesce(struct encoder *encoder, bool join_processes)
 {
-    history_collapse(&encoder->queue, encoder->profile);
+    history_collapse(&encoder->queue, encoder->profile,
+                     join_processes ? FOLDING_PROCESSES : FOLDING_NONE);
 }
 
 static void put(struct buffer *out, const struct record *record)

@@ -20,4 +20,4 @@ bool encoder_write(struct encoder *encoder, struct buffer *out, size_t limit);
 void encoder_flush(struct encoder *encoder);
 
 /* Joins the intervals that wait to be written, which makes the stream smaller and coarser. */
-void encoder_coalesce(struct encoder *encoder);
+void encoder_coalesce(struct encoder *encoder, bool join_processes);

@@ -139,6 +139,8 @@ static bool take_delta(struct feed *feed, const struct record_delta *delta, stru
     feed->batch_process = delta->process;
     if (member)
         member->heard_ns = number_max(member->heard_ns, end_ns);
+    else if (delta->entries.size && profile->processes.last_id <= PROFILE_MAX_ENDED_PROCESSES)
+        model_warn_folded(profile);
     processes_release_lingering(profile);
     timeline_enter(profile, end_ns - (int64_t)delta->duration_ns, end_ns, is_relayed(feed));
     for (struct span rest = delta->entries; rest.size;) {

@@ -24,8 +24,11 @@
 /* Of the mean climb: what every part needs, and what the last one does. */
 #define LEAST_CLIMB 0.25
 #define LEAST_LAST_CLIMB 0.45
-/* In standard deviations of the noise. */
+/* In standard deviations of the noise: all the growth, and that of the second half. */
 #define LEAST_SIGNIFICANCE 4.5
+#define LEAST_LATE_SIGNIFICANCE 3.5
+/* All the growth, in multiples of the deepest fall. */
+#define LEAST_SWINGS 2.0
 
 struct series {
     const struct growth_point *points;
@@ -37,8 +40,8 @@ struct stretch {
     /* The point in force as each part begins; the last is the end. */
     size_t borders[PARTS + 1];
     double lows[PARTS], highs[PARTS];
-    /* The highest level before it. */
-    double earlier_high;
+    /* The highest level before it, and the deepest fall within it. */
+    double earlier_high, fall;
 };
 
 static struct stretch cut(const struct series *series, int64_t length_ns)
@@ -46,6 +49,7 @@ static struct stretch cut(const struct series *series, int64_t length_ns)
     struct stretch stretch = {0};
     int64_t end_ns = series->times_ns[series->count - 1];
     size_t at = 0;
+    double summit = 0;
     for (int part = -1; part < PARTS; part++) {
         int64_t until_ns = end_ns - length_ns / PARTS * (PARTS - 1 - part);
         double low = series->points[at].bytes, high = low;
@@ -53,6 +57,10 @@ static struct stretch cut(const struct series *series, int64_t length_ns)
             at++;
             low = fmin(low, series->points[at].bytes);
             high = fmax(high, series->points[at].bytes);
+            if (part >= 0) {
+                summit = fmax(summit, high);
+                stretch.fall = fmax(stretch.fall, summit - series->points[at].bytes);
+            }
         }
         stretch.borders[part + 1] = at;
         if (part < 0) {
@@ -84,6 +92,8 @@ static double strength_of(const struct series *series, const struct stretch *str
     if (climb <= 0)
         return 0;
     double strength = grown / fmax(LEAST_GROWTH, LEAST_SIGNIFICANCE * noise_of(first, last));
+    /* A level that swings is seen only now and then, so its lows can climb by chance. */
+    strength = fmin(strength, grown / fmax(LEAST_SWINGS * stretch->fall, 1));
     for (int part = 1; part < PARTS; part++)
         strength = fmin(strength, (lows[part] - lows[part - 1]) / (LEAST_CLIMB * climb));
     /* A cache that has just filled starts to free, and its noise must not pass for growth. */
@@ -91,6 +101,9 @@ static double strength_of(const struct series *series, const struct stretch *str
     double last_climb = highs[PARTS - 1] - highs[PARTS - 2];
     double needed = fmin(LEAST_LAST_CLIMB * climb + noise_of(late, last), climb * 0.75);
     strength = fmin(strength, last_climb / needed);
+    struct growth_point middle = series->points[stretch->borders[PARTS / 2]];
+    strength = fmin(strength, (highs[PARTS - 1] - highs[PARTS / 2 - 1]) /
+                                  fmax(LEAST_LATE_SIGNIFICANCE * noise_of(middle, last), 1));
     /* What it grew by must still be there, and be more than it has held and freed before. */
     strength = fmin(strength, (last.bytes - lows[0]) / (0.75 * grown));
     return fmax(fmin(strength, (highs[PARTS - 1] - stretch->earlier_high) / (0.5 * grown)), 0);

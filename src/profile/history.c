@@ -112,12 +112,14 @@ struct slice *history_take(struct history *history)
     return history->slices.count ? remove_at(history, 0) : NULL;
 }
 
-void history_collapse(struct history *history, const struct profile *profile)
+void history_collapse(struct history *history, const struct profile *profile, enum folding folding)
 {
     /* In rounds of pairs, so that no entry is copied more than a few times. */
     while (history->slices.count > 1)
         for (size_t at = 0; at + 1 < history->slices.count; at++)
             merge_at(history, profile, at);
+    if (history->slices.count && history->slices.items[0]->folding < folding)
+        rewrite(history, profile, 0, false, folding);
 }
 
 void history_free(struct history *history)

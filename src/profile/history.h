@@ -16,5 +16,5 @@ void history_add(struct history *history, const struct profile *profile, struct 
 struct slice *history_take(struct history *history);
 
 /* Merges all of it into one slice. */
-void history_collapse(struct history *history, const struct profile *profile);
+void history_collapse(struct history *history, const struct profile *profile, enum folding folding);
 void history_free(struct history *history);

@@ -103,8 +103,9 @@ void model_set_command(struct profile *profile, struct span command);
 /* Orders and indexes `all`. */
 void model_set_leaks(struct leak_findings *findings);
 
-/* Tells the user that a table is full. */
+/* These tell the user that a table is full, and that costs have lost their owners. */
 void model_warn_full(struct profile *profile);
+void model_warn_folded(struct profile *profile);
 
 /* Adds a block or, when it has the start of a known one, updates that. */
 void model_add_loop_block(struct profile *profile, const struct record_loop_block *block);

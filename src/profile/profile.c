@@ -186,3 +186,10 @@ void model_warn_full(struct profile *profile)
                        span_of("too many distinct stacks: new ones are shortened, or charged "
                                "to " MARKER_OMITTED));
 }
+
+void model_warn_folded(struct profile *profile)
+{
+    profile_add_notice(profile, 0, NOTICE_INFO,
+                       span_of("to save room, some costs are no longer kept by thread or process; "
+                               "narrowed views leave them out"));
+}

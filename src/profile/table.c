@@ -4,13 +4,14 @@
 
 #include "profile/tally.h"
 
+#define BATCH_SIZE 64
+
 /* Metrics that give a line no cost of its own. */
 #define METRICS_ASIDE METRIC_BIT(METRIC_TASK_WAIT)
 
-static uint32_t id_of(const struct scan *scan, enum table_kind kind)
+static uint32_t id_of(const struct scan *scan, uint32_t stack, enum table_kind kind)
 {
-    const struct frame *frame =
-        model_charged_frame(scan->profile, scan->entry.stack, scan->query.scope);
+    const struct frame *frame = model_charged_frame(scan->profile, stack, scan->query.scope);
     return kind == TABLE_LINES ? frame->line : kind == TABLE_FILES ? frame->file : frame->function;
 }
 
@@ -22,14 +23,36 @@ static size_t id_count(const struct profile *profile, enum table_kind kind)
                                  : code->functions.count;
 }
 
+/* In a large table every step of an entry's way to its row misses the cache, so entries take each
+ * step together and wait for memory only once. */
+static void add_batch(struct tally *tally, const struct scan *scan,
+                      const struct slice_entry *entries, size_t count)
+{
+    uint32_t ids[BATCH_SIZE];
+    for (size_t i = 0; i < count; i++)
+        ids[i] = id_of(scan, entries[i].stack, tally->table->kind);
+    for (size_t i = 0; i < count; i++)
+        __builtin_prefetch(&tally_get(tally, ids[i])->cost, 1);
+    for (size_t i = 0; i < count; i++)
+        slice_add_entry(&entries[i], tally_get(tally, ids[i])->cost.values);
+}
+
 static void add_own_costs(struct tally *tally, struct scan scan)
 {
-    enum table_kind kind = tally->table->kind;
+    struct slice_entry batch[BATCH_SIZE];
+    size_t count = 0;
     while (scan_next(&scan)) {
         const uint8_t *metrics = scan.entry.metrics;
-        if (scan.entry.stack && slice_varint(&metrics) & ~METRICS_ASIDE)
-            slice_add_entry(&scan.entry, tally_get(tally, id_of(&scan, kind))->cost.values);
+        if (!scan.entry.stack || !(slice_varint(&metrics) & ~METRICS_ASIDE))
+            continue;
+        __builtin_prefetch(model_stack(scan.profile, scan.entry.stack));
+        batch[count++] = scan.entry;
+        if (count == BATCH_SIZE) {
+            add_batch(tally, &scan, batch, count);
+            count = 0;
+        }
     }
+    add_batch(tally, &scan, batch, count);
 }
 
 struct times {
@@ -212,7 +235,7 @@ static void gather_trends(struct table *table, struct scan scan, const struct ma
         if (wanted->slots[i].value)
             places[wanted->slots[i].key >> 32] = (uint32_t)wanted->slots[i].value;
     while (scan_next(&scan))
-        add_to_trend(table, &scan, places[id_of(&scan, table->kind)]);
+        add_to_trend(table, &scan, places[id_of(&scan, scan.entry.stack, table->kind)]);
     free(places);
 }
 

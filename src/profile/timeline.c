@@ -24,9 +24,7 @@ static void publish(struct profile *profile)
         history_add(profile->subscribers.items[i], profile, slice);
     slice_release(slice);
     if (profile->history.slices.items[0]->folding)
-        profile_add_notice(profile, 0, NOTICE_INFO,
-                           span_of("the oldest costs are no longer kept by thread or process; "
-                                   "narrowed views of the whole run leave them out"));
+        model_warn_folded(profile);
 }
 
 void timeline_seal(struct profile *profile)

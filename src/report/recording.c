@@ -13,9 +13,12 @@
 
 /* A recording that outgrows this allowance writes less often, with its intervals joined. */
 #define ALLOWED_START_BYTES (3 << 20)
-#define ALLOWED_BYTES_PER_S 4000
+#define ALLOWED_BYTES_PER_S 3600
 #define LEAST_PAUSE_NS (500 * NS_PER_MS)
 #define MOST_PAUSE_NS (60 * NS_PER_S)
+/* This far over it, processes are joined as well; twice as far, pauses are longer still. */
+#define FAR_OVER_BYTES (1 << 20)
+#define FAR_OVER_PAUSE_NS (300 * NS_PER_S)
 
 struct recording {
     struct profile *profile;
@@ -124,14 +127,14 @@ bool recording_update(struct recording *recording, struct error *error)
     int64_t pause_ns = run.now_ns - recording->written_ns;
     if (recording->failure || (pause_ns < LEAST_PAUSE_NS && !run.finished))
         return true;
-    int64_t allowed =
-        ALLOWED_START_BYTES + (run.now_ns - run.start_ns) / NS_PER_MS * ALLOWED_BYTES_PER_S / 1000;
-    if (recording->written_bytes > allowed && pause_ns < MOST_PAUSE_NS && !run.finished) {
-        recording->behind = true;
+    int64_t over = recording->written_bytes - ALLOWED_START_BYTES -
+                   (run.now_ns - run.start_ns) / NS_PER_S * ALLOWED_BYTES_PER_S;
+    int64_t most_pause_ns = over > 2 * FAR_OVER_BYTES ? FAR_OVER_PAUSE_NS : MOST_PAUSE_NS;
+    recording->behind |= over > 0;
+    if (over > 0 && pause_ns < most_pause_ns && !run.finished)
         return true;
-    }
-    if (recording->behind || recording->written_bytes > allowed)
-        encoder_coalesce(recording->encoder);
+    if (recording->behind)
+        encoder_coalesce(recording->encoder, over > FAR_OVER_BYTES && run.live_processes > 1);
     recording->behind = false;
     catch_up(recording, ZSTD_e_flush);
     if (recording->failure) {

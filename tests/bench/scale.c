@@ -1,0 +1,181 @@
+/* Times the profile model at its stated scale, and simulates a day of a busy server.
+ * `make bench-scale` runs it. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#include "profile/columns.h"
+#include "profile/detail.h"
+#include "profile/flame.h"
+#include "profile/summary.h"
+#include "report/recording.h"
+#include "tests/unit/actor.h"
+
+#define WORKERS 64
+#define LINES_PER_FILE 500
+#define FAN_OUT 4
+#define TRIES 5
+
+static double peak_mb(void)
+{
+    struct rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    return (double)usage.ru_maxrss / 1024;
+}
+
+static int64_t cpu_now(void)
+{
+    return clock_read(CLOCK_PROCESS_CPUTIME_ID);
+}
+
+/* Its stacks are a tree with ids from 1 to `stacks`, over `lines` lines from `first_line` on. */
+static void define_code(struct actor *actor, uint64_t first_line, uint64_t lines, uint64_t stacks,
+                        uint64_t dice)
+{
+    for (uint64_t id = 1; id <= lines; id++) {
+        uint64_t line = first_line + id - 1;
+        char *file = alloc_format("/app/file_%d.py", (int)(line / LINES_PER_FILE));
+        char *function = alloc_format("function_%d", (int)(line / 10));
+        actor_say(actor, &(struct record){RECORD_STRING, .string = {1, span_of(file)}});
+        actor_say(actor, &(struct record){RECORD_STRING, .string = {2, span_of(function)}});
+        actor_say(actor, &(struct record){RECORD_FRAME, .frame = {id, FRAME_PYTHON, 1, 2,
+                                                                  line % LINES_PER_FILE + 1}});
+        free(file);
+        free(function);
+    }
+    for (uint64_t id = 1; id <= stacks; id++)
+        actor_say(actor, &(struct record){RECORD_STACK, .stack = {id, id / FAN_OUT,
+                                                                  1 + dice_roll(&dice, lines)}});
+}
+
+static void spend(struct actor *actor, uint64_t stack, uint64_t *dice)
+{
+    int64_t ns = 9 * NS_PER_MS + (int64_t)dice_roll(dice, 2 * NS_PER_MS);
+    ACTOR_SPEND(actor, stack, [METRIC_PYTHON] = ns, [METRIC_SAMPLES] = 1, [METRIC_GIL_HELD] = ns);
+}
+
+#define TIME(name, ...)                                                                            \
+    do {                                                                                           \
+        int64_t first = 0, best = INT64_MAX;                                                       \
+        for (int try = 0; try < TRIES; try++) {                                                    \
+            int64_t start = cpu_now();                                                             \
+            __VA_ARGS__;                                                                           \
+            best = number_min(best, cpu_now() - start);                                            \
+            first = first ? first : best;                                                          \
+        }                                                                                          \
+        printf("  %-28s %6.1f ms, the first time %6.1f\n", name, (double)best / 1e6,               \
+               (double)first / 1e6);                                                               \
+    } while (0)
+
+static void time_queries(struct profile *profile)
+{
+    struct query whole = query_default(profile), recent = whole, narrowed = whole;
+    recent.window = WINDOW_RECENT;
+    narrowed.process = 7;
+    struct table table = {0};
+    struct flame flame = {0};
+    struct detail detail = {0};
+    struct summary summary;
+    TIME("header", summary_query(&summary, profile, &whole, 60));
+    TIME("lines, last 10 s", table_query(&table, profile, &recent, TABLE_LINES));
+    TIME("lines, one process", table_query(&table, profile, &narrowed, TABLE_LINES));
+    TIME("lines, whole run", table_query(&table, profile, &whole, TABLE_LINES));
+    printf("  (%zu rows)\n", table.count);
+    TIME("sparklines", table_fill_trends(&table, profile, table.rows, 50, COLUMN_TREND_POINTS));
+    TIME("sort", column_sort(&table, COLUMN_CPU, try % 2));
+    TIME("drill down", detail_query(&detail, profile, &whole, table.rows[0]->id, 60));
+    TIME("files", table_query(&table, profile, &whole, TABLE_FILES));
+    TIME("functions", table_query(&table, profile, &whole, TABLE_FUNCTIONS));
+    TIME("processes", table_query(&table, profile, &whole, TABLE_PROCESSES));
+    TIME("flame", flame_query(&flame, profile, &whole, FLAME_CPU, 0, 0.002));
+    table_free(&table);
+    flame_free(&flame);
+    detail_free(&detail);
+}
+
+static void run_wide(uint64_t lines, uint64_t stacks)
+{
+    struct profile *profile = profile_new(NULL);
+    struct actor workers[WORKERS];
+    uint64_t dice = 1, own_stacks = stacks / WORKERS;
+    for (uint64_t i = 0; i < WORKERS; i++) {
+        workers[i] = actor_start(profile, (struct casting){.pid = 100 + i});
+        define_code(&workers[i], lines / WORKERS * i, lines / WORKERS + 1, own_stacks, i << 32);
+    }
+    for (uint64_t stack = 1; stack <= own_stacks; stack += 10) {
+        for (int i = 0; i < WORKERS; i++) {
+            for (uint64_t next = stack; next < stack + 10 && next <= own_stacks; next++)
+                spend(&workers[i], 1 + next * 7919 % own_stacks, &dice);
+            actor_tick(&workers[i], 100);
+        }
+    }
+    printf("%d workers, %d lines, %d stacks: %.0f MB\n", WORKERS, (int)lines, (int)stacks,
+           peak_mb());
+    time_queries(profile);
+    for (int i = 0; i < WORKERS; i++)
+        actor_exit(&workers[i]);
+    profile_free(profile);
+}
+
+/* A tenth of a second of a worker that is never idle and allocates all the time. */
+static void serve(struct actor *worker, uint64_t *dice)
+{
+    for (int i = 0; i < 10; i++)
+        spend(worker, 1 + dice_roll(dice, 1 + dice_roll(dice, 20000)), dice);
+    for (int i = 0; i < 20; i++) {
+        uint64_t stack = 1 + dice_roll(dice, 1 + dice_roll(dice, 20000));
+        ACTOR_SPEND(worker, stack, [METRIC_ALLOC] = 131072, [METRIC_PYTHON_ALLOC] = 131072);
+        ACTOR_HOLD(worker, stack, [METRIC_LIVE_RISE] = 131072, [METRIC_BLOCKS_BORN] = 1,
+                   [METRIC_BLOCKS_FREED] = 1);
+    }
+    actor_tick(worker, 100);
+}
+
+static void run_long(int hours, const char *path)
+{
+    struct profile *profile = profile_new(NULL);
+    struct error error;
+    struct recording *recording = recording_start(path, profile, &error);
+    struct actor workers[10];
+    uint64_t dice = 1;
+    for (uint64_t i = 0; i < COUNT_OF(workers); i++) {
+        workers[i] = actor_start(profile, (struct casting){.pid = 100 + i});
+        define_code(&workers[i], 0, 5000, 20000, 0);
+    }
+    printf("%zu busy workers over 20000 stacks\n", COUNT_OF(workers));
+    for (int hour = 1; hour <= hours; hour++) {
+        int64_t start = cpu_now();
+        for (int tick = 0; tick < 36000; tick++) {
+            for (size_t i = 0; i < COUNT_OF(workers); i++)
+                serve(&workers[i], &dice);
+            if (recording)
+                recording_update(recording, &error);
+        }
+        struct stat status;
+        if (recording && recording_finish(recording, &error) && stat(path, &status) == 0)
+            printf("  the first hour's recording: %.1f MB\n", (double)status.st_size / MB);
+        recording = NULL;
+        if (hour == hours || (hour & (hour - 1)) == 0)
+            printf("  hour %2d: %3.0f MB, %.2f%% of a core\n", hour, peak_mb(),
+                   100 * (double)(cpu_now() - start) / 3600e9);
+    }
+    time_queries(profile);
+    for (size_t i = 0; i < COUNT_OF(workers); i++)
+        actor_exit(&workers[i]);
+    profile_free(profile);
+}
+
+int main(int argc, char **argv)
+{
+    setvbuf(stdout, NULL, _IOLBF, 0);
+    if (argc == 4 && strcmp(argv[1], "wide") == 0) {
+        run_wide(strtoul(argv[2], NULL, 10), strtoul(argv[3], NULL, 10));
+    } else if (argc == 4 && strcmp(argv[1], "long") == 0) {
+        run_long((int)strtol(argv[2], NULL, 10), argv[3]);
+    } else {
+        fputs("usage: scale wide LINES STACKS | scale long HOURS RECORDING\n", stderr);
+        return 2;
+    }
+    return 0;
+}

@@ -1,0 +1,76 @@
+/* Any bytes as a stream, and then every query and writer on what was accepted. */
+#include <stdlib.h>
+
+#include "profile/detail.h"
+#include "profile/diff.h"
+#include "profile/encoder.h"
+#include "profile/feed.h"
+#include "profile/tasks.h"
+#include "report/report.h"
+
+static void look_at(struct profile *profile, struct query query)
+{
+    struct table table = {0};
+    struct detail detail = {0};
+    struct tasks tasks = {0};
+    table_query(&table, profile, &query, TABLE_PROCESSES);
+    table_fill_trends(&table, profile, table.rows, table.count, COLUMN_TREND_POINTS);
+    table_query(&table, profile, &query, TABLE_LINES);
+    if (table.count)
+        detail_query(&detail, profile, &query, table.rows[0]->id, COLUMN_TREND_POINTS);
+    tasks_query(&tasks, profile, &query);
+    table_free(&table);
+    detail_free(&detail);
+    tasks_free(&tasks);
+}
+
+static void write_reports(struct profile *profile, size_t choice)
+{
+    struct report_options options = report_defaults(profile);
+    options.reduced = true;
+    FILE *out = fopen("/dev/null", "we");
+    if (!out)
+        abort();
+    format_at(choice % format_count())->write(out, profile, &options);
+    struct diff diff;
+    diff_make(&diff, profile, profile);
+    report_diff(out, &diff, &options);
+    diff_free(&diff);
+    fclose(out);
+}
+
+/* What one collector accepts, it must pass on in a form that the next accepts. */
+static void relay(struct profile *profile)
+{
+    struct profile *copy = profile_new(NULL);
+    struct feed *feed = feed_new(copy, NULL, NULL);
+    struct encoder *encoder = encoder_new(profile);
+    struct buffer bytes = {0};
+    struct error error;
+    encoder_write(encoder, &bytes, SIZE_MAX);
+    if (!feed_bytes(feed, buffer_span(&bytes), &error)) {
+        fprintf(stderr, "%s\n", error.message);
+        abort();
+    }
+    buffer_free(&bytes);
+    encoder_free(encoder);
+    feed_free(feed);
+    profile_free(copy);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    struct profile *profile = profile_new(NULL);
+    struct feed *feed = feed_new(profile, NULL, NULL);
+    struct error error;
+    feed_bytes(feed, (struct span){data, size / 2}, &error);
+    feed_bytes(feed, (struct span){data + size / 2, size - size / 2}, &error);
+    look_at(profile, (struct query){.window = WINDOW_RECENT, .scope = SCOPE_ALL, .process = 1});
+    feed_close(feed, 0);
+    feed_free(feed);
+    look_at(profile, query_default(profile));
+    write_reports(profile, size);
+    relay(profile);
+    profile_free(profile);
+    return 0;
+}

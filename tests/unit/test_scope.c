@@ -1,0 +1,180 @@
+#include <criterion/criterion.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "profile/collect.h"
+#include "tests/unit/actor.h"
+
+/* "FILE:LINE:FUNCTION" of the row that a stack is charged to. */
+static void expect_charged(const struct profile_options *options, const char *command,
+                           const char *frames, const char *expected)
+{
+    struct profile *profile = profile_new(options);
+    struct actor actor = actor_start(profile, (struct casting){.command = command});
+    ACTOR_SPEND(&actor, actor_stack(&actor, frames), [METRIC_PYTHON] = 1);
+    actor_tick(&actor, 100);
+    struct table table = {0};
+    struct query query = query_default(profile);
+    table_query(&table, profile, &query, TABLE_LINES);
+    cr_assert_eq(table.count, 1);
+    struct place place = table.rows[0]->place;
+    char *got = alloc_format("%s:%u:%s", place.file, place.line, place.function);
+    cr_expect_str_eq(got, expected, "%s went to %s", frames, got);
+    free(got);
+    table_free(&table);
+    actor_exit(&actor);
+    profile_free(profile);
+}
+
+#define MAIN "/app/a.py:1:<module>"
+
+static void expect_yours(const char *command, const char *file, bool yours)
+{
+    char *frame = alloc_format("%s:5:f", file), *frames = alloc_format(MAIN ";%s", frame);
+    expect_charged(NULL, command, frames, yours ? frame : MAIN);
+    free(frame);
+    free(frames);
+}
+
+Test(scope, libraries_are_not_yours)
+{
+    const char *const files[] = {
+        "/usr/lib/python3.11/json/decoder.py",
+        "/usr/lib64/python3.12/os.py",
+        "/opt/x/lib/python3.14t/os.py",
+        "/opt/x/lib/python313.zip/os.py",
+        "/usr/lib/python3/dist-packages/yaml/a.py",
+        "/app/.venv/lib/python3.9/site-packages/a.egg/b.py",
+        "<frozen os>",
+        "<string>",
+        "<attrs generated init>",
+        "/usr/bin/gunicorn",
+        "/usr/local/bin/celery",
+        "/home/u/.local/bin/flask",
+    };
+    for (size_t i = 0; i < COUNT_OF(files); i++)
+        expect_yours(NULL, files[i], false);
+}
+
+Test(scope, files_that_only_look_like_libraries_are_yours)
+{
+    const char *const files[] = {
+        "/app/lib/python_tools/a.py",
+        "/app/python3.11/a.py",
+        "/app/my-site-packages/a.py",
+        "/app/bin/run.py",
+        "/app/bin/run",
+        "/app/bundle.pyz/pkg/a.py",
+        "/app/lib/python3/a.py",
+        "<stdin>",
+    };
+    for (size_t i = 0; i < COUNT_OF(files); i++)
+        expect_yours(NULL, files[i], true);
+}
+
+Test(scope, a_console_script_is_told_by_its_interpreter_or_its_environment)
+{
+    expect_yours("/v/bin/python3|/v/bin/gunicorn", "/v/bin/gunicorn", false);
+    expect_yours("/v/bin/python3|/v/bin/run.py", "/v/bin/run.py", true);
+
+    char root[] = "/tmp/pytop-test-XXXXXX";
+    cr_assert(mkdtemp(root));
+    char *bin = alloc_format("%s/bin", root), *sign = alloc_format("%s/conda-meta", root);
+    char *script = alloc_format("%s/gunicorn", bin);
+    cr_assert(mkdir(bin, 0700) == 0 && mkdir(sign, 0700) == 0);
+    expect_yours("python", script, false);
+    cr_expect(rmdir(bin) == 0 && rmdir(sign) == 0 && rmdir(root) == 0);
+    free(bin);
+    free(sign);
+    free(script);
+}
+
+Test(scope, the_package_run_with_m_is_yours)
+{
+    expect_yours("python|-m|shop.cli", "/v/site-packages/shop/cart.py", true);
+    expect_yours("python|-X|dev|-Bmshop", "/v/site-packages/shop/cart.py", true);
+    expect_yours("python|-m|timeit", "/usr/lib/python3.11/timeit.py", true);
+    expect_yours("python|-m|shop", "/v/site-packages/shopping/cart.py", false);
+    expect_yours("python|a.py|-m|shop", "/v/site-packages/shop/cart.py", false);
+}
+
+#define SPAWN "python|-c|from multiprocessing.spawn import spawn_main; spawn_main(pipe_handle=7)"
+#define LIBRARY "/usr/lib/python3.11/x.py:7:g"
+
+Test(scope, a_spawned_worker_keeps_its_parents_package)
+{
+    struct profile *profile = profile_new(NULL);
+    struct actor parent = actor_start(profile, (struct casting){.command = "python|-m|shop"});
+    struct actor child = actor_start(profile, (struct casting){101, 100, .command = SPAWN});
+    ACTOR_SPEND(&child, actor_stack(&child, "/v/site-packages/shop/a.py:2:f;" LIBRARY), 5);
+    actor_tick(&child, 100);
+    cr_expect_eq(row_at(profile, SCOPE_YOURS, "/v/site-packages/shop/a.py", 2).cost.values[0], 5);
+    actor_exit(&child);
+    actor_exit(&parent);
+    profile_free(profile);
+}
+
+Test(scope, only_the_users_own_c_text_is_yours)
+{
+    const char *command = "python|-c|import x\n@x.wrap\ndef work():\n  x.g(lambda: 1)\nwork()";
+#define TOP "<string>:5:<module>"
+    expect_charged(NULL, command, TOP ";" LIBRARY, TOP);
+    expect_charged(NULL, command, LIBRARY ";<string>:4:work:2;" LIBRARY, "<string>:4:work");
+    expect_charged(NULL, command, TOP ";" LIBRARY ";<string>:4:<lambda>:4", "<string>:4:work");
+    expect_charged(NULL, command, TOP ";<string>:3:__init__:2", TOP);
+    expect_charged(NULL, command, TOP ";<string>:3:__create_fn__.<locals>.__eq__:2", TOP);
+    expect_charged(NULL, command, TOP ";<string>:1:<lambda>:1", TOP);
+    expect_charged(NULL, command, TOP ";" LIBRARY ";<string>:1:<module>", TOP);
+    expect_charged(NULL, SPAWN, "<string>:1:<module>;" LIBRARY, LIBRARY);
+}
+
+Test(scope, leaves_that_are_not_python_are_never_charged)
+{
+    expect_charged(NULL, NULL, MAIN ";" LIBRARY ";/lib/libz.so:0:deflate", MAIN);
+    expect_charged(NULL, NULL, LIBRARY ";" MARKER_GC, LIBRARY);
+    expect_charged(&(struct profile_options){.all = true}, NULL,
+                   MAIN ";" LIBRARY ";/lib/libz.so:0:deflate", LIBRARY);
+    expect_charged(NULL, NULL, MARKER_NATIVE_THREADS ";/lib/libblas.so:0:dgemm",
+                   "<native threads>:0:<native threads>");
+}
+
+Test(scope, options_change_which_files_are_yours)
+{
+    const char *frames = MAIN ";/app/util.py:2:h;/v/site-packages/flask/a.py:3:k;" LIBRARY;
+    expect_charged(&(struct profile_options){.exclude = "nothing,util"}, NULL, frames, MAIN);
+    expect_charged(&(struct profile_options){.only = "flask"}, NULL, frames,
+                   "/v/site-packages/flask/a.py:3:k");
+    expect_charged(&(struct profile_options){.only = "/app/", .exclude = "util"}, NULL, frames,
+                   MAIN);
+    expect_charged(&(struct profile_options){.all = true, .exclude = "/usr/lib"}, NULL, frames,
+                   "/v/site-packages/flask/a.py:3:k");
+}
+
+Test(scope, a_lambda_or_comprehension_has_the_function_around_it)
+{
+    expect_charged(NULL, NULL, "/a.py:9:Cart.total.<locals>.<lambda>.<locals>.<genexpr>:9",
+                   "/a.py:9:Cart.total");
+    expect_charged(NULL, NULL, "/a.py:9:f.<locals>.g:8", "/a.py:9:f.<locals>.g");
+    expect_charged(NULL, NULL, "/a.py:9:<lambda>:9", "/a.py:9:<module>");
+    expect_charged(NULL, NULL, "/a.py:8:total:7;/a.py:9:<listcomp>:8", "/a.py:9:total");
+}
+
+Test(scope, the_source_names_the_function_when_the_interpreter_cannot)
+{
+    struct profile *profile = profile_new(NULL);
+    struct actor actor = actor_start(profile, (struct casting){0});
+    ACTOR_SPEND(&actor, actor_stack(&actor, LIBRARY ";/a.py:7:<lambda>:7"), 1);
+    actor_tick(&actor, 100);
+    struct source_request request;
+    cr_assert(profile_next_source_request(profile, &request));
+    cr_assert(profile_next_source_request(profile, &request));
+    cr_expect_str_eq(request.path, "/a.py");
+    profile_set_source(profile, request.file_id, SOURCE_PRESENT,
+                       span_of("async def outer(\r\n):\r\n  def inner(): pass\r# note\n\n  if x:\n"
+                               "    return lambda: 1\n"));
+    cr_expect_not(profile_next_source_request(profile, &request));
+    cr_expect_str_eq(row_at(profile, SCOPE_YOURS, "/a.py", 7).place.function, "outer");
+    actor_exit(&actor);
+    profile_free(profile);
+}
