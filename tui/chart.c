@@ -24,7 +24,9 @@ void chart_draw_row(const struct chart *chart, struct pen *pen, int width, int l
     struct pen row = pen_take(pen, width);
     for (int x = 0; x < width && chart->count > 0 && chart->high > chart->low; x++) {
         double value = chart->values[(size_t)x * chart->count / (size_t)width];
-        long steps = lround((value - chart->low) / (chart->high - chart->low) * height * STEPS);
+        /* One step short of the top, so that it does not run into the row above. */
+        long steps =
+            lround((value - chart->low) / (chart->high - chart->low) * (height * STEPS - 1));
         steps = MAX(steps, 1) - level * STEPS;
         pen_repeat(&row, chart->style, bars[MAX(0, MIN(steps, STEPS))], 1);
     }

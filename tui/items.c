@@ -109,16 +109,23 @@ void items_add_sorted(struct screen *screen, struct table *table,
                       struct item (*item_of)(struct table *, struct row *, uint32_t))
 {
     struct list *list = &screen_page(screen)->list;
-    size_t quiet = 0;
-    steady_sort(&screen_page(screen)->steady, table, sheet_order(screen), screen->inverted);
+    enum column_id order = sheet_order(screen);
+    bool filtered = screen->filter.text[0], all = screen->query.scope == SCOPE_ALL || filtered;
+    size_t left_out = 0;
+    steady_sort(&screen_page(screen)->steady, table, order, screen->inverted);
     for (size_t i = 0; i < table->count; i++) {
-        if (screen->reduced && !table->rows[i]->active)
-            quiet++;
+        struct row *row = table->rows[i];
+        /* Start-up alone touches dozens of the interpreter's own lines. */
+        bool wanted = all || row->place.yours || steady_has_figures(table, order, row);
+        if (screen->reduced ? row->active : wanted)
+            items_add(screen, item_of(table, row, 0));
         else
-            items_add(screen, item_of(table, table->rows[i], 0));
+            left_out++;
     }
-    if (quiet > 0 && !screen->filter.text[0])
-        list_add_note(list, list_keep(list, alloc_format("... %zu more with no activity", quiet)));
+    if (left_out > 0 && !filtered)
+        list_add_note(list,
+                      list_keep(list, alloc_format("... %zu more with next to no cost%s", left_out,
+                                                   screen->reduced ? "" : ", outside your code")));
 }
 
 void items_close_table(struct page *page)
@@ -165,11 +172,19 @@ void items_draw_empty(struct screen *screen, struct area area, const char *other
 
 char *items_command(struct span command)
 {
-    size_t size = command.size > 0 ? strnlen((const char *)command.data, command.size) : 0;
-    const uint8_t *slash = size > 0 ? memrchr(command.data, '/', size) : NULL;
-    if (slash)
-        command = (struct span){slash + 1, command.size - (size_t)(slash + 1 - command.data)};
-    return profile_command_text(command);
+    struct buffer shorter = {0};
+    for (int word = 0; word < 2 && command.size > 0; word++) {
+        size_t size = MIN(command.size, strnlen((const char *)command.data, command.size) + 1);
+        const uint8_t *slash = memrchr(command.data, '/', size);
+        size_t folder =
+            slash && (word == 0 || command.data[0] == '/') ? (size_t)(slash + 1 - command.data) : 0;
+        buffer_append(&shorter, (struct span){command.data + folder, size - folder});
+        command = (struct span){command.data + size, command.size - size};
+    }
+    buffer_append(&shorter, command);
+    char *text = profile_command_text(buffer_span(&shorter));
+    buffer_free(&shorter);
+    return text;
 }
 
 struct label items_thread_name(const struct process *process, uint32_t thread_id)

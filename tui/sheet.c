@@ -9,9 +9,13 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#define DEMAND_PERIOD_NS (5 * NS_PER_S)
+
 enum {
     GUTTER = 1,
-    FUNCTION_FROM_WIDTH = 150,
+    FUNCTION_FROM_WIDTH = 170,
+    /* An empty column is shown only if it leaves the text this much more than it asked for. */
+    SPARE_COLUMNS = 10,
     LEAK_RATE_FROM_ROOM = 50,
 };
 
@@ -91,15 +95,35 @@ static enum column_id figure_of(enum column_id id)
     return id == COLUMN_CPU_TREND ? COLUMN_CPU : id == COLUMN_MEMORY_TREND ? COLUMN_NET : id;
 }
 
+static void note_demand(struct sheet *sheet, struct demand demand)
+{
+    struct demand *records[] = {&sheet->recent, &sheet->lasting};
+    for (size_t i = 0; i < COUNT_OF(records); i++) {
+        records[i]->filled |= demand.filled;
+        records[i]->where = MAX(records[i]->where, demand.where);
+        records[i]->function = MAX(records[i]->function, demand.function);
+    }
+}
+
+static void age_demand(struct sheet *sheet, int64_t now_ns)
+{
+    if (now_ns - sheet->renewed_ns < DEMAND_PERIOD_NS)
+        return;
+    sheet->lasting = sheet->recent;
+    sheet->recent = (struct demand){0};
+    sheet->renewed_ns = now_ns;
+}
+
 static void note_filled(struct page *page, const enum column_id *ids, size_t count)
 {
     for (size_t i = page->list.top; i < list_end(&page->list); i++) {
         const struct item *item = &page->list.items.items[i];
         for (size_t c = 0; item->row && c < count; c++) {
             enum column_id id = figure_of(ids[c]);
-            if (!has(page->sheet.filled, ids[c]) && column_measured(id, &item->table->basis) &&
+            if (!has(page->sheet.recent.filled, ids[c]) &&
+                column_measured(id, &item->table->basis) &&
                 column_cell(id, item->row, &item->table->basis, true).text[0])
-                page->sheet.filled |= 1U << ids[c];
+                note_demand(&page->sheet, (struct demand){.filled = 1U << ids[c]});
         }
     }
 }
@@ -112,7 +136,7 @@ static int drop_order(const struct screen *screen, enum column_id id)
     int order = column_get(id)->drop_order;
     if (!column_measured(id, &screen->summary.basis))
         return order + 2000;
-    return has(page->sheet.filled, id) ? order : order + 1000;
+    return has(page->sheet.lasting.filled, id) ? order : order + 1000;
 }
 
 /* Takes the columns from the most important on, each if it still fits. */
@@ -127,7 +151,8 @@ static unsigned choose(const struct screen *screen, const enum column_id *ids, s
                 (best == COLUMN_COUNT || drop_order(screen, ids[c]) < drop_order(screen, best)))
                 best = ids[c];
         considered |= 1U << best;
-        if (column_get(best)->width + 1 <= room || round == 0) {
+        int spare = has(screen_page(screen)->sheet.lasting.filled, best) ? 0 : SPARE_COLUMNS;
+        if (column_get(best)->width + 1 + spare <= room || round == 0) {
             shown |= 1U << best;
             room -= column_get(best)->width + 1;
         }
@@ -182,6 +207,8 @@ struct pen sheet_begin(struct screen *screen, struct area *area, int text_width)
     if (has(sheet->shown, COLUMN_CPU_TREND) || has(sheet->shown, COLUMN_MEMORY_TREND))
         fill_trends(screen, &page->list);
 
+    age_demand(sheet, screen->run.now_ns);
+
     struct pen pen = pen_at(&screen->theme, sheet->heading, 0);
     pen_clear(&pen, STYLE_HEADING);
     pen_take(&pen, GUTTER);
@@ -203,10 +230,10 @@ void sheet_measure_places(struct screen *screen, struct area area)
             continue;
         int where = text_width(span_of(catalog_where(&screen->catalog, place).text));
         int function = place.kind == FRAME_PYTHON ? text_width(span_of(place.function)) : 0;
-        sheet->longest_where = MAX(sheet->longest_where, where);
-        sheet->longest_function = MAX(sheet->longest_function, function);
+        where = MIN(where, area.width / (place.yours ? 4 : 6));
+        note_demand(sheet, (struct demand){.where = where, .function = function});
     }
-    sheet->where_width = MAX(8, MIN(sheet->longest_where, area.width / 5));
+    sheet->where_width = MAX(8, MIN(sheet->lasting.where, area.width / 4));
 }
 
 void sheet_draw_title(struct pen *heading, const char *title, int width)
@@ -224,8 +251,8 @@ void sheet_draw_places(struct screen *screen, struct area area, const char *titl
     sheet_measure_places(screen, rows);
     sheet->function_width = 0;
     if (area.width >= FUNCTION_FROM_WIDTH && page->view != &functions_view)
-        sheet->function_width = MAX(8, MIN(sheet->longest_function, area.width / 9));
-    int text_width = MAX(22, MIN(44, area.width * 3 / 10));
+        sheet->function_width = MAX(8, MIN(sheet->lasting.function, area.width / 9));
+    int text_width = MAX(22, MIN(48, area.width / 3));
 
     struct pen pen =
         sheet_begin(screen, &area, sheet->where_width + 2 + sheet->function_width + text_width);
@@ -242,7 +269,7 @@ void sheet_draw_cells(struct screen *screen, const struct item *item, struct pen
 {
     enum column_id ids[COLUMN_COUNT];
     size_t count = list_columns(screen, ids);
-    pen->hot = item->row && item->row->hot;
+    pen->hot = item->row && item->row->hot && item->place.file;
     pen_right(pen, STYLE_HOT, pen->hot && screen->theme.palette == PALETTE_NONE ? "*" : "", GUTTER);
     for (size_t c = 0; c < count; c++) {
         if (!has(screen_page(screen)->sheet.shown, ids[c]))
@@ -250,6 +277,9 @@ void sheet_draw_cells(struct screen *screen, const struct item *item, struct pen
         struct cell cell = {0};
         if (item->row)
             cell = column_cell(ids[c], item->row, &item->table->basis, screen->theme.ascii);
+        /* The highest bar would run into the row above. */
+        for (char *bar = cell.text; (bar = strstr(bar, "█"));)
+            bar = mempcpy(bar, "▇", strlen("▇"));
         enum style style = strcmp(cell.text, "-") == 0 ? STYLE_FAINT : styles[ids[c]];
         pen_right(pen, style, cell.text, column_get(ids[c])->width);
         pen_take(pen, 1);

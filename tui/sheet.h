@@ -4,13 +4,22 @@
 #include "profile/columns.h"
 #include "tui/list.h"
 
-/* Widths only grow and columns stay once they have had a figure, so that nothing jitters. */
+/* What the rows in view have called for. */
+struct demand {
+    /* The columns with a figure: bits, by enum column_id. */
+    unsigned filled;
+    int where, function;
+};
+
 struct sheet {
+    /* Room is given at once and taken back only after a while, so that nothing jitters: `lasting`
+     * is all that was called for since `renewed_ns`, and in the period before. */
+    struct demand recent, lasting;
+    int64_t renewed_ns;
     /* Bits, by enum column_id. */
-    unsigned filled, shown;
+    unsigned shown;
     /* The function has a column only on a wide screen. */
     int where_width, function_width;
-    int longest_where, longest_function;
     /* As last drawn. */
     struct area heading;
 };

@@ -1,4 +1,5 @@
-/* Keeps rows that are all but equal in the order that they had, so that noise does not swap them.
+/* The order of rows on screen: those that are all but equal keep the order that they had, so that
+ * noise does not swap them, and those with no figure to show come last.
  */
 #pragma once
 
@@ -15,3 +16,4 @@ struct steady {
 };
 
 void steady_sort(struct steady *steady, struct table *table, enum column_id column, bool inverted);
+bool steady_has_figures(const struct table *table, enum column_id id, const struct row *row);

@@ -60,6 +60,22 @@ bool tui_check_terminal(struct error *error)
     return keyboard != NULL;
 }
 
+/* Terminals often send these whatever their terminfo entry says. */
+static void define_common_keys(void)
+{
+    static const struct {
+        const char *bytes;
+        int key;
+    } common[] = {
+        {"\033[A", KEY_UP},   {"\033[B", KEY_DOWN}, {"\033[C", KEY_RIGHT}, {"\033[D", KEY_LEFT},
+        {"\033[H", KEY_HOME}, {"\033OH", KEY_HOME}, {"\033[1~", KEY_HOME}, {"\033[F", KEY_END},
+        {"\033OF", KEY_END},  {"\033[4~", KEY_END}, {"\033[Z", KEY_BTAB},
+    };
+    for (size_t i = 0; i < COUNT_OF(common); i++)
+        if (key_defined(common[i].bytes) == 0)
+            define_key(common[i].bytes, common[i].key);
+}
+
 static void set_modes(bool mouse)
 {
     /* Raw, so that Ctrl-C and Ctrl-Z can be typed into the program. */
@@ -67,6 +83,7 @@ static void set_modes(bool mouse)
     noecho();
     nonl();
     keypad(stdscr, true);
+    define_common_keys();
     nodelay(stdscr, true);
     leaveok(stdscr, true);
     typeahead(-1);
@@ -85,6 +102,9 @@ struct terminal *terminal_open(bool mouse, struct error *error)
     if (!keyboard)
         return NULL;
     setlocale(LC_CTYPE, "");
+    /* With these set, curses would ignore the terminal's real size and every change of it. */
+    unsetenv("LINES");
+    unsetenv("COLUMNS");
     restore_arm(STDOUT_FILENO);
     SCREEN *screen = newterm(NULL, stdout, keyboard);
     if (!screen) {
@@ -148,11 +168,27 @@ static bool read_mouse(struct input *input)
     return input->kind != INPUT_CLICK || (event.bstate & BUTTON1_PRESSED);
 }
 
+/* After an Esc, drops the rest of a sequence that curses does not know: its bytes are not keys. */
+static bool skip_unknown_sequence(void)
+{
+    int next = getch();
+    if (next != '[') {
+        if (next != ERR)
+            ungetch(next);
+        return false;
+    }
+    while ((next = getch()) != ERR && next < '@')
+        continue;
+    return true;
+}
+
 bool terminal_read(struct input *input)
 {
     wint_t key;
     for (int kind; (kind = get_wch(&key)) != ERR;) {
         bool function = kind == KEY_CODE_YES;
+        if (!function && key == ESCAPE_KEY && skip_unknown_sequence())
+            continue;
         *input = (struct input){.key = function ? FUNCTION_KEY((int)key) : (int)key};
         if (function && key == KEY_RESIZE)
             input->kind = INPUT_RESIZE;

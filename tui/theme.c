@@ -8,6 +8,8 @@
 enum {
     OWN = -1,
     SELECTION_256 = 153,
+    /* Paler, for red to stand out on. */
+    HOT_SELECTION_256 = 195,
     BLACK_256 = 16,
     WHITE_256 = 231,
 };
@@ -107,7 +109,7 @@ static struct look look_selected(const struct theme *theme, enum style style)
     if (theme->palette == PALETTE_NONE)
         look.attributes |= A_REVERSE;
     else if (style == STYLE_HOT)
-        look.background = rich ? SELECTION_256 : COLOR_WHITE;
+        look.background = rich ? HOT_SELECTION_256 : COLOR_WHITE;
     else if (look.background == OWN)
         look = rich ? (struct look){0, BLACK_256, SELECTION_256}
                     : (struct look){0, COLOR_BLACK, COLOR_WHITE};

@@ -63,10 +63,16 @@ static void refresh(struct screen *screen, struct pace *pace)
                           .cost_ns = clock_read(CLOCK_THREAD_CPUTIME_ID) - before};
 }
 
-static void fit_program(const struct screen *screen)
+/* `given` is the size that the program's terminal was last set to. */
+static void fit_program(const struct screen *screen, struct area *given)
 {
-    if (screen->session && session_has_program(screen->session))
-        session_resize(screen->session, MAX(1, screen->area.height - BAR_ROWS), screen->area.width);
+    struct area wanted = {.height = MAX(1, screen->area.height - BAR_ROWS),
+                          .width = screen->area.width};
+    if (!screen->session || !session_has_program(screen->session) ||
+        (wanted.height == given->height && wanted.width == given->width))
+        return;
+    session_resize(screen->session, wanted.height, wanted.width);
+    *given = wanted;
 }
 
 static bool take_input(struct screen *screen)
@@ -78,7 +84,6 @@ static bool take_input(struct screen *screen)
             continue;
         }
         screen->area = terminal_begin_frame();
-        fit_program(screen);
         screen_refresh(screen);
     }
     return any;
@@ -88,8 +93,9 @@ static void loop(struct screen *screen)
 {
     struct session *session = screen->session;
     struct pace pace = {0};
-    fit_program(screen);
+    struct area program_size = {0};
     for (bool changed = true; !screen->leaving;) {
+        fit_program(screen, &program_size);
         if (changed)
             screen_draw(screen);
         enum wakeup wakeup = terminal_wait(screen->terminal, session ? session_fd(session) : -1,

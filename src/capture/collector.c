@@ -147,6 +147,7 @@ void collector_pump(struct collector *collector)
 {
     struct epoll_event events[64];
     int count = epoll_wait(collector->poller, events, COUNT_OF(events), 0);
+    size_t viewers = collector->viewers;
     bool due = false;
     for (int i = 0; i < count; i++) {
         int fd = events[i].data.fd;
@@ -163,7 +164,7 @@ void collector_pump(struct collector *collector)
         collector_drain(collector);
         due = true;
     }
-    if (due)
+    if (due || collector->viewers > viewers)
         update_viewers(collector);
 }
 

@@ -22,6 +22,7 @@ from harness import (  # noqa: E402
     running,
     wait_until,
 )
+from harness.recorded import recording, replay  # noqa: E402, F401
 
 ROOT = Path(__file__).resolve().parents[2]
 RUN_TIMEOUT_S = 120

@@ -64,7 +64,7 @@ static void add_section(struct screen *screen, enum section section, const char 
 {
     struct page *page = screen_page(screen);
     struct detail_page *state = page->state;
-    size_t shown = (size_t)MAX(2, screen->area.height / 10);
+    size_t shown = (size_t)MAX(2, screen->area.height / 8);
     if (state->expanded[section] || screen->filter.text[0] || table->count <= shown + 1)
         shown = table->count;
     if (table->count > 0)

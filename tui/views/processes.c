@@ -52,7 +52,6 @@ static void draw_row(struct screen *screen, const struct item *item, struct pen 
         rss = cell_bytes((double)process->status.rss_bytes, false);
 
     sheet_draw_cells(screen, item, pen);
-    pen->hot = false;
     pen_right(pen, STYLE_MEMORY, rss.text, RSS_WIDTH);
     pen_right(pen, row->thread ? STYLE_FAINT : STYLE_ACCENT, number, ID_WIDTH + 1);
     pen_format(pen, busy ? STYLE_GOOD : STYLE_FAINT, " %-*s ", STATE_WIDTH, state);

@@ -16,9 +16,12 @@ void source_index_refresh(struct source_index *index, struct screen *screen)
     table_query(&index->files, screen->profile, &screen->query, TABLE_FILES);
     table_query(&index->functions, screen->profile, &screen->query, TABLE_FUNCTIONS);
     size_t kept = 0;
-    for (size_t i = 0; i < index->files.count; i++)
-        if (index->files.rows[i]->place.kind == FRAME_PYTHON)
-            index->files.rows[kept++] = index->files.rows[i];
+    for (size_t i = 0; i < index->files.count; i++) {
+        struct row *file = index->files.rows[i];
+        if (file->place.kind == FRAME_PYTHON &&
+            (file->place.yours || file->active || screen->query.scope == SCOPE_ALL))
+            index->files.rows[kept++] = file;
+    }
     index->files.count = kept;
 }
 

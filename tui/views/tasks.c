@@ -39,11 +39,10 @@ static void draw_block(struct screen *screen, const struct item *item, struct pe
 static void draw_group(struct screen *screen, const struct item *item, struct pen *pen)
 {
     const struct task_group *group = item->data;
+    const struct tasks_page *state = screen_page(screen)->state;
+    double average = basis_percent(&state->tasks.basis, group->wait_ns) / 100;
     pen_format(pen, STYLE_STRONG, "%7" PRIu64, group->count);
-    pen_format(pen, STYLE_WAIT, " %8s %8.1f", cell_duration(group->wait_ns).text,
-               basis_rate(&((struct tasks_page *)screen_page(screen)->state)->tasks.basis,
-                          group->wait_ns) /
-                   (double)NS_PER_S);
+    pen_format(pen, STYLE_WAIT, " %8.1f %8s", average, cell_duration(group->wait_ns).text);
     draw_place(screen, item, pen);
     if (group->awaited_line_id && group->awaited_line_id != group->line_id)
         pen_field(pen, "  in ", STYLE_FAINT, "%s",
@@ -81,7 +80,7 @@ static void refresh(struct screen *screen, struct page *page)
         add_heading(&page->list,
                     alloc_format("%" PRIu64 " task%s, by the line that they await on", count,
                                  count == 1 ? "" : "s"),
-                    "  TASKS   WAITED  AVERAGE");
+                    "    NOW  AVERAGE   WAITED");
     for (size_t i = 0; i < state->tasks.groups.count; i++) {
         const struct task_group *group = &state->tasks.groups.items[i];
         add_row(screen, items_leading_to(screen, group->line_id, 1 + group->awaited_line_id),

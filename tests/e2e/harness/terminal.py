@@ -16,6 +16,7 @@ ESCAPE = re.compile(r"(\x1b\[[\d;:]*m|[\x0e\x0f])")
 FLAGS = {1: "bold", 2: "dim", 4: "underline", 7: "reverse"}
 FLAGS_OFF = {22: ("bold", "dim"), 24: ("underline",), 27: ("reverse",)}
 REDS = {1, 9, 88, 124, 160, 167, 196, 203}  # in the 256-colour palette
+SELECTION = {7, 153, 195}
 CONFIG = """
 set -g status off
 set -g remain-on-exit on
@@ -98,6 +99,13 @@ class Screen:
         row = self.row(text)
         start = self.lines[row].index(text)
         return self.cells[row][start : start + len(text)]
+
+    def selected(self):
+        """The line under pytop's selection bar, or "" without one."""
+        for line, row in zip(self.lines, self.cells):
+            if row and (row[0].bg in SELECTION or row[0].reverse):
+                return line
+        return ""
 
     def is_hot(self, text):
         """Whether `text` is shown, and in bold red."""

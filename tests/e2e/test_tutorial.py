@@ -1,0 +1,55 @@
+"""The three jobs of docs/tutorial.md, with the keys that it gives."""
+
+import re
+import sys
+from pathlib import Path
+
+import pytest
+from harness import free_port, is_listening, running, tagged_line, wait_until
+
+
+@pytest.fixture
+def folder(root):
+    return root / "examples/tutorial"
+
+
+def at(path, tag):
+    return f"{path.name}:{tagged_line(path, tag)}"
+
+
+@pytest.mark.software
+def test_a_slow_endpoint_and_a_leak_under_gunicorn(pytop, terminal, folder):
+    shop, port = folder / "shop.py", free_port()
+    gunicorn = Path(sys.executable).with_name("gunicorn")
+    window = terminal(pytop, gunicorn, "-w", "2", "-b", f"127.0.0.1:{port}", "shop:app", cwd=folder)
+    wait_until(lambda: is_listening(port), "gunicorn")
+    with running([sys.executable, folder / "customers.py", str(port)]):
+        window.wait_for(f"leak at {at(shop, 'leak')}")
+        window.wait_for(lambda screen: screen.is_hot(at(shop, "helper")))
+        window.press("Enter")
+        screen = window.wait_for("Reached from")
+        assert at(shop, "slow") in screen.lines[screen.row("Reached from") + 1]
+        window.press("5")
+        screen = window.wait_for("Likely leaks")
+        assert at(shop, "leak") in screen.selected()
+
+
+@pytest.mark.software
+def test_a_hidden_copy_in_pandas(pytop, terminal, folder):
+    line = at(folder / "sensors.py", "copy")
+    window = terminal(pytop, sys.executable, "sensors.py", cwd=folder)
+    screen = window.wait_for(lambda screen: line in screen.selected() and screen.is_hot(line))
+    end = screen.line("WHERE").index("COPY MB/s") + len("COPY MB/s")
+    assert float(screen.selected()[:end].split()[-1]) > 30
+    window.press("Enter")
+    window.wait_for(re.compile(r"Copies +\d.*frame.py:\d+", re.S))
+
+
+def test_a_blocked_event_loop(pytop, python, terminal, folder):
+    service = folder / "service.py"
+    window = terminal(pytop, python, "service.py", cwd=folder)
+    window.wait_for(f"event loop blocked at {at(service, 'block')}")
+    window.press("7")
+    window.wait_for(re.compile(rf"^ +(4\d|50) .*{at(service, 'idle')}", re.M))
+    window.press("Enter")
+    assert "read_settings()" in window.wait_for("Called from").selected()
