@@ -123,7 +123,10 @@ void charge_cpu(struct sampler *sampler, struct cpu_sample sample)
     loop_block_see(sampler, watch,
                    (struct loop_sighting){stack, event->loop_turns, event->coroutine,
                                           event->time_ns, found.in_callback});
+    int64_t weight = watch_pay(&watch->cpu_debt_ns, event->weight_ns);
+    weight += watch_pay_arrears(sampler, watch, 2);
     watch->cpu_stack = stack;
+    watch->cpu_metric = native ? METRIC_NATIVE : METRIC_PYTHON;
     watch->ran_since_wait = true;
     sampler->samples++;
 
@@ -131,7 +134,7 @@ void charge_cpu(struct sampler *sampler, struct cpu_sample sample)
         .stack = event->collecting ? stacks_marked(sampler, stack, MARKER_GC) : stack,
         .thread = watch->id,
     };
-    split(&entry, event, watch_pay(&watch->cpu_debt_ns, event->weight_ns), native);
+    split(&entry, event, weight, native);
     /* With no foreign address on its C stack, a sample of Python time has nothing to unwind for. */
     bool worth_unwinding = !event->collecting && (native || modules || event->system_share);
     if (worth_unwinding && send_for_unwinding(sampler, sample, &entry))

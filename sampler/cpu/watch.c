@@ -5,6 +5,8 @@
 #include "sampler/stream/thread_report.h"
 
 #define DEBT_SHARE 8
+/* Two ticks: what sampling alone can leave owing. */
+#define CHANCE_DEBT_NS (8 * NS_PER_MS)
 /* More than this, and no thread that could take it over is being sampled. */
 #define MAX_ESTATE_NS (200 * NS_PER_MS)
 
@@ -38,6 +40,16 @@ int64_t watch_pay(int64_t *debt_ns, int64_t nominal_ns)
         extra = -nominal_ns;
     *debt_ns -= extra;
     return nominal_ns + extra;
+}
+
+int64_t watch_pay_arrears(struct sampler *sampler, struct watch *watch, int parts)
+{
+    int64_t arrears = watch->cpu_debt_ns - CHANCE_DEBT_NS;
+    if (arrears <= 0 || !watch->cpu_stack)
+        return 0;
+    watch->cpu_debt_ns -= arrears;
+    totals_at(sampler, watch->cpu_stack, watch->id)[watch->cpu_metric] += arrears / parts;
+    return arrears - arrears / parts;
 }
 
 static uint32_t frameless_stack(struct sampler *sampler, bool is_pythons)
@@ -75,13 +87,14 @@ static void settle_estate(struct sampler *sampler, bool is_pythons)
     estate->cpu_debt_ns = 0;
 }
 
-static void bequeath(struct watches *watches, struct watch *watch, int64_t clock_ns)
+static void bequeath(struct sampler *sampler, struct watch *watch, int64_t clock_ns)
 {
     if (clock_ns > watch->charged_clock_ns) {
         watch->cpu_debt_ns += clock_ns - watch->charged_clock_ns;
         watch->charged_clock_ns = clock_ns;
     }
-    watches->estates[watch->is_pythons].cpu_debt_ns += watch->cpu_debt_ns;
+    watch_pay_arrears(sampler, watch, 1);
+    sampler->watches.estates[watch->is_pythons].cpu_debt_ns += watch->cpu_debt_ns;
     watch->cpu_debt_ns = 0;
 }
 
@@ -92,7 +105,7 @@ void watch_retire(struct sampler *sampler, int index)
     const struct thread *thread = &agent.shared->threads.all[index];
     struct estate *estate = &watches->estates[watch->is_pythons];
 
-    bequeath(watches, watch, thread->end_clock_ns);
+    bequeath(sampler, watch, thread->end_clock_ns);
     if (estate->cpu_debt_ns > MAX_ESTATE_NS)
         settle_estate(sampler, watch->is_pythons);
     if (watch->is_pythons && thread->end_clock_ns) {
@@ -112,7 +125,7 @@ void watch_settle_all(struct sampler *sampler)
     const struct threads *threads = &agent.shared->threads;
     for (int index = 0; index < threads->used; index++)
         if (threads->phases[index] == PHASE_LIVE)
-            bequeath(&sampler->watches, watch_of(sampler, index),
+            bequeath(sampler, watch_of(sampler, index),
                      clock_read(thread_clock(threads->all[index].tid, THREAD_CLOCK_PRECISE)));
     settle_estate(sampler, false);
     settle_estate(sampler, true);

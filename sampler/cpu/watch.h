@@ -10,6 +10,7 @@
 #include "sampler/cpu/loop_block.h"
 #include "sampler/cpu/threads.h"
 #include "sampler/stream/descriptors.h"
+#include "wire/metric.h"
 #include "wire/record.h"
 
 #define THREAD_NAME_SIZE 64
@@ -32,6 +33,8 @@ struct watch {
 
     /* Where it was last seen waiting and running, or 0. */
     uint32_t wait_stack, cpu_stack;
+    /* Whether it last ran Python or native code. */
+    enum metric cpu_metric;
     bool ran_since_wait;
     uintptr_t thread_state;
     int64_t next_search_ns;
@@ -75,6 +78,11 @@ struct watch *watch_of(struct sampler *sampler, int index);
 
 /* What to charge for a sample that stands for `nominal_ns`. */
 int64_t watch_pay(int64_t *debt_ns, int64_t nominal_ns);
+
+/* On a crowded core a thread can run between ticks for a long time, and so go unsampled. What it
+ * owes beyond chance was spent since its last sample: this gives one part in `parts` of that to the
+ * last sample's stack, and returns the rest for the caller to charge. */
+int64_t watch_pay_arrears(struct sampler *sampler, struct watch *watch, int parts);
 
 /* Where time goes when the thread has no Python frames. */
 uint32_t watch_frameless_stack(struct sampler *sampler, const struct watch *watch);
