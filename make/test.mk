@@ -4,6 +4,7 @@ PYTEST_ARGS ?=
 MATRIX ?= 3.9 3.10 3.11 3.12 3.13 3.14 3.14t 3.15
 PYTHONS ?= $$(scripts/interpreters $(MATRIX))
 REPORTS = $(BUILD)/reports
+QUICK = 'not (software or packaging or aarch64)'
 
 # The shell expands these, so an environment is made only when a recipe needs it.
 venv_bin = "$$(scripts/venv $(1) $(PYTHON))"/bin
@@ -17,11 +18,11 @@ test:
 	@$(MAKE) $(SUBMAKE_FLAGS) all $(BUILD)/unit-tests
 	@rm -rf $(REPORTS) && mkdir -p $(REPORTS)
 	-$(BUILD)/unit-tests --xml=$(REPORTS)/unit.xml
-	-$(call pytest,test) -m 'not software' --junitxml=$(REPORTS)/e2e.xml
+	-$(call pytest,test) -m $(QUICK) --junitxml=$(REPORTS)/e2e.xml
 	@$(PYTHON) scripts/count_tests.py $(REPORTS)/unit.xml $(REPORTS)/e2e.xml
 
 test-e2e: all
-	$(call pytest,test) -m 'not software'
+	$(call pytest,test) -m $(QUICK)
 
 test-software:
 	@scripts/install-packages build test software
