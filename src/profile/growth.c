@@ -29,6 +29,8 @@
 #define LEAST_LATE_SIGNIFICANCE 3.5
 /* All the growth, in multiples of the deepest fall. */
 #define LEAST_SWINGS 2.0
+/* Growth that falls by this factor from each half stretch to the next is levelling off. */
+#define LEVELLING_FACTOR 1.25
 
 struct series {
     const struct growth_point *points;
@@ -42,6 +44,8 @@ struct stretch {
     double lows[PARTS], highs[PARTS];
     /* The highest level before it, and the deepest fall within it. */
     double earlier_high, fall;
+    /* The point in force half its length before it. */
+    size_t earlier;
 };
 
 static struct stretch cut(const struct series *series, int64_t length_ns)
@@ -55,6 +59,8 @@ static struct stretch cut(const struct series *series, int64_t length_ns)
         double low = series->points[at].bytes, high = low;
         while (at + 1 < series->count && series->times_ns[at + 1] <= until_ns) {
             at++;
+            if (series->times_ns[at] <= end_ns - length_ns / 2 * 3)
+                stretch.earlier = at;
             low = fmin(low, series->points[at].bytes);
             high = fmax(high, series->points[at].bytes);
             if (part >= 0) {
@@ -73,37 +79,68 @@ static struct stretch cut(const struct series *series, int64_t length_ns)
     return stretch;
 }
 
-/* A block that is born and freed within the stretch cancels itself, so the noise in a change of
- * level comes from the blocks that were there before, and from those that replaced them. */
-static double noise_of(struct growth_point from, struct growth_point to)
+static double rate_between(const struct series *series, size_t from, size_t to)
 {
+    int64_t span_ns = number_max(series->times_ns[to] - series->times_ns[from], 1);
+    return (series->points[to].bytes - series->points[from].bytes) / (double)span_ns;
+}
+
+/* How far the steps from the start of `part` on stray from the stretch's even growth. */
+static double scatter_of(const struct series *series, const struct stretch *stretch, int part)
+{
+    double rate = rate_between(series, stretch->borders[0], stretch->borders[PARTS]), sum = 0;
+    for (size_t at = stretch->borders[part]; at < stretch->borders[PARTS]; at++) {
+        double stray = series->points[at + 1].bytes - series->points[at].bytes -
+                       rate * (double)(series->times_ns[at + 1] - series->times_ns[at]);
+        sum += stray * stray;
+    }
+    return sqrt(sum);
+}
+
+/* The noise in the change of level from the start of `part` on. It comes from the blocks that were
+ * there before and from those that replaced them. Frees overstate that where the line also makes
+ * short-lived blocks, which cancel themselves and so leave no scatter. */
+static double noise_of(const struct series *series, const struct stretch *stretch, int part)
+{
+    struct growth_point from = series->points[stretch->borders[part]];
+    struct growth_point to = series->points[stretch->borders[PARTS]];
     double unit = fmin(fmax(to.bytes / fmax(to.born - to.freed, 1), LEAST_UNIT), MOST_UNIT);
     double replaced = fmin(to.freed - from.freed, fmax(from.bytes, 0) / unit);
-    return unit * sqrt(2 * fmax(replaced, 0));
+    return fmin(unit * sqrt(2 * fmax(replaced, 0)), scatter_of(series, stretch, part));
+}
+
+/* A cache with a bounded set of keys fills ever more slowly, and never quite stops. */
+static bool is_levelling_off(const struct series *series, const struct stretch *stretch)
+{
+    size_t start = stretch->borders[0], middle = stretch->borders[PARTS / 2];
+    size_t end = stretch->borders[PARTS];
+    double first_rate = rate_between(series, start, middle);
+    return series->points[end].bytes < 2 * series->points[start].bytes &&
+           rate_between(series, stretch->earlier, start) > LEVELLING_FACTOR * first_rate &&
+           first_rate > LEVELLING_FACTOR * rate_between(series, middle, end);
 }
 
 /* The weakest of the tests, as a ratio to what it needs: 1 or more is a leak. */
 static double strength_of(const struct series *series, const struct stretch *stretch)
 {
     const double *lows = stretch->lows, *highs = stretch->highs;
-    struct growth_point first = series->points[stretch->borders[0]];
     struct growth_point last = series->points[stretch->borders[PARTS]];
     double climb = (lows[PARTS - 1] - lows[0]) / (PARTS - 1), grown = climb * PARTS;
-    if (climb <= 0)
+    if (climb <= 0 || is_levelling_off(series, stretch))
         return 0;
-    double strength = grown / fmax(LEAST_GROWTH, LEAST_SIGNIFICANCE * noise_of(first, last));
+    double strength = grown / fmax(LEAST_GROWTH, LEAST_SIGNIFICANCE * noise_of(series, stretch, 0));
     /* A level that swings is seen only now and then, so its lows can climb by chance. */
     strength = fmin(strength, grown / fmax(LEAST_SWINGS * stretch->fall, 1));
     for (int part = 1; part < PARTS; part++)
         strength = fmin(strength, (lows[part] - lows[part - 1]) / (LEAST_CLIMB * climb));
     /* A cache that has just filled starts to free, and its noise must not pass for growth. */
-    struct growth_point late = series->points[stretch->borders[PARTS - 1]];
     double last_climb = highs[PARTS - 1] - highs[PARTS - 2];
-    double needed = fmin(LEAST_LAST_CLIMB * climb + noise_of(late, last), climb * 0.75);
+    double needed =
+        fmin(LEAST_LAST_CLIMB * climb + noise_of(series, stretch, PARTS - 1), climb * 0.75);
     strength = fmin(strength, last_climb / needed);
-    struct growth_point middle = series->points[stretch->borders[PARTS / 2]];
+    double late_noise = noise_of(series, stretch, PARTS / 2);
     strength = fmin(strength, (highs[PARTS - 1] - highs[PARTS / 2 - 1]) /
-                                  fmax(LEAST_LATE_SIGNIFICANCE * noise_of(middle, last), 1));
+                                  fmax(LEAST_LATE_SIGNIFICANCE * late_noise, 1));
     /* What it grew by must still be there, and be more than it has held and freed before. */
     strength = fmin(strength, (last.bytes - lows[0]) / (0.75 * grown));
     return fmax(fmin(strength, (highs[PARTS - 1] - stretch->earlier_high) / (0.5 * grown)), 0);

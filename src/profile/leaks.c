@@ -11,6 +11,8 @@
 #define REUSE_DIVISOR 200
 #define LEAST_REUSE_NS (400 * NS_PER_MS)
 #define MOST_REUSE_NS (5 * NS_PER_S)
+/* A child that ends this near the end of the run was shut down with it. */
+#define SHUTDOWN_NS (3 * NS_PER_S)
 
 struct candidate {
     uint32_t line_id;
@@ -28,13 +30,21 @@ static int compare_candidates(const void *left, const void *right)
                               : NUMBER_ORDER(a->line_id, b->line_id);
 }
 
+static bool has_ended(const struct profile *profile)
+{
+    return !profile->processes.live || profile->exit_ns;
+}
+
 static struct candidates find_candidates(const struct profile *profile, enum scope scope)
 {
     struct candidates found = {0};
-    for (uint32_t id = 1; id < profile->code.lines.count; id++)
-        if (profile->code.lines.items[id].held[scope] >= LEAST_HELD_BYTES)
-            ARRAY_PUSH(found.all,
-                       (struct candidate){id, profile->code.lines.items[id].held[scope]});
+    bool had_workers = has_ended(profile) && profile->processes.last_id > 1;
+    for (uint32_t id = 1; id < profile->code.lines.count; id++) {
+        int64_t held = had_workers ? model_peak(profile, id, scope)
+                                   : profile->code.lines.items[id].held[scope];
+        if (held >= LEAST_HELD_BYTES)
+            ARRAY_PUSH(found.all, (struct candidate){id, held});
+    }
     if (found.all.count > MAX_CANDIDATES) {
         qsort(found.all.items, found.all.count, sizeof(struct candidate), compare_candidates);
         found.all.count = MAX_CANDIDATES;
@@ -47,7 +57,18 @@ struct series_set {
     struct growth_point *points;
     int64_t *times_ns;
     size_t room, count;
+    /* By candidate: how many points precede the exit of a worker that held its bytes; or 0. */
+    size_t *before_shutdown;
+    int64_t shutdown_ns;
 };
+
+static bool is_shut_down(const struct series_set *set, const struct scan *scan)
+{
+    if (scan->slice->end_ns < set->shutdown_ns)
+        return false;
+    const struct process *process = profile_process(scan->profile, scan->entry.process);
+    return process && process->end_ns >= set->shutdown_ns && process->end_ns <= scan->slice->end_ns;
+}
 
 static void add_slice(struct series_set *set, struct scan *scan, const uint32_t *places)
 {
@@ -64,6 +85,9 @@ static void add_slice(struct series_set *set, struct scan *scan, const uint32_t 
         point->bytes += (double)cost.values[METRIC_LIVE];
         point->born += (double)cost.values[METRIC_BLOCKS_BORN];
         point->freed += (double)cost.values[METRIC_BLOCKS_FREED];
+        if (cost.values[METRIC_LIVE] < 0 && !set->before_shutdown[place - 1] &&
+            is_shut_down(set, scan))
+            set->before_shutdown[place - 1] = set->count;
     }
 }
 
@@ -82,17 +106,19 @@ static struct series_set gather(const struct profile *profile, enum scope scope,
                                 const struct candidates *candidates)
 {
     size_t lines = candidates->all.count, room = profile->history.slices.count + 2;
+    int64_t last_ns = last_moment(profile);
     struct series_set set = {
         .points = alloc_zeroed(lines * room, sizeof *set.points),
         .times_ns = alloc_zeroed(room, sizeof *set.times_ns),
         .room = room,
         .count = 1,
+        .before_shutdown = alloc_zeroed(lines, sizeof *set.before_shutdown),
+        .shutdown_ns = has_ended(profile) ? last_ns - SHUTDOWN_NS : INT64_MAX,
     };
     uint32_t *places = alloc_zeroed(profile->code.lines.count, sizeof *places);
     for (size_t i = 0; i < lines; i++)
         places[candidates->all.items[i].line_id] = (uint32_t)i + 1;
     set.times_ns[0] = profile->start_ns;
-    int64_t last_ns = last_moment(profile);
     struct scan scan = scan_start(profile, &(struct query){.scope = scope});
     for (; lines && scan_next_slice(&scan); set.count++) {
         set.times_ns[set.count] =
@@ -103,6 +129,21 @@ static struct series_set gather(const struct profile *profile, enum scope scope,
     }
     free(places);
     return set;
+}
+
+/* A server stops its workers before itself. Their bytes go with them, but were never freed. */
+static struct leak judge(const struct series_set *set, size_t index, bool ended)
+{
+    const struct growth_point *points = &set->points[index * set->room];
+    struct leak leak = growth_judge(points, set->times_ns, set->count, ended);
+    size_t count = set->before_shutdown[index];
+    if (!count)
+        return leak;
+    struct growth_point then = points[count - 1], last = points[set->count - 1];
+    if (last.born - last.freed < (then.born - then.freed) / 2)
+        return leak;
+    struct leak earlier = growth_judge(points, set->times_ns, count, true);
+    return earlier.likelihood > leak.likelihood ? earlier : leak;
 }
 
 static int compare_leaks(const void *left, const void *right)
@@ -144,10 +185,9 @@ static const struct leak_findings *find(struct profile *profile, enum scope scop
         return findings;
     struct candidates candidates = find_candidates(profile, scope);
     struct series_set set = gather(profile, scope, &candidates);
-    bool ended = !profile->processes.live || profile->exit_ns;
     findings->all.count = 0;
     for (size_t i = 0; i < candidates.all.count; i++) {
-        struct leak leak = growth_judge(&set.points[i * set.room], set.times_ns, set.count, ended);
+        struct leak leak = judge(&set, i, has_ended(profile));
         leak.line_id = candidates.all.items[i].line_id;
         if (leak.likelihood > 0)
             ARRAY_PUSH(findings->all, leak);
@@ -158,6 +198,7 @@ static const struct leak_findings *find(struct profile *profile, enum scope scop
     free(candidates.all.items);
     free(set.points);
     free(set.times_ns);
+    free(set.before_shutdown);
     return findings;
 }
 

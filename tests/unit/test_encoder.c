@@ -173,7 +173,7 @@ Test(encoder, a_viewer_with_another_scope_gets_its_own_peaks)
 Test(encoder, two_collectors_merge_into_one_profile)
 {
     struct profile *first = shop_profile(), *second = profile_new(NULL), *both = profile_new(NULL);
-    struct actor actor = actor_start(second, (struct casting){0});
+    struct actor actor = actor_start(second, (struct casting){.key = 77});
     ACTOR_SPEND(&actor, actor_stack(&actor, SHOP ":7:total:6"), [METRIC_PYTHON] = NS_PER_S);
     actor_tick(&actor, 10000);
     struct viewer viewers[] = {join(first, both), join(second, both)};

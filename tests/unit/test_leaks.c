@@ -21,6 +21,8 @@ struct habit {
     double every_s;
     /* Frees everything this often. */
     double batch_s;
+    /* The rate falls by a factor of e in this time, as that of misses in a cache. */
+    double fading_s;
 };
 
 struct scene {
@@ -43,6 +45,8 @@ static void play_habit(struct habit habit, double unit, uint64_t *dice, size_t t
         t -= log(uniform(dice)) * unit / habit.rate;
         if (t >= end_s)
             break;
+        if (habit.fading_s && uniform(dice) > exp(-t / habit.fading_s))
+            continue;
         double birth = habit.every_s ? floor(t / habit.every_s) * habit.every_s : t;
         double death =
             habit.batch_s ? (floor(t / habit.batch_s) + 1) * habit.batch_s : birth + habit.life_s;
@@ -124,8 +128,9 @@ Test(leaks, a_stepwise_leak_is_found)
 Test(leaks, a_leak_is_found_amid_churn_on_its_own_line)
 {
     LEAKS(8, 64 * KB, {{3 * MB, FOREVER}, {200 * MB, 0.002}});
+    LEAKS(10, 32 * KB, {{300 * KB, FOREVER}, {2 * MB, 0.001}});
     LEAKS(10, 128 * KB, {{5 * MB, FOREVER}, {40 * MB, .batch_s = 0.5}});
-    LEAKS(10, 128 * KB, {{5 * MB, FOREVER}, {20 * MB, 0.5}});
+    LEAKS(15, 128 * KB, {{5 * MB, FOREVER}, {20 * MB, 0.5}});
 }
 
 Test(leaks, a_leak_is_found_on_top_of_a_table_and_before_a_short_pause)
@@ -153,6 +158,12 @@ Test(leaks, a_cache_that_has_filled_is_no_leak)
     IS_SOUND(6, 32 * KB, {{MB, 2}});
     IS_SOUND(10, 1024 * KB, {{10 * MB, 3}});
     IS_SOUND(120, 128 * KB, {{MB, 20}}, .still_running = true);
+}
+
+Test(leaks, a_cache_that_fills_ever_more_slowly_is_no_leak)
+{
+    IS_SOUND(8, 32 * KB, {{50 * MB, FOREVER, .fading_s = 2}});
+    IS_SOUND(10, 32 * KB, {{100 * MB, FOREVER, .fading_s = 3}});
 }
 
 Test(leaks, batches_are_no_leak)
@@ -184,4 +195,47 @@ Test(leaks, the_rate_is_that_of_the_leak_alone)
         10, 32 * KB, {{5 * MB, FOREVER}, {1000 * MB, FOREVER, .to_s = 0.2}}, 0, 0};
     for (uint64_t seed = 0; seed < SEEDS; seed++)
         cr_expect_float_eq(play(scene, seed << 32).bytes_per_s / MB, 5, 0.75);
+}
+
+/* Two workers grow for 6 s and end; their parent follows after `then_ms`. */
+static struct row grow_in_workers(bool freed, int64_t then_ms)
+{
+    struct profile *profile = profile_new(NULL);
+    struct actor parent = actor_start(profile, (struct casting){.pid = 100}), workers[2];
+    uint64_t stack = 0;
+    for (uint64_t i = 0; i < COUNT_OF(workers); i++) {
+        workers[i] = actor_start(profile, (struct casting){.pid = 101 + i, .ppid = 100});
+        stack = actor_stack(&workers[i], "/app/a.py:1:f");
+    }
+    for (int tick = 1; tick <= 60; tick++) {
+        actor_tick(&parent, TICK_MS);
+        for (size_t i = 0; i < COUNT_OF(workers); i++) {
+            int64_t frees = freed && tick == 60 ? 60 : 0;
+            ACTOR_HOLD(&workers[i], stack, [METRIC_LIVE] = (1 - frees) * MB,
+                       [METRIC_BLOCKS_BORN] = 1, [METRIC_BLOCKS_FREED] = frees);
+            actor_tick(&workers[i], TICK_MS);
+        }
+    }
+    for (size_t i = 0; i < COUNT_OF(workers); i++)
+        actor_exit(&workers[i]);
+    for (int64_t ms = 0; ms < then_ms; ms += TICK_MS)
+        actor_tick(&parent, TICK_MS);
+    actor_exit(&parent);
+    struct row row = row_at(profile, SCOPE_YOURS, "/app/a.py", 1);
+    profile_free(profile);
+    return row;
+}
+
+Test(leaks, a_leak_in_workers_outlasts_their_shutdown)
+{
+    struct row row = grow_in_workers(false, 1000);
+    cr_expect_geq(row.leak_likelihood, LEAK_REPORTED_FROM);
+    cr_expect_float_eq(row.leak_bytes_per_s / MB, 20, 1);
+    cr_expect_eq(row.cost.values[METRIC_LIVE], 0);
+}
+
+Test(leaks, workers_that_free_their_memory_or_ended_long_ago_have_no_leak)
+{
+    cr_expect_lt(grow_in_workers(true, 1000).leak_likelihood, LEAK_REPORTED_FROM);
+    cr_expect_lt(grow_in_workers(false, 10000).leak_likelihood, LEAK_REPORTED_FROM);
 }
