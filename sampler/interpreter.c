@@ -103,7 +103,7 @@ static enum interpreter_verdict inspect(struct interpreter *interpreter, void *h
         return INTERPRETER_REFUSED;
     }
     struct own_reader own;
-    own_reader_begin(&own, &interpreter->runtime, false);
+    own_reader_begin(&own, &interpreter->runtime, 0);
     const char *fault = py_runtime_open(&interpreter->runtime, &own.reader, layout, lookup, handle);
     if (!fault && !bind_functions(interpreter, handle))
         fault = "it does not export the usual C API";

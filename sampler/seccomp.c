@@ -147,7 +147,7 @@ void seccomp_prepare(bool strict, uintptr_t program, bool all_threads)
         return;
     struct aside aside = agent_step_aside();
     struct own_reader own;
-    own_reader_begin(&own, NULL, false);
+    own_reader_begin(&own, NULL, 0);
     /* Strict mode is as an empty filter, which allows nothing. Libraries probe with a null one. */
     struct filter filter = {.reader = &own.reader};
     if (strict || own.reader.read(&own.reader, program, &filter.program, sizeof filter.program))

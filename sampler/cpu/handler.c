@@ -115,7 +115,7 @@ static void sample(struct thread *thread, const ucontext_t *context)
     };
     machine_registers(context, event.registers);
     struct own_state state;
-    own_state_open(&state, event.registers[REGISTER_PC]);
+    own_state_open_in_handler(&state, event.registers[REGISTER_PC], event.registers[REGISTER_SP]);
     event.holds_gil = state.holds_gil;
     if (weigh(thread, &event, context, &state.own.reader)) {
         if (state.frame)

@@ -14,7 +14,7 @@ static bool is_interpreter_arena(uintptr_t caller, int flags)
         return false;
     struct aside aside = agent_step_aside();
     struct own_state state;
-    own_state_open(&state, 0);
+    own_state_open(&state);
     bool arena = state.holds_gil || !state.frame;
     own_state_close(&state);
     agent_step_back(aside);

@@ -49,7 +49,7 @@ static uint64_t weigh(struct countdown *countdown, size_t size, bool is_copy)
         return 0;
     struct aside aside = agent_step_aside();
     struct own_state state;
-    own_state_open(&state, 0);
+    own_state_open(&state);
     local.site = current_site(&state, size, is_copy);
     own_state_close(&state);
     weight = sites_thin(&agent.shared->sites, local.site, weight, is_copy, &local.random);
@@ -105,7 +105,7 @@ static bool record(struct memory_event *event)
     int64_t start = clock_now();
     struct own_state state;
     event->thread = threads_index(local.thread);
-    own_state_open(&state, 0);
+    own_state_open(&state);
     bool pushed = push_with_stack(event, &state);
     own_state_close(&state);
     if (local.site)

@@ -44,7 +44,7 @@ static bool read_own(struct py_reader *reader, uintptr_t address, void *out, siz
 {
     struct own_reader *own = (struct own_reader *)reader;
     if (!covers(own->data_stack, address, size) && !covers(own->thread_state, address, size) &&
-        !covers(own->c_stack, address, size)) {
+        !covers(own->c_stack, address, size) && !covers(agent.interpreter.state, address, size)) {
         /* Another thread could unmap what a stray pointer leads to between a probe and the read. */
         if (own->wary_reads && !agent.avoid_vm_read) {
             own->wary_reads--;
@@ -67,11 +67,12 @@ static bool read_own(struct py_reader *reader, uintptr_t address, void *out, siz
     return true;
 }
 
-void own_reader_begin(struct own_reader *own, const struct py_runtime *runtime, bool interrupted)
+void own_reader_begin(struct own_reader *own, const struct py_runtime *runtime,
+                      uintptr_t interrupted_sp)
 {
     *own = (struct own_reader){.reader = {runtime, read_own},
-                               .wary_reads = interrupted ? WARY_READS : 0};
-    uintptr_t here = (uintptr_t)__builtin_frame_address(0);
+                               .wary_reads = interrupted_sp ? WARY_READS : 0};
+    uintptr_t here = interrupted_sp ? interrupted_sp : (uintptr_t)__builtin_frame_address(0);
     if (local.thread && range_holds(local.thread->stack, here))
         own->c_stack = (struct range){here, local.thread->stack.end};
 }

@@ -19,7 +19,9 @@ struct own_reader {
     unsigned wary_reads;
 };
 
-void own_reader_begin(struct own_reader *own, const struct py_runtime *runtime, bool interrupted);
+/* `interrupted_sp` is the stack pointer that a signal found, or 0 in a hook. */
+void own_reader_begin(struct own_reader *own, const struct py_runtime *runtime,
+                      uintptr_t interrupted_sp);
 
 /* Reads the thread state and its newest frames with no system call from now on. */
 void own_reader_trust(struct own_reader *own, uintptr_t thread_state);

@@ -16,15 +16,15 @@ static bool lookup_could_deadlock(const struct interpreter *interpreter, uintptr
             range_holds(interpreter->allocator, pc));
 }
 
-void own_state_open(struct own_state *state, uintptr_t interrupted_at)
+void own_state_open_in_handler(struct own_state *state, uintptr_t pc, uintptr_t stack_pointer)
 {
     const struct interpreter *interpreter = &agent.interpreter;
     struct py_reader *reader = &state->own.reader;
-    own_reader_begin(&state->own, &interpreter->runtime, interrupted_at != 0);
+    own_reader_begin(&state->own, &interpreter->runtime, stack_pointer);
     state->thread_state = state->frame = state->walked = 0;
     state->holds_gil = state->announced = false;
 
-    bool remembered = lookup_could_deadlock(interpreter, interrupted_at);
+    bool remembered = lookup_could_deadlock(interpreter, pc);
     uintptr_t found = remembered ? local.thread->thread_state : interpreter->own_thread();
     if (!found)
         return;
@@ -42,6 +42,11 @@ void own_state_open(struct own_state *state, uintptr_t interrupted_at)
     state->thread_state = found;
     state->holds_gil = interpreter_holds_gil(interpreter, reader, found);
     state->frame = py_current_frame(reader, found);
+}
+
+void own_state_open(struct own_state *state)
+{
+    own_state_open_in_handler(state, 0, 0);
 }
 
 void own_state_close(struct own_state *state)

@@ -14,8 +14,8 @@ struct own_state {
     uint32_t walked;
 };
 
-/* `interrupted_at` is where a signal landed, or 0 in a hook. */
-void own_state_open(struct own_state *state, uintptr_t interrupted_at);
+void own_state_open(struct own_state *state);
+void own_state_open_in_handler(struct own_state *state, uintptr_t pc, uintptr_t stack_pointer);
 void own_state_close(struct own_state *state);
 
 /* Before memory is unmapped: lets any thread that is reading its frames finish, since teardown
