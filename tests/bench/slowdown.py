@@ -53,11 +53,21 @@ def run_once(benchmark: Benchmark, tool: str, pytop: str, folder: Path) -> Cost:
     return Cost(timed, cost.cpu_s)
 
 
-def run_pair(benchmark: Benchmark, tool: str, pytop: str, folder: Path, pair: int) -> Cost:
-    arms = {"plain": "control", "profiled": tool}
-    order = measure.in_turn(list(arms), pair)
-    costs = {arm: run_once(benchmark, arms[arm], pytop, folder) for arm in order}
-    return Cost(*(profiled / plain for profiled, plain in zip(costs["profiled"], costs["plain"])))
+def run_round(name: str, order: Sequence[str], pytop: str, folder: Path) -> dict[str, Cost]:
+    """Each tool's ratio to a plain run next to it. Two tools share the one between them."""
+    ratios = {}
+    for first in range(0, len(order), 2):
+        costs = {}
+        for arm in [order[first], "plain", *order[first + 1 : first + 2]]:
+            try:
+                tool = "control" if arm == "plain" else arm
+                costs[arm] = run_once(BENCHMARKS[name], tool, pytop, folder)
+            except RunError as error:
+                print(f"{arm} failed on {name}: {error}", flush=True)
+        if plain := costs.pop("plain", None):
+            for tool, cost in costs.items():
+                ratios[tool] = Cost(cost.wall_s / plain.wall_s, cost.cpu_s / plain.cpu_s)
+    return ratios
 
 
 def collect(names: Sequence[str], chosen: Sequence[str], pytop: str, pairs: int) -> Ratios:
@@ -69,11 +79,9 @@ def collect(names: Sequence[str], chosen: Sequence[str], pytop: str, pairs: int)
             folder = Path(shutil.copytree(SOURCES / benchmark.folder, Path(scratch, name)))
             for pair in range(pairs):
                 print(f"{name}: pair {pair + 1} of {pairs}", file=sys.stderr)
-                for tool in chosen:
-                    try:
-                        ratios[tool][name].append(run_pair(benchmark, tool, pytop, folder, pair))
-                    except RunError as error:
-                        print(f"{tool} failed on {name}: {error}", flush=True)
+                order = measure.in_turn(chosen, pair)
+                for tool, ratio in run_round(name, order, pytop, folder).items():
+                    ratios[tool][name].append(ratio)
     return ratios
 
 
