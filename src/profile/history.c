@@ -59,7 +59,9 @@ static double blur_of(const struct history *history, const struct profile *profi
     if (a->end_ns <= profile->mark_ns && profile->mark_ns < b->end_ns)
         return INFINITY;
     int64_t width = b->end_ns - number_min(a->start_ns, b->start_ns);
-    return (double)width / (double)(profile->now_ns - b->end_ns + BASE_AGE_NS);
+    /* Not the profile's clock, so that a replay merges the same slices and finds the same leaks. */
+    int64_t latest_ns = history->slices.items[history->slices.count - 1]->end_ns;
+    return (double)width / (double)(latest_ns - b->end_ns + BASE_AGE_NS);
 }
 
 static void merge_one(struct history *history, const struct profile *profile)

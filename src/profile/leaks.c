@@ -121,10 +121,15 @@ static struct series_set gather(const struct profile *profile, enum scope scope,
     set.times_ns[0] = profile->start_ns;
     struct scan scan = scan_start(profile, &(struct query){.scope = scope});
     for (; lines && scan_next_slice(&scan); set.count++) {
-        set.times_ns[set.count] =
-            number_max(number_min(scan.slice->end_ns, last_ns), set.times_ns[set.count - 1]);
-        for (size_t i = 0; i < lines; i++)
-            set.points[i * room + set.count] = set.points[i * room + set.count - 1];
+        /* An instant joins the point before it, as it will in the history once it is sealed. */
+        if (scan.slice->start_ns == scan.slice->end_ns && set.count > 1) {
+            set.count--;
+        } else {
+            set.times_ns[set.count] =
+                number_max(number_min(scan.slice->end_ns, last_ns), set.times_ns[set.count - 1]);
+            for (size_t i = 0; i < lines; i++)
+                set.points[i * room + set.count] = set.points[i * room + set.count - 1];
+        }
         add_slice(&set, &scan, places);
     }
     free(places);
