@@ -77,10 +77,23 @@ static void read_line(struct reading *reading, const char *at)
     modules->all[modules->count++] = module;
 }
 
+/* qemu-user shows the program's mappings only in the first file, which is empty once the main
+ * thread has left. */
+static int open_mappings(void)
+{
+    char first;
+    int file = open("/proc/self/maps", O_RDONLY | O_CLOEXEC);
+    if (file >= 0 && pread(file, &first, 1, 0) == 1)
+        return file;
+    if (file >= 0)
+        close(file);
+    return open("/proc/thread-self/maps", O_RDONLY | O_CLOEXEC);
+}
+
 static bool read_mappings(struct sampler *sampler)
 {
     struct modules *modules = &sampler->modules;
-    int file = open("/proc/thread-self/maps", O_RDONLY | O_CLOEXEC);
+    int file = open_mappings();
     if (file < 0)
         return false;
     struct reading reading = {sampler, modules->count, 0};
