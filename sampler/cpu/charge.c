@@ -11,12 +11,8 @@
 static bool calls_native(struct sampler *sampler, struct cpu_sample sample)
 {
     const struct py_call_site *site = codes_call_site(&sampler->codes, sample.frames[0]);
-    for (uint32_t slot = site ? site->slot : UINT32_MAX;
-         slot < sample.event->values && slot <= site->slot + 1u; slot++)
-        if (py_untag(sample.values[slot]))
-            return py_callee_is_native(peer_reader_begin(&sampler->peer),
-                                       py_untag(sample.values[slot]));
-    return false;
+    return py_call_is_native(peer_reader_begin(&sampler->peer), site, sample.values,
+                             sample.event->values);
 }
 
 /* All but the case that takes unwinding: the interpreter's code, called by an extension's. */
@@ -123,7 +119,7 @@ void charge_cpu(struct sampler *sampler, struct cpu_sample sample)
     loop_block_see(sampler, watch,
                    (struct loop_sighting){stack, event->loop_turns, event->coroutine,
                                           event->time_ns, found.in_callback});
-    int64_t weight = watch_pay(&watch->cpu_debt_ns, event->weight_ns);
+    int64_t weight = debt_pay(&watch->cpu_debt_ns, event->weight_ns);
     weight += watch_pay_arrears(sampler, watch, 2);
     watch->cpu_stack = stack;
     watch->cpu_metric = native ? METRIC_NATIVE : METRIC_PYTHON;

@@ -4,28 +4,10 @@
  * Context: the sampler thread. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
-
-struct loop_block {
-    /* The callback: the loop's turn, and its outermost coroutine if it has one. */
-    uint32_t turn;
-    uintptr_t coroutine;
-    int64_t first_ns, last_ns, reported_ns;
-    /* The stack that most of its time was on, by a running majority vote. */
-    uint32_t stack;
-    int64_t lead_ns;
-};
+#include "python/event_loop.h"
 
 struct sampler;
 struct watch;
-
-struct loop_sighting {
-    uint32_t stack, turn;
-    uintptr_t coroutine;
-    int64_t time_ns;
-    bool in_callback;
-};
 
 void loop_block_see(struct sampler *sampler, struct watch *watch, struct loop_sighting sighting);
 

@@ -40,7 +40,7 @@ uintptr_t sighting_thread_state(struct sampler *sampler, int index, int64_t now_
 
 bool sighting_read(struct sampler *sampler, uintptr_t thread_state, struct sighting *sighting)
 {
-    sighting->reader = &sampler->peer.reader;
+    sighting->reader = &sampler->peer.cache.reader;
     sighting->thread_state = thread_state;
     uintptr_t frame = py_current_frame(sighting->reader, thread_state);
     bool whole = trace_walk(&sighting->trace, sighting->reader, frame);

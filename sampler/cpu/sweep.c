@@ -48,7 +48,7 @@ static void charge_wait(struct check *check, int64_t nominal_ns)
     struct watch *watch = check->watch;
     enum metric metric = METRIC_WAIT_IO + (watch->state - THREAD_WAIT_IO);
     totals_at(check->sampler, watch->wait_stack, watch->id)[metric] +=
-        watch_pay(&watch->wait_debt_ns, nominal_ns);
+        debt_pay(&watch->wait_debt_ns, nominal_ns);
 }
 
 static bool is_waiting(const struct watch *watch)
@@ -121,7 +121,7 @@ static void give_up_on_unseen_waits(struct check *check)
 static uint64_t modules_waited_in(struct check *check, struct task_wait wait)
 {
     uintptr_t words[HOST_SCAN_WORDS];
-    struct py_reader *reader = &check->sampler->peer.reader;
+    struct py_reader *reader = &check->sampler->peer.cache.reader;
     if (wait.state != THREAD_WAIT_LOCK || !wait.stack_pointer ||
         !reader->read(reader, wait.stack_pointer, words, sizeof words))
         return 0;
@@ -169,7 +169,7 @@ static void sample_without_signal(struct check *check, uintptr_t thread_state, i
 {
     struct sighting sighting;
     uintptr_t values[MAX_SAMPLED_VALUES];
-    struct py_reader *reader = &check->sampler->peer.reader;
+    struct py_reader *reader = &check->sampler->peer.cache.reader;
     struct cpu_event event = {
         .thread = check->index,
         .time_ns = check->now_ns,

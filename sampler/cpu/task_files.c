@@ -9,25 +9,6 @@
 #include "sampler/hooks/real.h"
 #include "sampler/shared/shared.h"
 
-#define SYSCALL_ARGUMENTS 6
-
-/* Not strtoull, which follows the program's locale and needs a newer glibc in new builds. */
-uint64_t task_parse(const char **text, unsigned base)
-{
-    const char *at = *text + strspn(*text, " ");
-    if (at[0] == '0' && at[1] == 'x')
-        at += 2;
-    uint64_t value = 0;
-    for (;; at++) {
-        unsigned digit = *at >= 'a' ? *at - 'a' + 10u : *at <= '9' ? *at - (unsigned)'0' : base;
-        if (digit >= base)
-            break;
-        value = value * base + digit;
-    }
-    *text = at;
-    return value;
-}
-
 int task_file_open(pid_t tid, const char *name)
 {
     char path[64];
@@ -52,40 +33,6 @@ size_t task_file_read(pid_t tid, const char *name, char *text, size_t capacity)
     return size;
 }
 
-static enum thread_state kind_of_call(uint64_t number, const uint64_t arguments[])
-{
-    switch (number) {
-    case SYS_futex:
-        return range_holds(agent.interpreter.state, arguments[0]) ? THREAD_WAIT_GIL
-                                                                  : THREAD_WAIT_LOCK;
-    case SYS_flock:
-    case SYS_fcntl:
-    case SYS_semop:
-    case SYS_semtimedop:
-        return THREAD_WAIT_LOCK;
-#ifdef SYS_select
-    case SYS_select:
-#endif
-    case SYS_pselect6:
-        return (int)arguments[0] ? THREAD_WAIT_IO : THREAD_WAIT_SLEEP;
-#ifdef SYS_poll
-    case SYS_poll:
-#endif
-    case SYS_ppoll:
-        return (int)arguments[1] ? THREAD_WAIT_IO : THREAD_WAIT_SLEEP;
-#ifdef SYS_pause
-    case SYS_pause:
-#endif
-    case SYS_nanosleep:
-    case SYS_clock_nanosleep:
-    case SYS_rt_sigsuspend:
-    case SYS_rt_sigtimedwait:
-        return THREAD_WAIT_SLEEP;
-    default:
-        return THREAD_WAIT_IO;
-    }
-}
-
 /* Coarser, but open to a process that has changed user. */
 static enum thread_state kind_of_kernel_function(pid_t tid)
 {
@@ -95,9 +42,7 @@ static enum thread_state kind_of_kernel_function(pid_t tid)
     if (after_name && after_name[2] == 'R')
         return THREAD_RUNNING;
     task_file_read(tid, "wchan", text, sizeof text);
-    return strstr(text, "futex")       ? THREAD_WAIT_LOCK
-           : strstr(text, "nanosleep") ? THREAD_WAIT_SLEEP
-                                       : THREAD_WAIT_IO;
+    return task_wait_in_function(text);
 }
 
 struct task_wait task_wait_of(pid_t tid, int opened)
@@ -105,16 +50,8 @@ struct task_wait task_wait_of(pid_t tid, int opened)
     char text[256];
     if (!read_text(opened, text, sizeof text) && !task_file_read(tid, "syscall", text, sizeof text))
         return (struct task_wait){kind_of_kernel_function(tid), 0};
-    if (text[0] == 'r')
-        return (struct task_wait){THREAD_RUNNING, 0};
-    /* "-1": blocked outside a system call, as on a page that is being read in. */
-    if (text[0] == '-')
-        return (struct task_wait){THREAD_WAIT_IO, 0};
-    const char *at = text;
-    uint64_t number = task_parse(&at, 10), arguments[SYSCALL_ARGUMENTS];
-    for (size_t i = 0; i < COUNT_OF(arguments); i++)
-        arguments[i] = task_parse(&at, 16);
-    return (struct task_wait){kind_of_call(number, arguments), task_parse(&at, 16)};
+    struct range state = agent.interpreter.state;
+    return task_wait_parse(text, (struct py_extent){state.start, state.end - state.start});
 }
 
 static int64_t second_number(pid_t tid, const char *name)

@@ -5,15 +5,8 @@
 
 #include <sys/types.h>
 
+#include "python/task_wait.h"
 #include "sampler/stream/descriptors.h"
-#include "wire/record.h"
-
-struct task_wait {
-    /* THREAD_RUNNING also when it only waits for a CPU. */
-    enum thread_state state;
-    /* 0 if unknown. */
-    uintptr_t stack_pointer;
-};
 
 /* -1 on failure. */
 int task_file_open(pid_t tid, const char *name);
@@ -34,6 +27,3 @@ int task_count(void);
 
 /* Calls `visit` for every thread. */
 void task_each(void (*visit)(void *context, pid_t tid), void *context);
-
-/* Reads a number in the given base, after any spaces and "0x", and advances past it. */
-uint64_t task_parse(const char **text, unsigned base);

@@ -4,7 +4,6 @@
 #include "sampler/sampler.h"
 #include "sampler/stream/thread_report.h"
 
-#define DEBT_SHARE 8
 /* Two ticks: what sampling alone can leave owing. */
 #define CHANCE_DEBT_NS (8 * NS_PER_MS)
 /* More than this, and no thread that could take it over is being sampled. */
@@ -30,16 +29,6 @@ struct watch *watch_of(struct sampler *sampler, int index)
     watch->wait_debt_ns = estate->wait_debt_ns;
     estate->cpu_debt_ns = estate->wait_debt_ns = 0;
     return watch;
-}
-
-int64_t watch_pay(int64_t *debt_ns, int64_t nominal_ns)
-{
-    *debt_ns -= nominal_ns;
-    int64_t extra = *debt_ns / DEBT_SHARE;
-    if (extra < -nominal_ns)
-        extra = -nominal_ns;
-    *debt_ns -= extra;
-    return nominal_ns + extra;
 }
 
 int64_t watch_pay_arrears(struct sampler *sampler, struct watch *watch, int parts)

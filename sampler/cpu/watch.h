@@ -7,6 +7,7 @@
  * Context: the sampler thread. */
 #pragma once
 
+#include "base/debt.h"
 #include "sampler/cpu/loop_block.h"
 #include "sampler/cpu/threads.h"
 #include "sampler/stream/descriptors.h"
@@ -75,9 +76,6 @@ struct sampler;
 
 /* Starts the account if the thread is new. */
 struct watch *watch_of(struct sampler *sampler, int index);
-
-/* What to charge for a sample that stands for `nominal_ns`. */
-int64_t watch_pay(int64_t *debt_ns, int64_t nominal_ns);
 
 /* On a crowded core a thread can run between ticks for a long time, and so go unsampled. What it
  * owes beyond chance was spent since its last sample: this gives one part in `parts` of that to the

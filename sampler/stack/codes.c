@@ -1,6 +1,7 @@
 #include "sampler/stack/codes.h"
 
-#include "sampler/stack/file_name.h"
+#include "python/event_loop.h"
+#include "python/file_name.h"
 
 static uint32_t *frames_of(struct code *code)
 {
@@ -16,12 +17,6 @@ static size_t size_of(const struct code *code)
 {
     return sizeof *code + code->run_count * (sizeof *code->runs + sizeof(uint32_t)) +
            code->site_count * sizeof(struct py_call_site);
-}
-
-static bool ends_with(struct span text, const char *end)
-{
-    size_t size = strlen(end);
-    return text.size >= size && memcmp(text.data + text.size - size, end, size) == 0;
 }
 
 void codes_forget(struct codes *codes, int32_t slot)
@@ -56,9 +51,8 @@ void codes_learn(struct codes *codes, struct names *names, const struct code_eve
         .body_start = event->body_start,
         .run_count = py_line_runs(layout->minor, parts[PART_LINES], event->first_line, NULL, 0),
         .site_count = py_call_sites(&bytecode, NULL, 0),
-        .in_asyncio = memmem(file.data, file.size, "/asyncio/", strlen("/asyncio/")),
-        .enters_loop = ends_with(name, "run") && (ends_with(file, "/asyncio/events.py") ||
-                                                  ends_with(file, "/asyncio/runners.py")),
+        .in_asyncio = event_loop_owns(file),
+        .enters_loop = event_loop_enters(file, name),
     };
     codes_forget(codes, event->slot);
     struct code *code = codes->by_slot[event->slot] = heap_take(&codes->heap, size_of(&header));

@@ -3,17 +3,12 @@
  * Context: the sampler thread. */
 #pragma once
 
-#include "python/reader.h"
+#include "python/page_reader.h"
 #include "sampler/stream/descriptors.h"
 
-#define PEER_PAGE 4096
-#define PEER_PAGES 32
-
 struct peer_reader {
-    struct py_reader reader;
+    struct page_reader cache;
     struct descriptor memory;
-    uintptr_t pages[PEER_PAGES];
-    uint8_t copies[PEER_PAGES][PEER_PAGE];
 };
 
 /* Opens /proc/self/mem ahead of need: a process that has changed user no longer may. */

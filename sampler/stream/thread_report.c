@@ -10,7 +10,6 @@
 #define YOUNG_NS (30 * NS_PER_MS)
 #define STATE_PAUSE_NS (400 * NS_PER_MS)
 #define NAMINGS_PER_REPORT 16
-#define MAX_FRAMES_TO_ROOT 2000
 
 uint32_t thread_report_id(const struct watches *watches, uint32_t id)
 {
@@ -18,22 +17,10 @@ uint32_t thread_report_id(const struct watches *watches, uint32_t id)
                                                                               : THREAD_SHORT_LIVED;
 }
 
-/* A threading.Thread is `self` in the outermost frame. Only from 3.14 does the kernel know its
- * name. */
 static size_t python_name(struct sampler *sampler, int index, int64_t now_ns, char *name)
 {
-    uintptr_t state = sighting_thread_state(sampler, index, now_ns), root = 0;
-    struct py_reader *reader = &sampler->peer.reader;
-    struct py_frame frame = {.previous = py_current_frame(reader, state)};
-    for (int i = 0; frame.previous && i < MAX_FRAMES_TO_ROOT; i++) {
-        uintptr_t address = frame.previous;
-        if (!py_frame_read(reader, address, &frame))
-            return 0;
-        root = frame.code ? address : root;
-    }
-    uintptr_t self = py_untag(py_word(reader, root, reader->runtime->at.frame_locals));
-    return py_text(reader, py_attribute(reader, self, "_name"), (uint8_t *)name,
-                   THREAD_NAME_SIZE - 1);
+    uintptr_t state = sighting_thread_state(sampler, index, now_ns);
+    return py_thread_name(&sampler->peer.cache.reader, state, name, THREAD_NAME_SIZE - 1);
 }
 
 /* True if it has changed. */

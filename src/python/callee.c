@@ -42,3 +42,12 @@ bool py_callee_is_native(struct py_reader *reader, uintptr_t callee)
     /* An instance of a Python class has __call__, or stands in for its bound method just now. */
     return flags & FLAG_READY && !from_class_statement(flags);
 }
+
+bool py_call_is_native(struct py_reader *reader, const struct py_call_site *site,
+                       const uintptr_t *values, size_t count)
+{
+    for (size_t slot = site ? site->slot : count; slot < count && slot <= site->slot + 1u; slot++)
+        if (py_untag(values[slot]))
+            return py_callee_is_native(reader, py_untag(values[slot]));
+    return false;
+}

@@ -4,6 +4,7 @@
 #define FIRST_ENTRY_OWNER 3
 #define INSTRUCTION_SIZE 2
 #define MAX_VALUES 65536
+#define MAX_FRAMES_TO_ROOT 2000
 
 static uintptr_t word_at(const uint8_t *bytes, int32_t offset)
 {
@@ -107,4 +108,19 @@ bool py_code_read(struct py_reader *reader, uintptr_t address, struct py_code *c
             py_word(reader, address, at->object_count) * INSTRUCTION_SIZE,
         };
     return code->bytecode.size > 0;
+}
+
+/* A threading.Thread is `self` in the outermost frame. */
+size_t py_thread_name(struct py_reader *reader, uintptr_t thread, char *name, size_t capacity)
+{
+    uintptr_t root = 0;
+    struct py_frame frame = {.previous = py_current_frame(reader, thread)};
+    for (int i = 0; frame.previous && i < MAX_FRAMES_TO_ROOT; i++) {
+        uintptr_t address = frame.previous;
+        if (!py_frame_read(reader, address, &frame))
+            return 0;
+        root = frame.code ? address : root;
+    }
+    uintptr_t self = py_untag(py_word(reader, root, reader->runtime->at.frame_locals));
+    return py_text(reader, py_attribute(reader, self, "_name"), (uint8_t *)name, capacity);
 }

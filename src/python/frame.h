@@ -31,3 +31,7 @@ struct py_extent py_frame_values(struct py_reader *reader, uintptr_t address, ui
 
 /* False unless a live code object is there. */
 bool py_code_read(struct py_reader *reader, uintptr_t address, struct py_code *code);
+
+/* The name that threading gave a thread state, not terminated; returns its size. Only from 3.14
+ * does the kernel know it. */
+size_t py_thread_name(struct py_reader *reader, uintptr_t thread, char *name, size_t capacity);

@@ -1,10 +1,10 @@
 #include <criterion/criterion.h>
 #include <stdlib.h>
 
+#include "python/file_name.h"
 #include "sampler/memory/sites.h"
 #include "sampler/shared/address_table.h"
 #include "sampler/shared/ring.h"
-#include "sampler/stack/file_name.h"
 
 #define STRIDE 32768
 

@@ -1,0 +1,67 @@
+#include "python/event_loop.h"
+
+#include "base/clock.h"
+
+#define THRESHOLD_NS (100 * NS_PER_MS)
+
+static bool ends_with(struct span text, const char *end)
+{
+    size_t size = strlen(end);
+    return text.size >= size && memcmp(text.data + text.size - size, end, size) == 0;
+}
+
+bool event_loop_owns(struct span file)
+{
+    return memmem(file.data, file.size, "/asyncio/", strlen("/asyncio/"));
+}
+
+bool event_loop_enters(struct span file, struct span function)
+{
+    return ends_with(function, "run") &&
+           (ends_with(file, "/asyncio/events.py") || ends_with(file, "/asyncio/runners.py"));
+}
+
+void event_loop_extend(struct loop_block *block, uint32_t stack, int64_t time_ns)
+{
+    if (!block->turn)
+        return;
+    int64_t weight = time_ns > block->last_ns ? time_ns - block->last_ns : 0;
+    block->last_ns += weight;
+    block->lead_ns += stack == block->stack ? weight : -weight;
+    if (block->lead_ns < 0) {
+        block->stack = stack;
+        block->lead_ns = -block->lead_ns;
+    }
+}
+
+static bool in_callback(struct loop_sighting sighting)
+{
+    return sighting.turn && (sighting.in_callback || sighting.coroutine);
+}
+
+bool event_loop_continues(const struct loop_block *block, struct loop_sighting sighting)
+{
+    return in_callback(sighting) && block->turn == sighting.turn &&
+           block->coroutine == sighting.coroutine;
+}
+
+void event_loop_see(struct loop_block *block, struct loop_sighting sighting)
+{
+    if (!in_callback(sighting))
+        return;
+    if (!block->turn)
+        *block = (struct loop_block){
+            .turn = sighting.turn,
+            .coroutine = sighting.coroutine,
+            .first_ns = sighting.time_ns,
+            .last_ns = sighting.time_ns,
+            .stack = sighting.stack,
+        };
+    event_loop_extend(block, sighting.stack, sighting.time_ns);
+}
+
+int64_t event_loop_news(const struct loop_block *block)
+{
+    int64_t seen = block->last_ns - block->first_ns;
+    return seen < THRESHOLD_NS || seen == block->reported_ns ? 0 : seen;
+}
