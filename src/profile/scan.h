@@ -30,7 +30,7 @@ static inline bool scan_is_narrowed(const struct scan *scan)
 }
 
 /* Moves to the next selected entry of the current slice. */
-static inline bool scan_next_in_slice(struct scan *scan)
+__attribute__((always_inline)) static inline bool scan_next_in_slice(struct scan *scan)
 {
     while (scan->entry.end < scan->end) {
         scan->entry = slice_read(scan->entry.end);
@@ -42,7 +42,7 @@ static inline bool scan_next_in_slice(struct scan *scan)
     return false;
 }
 
-static inline bool scan_next(struct scan *scan)
+__attribute__((always_inline)) static inline bool scan_next(struct scan *scan)
 {
     while (!scan_next_in_slice(scan))
         if (!scan_next_slice(scan))

@@ -38,7 +38,7 @@ static inline uint64_t slice_varint(const uint8_t **at)
 }
 
 /* The next entry starts at this one's `end`. */
-static inline struct slice_entry slice_read(const uint8_t *at)
+__attribute__((always_inline)) static inline struct slice_entry slice_read(const uint8_t *at)
 {
     struct slice_entry entry;
     entry.process = (uint32_t)slice_varint(&at);

@@ -4,14 +4,20 @@
 
 #include "profile/tally.h"
 
-#define BATCH_SIZE 64
+#define BATCH_SIZE 256
+#define LOOK_AHEAD 32
 
 /* Metrics that give a line no cost of its own. */
 #define METRICS_ASIDE METRIC_BIT(METRIC_TASK_WAIT)
 
-static uint32_t id_of(const struct scan *scan, uint32_t stack, enum table_kind kind)
+static uint32_t charged_frame(const struct scan *scan)
 {
-    const struct frame *frame = model_charged_frame(scan->profile, stack, scan->query.scope);
+    return model_stack(scan->profile, scan->entry.stack)->charged[scan->query.scope];
+}
+
+static uint32_t id_of(const struct profile *profile, uint32_t frame_id, enum table_kind kind)
+{
+    const struct frame *frame = &profile->code.frames.items[frame_id];
     return kind == TABLE_LINES ? frame->line : kind == TABLE_FILES ? frame->file : frame->function;
 }
 
@@ -23,36 +29,77 @@ static size_t id_count(const struct profile *profile, enum table_kind kind)
                                  : code->functions.count;
 }
 
-/* In a large table every step of an entry's way to its row misses the cache, so entries take each
- * step together and wait for memory only once. */
-static void add_batch(struct tally *tally, const struct scan *scan,
-                      const struct slice_entry *entries, size_t count)
+/* In a large profile each entry's stack misses the cache, so a second scan fetches it early. */
+static struct scan look_ahead(struct scan scan)
 {
-    uint32_t ids[BATCH_SIZE];
+    for (int i = 0; i < LOOK_AHEAD; i++)
+        scan_next(&scan);
+    return scan;
+}
+
+/* Costs by charged frame. Each metric has an array of its own, so that only those in use take
+ * room in the cache. Additions wait in a batch while their sums are fetched. */
+struct frame_sums {
+    int64_t *of_metric[METRIC_COUNT];
+    struct {
+        int64_t *sum, amount;
+    } batch[BATCH_SIZE + METRIC_COUNT];
+};
+
+static void add_batch(struct frame_sums *sums, size_t count)
+{
     for (size_t i = 0; i < count; i++)
-        ids[i] = id_of(scan, entries[i].stack, tally->table->kind);
-    for (size_t i = 0; i < count; i++)
-        __builtin_prefetch(&tally_get(tally, ids[i])->cost, 1);
-    for (size_t i = 0; i < count; i++)
-        slice_add_entry(&entries[i], tally_get(tally, ids[i])->cost.values);
+        number_grow(sums->batch[i].sum, sums->batch[i].amount);
+}
+
+/* Returns the set of metrics that it met. */
+static uint64_t sum_by_frame(struct frame_sums *sums, struct scan scan)
+{
+    uint64_t met = 0;
+    size_t waiting = 0;
+    struct scan ahead = look_ahead(scan);
+    while (scan_next(&scan)) {
+        if (scan_next(&ahead))
+            __builtin_prefetch(model_stack(scan.profile, ahead.entry.stack));
+        const uint8_t *at = scan.entry.metrics;
+        uint64_t present = slice_varint(&at);
+        if (!scan.entry.stack || !(present & ~METRICS_ASIDE))
+            continue;
+        uint32_t frame = charged_frame(&scan);
+        for (met |= present; present; present &= present - 1) {
+            int64_t **values = &sums->of_metric[__builtin_ctzll(present)];
+            if (!*values)
+                *values = alloc_zeroed(scan.profile->code.frames.count, sizeof **values);
+            __builtin_prefetch(*values + frame, 1);
+            sums->batch[waiting].sum = *values + frame;
+            sums->batch[waiting++].amount = delta_unzigzag(slice_varint(&at));
+        }
+        if (waiting >= BATCH_SIZE) {
+            add_batch(sums, waiting);
+            waiting = 0;
+        }
+    }
+    add_batch(sums, waiting);
+    return met;
 }
 
 static void add_own_costs(struct tally *tally, struct scan scan)
 {
-    struct slice_entry batch[BATCH_SIZE];
-    size_t count = 0;
-    while (scan_next(&scan)) {
-        const uint8_t *metrics = scan.entry.metrics;
-        if (!scan.entry.stack || !(slice_varint(&metrics) & ~METRICS_ASIDE))
-            continue;
-        __builtin_prefetch(model_stack(scan.profile, scan.entry.stack));
-        batch[count++] = scan.entry;
-        if (count == BATCH_SIZE) {
-            add_batch(tally, &scan, batch, count);
-            count = 0;
+    struct frame_sums sums = {0};
+    uint64_t met = sum_by_frame(&sums, scan);
+    for (uint32_t frame = 0; frame < scan.profile->code.frames.count; frame++) {
+        struct row *row = NULL;
+        for (uint64_t left = met; left; left &= left - 1) {
+            int metric = __builtin_ctzll(left);
+            if (!sums.of_metric[metric][frame])
+                continue;
+            if (!row)
+                row = tally_get(tally, id_of(scan.profile, frame, tally->table->kind));
+            number_grow(&row->cost.values[metric], sums.of_metric[metric][frame]);
         }
     }
-    add_batch(tally, &scan, batch, count);
+    for (int metric = 0; metric < METRIC_COUNT; metric++)
+        free(sums.of_metric[metric]);
 }
 
 struct times {
@@ -64,12 +111,16 @@ static void add_total_costs(struct tally *tally, struct scan scan)
     const struct profile *profile = scan.profile;
     struct times *below = alloc_zeroed(profile->stacks.all.count, sizeof *below);
     struct times *totals = alloc_zeroed(profile->code.functions.count, sizeof *totals);
-    while (scan_next(&scan)) {
+    for (struct scan ahead = look_ahead(scan); scan_next(&scan);) {
+        if (scan_next(&ahead))
+            __builtin_prefetch(&below[ahead.entry.stack], 1);
         number_grow(&below[scan.entry.stack].cpu_ns, slice_sum(&scan.entry, METRICS_CPU));
         number_grow(&below[scan.entry.stack].wait_ns, slice_sum(&scan.entry, METRICS_WAIT));
     }
     for (uint32_t id = (uint32_t)profile->stacks.all.count - 1; id; id--) {
         struct times times = below[id];
+        if (id > LOOK_AHEAD)
+            __builtin_prefetch(model_frame(profile, id - LOOK_AHEAD));
         if (!times.cpu_ns && !times.wait_ns)
             continue;
         const struct stack *stack = model_stack(profile, id);
@@ -230,12 +281,13 @@ static void gather_trends(struct table *table, struct scan scan, const struct ma
         }
         return;
     }
-    uint32_t *places = alloc_zeroed(id_count(scan.profile, table->kind), sizeof *places);
-    for (size_t i = 0; i < wanted->capacity; i++)
-        if (wanted->slots[i].value)
-            places[wanted->slots[i].key >> 32] = (uint32_t)wanted->slots[i].value;
+    size_t frames = scan.profile->code.frames.count;
+    uint32_t *places = alloc_zeroed(frames, sizeof *places);
+    for (uint32_t frame = 0; frame < frames; frame++)
+        places[frame] =
+            (uint32_t)map_get(wanted, (uint64_t)id_of(scan.profile, frame, table->kind) << 32);
     while (scan_next(&scan))
-        add_to_trend(table, &scan, places[id_of(&scan, scan.entry.stack, table->kind)]);
+        add_to_trend(table, &scan, places[charged_frame(&scan)]);
     free(places);
 }
 

@@ -174,7 +174,11 @@ void tally_sort(struct table *table, tally_key *key, bool inverted)
             .row = row,
         };
     }
-    qsort(ranks, table->count, sizeof *ranks, compare_ranked);
+    size_t in_order = 1;
+    while (in_order < table->count && compare_ranked(&ranks[in_order - 1], &ranks[in_order]) < 0)
+        in_order++;
+    if (in_order < table->count)
+        qsort(ranks, table->count, sizeof *ranks, compare_ranked);
     for (size_t i = 0; i < table->count; i++)
         table->rows[inverted ? table->count - 1 - i : i] = ranks[i].row;
     free(ranks);

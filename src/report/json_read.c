@@ -83,11 +83,13 @@ static bool check(const json_t *root, unsigned *measured, struct error *error)
     if (number_of(root, "version") > JSON_PROFILE_VERSION)
         return error_set(error, "written by a newer version of pytop; upgrade to read it");
     const json_t *lines = json_object_get(root, "lines");
-    if (number_of(root, "version") < 1 || !json_is_array(lines) ||
-        !json_is_number(json_object_get(root, "elapsed_s")) ||
+    if (number_of(root, "version") < 1)
+        return error_set(error, "damaged profile: \"version\" is not a number from 1");
+    if (!json_is_number(json_object_get(root, "elapsed_s")) || number_of(root, "elapsed_s") < 0 ||
         ns_of(root, "elapsed_s") > FEED_MAX_TIME_NS / 2)
-        return error_set(error,
-                         "damaged profile: it needs \"version\", \"elapsed_s\" and \"lines\"");
+        return error_set(error, "damaged profile: \"elapsed_s\" is not a number of seconds");
+    if (!json_is_array(lines))
+        return error_set(error, "damaged profile: \"lines\" is not a list");
     for (size_t i = 0; i < json_array_size(lines); i++)
         if (!check_line(json_array_get(lines, i), i, measured, error))
             return false;

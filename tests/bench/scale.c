@@ -84,6 +84,9 @@ static void time_queries(struct profile *profile)
     printf("  (%zu rows)\n", table.count);
     TIME("sparklines", table_fill_trends(&table, profile, table.rows, 50, COLUMN_TREND_POINTS));
     TIME("sort", column_sort(&table, COLUMN_CPU, try % 2));
+    TIME("a key: all three", table_query(&table, profile, &whole, TABLE_LINES);
+         column_sort(&table, COLUMN_CPU, false);
+         table_fill_trends(&table, profile, table.rows, 50, COLUMN_TREND_POINTS));
     TIME("drill down", detail_query(&detail, profile, &whole, table.rows[0]->id, 60));
     TIME("files", table_query(&table, profile, &whole, TABLE_FILES));
     TIME("functions", table_query(&table, profile, &whole, TABLE_FUNCTIONS));
