@@ -1,5 +1,6 @@
 #include "tui/alerts.h"
 
+#include "base/terminal_text.h"
 #include "base/text.h"
 #include "profile/leaks.h"
 #include "profile/tasks.h"
@@ -9,12 +10,14 @@
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/param.h>
 
 enum {
     ROWS_PER_ALERT = 12,
     ALERT_ROWS_MAX = 4,
     BLOCKS_COUNTED = 16,
+    OUTPUT_SEARCHED = 16 << 10,
 };
 
 __attribute__((format(printf, 4, 5))) static void add(struct alerts *alerts, enum style style,
@@ -90,6 +93,54 @@ static void add_doubts(struct alerts *alerts, const struct summary *summary)
         add(alerts, STYLE_PLAIN, 0, "%" PRIu64 " samples were dropped", summary->dropped_samples);
 }
 
+/* The first line after the last traceback's indented ones. */
+static struct label last_exception(struct span output)
+{
+    struct terminal_text text = {0};
+    size_t size = MIN(output.size, OUTPUT_SEARCHED);
+    terminal_text_feed(&text, (struct span){output.data + output.size - size, size});
+    struct label label = {""};
+    bool in_traceback = false;
+    for (uint64_t number = text.first; number < text.end; number++) {
+        struct buffer buffer = {0};
+        terminal_line_print(terminal_text_line(&text, number), false, &buffer);
+        char *line = alloc_text(buffer_span(&buffer));
+        if (strncmp(line, "  File \"", strlen("  File \"")) == 0) {
+            in_traceback = true;
+        } else if (in_traceback && line[0] != ' ') {
+            snprintf(label.text, sizeof label.text, "%s", line);
+            in_traceback = false;
+        }
+        free(line);
+        buffer_free(&buffer);
+    }
+    terminal_text_free(&text);
+    return label;
+}
+
+/* The program's output is out of sight, so say when it matters. */
+static void add_output_news(struct screen *screen)
+{
+    struct alerts *alerts = &screen->alerts;
+    uint64_t written;
+    struct span output = profile_output(screen->profile, &written);
+    if (written != alerts->written) {
+        alerts->written = written;
+        alerts->written_ns = screen->run.now_ns;
+    }
+    if (output.size == 0 || screen_page(screen)->view == &output_view)
+        return;
+    if (screen->run.exited && screen->run.wait_status != 0) {
+        struct label exception = last_exception(output);
+        add(alerts, STYLE_WARNING, 0, "the program failed; 8 shows its output%s%s",
+            exception.text[0] ? ": " : "", exception.text);
+    } else if (screen->session && session_has_program(screen->session) &&
+               output.data[output.size - 1] == ' ' &&
+               screen->run.now_ns - alerts->written_ns >= NS_PER_S) {
+        add(alerts, STYLE_PLAIN, 0, "the program seems to wait at a prompt; i types into it");
+    }
+}
+
 void alerts_refresh(struct screen *screen)
 {
     const char *problem = screen->session ? session_problem(screen->session) : NULL;
@@ -97,6 +148,7 @@ void alerts_refresh(struct screen *screen)
     if (problem)
         add(&screen->alerts, STYLE_WARNING, 0, "%s", problem);
     add_notices(screen, NOTICE_ERROR, STYLE_WARNING);
+    add_output_news(screen);
     add_findings(screen);
     add_notices(screen, NOTICE_WARNING, STYLE_PLAIN);
     add_doubts(&screen->alerts, &screen->summary);

@@ -21,6 +21,9 @@ struct alerts {
     /* The rows that they have needed so far, which they keep so that the page does not jump. */
     int rows;
     struct area area;
+    /* How much the program has written, and since when. */
+    uint64_t written;
+    int64_t written_ns;
 };
 
 void alerts_refresh(struct screen *screen);

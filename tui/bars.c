@@ -138,6 +138,11 @@ void bars_draw_footer(const struct screen *screen, struct area area)
         pen_format(&pen, screen->message_style, " %s", screen->message.message);
         return;
     }
+    const struct list *list = &screen_page(screen)->list;
+    if (list->area.height > 0 && list_end(list) < list->items.count && !list->scrolls) {
+        struct pen end = pen_take_end(&pen, 7);
+        pen_text(&end, STYLE_FAINT, "▼ more");
+    }
     struct pen own = pen;
     pen_take_end(&own, sizeof always + 1);
     if (screen->trail.count > 0)

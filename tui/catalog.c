@@ -36,6 +36,8 @@ static const char *after_slash(const char *path, const char *end)
 const char *catalog_name(struct catalog *catalog, struct place place)
 {
     struct shown_file *file = file_of(catalog, place.file_id);
+    if (strncmp(place.file, "<frozen importlib.", strlen("<frozen importlib.")) == 0)
+        return "<frozen importlib>";
     if (place.file[0] != '/')
         return place.file;
     if (!file->base) {
@@ -56,10 +58,38 @@ struct label catalog_where(struct catalog *catalog, struct place place)
 {
     struct label label;
     const char *name = catalog_name(catalog, place);
-    if (place.line == 0)
+    const char *tag = place.kind == FRAME_NATIVE ? strstr(name, ".cpython-") : NULL;
+    if (tag)
+        snprintf(label.text, sizeof label.text, "%.*s.so", (int)(tag - name), name);
+    else if (place.line == 0)
         snprintf(label.text, sizeof label.text, "%s", place.kind == FRAME_MARKER ? "" : name);
     else
         snprintf(label.text, sizeof label.text, "%.300s:%u", name, place.line);
+    return label;
+}
+
+const char *catalog_path(const struct catalog *catalog, struct place place)
+{
+    if (profile_process_count(catalog->profile) == 0)
+        return place.file;
+    const char *folder = profile_process_at(catalog->profile, 0)->directory;
+    size_t size = strlen(folder);
+    bool inside = size > 1 && strncmp(place.file, folder, size) == 0 && place.file[size] == '/';
+    return inside ? place.file + size + 1 : place.file;
+}
+
+bool catalog_is_nameless(struct place place)
+{
+    return place.kind == FRAME_NATIVE &&
+           strcmp(place.function, after_slash(place.file, place.file + strlen(place.file))) == 0;
+}
+
+struct label catalog_function(struct catalog *catalog, struct place place)
+{
+    struct label label;
+    if (catalog_is_nameless(place))
+        return catalog_where(catalog, place);
+    snprintf(label.text, sizeof label.text, "%s", place.function);
     return label;
 }
 

@@ -23,6 +23,11 @@ void catalog_free(struct catalog *catalog);
 const char *catalog_name(struct catalog *catalog, struct place place);
 /* As "app.py:31"; for native code, its library. */
 struct label catalog_where(struct catalog *catalog, struct place place);
+/* From the folder that the program started in, if the file is below that. */
+const char *catalog_path(const struct catalog *catalog, struct place place);
+/* Native code without a symbol, which goes by the name of its library. */
+bool catalog_is_nameless(struct place place);
+struct label catalog_function(struct catalog *catalog, struct place place);
 
 /* Has no lines when the file is missing. Valid until the next call for another file. */
 const struct source_text *catalog_text(struct catalog *catalog, uint32_t file_id);

@@ -63,8 +63,11 @@ static void draw_title(const struct screen *screen, struct pen pen)
 
     add_fact(&pen, 0, STYLE_ACCENT, "%s%s", screen->area.width >= 100 ? "window: " : "",
              period_label(&screen->period, &screen->run, &summary->basis).text);
-    add_fact(&pen, kept, STYLE_PLAIN, "%s %s", screen->state == SESSION_FINISHED ? "ran" : "up",
-             period_clock(screen->run.now_ns - screen->run.start_ns).text);
+    int64_t length_ns = screen->run.now_ns - screen->run.start_ns;
+    if (screen->state == SESSION_FINISHED)
+        add_fact(&pen, kept, STYLE_PLAIN, "ran %s", cell_duration(length_ns).text);
+    else
+        add_fact(&pen, kept, STYLE_PLAIN, "up %s", period_clock(length_ns).text);
     if (summary->processes > 0) {
         struct label counts;
         int size = snprintf(counts.text, sizeof counts.text, "%zu process%s", summary->processes,

@@ -50,12 +50,24 @@ void items_draw_where(struct screen *screen, struct place place, int width, stru
 {
     struct pen where = pen_take(pen, width);
     enum style style = place.yours ? STYLE_ACCENT : STYLE_FAINT;
-    pen_fit_tail(&where, style, catalog_where(&screen->catalog, place).text);
+    struct label label = catalog_where(&screen->catalog, place);
+    char *number = place.line ? strrchr(label.text, ':') : NULL;
+    /* The start of a name says most, and the number must stay. */
+    if (number && text_width(span_of(label.text)) > pen_room(&where)) {
+        struct pen end = pen_take_end(&where, (int)strlen(number));
+        pen_right(&end, style, number, pen_room(&end));
+        *number = '\0';
+    }
+    pen_fit(&where, style, label.text);
     pen_take(pen, 2);
 }
 
 void items_draw_statement(struct screen *screen, struct place place, struct pen *pen)
 {
+    if (catalog_is_nameless(place)) {
+        pen_fit(pen, STYLE_FAINT, "(code with no symbol)");
+        return;
+    }
     if (place.kind != FRAME_PYTHON) {
         pen_fit(pen, place.kind == FRAME_MARKER ? STYLE_PLAIN : STYLE_NATIVE, place.function);
         return;
@@ -110,14 +122,15 @@ void items_add_sorted(struct screen *screen, struct table *table,
 {
     struct list *list = &screen_page(screen)->list;
     enum column_id order = sheet_order(screen);
-    bool filtered = screen->filter.text[0], all = screen->query.scope == SCOPE_ALL || filtered;
+    bool filtered = screen->filter.text[0],
+         all = screen->query.scope == SCOPE_ALL || filtered || screen->query.threshold_percent < 1;
     size_t left_out = 0;
     steady_sort(&screen_page(screen)->steady, table, order, screen->inverted);
     for (size_t i = 0; i < table->count; i++) {
         struct row *row = table->rows[i];
         /* Start-up alone touches dozens of the interpreter's own lines. */
-        bool wanted = all || row->place.yours || steady_has_figures(table, order, row);
-        if (screen->reduced ? row->active : wanted)
+        bool wanted = all || row->place.yours || steady_has_figures(table, row);
+        if (wanted && (row->active || !screen->reduced))
             items_add(screen, item_of(table, row, 0));
         else
             left_out++;

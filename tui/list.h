@@ -21,6 +21,8 @@ struct item {
     uint32_t line_id;
     struct row *row;
     struct table *table;
+    /* Its part of the page's subject, from 0 to 1, on a page with `shares`. */
+    double share;
     /* For `draw`. */
     const void *data;
 };

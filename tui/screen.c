@@ -147,7 +147,7 @@ void screen_push(struct screen *screen, const struct view *view, const struct it
         if (view == &detail_view && page->place.kind == FRAME_PYTHON)
             page->crumb = catalog_where(&screen->catalog, page->place);
         else
-            snprintf(page->crumb.text, sizeof page->crumb.text, "%s", page->place.function);
+            page->crumb = catalog_function(&screen->catalog, page->place);
     }
     ARRAY_PUSH(screen->trail, page);
     screen_refresh(screen);

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "profile/leaks.h"
+#include "profile/sparkline.h"
 #include "tui/items.h"
 
 #include <limits.h>
@@ -17,6 +18,8 @@ enum {
     /* An empty column is shown only if it leaves the text this much more than it asked for. */
     SPARE_COLUMNS = 10,
     LEAK_RATE_FROM_ROOM = 50,
+    PRESSING_PERCENT = 10,
+    SHARE_WIDTH = 5,
 };
 
 const enum column_id sheet_line_columns[] = {
@@ -100,6 +103,7 @@ static void note_demand(struct sheet *sheet, struct demand demand)
     struct demand *records[] = {&sheet->recent, &sheet->lasting};
     for (size_t i = 0; i < COUNT_OF(records); i++) {
         records[i]->filled |= demand.filled;
+        records[i]->pressing |= demand.pressing;
         records[i]->where = MAX(records[i]->where, demand.where);
         records[i]->function = MAX(records[i]->function, demand.function);
     }
@@ -114,10 +118,24 @@ static void age_demand(struct sheet *sheet, int64_t now_ns)
     sheet->renewed_ns = now_ns;
 }
 
+static unsigned pressing_columns(const struct item *item)
+{
+    const struct basis *basis = &item->table->basis;
+    double system = column_get(COLUMN_SYSTEM)->value(item->row, basis);
+    double cpu = column_get(COLUMN_CPU)->value(item->row, basis);
+    bool kernel = system >= PRESSING_PERCENT || (system >= 1 && 2 * system > cpu && item->row->hot);
+    bool churn = item->row->hot && table_time_share(item->table, item->row) < 0.1 &&
+                 !column_cell(COLUMN_COPY, item->row, basis, true).text[0];
+    return (unsigned)kernel << COLUMN_SYSTEM | (unsigned)churn << COLUMN_ALLOC;
+}
+
 static void note_filled(struct page *page, const enum column_id *ids, size_t count)
 {
     for (size_t i = page->list.top; i < list_end(&page->list); i++) {
         const struct item *item = &page->list.items.items[i];
+        /* Start-up is all kernel time and allocation, and soon over. */
+        if (item->row && basis_seconds(&item->table->basis) >= 1)
+            note_demand(&page->sheet, (struct demand){.pressing = pressing_columns(item)});
         for (size_t c = 0; item->row && c < count; c++) {
             enum column_id id = figure_of(ids[c]);
             if (!has(page->sheet.recent.filled, ids[c]) &&
@@ -136,6 +154,8 @@ static int drop_order(const struct screen *screen, enum column_id id)
     int order = column_get(id)->drop_order;
     if (!column_measured(id, &screen->summary.basis))
         return order + 2000;
+    if (has(page->sheet.lasting.pressing, id))
+        return column_get(COLUMN_WAIT)->drop_order + 1;
     return has(page->sheet.lasting.filled, id) ? order : order + 1000;
 }
 
@@ -151,6 +171,10 @@ static unsigned choose(const struct screen *screen, const enum column_id *ids, s
                 (best == COLUMN_COUNT || drop_order(screen, ids[c]) < drop_order(screen, best)))
                 best = ids[c];
         considered |= 1U << best;
+        /* The two views of lines say what is not measured; elsewhere the dashes are clutter. */
+        if (round > 0 && !column_measured(best, &screen->summary.basis) &&
+            screen_page(screen)->view->columns != sheet_line_columns)
+            continue;
         int spare = has(screen_page(screen)->sheet.lasting.filled, best) ? 0 : SPARE_COLUMNS;
         if (column_get(best)->width + 1 + spare <= room || round == 0) {
             shown |= 1U << best;
@@ -174,6 +198,17 @@ static void fill_trends(struct screen *screen, const struct list *list)
         table_fill_trends(lacking->table, screen->profile, rows, count, COLUMN_TREND_POINTS);
     }
     free(rows);
+}
+
+static float highest_cpu(const struct list *list)
+{
+    float high = 0;
+    for (size_t i = list->top; i < list_end(list); i++) {
+        const struct row *row = list->items.items[i].row;
+        for (size_t step = 0; row && row->trend && step < row->trend->count; step++)
+            high = MAX(high, row->trend->cpu[step]);
+    }
+    return high;
 }
 
 static void draw_column_title(const struct screen *screen, enum column_id id, struct pen *pen)
@@ -203,15 +238,19 @@ struct pen sheet_begin(struct screen *screen, struct area *area, int text_width)
     sheet->heading = area_take_top(area, area->height > 1);
     list_place(&page->list, *area);
     note_filled(page, ids, count);
+    text_width += page->view->shares ? SHARE_WIDTH + 1 : 0;
     sheet->shown = choose(screen, ids, count, area->width - GUTTER - 1 - text_width);
     if (has(sheet->shown, COLUMN_CPU_TREND) || has(sheet->shown, COLUMN_MEMORY_TREND))
         fill_trends(screen, &page->list);
+    sheet->cpu_high = highest_cpu(&page->list);
 
     age_demand(sheet, screen->run.now_ns);
 
     struct pen pen = pen_at(&screen->theme, sheet->heading, 0);
     pen_clear(&pen, STYLE_HEADING);
     pen_take(&pen, GUTTER);
+    if (page->view->shares)
+        pen_text(&pen, STYLE_HEADING_SORTED, "SHARE ");
     for (size_t c = 0; c < count; c++)
         if (has(sheet->shown, ids[c]))
             draw_column_title(screen, ids[c], &pen);
@@ -242,7 +281,7 @@ void sheet_draw_title(struct pen *heading, const char *title, int width)
     pen_text(&cell, STYLE_HEADING, title);
 }
 
-void sheet_draw_places(struct screen *screen, struct area area, const char *title)
+struct pen sheet_draw_places(struct screen *screen, struct area area, const char *title)
 {
     const struct page *page = screen_page(screen);
     struct sheet *sheet = &screen_page(screen)->sheet;
@@ -252,7 +291,7 @@ void sheet_draw_places(struct screen *screen, struct area area, const char *titl
     sheet->function_width = 0;
     if (area.width >= FUNCTION_FROM_WIDTH && page->view != &functions_view)
         sheet->function_width = MAX(8, MIN(sheet->lasting.function, area.width / 9));
-    int text_width = MAX(22, MIN(48, area.width / 3));
+    int text_width = MAX(22, MIN(48, area.width / (page->view == &functions_view ? 4 : 3)));
 
     struct pen pen =
         sheet_begin(screen, &area, sheet->where_width + 2 + sheet->function_width + text_width);
@@ -263,6 +302,15 @@ void sheet_draw_places(struct screen *screen, struct area area, const char *titl
     if (page->view->sorted && !has(sheet->shown, sheet_order(screen)))
         pen_right(&pen, STYLE_HEADING, screen->inverted ? "by CPU▲ " : "by CPU▼ ", pen_room(&pen));
     items_draw(screen, area);
+    return pen;
+}
+
+static void draw_share(const struct item *item, struct pen *pen)
+{
+    struct pen cell = pen_take(pen, SHARE_WIDTH + 1);
+    /* Net memory can have parts that are negative, or larger than the whole. */
+    if (item->share >= 0.01 && item->share < 1.005)
+        pen_format(&cell, STYLE_STRONG, "%*.0f%%", SHARE_WIDTH - 1, 100 * item->share);
 }
 
 void sheet_draw_cells(struct screen *screen, const struct item *item, struct pen *pen)
@@ -271,12 +319,17 @@ void sheet_draw_cells(struct screen *screen, const struct item *item, struct pen
     size_t count = list_columns(screen, ids);
     pen->hot = item->row && item->row->hot && item->place.file;
     pen_right(pen, STYLE_HOT, pen->hot && screen->theme.palette == PALETTE_NONE ? "*" : "", GUTTER);
+    if (screen_page(screen)->view->shares)
+        draw_share(item, pen);
     for (size_t c = 0; c < count; c++) {
         if (!has(screen_page(screen)->sheet.shown, ids[c]))
             continue;
         struct cell cell = {0};
         if (item->row)
             cell = column_cell(ids[c], item->row, &item->table->basis, screen->theme.ascii);
+        if (ids[c] == COLUMN_CPU_TREND && cell.text[0] && item->row->trend)
+            sparkline_write(cell.text, item->row->trend->cpu, item->row->trend->count, 0,
+                            screen_page(screen)->sheet.cpu_high, screen->theme.ascii);
         /* The highest bar would run into the row above. */
         for (char *bar = cell.text; (bar = strstr(bar, "█"));)
             bar = mempcpy(bar, "▇", strlen("▇"));

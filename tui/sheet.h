@@ -8,6 +8,8 @@
 struct demand {
     /* The columns with a figure: bits, by enum column_id. */
     unsigned filled;
+    /* Those without which a costly row would look cheap. */
+    unsigned pressing;
     int where, function;
 };
 
@@ -20,6 +22,8 @@ struct sheet {
     unsigned shown;
     /* The function has a column only on a wide screen. */
     int where_width, function_width;
+    /* The top of every row's CPU sparkline, so that they can be compared. */
+    float cpu_high;
     /* As last drawn. */
     struct area heading;
 };
@@ -29,8 +33,9 @@ extern const enum column_id sheet_line_columns[];
 /* Lays out the rows that are in view in `area`, below one row of heading, and leaves room for
  * `text_width` columns after the figures. Returns a pen on the heading, after their titles. */
 struct pen sheet_begin(struct screen *screen, struct area *area, int text_width);
-/* All of a page whose rows are places: figures, where, and the text called `title`. */
-void sheet_draw_places(struct screen *screen, struct area area, const char *title);
+/* All of a page whose rows are places: figures, where, and the text called `title`. Returns a
+ * pen on the rest of the heading. */
+struct pen sheet_draw_places(struct screen *screen, struct area area, const char *title);
 /* Sizes WHERE alone, for the rows in view in `area`. */
 void sheet_measure_places(struct screen *screen, struct area area);
 void sheet_draw_title(struct pen *heading, const char *title, int width);

@@ -1,5 +1,7 @@
 #include "tui/steady.h"
 
+#include "profile/leaks.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <sys/param.h>
@@ -7,67 +9,160 @@
 /* In a column's own unit, of which a cell shows whole ones. */
 #define NEGLIGIBLE 0.25
 /* Of the time in view: this much is the work, even of a program that does little. */
-#define NOTABLE_SHARE 0.05
+#define NOTABLE_SHARE 0.2
+/* A row that hovers around its first figure would otherwise leap up and down. */
+#define PROMOTION_MARGIN 1.3
 
-bool steady_has_figures(const struct table *table, enum column_id id, const struct row *row)
+enum tier {
+    TIER_LEADING,
+    TIER_FLAGGED,
+    /* A function of yours that keeps others busy. */
+    TIER_CALLER,
+    TIER_YOURS,
+    TIER_LIBRARY,
+    TIER_BLANK,
+};
+
+struct ranked {
+    struct row *row;
+    enum tier tier;
+    /* What orders it within its tier. */
+    double value;
+    size_t former;
+};
+
+/* As a multiple of the least that its cell shows. */
+static double figure(const struct table *table, enum column_id id, const struct row *row)
 {
-    int64_t wall_ns = MAX(cost_wall(&row->cost), row->total_wall_ns);
-    return row->active || column_get(id)->value(row, &table->basis) >= 1 ||
-           basis_percent(&table->basis, wall_ns) >= 1 ||
-           table_time_share(table, row) >= NOTABLE_SHARE;
+    if (id == COLUMN_CPU && table->kind == TABLE_LINES)
+        return fmax(figure(table, COLUMN_PYTHON, row),
+                    fmax(figure(table, COLUMN_NATIVE, row), figure(table, COLUMN_SYSTEM, row)));
+    return column_get(id)->value(row, &table->basis) * (id == COLUMN_COPY ? 2 : 1);
 }
 
-/* A stray sample must not put a row of blanks above a line that waits or leaks. */
-static void sink_blank_rows(struct table *table, enum column_id id)
+static bool is_flagged(const struct row *row)
+{
+    return row->hot || row->leak_likelihood >= (float)LEAK_REPORTED_FROM;
+}
+
+bool steady_has_figures(const struct table *table, const struct row *row)
+{
+    static const enum column_id own[] = {COLUMN_CPU, COLUMN_WAIT, COLUMN_GPU, COLUMN_NET,
+                                         COLUMN_COPY};
+    for (size_t i = 0; i < COUNT_OF(own); i++)
+        if (fabs(figure(table, own[i], row)) >= 1)
+            return true;
+    return is_flagged(row);
+}
+
+static bool leads(const struct table *table, enum column_id id, const struct row *row, double least)
+{
+    if (id == COLUMN_CPU && row->place.yours && table_time_share(table, row) >= NOTABLE_SHARE)
+        least *= NEGLIGIBLE;
+    return figure(table, id, row) >= least;
+}
+
+static enum tier tier_of(const struct table *table, enum column_id id, const struct row *row,
+                         bool trailed)
+{
+    if (leads(table, id, row, trailed ? PROMOTION_MARGIN : 1))
+        return TIER_LEADING;
+    if (!row->active && table->query.threshold_percent <= 1)
+        return TIER_BLANK;
+    if (is_flagged(row))
+        return TIER_FLAGGED;
+    if (row->place.yours && figure(table, COLUMN_TOTAL_CPU, row) >= 1)
+        return TIER_CALLER;
+    if (steady_has_figures(table, row) || figure(table, COLUMN_TOTAL_WALL, row) >= 1)
+        return row->place.yours ? TIER_YOURS : TIER_LIBRARY;
+    return TIER_BLANK;
+}
+
+static double value_of(const struct table *table, enum column_id id, const struct row *row,
+                       enum tier tier)
+{
+    if (tier == TIER_LEADING || tier == TIER_BLANK)
+        return column_get(id)->value(row, &table->basis);
+    if (tier == TIER_CALLER)
+        return figure(table, COLUMN_TOTAL_CPU, row);
+    return fmax(figure(table, COLUMN_WALL, row), figure(table, COLUMN_TOTAL_WALL, row));
+}
+
+static int compare(const void *left, const void *right)
+{
+    const struct ranked *a = left, *b = right;
+    if (a->tier != b->tier)
+        return NUMBER_ORDER(a->tier, b->tier);
+    return a->value != b->value ? NUMBER_ORDER(b->value, a->value)
+                                : NUMBER_ORDER(a->row->id, b->row->id);
+}
+
+static bool is_close(const struct ranked *a, const struct ranked *b)
+{
+    double noise = fmax(NEGLIGIBLE, fabs(a->value) / 10);
+    return a->tier == b->tier &&
+           fabs(a->value - b->value) < (a->tier == TIER_LEADING ? fmin(noise, 1) : noise);
+}
+
+static struct ranked rank(const struct steady *steady, const struct table *table, struct row *row)
+{
+    struct ranked ranked = {.row = row};
+    while (ranked.former < steady->count && steady->ids[ranked.former] != row->id)
+        ranked.former++;
+    bool trailed = ranked.former < steady->count && !steady->led[ranked.former];
+    ranked.tier = tier_of(table, steady->column, row, trailed);
+    ranked.value = value_of(table, steady->column, row, ranked.tier);
+    return ranked;
+}
+
+/* Blank rows can be legion, so they are only moved aside. Returns how many others there are. */
+static size_t sink_blank_rows(struct table *table, enum column_id id)
 {
     struct row **blank = alloc_resize(NULL, table->count + 1, sizeof(struct row *));
     size_t kept = 0, sunk = 0;
     for (size_t i = 0; i < table->count; i++) {
         struct row *row = table->rows[i];
-        *(steady_has_figures(table, id, row) ? &table->rows[kept++] : &blank[sunk++]) = row;
+        *(tier_of(table, id, row, false) != TIER_BLANK ? &table->rows[kept++] : &blank[sunk++]) =
+            row;
     }
     for (size_t i = 0; i < sunk; i++)
         table->rows[kept + i] = blank[i];
     free(blank);
+    return kept;
 }
 
-static bool is_close(const struct table *table, enum column_id id, const struct row *a,
-                     const struct row *b)
+static void keep_former_order(struct ranked *ranks, size_t count)
 {
-    double x = column_get(id)->value(a, &table->basis), y = column_get(id)->value(b, &table->basis);
-    if (steady_has_figures(table, id, a) != steady_has_figures(table, id, b) ||
-        fabs(x - y) >= fmin(1, fmax(NEGLIGIBLE, fabs(x) / 10)))
-        return false;
-    /* Rows with next to nothing in this column are in order of wall time. */
-    return id == COLUMN_WALL || fabs(x) >= NEGLIGIBLE || is_close(table, COLUMN_WALL, a, b);
-}
-
-static size_t rank_of(const struct steady *steady, const struct row *row)
-{
-    size_t rank = 0;
-    while (rank < steady->count && steady->ids[rank] != row->id)
-        rank++;
-    return rank;
+    for (size_t i = 1; i < count; i++) {
+        struct ranked moved = ranks[i];
+        size_t at = i;
+        for (; at > 0 && moved.former < ranks[at - 1].former && is_close(&moved, &ranks[at - 1]);
+             at--)
+            ranks[at] = ranks[at - 1];
+        ranks[at] = moved;
+    }
 }
 
 void steady_sort(struct steady *steady, struct table *table, enum column_id column, bool inverted)
 {
     if (column != steady->column || inverted != steady->inverted)
         *steady = (struct steady){.column = column, .inverted = inverted};
-    column_sort(table, column, inverted);
-    if (!inverted)
-        sink_blank_rows(table, column);
-    struct row **rows = table->rows;
-    size_t count = MIN(table->count, STEADY_ROWS);
-    for (size_t i = 1; i < count; i++) {
-        struct row *row = rows[i];
-        size_t at = i, rank = rank_of(steady, row);
-        for (; at > 0 && rank < rank_of(steady, rows[at - 1]) &&
-               is_close(table, column, row, rows[at - 1]);
-             at--)
-            rows[at] = rows[at - 1];
-        rows[at] = row;
+    /* A table comes in order of CPU time. */
+    if (column != COLUMN_CPU)
+        column_sort(table, column, false);
+    size_t shown = sink_blank_rows(table, column);
+    size_t count = MAX(shown, MIN(table->count, STEADY_ROWS));
+    struct ranked *ranks = alloc_resize(NULL, count + 1, sizeof *ranks);
+    for (size_t i = 0; i < count; i++)
+        ranks[i] = rank(steady, table, table->rows[i]);
+    qsort(ranks, shown, sizeof *ranks, compare);
+    steady->count = MIN(count, STEADY_ROWS);
+    keep_former_order(ranks, steady->count);
+    for (size_t i = 0; i < steady->count; i++) {
+        steady->ids[i] = ranks[i].row->id;
+        steady->led[i] = ranks[i].tier == TIER_LEADING;
     }
-    for (steady->count = 0; steady->count < count; steady->count++)
-        steady->ids[steady->count] = rows[steady->count]->id;
+    for (size_t i = 0; i < count; i++)
+        table->rows[inverted && i < shown ? shown - 1 - i : i] = ranks[i].row;
+    free(ranks);
 }

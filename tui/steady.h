@@ -1,5 +1,6 @@
-/* The order of rows on screen: those that are all but equal keep the order that they had, so that
- * noise does not swap them, and those with no figure to show come last.
+/* The order of rows on screen. Those with a figure in the sorted column lead. The rest are equal to
+ * the eye, so the most telling come next and rows of blanks last. Rows that are all but equal keep
+ * the order that they had, so that noise does not swap them.
  */
 #pragma once
 
@@ -12,8 +13,10 @@ struct steady {
     enum column_id column;
     bool inverted;
     uint32_t ids[STEADY_ROWS];
+    bool led[STEADY_ROWS];
     size_t count;
 };
 
 void steady_sort(struct steady *steady, struct table *table, enum column_id column, bool inverted);
-bool steady_has_figures(const struct table *table, enum column_id id, const struct row *row);
+/* Whether a cost of the row's own shows, other than its share of the allocation. */
+bool steady_has_figures(const struct table *table, const struct row *row);

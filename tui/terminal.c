@@ -154,7 +154,7 @@ enum wakeup terminal_wait(const struct terminal *terminal, int other, int64_t ti
         return WAKEUP_NORMAL;
     if (watched[0].revents & (POLLHUP | POLLERR | POLLNVAL))
         return WAKEUP_HANGUP;
-    return watched[1].revents ? WAKEUP_OTHER_READY : WAKEUP_NORMAL;
+    return watched[0].revents ? WAKEUP_NORMAL : WAKEUP_OTHER_READY;
 }
 
 static bool read_mouse(struct input *input)

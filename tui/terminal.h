@@ -22,6 +22,7 @@ struct input {
 
 enum wakeup {
     WAKEUP_NORMAL,
+    /* And there is no input. */
     WAKEUP_OTHER_READY,
     WAKEUP_HANGUP,
 };

@@ -7,9 +7,8 @@
 
 enum {
     OWN = -1,
-    SELECTION_256 = 153,
-    /* Paler, for red to stand out on. */
-    HOT_SELECTION_256 = 195,
+    /* Pale enough for red to stand out on, and yet seen on white. */
+    SELECTION_256 = 189,
     BLACK_256 = 16,
     WHITE_256 = 231,
 };
@@ -109,7 +108,7 @@ static struct look look_selected(const struct theme *theme, enum style style)
     if (theme->palette == PALETTE_NONE)
         look.attributes |= A_REVERSE;
     else if (style == STYLE_HOT)
-        look.background = rich ? HOT_SELECTION_256 : COLOR_WHITE;
+        look.background = rich ? SELECTION_256 : COLOR_WHITE;
     else if (look.background == OWN)
         look = rich ? (struct look){0, BLACK_256, SELECTION_256}
                     : (struct look){0, COLOR_BLACK, COLOR_WHITE};

@@ -100,12 +100,15 @@ static void loop(struct screen *screen)
             screen_draw(screen);
         enum wakeup wakeup = terminal_wait(screen->terminal, session ? session_fd(session) : -1,
                                            time_to_refresh(screen, &pace));
-        if (wakeup == WAKEUP_OTHER_READY)
+        bool news = wakeup == WAKEUP_OTHER_READY;
+        if (news)
             pace.stale |= session_pump(session);
         if (wakeup == WAKEUP_HANGUP || (session && session_should_leave(session)))
             screen_leave(screen, TUI_CLOSED);
-        changed = take_input(screen);
-        if (time_to_refresh(screen, &pace) == 0) {
+        changed = !news && take_input(screen);
+        /* A refresh that is nearly due saves a wake-up by going with the news. */
+        int64_t left_ns = time_to_refresh(screen, &pace);
+        if (left_ns >= 0 && left_ns <= (news ? delay_ns(screen, &pace) / 8 : 0)) {
             refresh(screen, &pace);
             changed = true;
         }

@@ -28,6 +28,8 @@ struct view {
     const enum column_id *columns;
     /* Its rows are in the order that the sort keys choose. */
     bool sorted;
+    /* Its rows start with their share of the page's subject. */
+    bool shares;
 
     /* Queries the profile and fills the list, which is empty. */
     void (*refresh)(struct screen *screen, struct page *page);

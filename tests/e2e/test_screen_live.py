@@ -49,6 +49,41 @@ def test_typing_output_and_the_end(watch, program):
     assert window.wait_for_exit() == 3
 
 
+def test_a_breakpoint_is_announced_and_answered(watch, program):
+    window = watch(program("secret = 6 * 7\nbreakpoint()\nprint('went on')"))
+    window.wait_for("seems to wait at a prompt")
+    answer(window, "(Pdb)", "p secret + 100")
+    window.wait_for("142")
+    window.type("c\r")
+    assert "went on" in window.wait_for("finished: exit 0")
+
+
+def test_a_failure_names_its_exception(watch, program):
+    window = watch(program("import atexit\natexit.register(print, 'bye')\n{}['colour']"))
+    window.wait_for("! the program failed; 8 shows its output: KeyError: 'colour'")
+    window.press("8")
+    assert "the program failed" not in window.wait_for("Traceback")
+
+
+def test_an_edited_file_is_said_to_be_so(watch, program):
+    app = program("from burn import burn\nburn(0.1)\ninput()")
+    window = watch(app)
+    window.wait_for("input()")
+    app.write_text("# moved down\n" + app.read_text())
+    window.wait_for("(edited)")
+    window.press("2")
+    window.wait_for("program.py: edited since the program started")
+
+
+def test_an_idle_loop_raises_no_alert(watch, program):
+    window = watch(
+        program("import asyncio\nasync def nap(): await asyncio.sleep(0.5)\nasyncio.run(nap())")
+    )
+    window.press("7")
+    screen = window.wait_for(lambda screen: "finished" in screen and "await asyncio" in screen)
+    assert "blocked" not in screen and "held the" not in screen
+
+
 def test_a_mark_leaves_out_what_came_before(watch, program):
     window = watch(program(PHASES))
     window.wait_for(re.compile(r"\d+ .*name = input"))

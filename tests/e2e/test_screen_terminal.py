@@ -24,6 +24,23 @@ def test_80_by_24_keeps_line_numbers_and_source(replay):
     assert "GPU%" not in screen and "PY%" in screen and "NET MB" in screen
 
 
+def test_a_long_name_keeps_its_start_and_its_line_number(pytop, python, program, terminal):
+    app = program("from burn import burn\nburn(0.1)", name="invoice_of_a_very_long_name.py")
+    terminal(pytop, python, app, size=(80, 24)).wait_for("invoice_of_a_very…:2  burn(0.1)")
+
+
+def test_kernel_time_gets_a_column_at_80_by_24(pytop, python, program, terminal):
+    app = program("""
+        import os
+        from burn import burn
+        kept = bytes(bytearray(9 << 20))
+        burn(0.1)
+        while True: os.urandom(1 << 20)
+    """)
+    window = terminal(pytop, python, app, size=(80, 24))
+    window.wait_for(lambda screen: "os.urandom" in screen.selected() and "SYS%" in screen)
+
+
 def test_every_view_survives_shrinking_to_nothing(replay):
     window = replay(env={"LINES": "20", "COLUMNS": "40"})
     for columns, rows in ((1, 1), (200, 2), (3, 60), (24, 7)):

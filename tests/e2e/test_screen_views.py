@@ -27,7 +27,8 @@ def test_lines_has_the_hot_line_first_and_in_bold_red(replay):
     assert screen.is_hot(HOT)
     assert not screen.is_hot("# native work")
     assert "+40" in screen.line("# holds memory")
-    assert "finished" in screen.lines[0] and "whole run" in screen.lines[0]
+    assert re.search(r"finished.*ran \d+\.\d s.*whole run", screen.lines[0])
+    assert len({cell.bg for cell in screen.cells[screen.row(HOT)]}) == 1, "one selection bar"
 
 
 def test_a_wide_screen_has_every_column_and_marks_the_unmeasured(replay):
@@ -67,6 +68,8 @@ def test_drill_down_traces_a_helper_to_its_callers_and_back(replay):
     screen = window.wait_for("Lines › helpers.py:5")
     callers = section(screen, "Called from")
     assert callers.index("from checkout") < callers.index("from browse")
+    shares = [int(line.split("%")[0]) for line in callers.splitlines() if "# from" in line]
+    assert shares == [pytest.approx(88, abs=8), pytest.approx(12, abs=8)]
     assert re.search(r"CPU +\d+% +python \d+%.*samples \d+", screen.text)
     assert "▇" in "".join(screen.lines[screen.row("Wait ") : screen.row("WHERE")])
     window.press("Enter")
@@ -80,10 +83,10 @@ def test_drill_down_traces_a_helper_to_its_callers_and_back(replay):
 @pytest.mark.parametrize(
     ("line", "facts"),
     [
-        ("holds the loop", [r"Wait +\d+% +sleep \d+%"]),
-        ("holds memory", [r"net \+40 MB +peak 40 MB +allocated 40 MB +by Python 100%"]),
+        ("holds the loop", [r"Wait +\d+% +sleep \d+%", "Loop +blocked 1 time", "by wall time▼"]),
+        ("holds memory", [r"net \+40 MB +peak 40 MB +allocated 40 MB +by Python 100%", "memory│"]),
         ("library work", [r"json/__init__.py:\d+", r"encoder.py:\d+", r"\d+ +parser"]),
-        ("native work", [r"libcrypto\S* +\w+"]),
+        ("native work", [r"\d% .*libcrypto\S* +\w+", "by CPU▼"]),
     ],
 )
 def test_drill_down_facts(replay, line, facts):
@@ -92,6 +95,29 @@ def test_drill_down_facts(replay, line, facts):
     window.press("Enter")
     screen = window.wait_for("Lines › app.py")
     assert [fact for fact in facts if not re.search(fact, screen.text)] == [], screen
+
+
+def test_a_drill_down_folds_minor_rows_and_changes_its_measure(replay):
+    window = replay(size=(80, 24))
+    select(window, "pbkdf2")
+    window.press("Enter")
+    screen = window.wait_for("Called from")
+    assert "memory│" not in screen and "GPU%" not in screen and "cpython-" not in screen
+    window.press("T")
+    window.wait_for("by wall time▼")
+    select(window, " more")
+    window.press("Enter")
+    window.wait_for(lambda screen: "..." not in screen.selected() and "▼ more" in screen.lines[-1])
+
+
+def test_a_tall_screen_tells_more_of_the_selected_line(replay):
+    window = replay(size=(200, 60))
+    screen = window.wait_for("The selected line")
+    assert screen.row("CPU│") > screen.row("The selected line") > screen.row("# copies")
+    select(window, "holds the loop")
+    window.wait_for(re.compile(r"Wait +\d+% +sleep \d+%"))
+    window.resize(200, 30)
+    window.wait_for(lambda screen: "quit" in screen.lines[29] and "selected line" not in screen)
 
 
 def test_source_opens_at_the_selected_line_in_colour(replay):
@@ -107,7 +133,7 @@ def test_source_opens_at_the_selected_line_in_colour(replay):
     window.press("f")
     assert window.wait_for("def shared").is_hot(HOT)
     window.press("h")
-    window.wait_for(lambda screen: "/app.py" in screen.line("LINE"))
+    window.wait_for(lambda screen: "LINE app.py" in screen)
     window.press("H")
     window.wait_for(lambda screen: HOT in screen.selected())
 
@@ -134,6 +160,7 @@ def test_functions_has_own_and_total_cost(replay):
         return int(screen.line(f"  {function}")[end - 4 : end].strip() or 0)
 
     assert cell("checkout", "CPU%") <= 1 < cell("checkout", "TOTAL%") < cell("shared", "CPU%")
+    assert screen.row("  checkout") < screen.row("  stall"), "callers come before waiters"
     window.press("Enter")
     assert HOT in window.wait_for("Functions › shared").selected()
 
@@ -180,7 +207,7 @@ def test_choosing_a_process_or_thread_narrows_the_views(replay):
 
 def test_tasks_and_the_blocked_loop(replay):
     window = replay()
-    window.wait_for(re.compile(r"! event loop blocked at app.py:28, 1 time, longest \d+ ms"))
+    window.wait_for(re.compile(r"! event loop blocked at app.py:28, 1 time, longest [\d.]+ m?s"))
     window.press("7")
     screen = window.wait_for("held the event loop")
     assert screen.line("# holds the loop").split()[0] == "1"

@@ -58,9 +58,66 @@ Test(steady, rows_swap_only_for_a_difference_that_shows)
     a.cost.values[METRIC_PYTHON] = 300 * NS_PER_MS;
     for (size_t i = 0; i < COUNT_OF(steps); i++) {
         b.cost.values[METRIC_PYTHON] = steps[i].b_ms * NS_PER_MS;
+        column_sort(&table, COLUMN_CPU, false);
         steady_sort(&steady, &table, COLUMN_CPU, false);
         cr_expect_eq(rows[0]->id, steps[i].first, "at %d ms", (int)steps[i].b_ms);
     }
+}
+
+static const char *order_of(struct steady *steady, struct table *table, bool inverted)
+{
+    static char ids[16];
+    column_sort(table, COLUMN_CPU, false);
+    steady_sort(steady, table, COLUMN_CPU, inverted);
+    for (size_t i = 0; i < table->count; i++)
+        ids[i] = (char)table->rows[i]->id;
+    ids[table->count] = '\0';
+    return ids;
+}
+
+#define ROW(name, is_yours, ...)                                                                   \
+    &(struct row)                                                                                  \
+    {                                                                                              \
+        .id = (name), .active = true, .place.yours = (is_yours), __VA_ARGS__                       \
+    }
+
+Test(steady, rows_with_something_to_show_come_before_blank_ones)
+{
+    const int64_t percent = 10 * NS_PER_MS;
+    struct row *rows[] = {
+        ROW('b', true,
+            .cost.values = {[METRIC_PYTHON] = 0.7 * percent,
+                            [METRIC_NATIVE] = 0.7 * percent,
+                            [METRIC_WAIT_RUNNABLE] = 0.7 * percent}),
+        ROW('i', false, .cost.values[METRIC_WAIT_IO] = 100 * percent),
+        ROW('s', true, .cost.values[METRIC_WAIT_SLEEP] = 30 * percent),
+        ROW('l', true, .leak_likelihood = 0.99F),
+        ROW('w', true, .cost.values[METRIC_PYTHON] = 40 * percent),
+    };
+    struct table table = {.basis.to_ns = NS_PER_S, .rows = rows, .count = COUNT_OF(rows)};
+    table.basis.total.values[METRIC_PYTHON] = 42 * percent;
+    struct steady steady = {0};
+    cr_expect_str_eq(order_of(&steady, &table, false), "wlsib");
+    cr_expect_str_eq(order_of(&steady, &table, true), "islwb");
+}
+
+Test(steady, a_row_that_hovers_around_its_first_figure_stays_put)
+{
+    struct row *hovering = ROW('h', true, .hot = false);
+    struct row *rows[] = {hovering, ROW('s', true, .cost.values[METRIC_WAIT_SLEEP] = NS_PER_S)};
+    struct table table = {.basis.to_ns = NS_PER_S, .rows = rows, .count = COUNT_OF(rows)};
+    table.basis.total.values[METRIC_PYTHON] = NS_PER_S;
+    struct steady steady = {0};
+    static const struct {
+        int64_t cpu_ms;
+        const char *order;
+    } steps[] = {{9, "sh"}, {11, "sh"}, {9, "sh"}, {20, "hs"}, {11, "hs"}, {9, "sh"}};
+    for (size_t i = 0; i < COUNT_OF(steps); i++) {
+        hovering->cost.values[METRIC_PYTHON] = steps[i].cpu_ms * NS_PER_MS;
+        cr_expect_str_eq(order_of(&steady, &table, false), steps[i].order, "step %zu", i);
+    }
+    hovering->cost.values[METRIC_PYTHON] = table.basis.total.values[METRIC_PYTHON] = 5 * NS_PER_MS;
+    cr_expect_str_eq(order_of(&steady, &table, false), "hs", "the little work of an idle program");
 }
 
 Test(keys, no_key_is_bound_twice)

@@ -3,6 +3,7 @@
 #include "tui/views/detail_facts.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <sys/param.h>
 
 enum section {
@@ -14,13 +15,14 @@ enum section {
     SECTION_COUNT
 };
 
-enum {
-    HISTORY_POINTS = 40
-};
+/* A smaller share is a stray sample or two. */
+#define NOTABLE_SHARE 0.02
 
 struct detail_page {
-    struct detail detail;
-    struct leak leak;
+    struct detail_facts facts;
+    /* What orders the rows and gives their shares; it is kept once it has any amount. */
+    enum column_id measure;
+    bool measure_kept;
     /* The sections that show all their rows. */
     bool expanded[SECTION_COUNT];
 };
@@ -59,28 +61,69 @@ static void draw_more(struct screen *screen, const struct item *item, struct pen
     pen_format(pen, STYLE_FAINT, "   %s", item->text);
 }
 
+static double amount(const struct detail *detail, enum column_id measure, const struct row *row)
+{
+    return column_get(measure)->value(row, &detail->basis);
+}
+
 static void add_section(struct screen *screen, enum section section, const char *title,
                         struct table *table)
 {
     struct page *page = screen_page(screen);
     struct detail_page *state = page->state;
-    size_t shown = (size_t)MAX(2, screen->area.height / 8);
-    if (state->expanded[section] || screen->filter.text[0] || table->count <= shown + 1)
-        shown = table->count;
+    const struct detail *detail = &state->facts.detail;
+    double whole = amount(detail, state->measure, &detail->total);
+    size_t room = (size_t)MAX(2, screen->area.height / 8), left = table->count;
+    bool all = state->expanded[section] || screen->filter.text[0];
     if (table->count > 0)
         list_add_title(&page->list, title);
-    for (size_t i = 0; i < shown; i++)
-        items_add(screen, section == SECTION_THREADS
-                              ? thread_item(screen, table, table->rows[i])
-                              : items_of_line(table, table->rows[i], section));
-    if (shown < table->count)
+    for (size_t i = 0; i < table->count && (all || room > 0 || left == 1); i++) {
+        struct row *row = table->rows[i];
+        double share = whole > 0 ? amount(detail, state->measure, row) / whole : 0;
+        if (!all && i > 0 && table->count > 2 && share < NOTABLE_SHARE && !row->place.yours &&
+            !steady_has_figures(table, row))
+            continue;
+        struct item item = section == SECTION_THREADS ? thread_item(screen, table, row)
+                                                      : items_of_line(table, row, section);
+        item.share = share;
+        items_add(screen, item);
+        room -= room > 0;
+        left--;
+    }
+    if (left > 0)
         items_add(screen, (struct item){
                               .key = list_key(section, 0),
                               .draw = draw_more,
-                              .text = list_keep(&page->list,
-                                                alloc_format("... %zu more", table->count - shown)),
+                              .text = list_keep(&page->list, alloc_format("... %zu more", left)),
                               .data = &state->expanded[section],
                           });
+}
+
+static enum column_id memory_measure(const struct detail *detail)
+{
+    const int64_t *values = detail->total.cost.values;
+    return values[METRIC_LIVE] > values[METRIC_ALLOC] / 10 ? COLUMN_NET : COLUMN_ALLOC;
+}
+
+/* What the line is most likely being looked at for. */
+static enum column_id telling_measure(const struct screen *screen, const struct detail_facts *facts)
+{
+    const struct detail *detail = &facts->detail;
+    const struct cost *cost = &detail->total.cost;
+    int64_t blocked_ns =
+        cost_wait(cost) - cost->values[METRIC_WAIT_RUNNABLE] - cost->values[METRIC_WAIT_GIL];
+    if (facts->leak.likelihood >= LEAK_REPORTED_FROM)
+        return COLUMN_NET;
+    if (screen->tabs[screen->tab]->view == &memory_view)
+        return memory_measure(detail);
+    if (cost->values[METRIC_GPU] > cost_cpu(cost))
+        return COLUMN_GPU;
+    if (blocked_ns > 4 * cost_cpu(cost))
+        return COLUMN_WALL;
+    if (amount(detail, COLUMN_CPU, &detail->total) < 1 &&
+        cost->values[METRIC_ALLOC] >= BYTES_PER_MB)
+        return memory_measure(detail);
+    return COLUMN_CPU;
 }
 
 static bool same_rows(const struct table *a, const struct table *b)
@@ -94,9 +137,15 @@ static bool same_rows(const struct table *a, const struct table *b)
 static void refresh(struct screen *screen, struct page *page)
 {
     struct detail_page *state = page->state;
-    struct detail *detail = &state->detail;
-    detail_query(detail, screen->profile, &screen->query, page->line_id, HISTORY_POINTS);
-    state->leak = leaks_of_line(screen->profile, screen->query.scope, page->line_id);
+    struct detail *detail = &state->facts.detail;
+    detail_facts_refresh(&state->facts, screen, page->line_id);
+    if (!state->measure_kept)
+        state->measure = telling_measure(screen, &state->facts);
+    state->measure_kept |= amount(detail, state->measure, &detail->total) > 0;
+    struct table *tables[] = {&detail->callers, &detail->origins, &detail->callees, &detail->leaves,
+                              &detail->threads};
+    for (size_t i = 0; i < COUNT_OF(tables); i++)
+        column_sort(tables[i], state->measure, false);
     add_section(screen, SECTION_CALLERS, "Called from", &detail->callers);
     if (!same_rows(&detail->origins, &detail->callers))
         add_section(screen, SECTION_ORIGINS, "Reached from", &detail->origins);
@@ -108,15 +157,30 @@ static void refresh(struct screen *screen, struct page *page)
 
 static void draw(struct screen *screen, struct page *page, struct area area)
 {
-    const struct detail_page *state = page->state;
-    detail_facts_draw(screen, &state->detail, &state->leak, &area);
-    sheet_draw_places(screen, area, "SOURCE");
+    struct detail_page *state = page->state;
+    detail_facts_draw(screen, &state->facts, &area);
+    struct pen heading = sheet_draw_places(screen, area, "SOURCE");
+    static const char *const names[COLUMN_COUNT] = {
+        [COLUMN_CPU] = "CPU",        [COLUMN_WALL] = "wall time",   [COLUMN_GPU] = "GPU",
+        [COLUMN_NET] = "net memory", [COLUMN_ALLOC] = "allocation",
+    };
+    char order[32];
+    snprintf(order, sizeof order, "by %s▼ ", names[state->measure]);
+    pen_right(&heading, STYLE_HEADING, order, pen_room(&heading));
     items_draw_empty(screen, area, "It has not run in this window. w shows the whole run.");
 }
 
 static bool request(struct screen *screen, struct page *page, enum request request)
 {
+    struct detail_page *state = page->state;
     const struct item *item = list_selected(&page->list);
+    if (request >= REQUEST_SORT_CPU && request <= REQUEST_SORT_WALL) {
+        enum column_id named[] = {COLUMN_CPU, memory_measure(&state->facts.detail), COLUMN_WALL};
+        state->measure = named[request - REQUEST_SORT_CPU];
+        state->measure_kept = true;
+        screen_refresh(screen);
+        return true;
+    }
     if (request != REQUEST_ENTER || !item || item->line_id)
         return false;
     if (item->row) {
@@ -131,14 +195,16 @@ static bool request(struct screen *screen, struct page *page, enum request reque
 
 static void close_page(struct page *page)
 {
-    detail_free(&((struct detail_page *)page->state)->detail);
+    detail_facts_free(&((struct detail_page *)page->state)->facts);
 }
 
 const struct view detail_view = {
     .title = "Detail",
-    .hints = "Enter drill down\t2 source\te edit\tw window\ta all code\tSpace pause\t/ search\t",
+    .hints = "Enter drill down\t2 source\te edit\tw window\tP CPU\tT wall\tM memory\ta all code\t"
+             "Space pause\t/ search\t",
     .state_size = sizeof(struct detail_page),
     .columns = columns,
+    .shares = true,
     .refresh = refresh,
     .draw = draw,
     .request = request,

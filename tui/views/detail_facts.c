@@ -13,7 +13,15 @@ enum {
     CONTEXT_FROM_ROWS = 30,
     CONTEXT_LINES = 2,
     CHARTS_FROM_ROWS = 13,
-    THREE_CHARTS_FROM_WIDTH = 120,
+    CHART_MIN_WIDTH = 26,
+    HISTORY_POINTS = 40,
+    BLOCKS_SEARCHED = 64,
+};
+
+enum {
+    CHART_CPU = 1,
+    CHART_WAIT = 2,
+    CHART_MEMORY = 4,
 };
 
 struct part {
@@ -37,6 +45,35 @@ static const struct part wait_parts[] = {
     {"runnable ", METRIC_WAIT_RUNNABLE, STYLE_WAIT},
 };
 
+static unsigned telling_charts(const struct detail *detail)
+{
+    const struct cost *cost = &detail->total.cost;
+    struct chart memory = chart_of(detail->trend.memory, detail->trend.count, 0, STYLE_MEMORY);
+    return (basis_percent(&detail->basis, cost_cpu(cost)) >= 0.5 ? CHART_CPU : 0) |
+           (basis_percent(&detail->basis, cost_wait(cost)) >= 0.5 ? CHART_WAIT : 0) |
+           (memory.high - memory.low >= BYTES_PER_MB / 4 ? CHART_MEMORY : 0);
+}
+
+void detail_facts_refresh(struct detail_facts *facts, struct screen *screen, uint32_t line_id)
+{
+    if (facts->detail.own.id != line_id)
+        facts->charts = 0;
+    detail_query(&facts->detail, screen->profile, &screen->query, line_id, HISTORY_POINTS);
+    facts->leak = leaks_of_line(screen->profile, screen->query.scope, line_id);
+    facts->charts |= telling_charts(&facts->detail);
+    struct loop_block blocks[BLOCKS_SEARCHED];
+    size_t count = tasks_loop_blocks(screen->profile, &screen->query, blocks, COUNT_OF(blocks));
+    facts->block = (struct loop_block){0};
+    for (size_t i = 0; i < count; i++)
+        if (blocks[i].line_id == line_id)
+            facts->block = blocks[i];
+}
+
+void detail_facts_free(struct detail_facts *facts)
+{
+    detail_free(&facts->detail);
+}
+
 static struct pen start_row(const struct screen *screen, struct area *area, const char *label)
 {
     struct pen pen = pen_at(&screen->theme, area_take_top(area, area->height > 3), 0);
@@ -54,14 +91,14 @@ static void draw_subject(struct screen *screen, const struct detail *detail, str
         pen.hot = detail->own.hot;
         items_draw_statement(screen, place, &pen);
         pen.hot = false;
-        if (place.kind != FRAME_MARKER)
+        if (place.kind != FRAME_MARKER && pen_room(&pen) > 10)
             pen_format(&pen, STYLE_FAINT, "  in %s", place.line ? place.function : place.file);
         return;
     }
     struct pen pen = start_row(screen, area, "In");
     pen_fit(&pen, STYLE_STRONG, place.function);
     pen_take(&pen, 2);
-    pen_fit_tail(&pen, STYLE_FAINT, place.file);
+    pen_fit_tail(&pen, STYLE_FAINT, catalog_path(&screen->catalog, place));
     const char *caveat = catalog_caveat(&screen->catalog, place.file_id);
     if (caveat)
         pen_format(&pen, STYLE_WARNING, "  %s", caveat);
@@ -145,8 +182,9 @@ void detail_facts_draw_leak(struct pen *pen, const struct leak *leak)
     pen_field(pen, "grew ", STYLE_PLAIN, "%s in %s", cell_bytes(leak->grown_bytes, false).text,
               cell_duration(leak->span_ns).text);
     if (leak->blocks_born > 0)
-        pen_field(pen, "freed ", STYLE_PLAIN, "%" PRId64 " of %" PRId64 "%s", leak->blocks_freed,
-                  leak->blocks_born, pen_room(pen) > 32 ? " sampled blocks" : "");
+        pen_field(pen, "kept ", STYLE_PLAIN, "%" PRId64 " of %" PRId64 "%s",
+                  MAX(0, leak->blocks_born - leak->blocks_freed), leak->blocks_born,
+                  pen_room(pen) > 32 ? " sampled blocks" : "");
 }
 
 static void draw_chart(const struct screen *screen, struct area area, const char *name,
@@ -159,42 +197,62 @@ static void draw_chart(const struct screen *screen, struct area area, const char
                name);
 }
 
-static void draw_history(const struct screen *screen, const struct detail *detail,
-                         struct area *area)
+static void draw_history(const struct screen *screen, const struct detail_facts *facts,
+                         struct area area)
 {
-    const struct trend *trend = &detail->trend;
-    const struct cost *cost = &detail->total.cost;
-    bool memory = (detail->basis.measured & MEASURED_MEMORY) && !screen->query.thread;
-    bool both = area->width >= THREE_CHARTS_FROM_WIDTH || !memory;
-    bool waits = cost_wait(cost) > 4 * cost_cpu(cost);
-    if (area->height >= CONTEXT_FROM_ROWS - 10)
-        area_take_top(area, 1);
-    struct area part = area_take_top(area, MAX(2, MIN(8, area->height / 5)));
-    part.width /= 1 + both + memory;
-    if (both || !waits) {
-        draw_chart(screen, part, "CPU", chart_of(trend->cpu, trend->count, 10, STYLE_PYTHON));
-        part.x += part.width;
+    const struct trend *trend = &facts->detail.trend;
+    unsigned charts = facts->charts ? facts->charts : CHART_CPU;
+    if (__builtin_popcount(charts) * CHART_MIN_WIDTH > area.width && (charts & CHART_CPU))
+        charts &= ~CHART_WAIT;
+    area.width /= __builtin_popcount(charts);
+    if (charts & CHART_CPU) {
+        draw_chart(screen, area, "CPU", chart_of(trend->cpu, trend->count, 10, STYLE_PYTHON));
+        area.x += area.width;
     }
-    if (both || waits) {
-        draw_chart(screen, part, "wait", chart_of(trend->wait, trend->count, 10, STYLE_WAIT));
-        part.x += part.width;
+    if (charts & CHART_WAIT) {
+        draw_chart(screen, area, "wait", chart_of(trend->wait, trend->count, 10, STYLE_WAIT));
+        area.x += area.width;
     }
-    if (memory)
-        draw_chart(screen, part, "memory",
+    if (charts & CHART_MEMORY)
+        draw_chart(screen, area, "memory",
                    chart_of(trend->memory, trend->count, BYTES_PER_MB, STYLE_MEMORY));
 }
 
-void detail_facts_draw(struct screen *screen, const struct detail *detail, const struct leak *leak,
-                       struct area *area)
+static void draw_figures(const struct screen *screen, const struct detail_facts *facts,
+                         struct area *area)
 {
-    bool charted = area->height >= CHARTS_FROM_ROWS;
-    draw_subject(screen, detail, area);
-    draw_time(screen, detail, area);
-    draw_memory(screen, detail, area);
-    if (leak->likelihood >= LEAK_REPORTED_FROM) {
-        struct pen pen = start_row(screen, area, "Leak");
-        detail_facts_draw_leak(&pen, leak);
+    draw_time(screen, &facts->detail, area);
+    if (facts->block.count > 0) {
+        struct pen pen = start_row(screen, area, "Loop");
+        pen_format(&pen, STYLE_WARNING, "blocked %" PRIu64 " time%s  ", facts->block.count,
+                   facts->block.count == 1 ? "" : "s");
+        pen_field(&pen, "longest ", STYLE_PLAIN, "%s", cell_duration(facts->block.longest_ns).text);
+        pen_field(&pen, "in all ", STYLE_PLAIN, "%s", cell_duration(facts->block.total_ns).text);
     }
-    if (charted)
-        draw_history(screen, detail, area);
+    draw_memory(screen, &facts->detail, area);
+    if (facts->leak.likelihood >= LEAK_REPORTED_FROM) {
+        struct pen pen = start_row(screen, area, "Leak");
+        detail_facts_draw_leak(&pen, &facts->leak);
+    }
+}
+
+void detail_facts_draw(struct screen *screen, const struct detail_facts *facts, struct area *area)
+{
+    bool charted = area->height >= CHARTS_FROM_ROWS && facts->detail.trend.count > 0;
+    draw_subject(screen, &facts->detail, area);
+    draw_figures(screen, facts, area);
+    if (!charted)
+        return;
+    if (area->height >= CONTEXT_FROM_ROWS - 10)
+        area_take_top(area, 1);
+    draw_history(screen, facts, area_take_top(area, MAX(2, MIN(8, area->height / 5))));
+}
+
+void detail_facts_draw_brief(struct screen *screen, const struct detail_facts *facts,
+                             struct area area)
+{
+    struct area figures = area;
+    draw_figures(screen, facts, &figures);
+    if (facts->detail.trend.count > 0)
+        draw_history(screen, facts, area_take_bottom(&figures, area.height / 2));
 }

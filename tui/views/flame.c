@@ -151,7 +151,7 @@ static void draw_node(struct screen *screen, const struct flame_page *state, uin
     if (!node->line_id) {
         pen_text(&pen, style, "all");
     } else if (node->place.kind == FRAME_NATIVE) {
-        pen_format(&pen, style, "[%s]", node->place.function);
+        pen_format(&pen, style, "[%s]", catalog_function(&screen->catalog, node->place).text);
     } else {
         struct label where = catalog_where(&screen->catalog, node->place);
         pen_fit(&pen, style, node->place.function);

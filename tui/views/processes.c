@@ -93,6 +93,8 @@ static void refresh(struct screen *screen, struct page *page)
         const struct process *process = profile_process(screen->profile, row->id);
         if (!process || (screen->reduced && row->thread && !row->active))
             continue;
+        if (row->thread == THREAD_SHORT_LIVED && !row->active)
+            continue;
         const char *name = list_keep(&page->list, name_of(process, row->thread, with_host));
         char *searched = alloc_format("%" PRIu64 " %s", process->pid, name);
         items_add(screen, (struct item){.key = list_key(row->id, row->thread),

@@ -140,7 +140,7 @@ static void draw(struct screen *screen, struct page *page, struct area area)
     int text_width = state->number_width + 1 + MIN(88, area.width * 5 / 9);
     struct pen heading = sheet_begin(screen, &area, text_width);
     pen_format(&heading, STYLE_HEADING, "%*s ", state->number_width, "LINE");
-    pen_fit_tail(&heading, STYLE_HEADING, file.file);
+    pen_fit_tail(&heading, STYLE_HEADING, catalog_path(&screen->catalog, file));
     items_draw(screen, area);
     items_draw_empty(screen, area, "No line of this file has had any cost in this window.");
 }

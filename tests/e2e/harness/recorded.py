@@ -52,8 +52,8 @@ checkout()
 browse()
 worker = threading.Thread(target=parse, name="parser")
 worker.start()
-asyncio.run(stall())
 worker.join()
+asyncio.run(stall())
 digest()
 kept = b"x" * (40 << 20)  # holds memory
 for _ in range(20):

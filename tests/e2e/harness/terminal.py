@@ -16,7 +16,7 @@ ESCAPE = re.compile(r"(\x1b\[[\d;:]*m|[\x0e\x0f])")
 FLAGS = {1: "bold", 2: "dim", 4: "underline", 7: "reverse"}
 FLAGS_OFF = {22: ("bold", "dim"), 24: ("underline",), 27: ("reverse",)}
 REDS = {1, 9, 88, 124, 160, 167, 196, 203}  # in the 256-colour palette
-SELECTION = {7, 153, 195}
+SELECTION = {7, 189}
 CONFIG = """
 set -g status off
 set -g remain-on-exit on
