@@ -20,8 +20,11 @@ static void act(struct profile *profile)
         actor_tick(&parent, 1000);
         actor_tick(&child, 1000);
     }
-    actor_say(&parent, &(struct record){RECORD_LOOP_BLOCK,
-                                        .loop_block = {1, 2, work, ACTOR_EPOCH_NS, NS_PER_S}});
+    actor_say(&parent,
+              &(struct record){RECORD_LOOP_BLOCK, .loop_block = {.process = 1,
+                                                                 .stack = work,
+                                                                 .start_ns = ACTOR_EPOCH_NS,
+                                                                 .duration_ns = NS_PER_S}});
     for (struct source_request request; profile_next_source_request(profile, &request);)
         profile_set_source(profile, request.file_id, SOURCE_PRESENT,
                            span_of("def f():\n\tg(lambda:\n1)\n"));
