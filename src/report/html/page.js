@@ -2,6 +2,12 @@
 // Everything from the profile enters the page as text, never as markup.
 const profile = JSON.parse(document.getElementById("profile").textContent);
 const ROW_HEIGHT = 19;
+const anchorOf = (fileId, line) => `L${fileId}-${line}`;
+const anchors = new Set(
+  profile.files.flatMap((file) =>
+    file.lines.filter((row) => !row.gap).map((row) => anchorOf(file.id, row.line)),
+  ),
+);
 
 function add(parent, tag, className = "", text = "") {
   const element = parent.appendChild(document.createElement(tag));
@@ -38,9 +44,11 @@ function drawRow(body, row, columns, file) {
   for (const column of columns) add(line, "td", column.name, row.cells?.[column.index] ?? "");
   if (file) {
     add(line, "td", "line", row.gap ? "..." : row.line);
-    if (!row.gap) line.id = `L${file.id}-${row.line}`;
+    if (!row.gap) line.id = anchorOf(file.id, row.line);
+  } else if (anchors.has(anchorOf(row.file, row.line))) {
+    add(add(line, "td", "where"), "a", "", row.where).href = `#${anchorOf(row.file, row.line)}`;
   } else {
-    add(add(line, "td", "where"), "a", "", row.where).href = `#L${row.file}-${row.line}`;
+    add(line, "td", "where", row.where);
   }
   add(line, "td", "text", row.text);
 }
@@ -86,8 +94,9 @@ function drawFrames(graph, nodes, zoom) {
     const from = Math.max(offset, left);
     const to = Math.min(offset + total, left + width);
     if (to <= from) continue;
-    const frame = add(graph, "div", depth ? kind : "library", `${name} ${where}`);
-    frame.title = `${name} ${where}\n${amount}, ${((100 * total) / nodes[0][2]).toFixed(1)}%`;
+    const label = name === where ? name : `${name} ${where}`;
+    const frame = add(graph, "div", depth ? kind : "library", label);
+    frame.title = `${label}\n${amount}, ${((100 * total) / nodes[0][2]).toFixed(1)}%`;
     frame.style.top = `${depth * ROW_HEIGHT}px`;
     frame.style.left = `${(100 * (from - left)) / width}%`;
     frame.style.width = `${(100 * (to - from)) / width}%`;
