@@ -7,6 +7,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#define LATE_NS (2 * NS_PER_S)
+
 enum {
     HEADER_TREND_POINTS = 40,
     /* With fewer rows, all of them go to the page. */
@@ -42,6 +44,7 @@ void screen_start(struct screen *screen)
     screen->catalog.profile = screen->profile;
     screen->catalog_before.profile = screen->diff ? screen->diff->before : NULL;
     screen->period.window = WINDOW_RECENT;
+    screen->opened_ns = clock_now();
     screen->query = query_default(screen->profile);
     screen->query.threshold_percent = screen->options->threshold;
     screen->reduced = screen->options->reduced;
@@ -69,6 +72,18 @@ struct page *screen_page(const struct screen *screen)
     return depth > 0 ? screen->trail.items[depth - 1] : screen->tabs[screen->tab];
 }
 
+/* A viewer that attaches late starts with all that it has missed. */
+static void catch_up(struct screen *screen)
+{
+    int64_t length_ns = screen->run.now_ns - screen->run.start_ns;
+    if (!screen->opened_ns || !screen->session || session_launched(screen->session) ||
+        length_ns - (clock_now() - screen->opened_ns) < LATE_NS)
+        return;
+    screen->opened_ns = 0;
+    if (!screen->period.held && screen->period.window == WINDOW_RECENT)
+        period_show(&screen->period, WINDOW_WHOLE_RUN);
+}
+
 static void follow_session(struct screen *screen)
 {
     enum session_state state = screen->session ? session_state(screen->session) : SESSION_FINISHED;
@@ -78,6 +93,7 @@ static void follow_session(struct screen *screen)
         prompt_program_ended(screen);
     screen->state = state;
     screen->run = profile_run(screen->profile);
+    catch_up(screen);
 }
 
 void screen_refresh(struct screen *screen)

@@ -43,6 +43,8 @@ struct screen {
     struct run run;
     struct summary summary;
     struct alerts alerts;
+    /* When the screen opened; 0 once it has turned out to have come late. */
+    int64_t opened_ns;
     /* How much of the program's output the user has had in view. */
     uint64_t output_seen;
 

@@ -119,7 +119,7 @@ def test_pause_holds_the_screen_while_collection_goes_on(watch, program, tmp_pat
 
 def test_quitting_asks_and_detaching_keeps_history_and_output(watch, program, pytop, terminal):
     window = watch(program(PHASES))
-    window.wait_for("name = input")
+    window.wait_for(re.compile(r"up 00:(0[3-9]|[1-5]\d).*name = input", re.S))
     window.press("q")
     window.wait_for("still running")
     window.press("Escape")
@@ -129,7 +129,7 @@ def test_quitting_asks_and_detaching_keeps_history_and_output(watch, program, py
     command = re.search(r"pytop (--attach \S+)", window.screen(scrollback=True).text).group(1)
 
     back = terminal(pytop, *shlex.split(command))
-    back.wait_for("# first phase")
+    back.wait_for(lambda screen: "# first phase" in screen and "whole run" in screen.lines[0])
     answer(back, "name?", "again")
     back.wait_for("hello again")
     stop_typing(back)
