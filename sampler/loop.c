@@ -3,6 +3,7 @@
 #include <sys/syscall.h>
 
 #include "base/clock.h"
+#include "base/environment.h"
 #include "sampler/cpu/sweep.h"
 #include "sampler/cpu/task_files.h"
 #include "sampler/drain.h"
@@ -119,7 +120,7 @@ static void begin(struct sampler *sampler)
 {
     local.heap.left = local.copies.left = COUNTDOWN_NEVER;
     agent.shared->control.tid = (int)real.syscall(SYS_gettid);
-    real.prctl(PR_SET_NAME, "pytop-sampler", 0, 0, 0);
+    real.prctl(PR_SET_NAME, SAMPLER_THREAD_NAME, 0, 0, 0);
     descriptors_go_private();
     int64_t now = clock_now();
     if (!sampler->key) {

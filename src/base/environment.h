@@ -18,3 +18,6 @@
 
 #define RATE_DEFAULT_HZ 100
 #define RATE_MAX_HZ 1000
+
+/* By this thread, `pytop -p` knows that a process has a working agent. */
+#define SAMPLER_THREAD_NAME "pytop-sampler"

@@ -184,6 +184,11 @@ void collector_adopt_keeper(struct collector *collector, int fd, pid_t pid)
     peers_read(collector, collector->keeper);
 }
 
+void collector_adopt_agent(struct collector *collector, int fd, pid_t pid, int64_t started_ns)
+{
+    peers_add(collector, fd, pid)->started_ns = started_ns;
+}
+
 static bool is_wanted(const struct collector *collector, int64_t started_ns)
 {
     if (collector->agents || collector->viewers || collector->running)

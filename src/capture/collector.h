@@ -25,6 +25,10 @@ void collector_drain(struct collector *collector);
 void collector_set_run(struct collector *collector, const struct record_run *run);
 void collector_adopt_keeper(struct collector *collector, int fd, pid_t pid);
 
+/* An agent's connection that did not come through the socket. It speaks for process `pid`, whose
+ * code was loaded from `started_ns` on. */
+void collector_adopt_agent(struct collector *collector, int fd, pid_t pid, int64_t started_ns);
+
 /* Freezes the profile, and stops every agent, present and future. */
 void collector_stop_watching(struct collector *collector);
 

@@ -166,7 +166,8 @@ size_t peers_read(struct collector *collector, struct peer *peer)
     if (result != WIRE_INCOMPLETE)
         refuse(collector, peer, result, &error);
     if (peer->agent.feed)
-        source_files_load(&collector->sources, collector->profile, peer->agent.modules.root);
+        source_files_load(&collector->sources, collector->profile, peer->agent.modules.root,
+                          peer->started_ns);
     if (channel_flush(&peer->channel) && peer->viewer.behind)
         viewer_link_update(&peer->viewer, &peer->channel, collector_state(collector));
     if (!peer->channel.ended)

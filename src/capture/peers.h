@@ -9,6 +9,8 @@
 struct peer {
     struct channel channel;
     pid_t pid;
+    /* Of a process that was running before it was watched; otherwise 0. */
+    int64_t started_ns;
     /* 0 before its hello. */
     enum role role;
     struct agent_link agent;

@@ -54,16 +54,16 @@ static enum source_state read_archived(int root, const char *path, struct stat *
     return found ? SOURCE_PRESENT : SOURCE_MISSING;
 }
 
-static bool changed_since_start(const struct stat *status, const struct process *process)
+static bool changed_since_start(const struct stat *status, int64_t started_ns)
 {
     /* In seconds: a file can carry any date. One in the future is a wrong clock, not an edit. */
     double modified = (double)status->st_mtim.tv_sec + (double)status->st_mtim.tv_nsec / NS_PER_S;
     double age = (double)clock_read(CLOCK_REALTIME) / NS_PER_S - modified;
-    return process && age >= 0 && age < (double)(clock_now() - process->start_ns) / NS_PER_S;
+    return started_ns && age >= 0 && age < (double)(clock_now() - started_ns) / NS_PER_S;
 }
 
 static void load(struct source_files *sources, struct profile *profile, int root,
-                 const struct source_request *request)
+                 const struct source_request *request, int64_t started_ns)
 {
     struct buffer text = {0};
     struct stat status = {0};
@@ -75,7 +75,9 @@ static void load(struct source_files *sources, struct profile *profile, int root
     } else if (errno == ENOTDIR) {
         state = read_archived(root, request->path, &status, &text);
     }
-    if (state == SOURCE_PRESENT && changed_since_start(&status, request->process))
+    if (!started_ns && request->process)
+        started_ns = request->process->start_ns;
+    if (state == SOURCE_PRESENT && changed_since_start(&status, started_ns))
         state = SOURCE_EDITED;
     if (state == SOURCE_PRESENT && fd >= 0 && root == FILE_OWN_ROOT)
         ARRAY_PUSH(sources->watched, (struct watched_source){request->file_id, status.st_mtim});
@@ -83,13 +85,14 @@ static void load(struct source_files *sources, struct profile *profile, int root
     buffer_free(&text);
 }
 
-void source_files_load(struct source_files *sources, struct profile *profile, int root)
+void source_files_load(struct source_files *sources, struct profile *profile, int root,
+                       int64_t started_ns)
 {
     for (struct source_request request; profile_next_source_request(profile, &request);) {
         if (depends_on_reader(request.path))
             profile_set_source(profile, request.file_id, SOURCE_MISSING, span_of(""));
         else
-            load(sources, profile, root, &request);
+            load(sources, profile, root, &request, started_ns);
     }
 }
 

@@ -16,8 +16,10 @@ struct source_files {
     size_t next;
 };
 
-/* `root` is that of the agent that spoke last; see base/file.h. */
-void source_files_load(struct source_files *sources, struct profile *profile, int root);
+/* `root` is that of the agent that spoke last; see base/file.h. `started_ns` is when its process
+ * started, or 0 if the profile knows. */
+void source_files_load(struct source_files *sources, struct profile *profile, int root,
+                       int64_t started_ns);
 
 /* Looks at a few files on each call. An edited one keeps the text that the program runs. */
 void source_files_check(struct source_files *sources, struct profile *profile);

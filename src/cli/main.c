@@ -53,6 +53,8 @@ static int run_job(const struct options *options)
         console_fail(&error);
     else if (options->mode == MODE_ATTACH)
         status = mode_attach(&job);
+    else if (options->mode == MODE_RUNNING)
+        status = mode_running(&job);
     else if (options->mode == MODE_OPEN)
         status = mode_open(&job);
     else if (options->mode == MODE_DIFF)

@@ -34,6 +34,7 @@ static const struct entry statuses[] = {
 static const struct entry examples[] = {
     {"pytop python server.py", "launch and watch; ? lists the keys"},
     {"pytop gunicorn -w 4 app:app", "one profile of all the workers"},
+    {"pytop -p 1234", "look into a process that was started without pytop"},
     {"pytop --headless -o run.pytop python job.py", "record a run, for --open or --diff"},
     {"LD_PRELOAD=$(pytop --agent-path) " ENV_SOCKET "=/tmp/app.sock python app.py",
      "profile without the launcher; watch with pytop --attach /tmp/app.sock"},

@@ -22,6 +22,11 @@ int mode_launch_headless(struct job *job);
 /* watch.c */
 int mode_launch_on_screen(struct job *job);
 int mode_attach(struct job *job);
+/* `way_back` is the command to offer on leaving, or NULL for --attach. */
+int mode_watch(struct job *job, const struct words *sockets, const char *way_back);
+
+/* running.c */
+int mode_running(struct job *job);
 
 /* files.c */
 int mode_open(struct job *job);

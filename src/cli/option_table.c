@@ -7,7 +7,7 @@
 #include "report/report.h"
 
 #define FIELD(kind, member) .type = OPTION_##kind, .field = offsetof(struct options, member)
-#define LIVE (MODE_LAUNCH | MODE_ATTACH)
+#define LIVE (MODE_LAUNCH | MODE_ATTACH | MODE_RUNNING)
 #define SECONDS .value = "SECONDS", .low = 0.001, .high = 1e9
 
 #define HELP_COLUMN 30
@@ -16,7 +16,10 @@
 /* clang-format off */
 const struct option_spec option_table[] = {
     {.heading = "What to watch",
-     .name = "--attach", .value = "SOCKET", FIELD(LIST, attach), .chooses = MODE_ATTACH,
+     .name = "--pid", .letter = 'p', .value = "PID", FIELD(WHOLE_NUMBER, pid), .low = 1,
+     .high = INT32_MAX, .chooses = MODE_RUNNING,
+     .help = "watch a running process and its children; memory only if it has the agent"},
+    {.name = "--attach", .value = "SOCKET", FIELD(LIST, attach), .chooses = MODE_ATTACH,
      .help = "watch a program that is already profiled; repeat it to merge several"},
     {.name = "--open", .value = "FILE", FIELD(TEXT, open), .chooses = MODE_OPEN,
      .help = "show a recording or a JSON profile, or convert it with -o"},
@@ -35,7 +38,7 @@ const struct option_spec option_table[] = {
     {.name = "--duration", SECONDS, FIELD(NUMBER, duration_s), .fits = LIVE,
      .help = "stop watching after this long and write the outputs; the program runs on"},
     {.name = "--rate", .value = "HZ", FIELD(WHOLE_NUMBER, rate_hz), .low = 1, .high = RATE_MAX_HZ,
-     .fits = MODE_LAUNCH, .help = "samples per second (100)"},
+     .fits = MODE_LAUNCH | MODE_RUNNING, .help = "samples per second (100)"},
     {.name = "--cpu-only", FIELD(FLAG, cpu_only), .fits = MODE_LAUNCH,
      .help = "no memory, copy or GPU hooks"},
     {.name = "--no-signals", FIELD(FLAG, no_signals), .fits = MODE_LAUNCH,
@@ -89,11 +92,12 @@ const size_t option_count = COUNT_OF(option_table);
 const char option_usage[] =
     "Usage: pytop [OPTION]... COMMAND [ARGUMENT]...\n"
     "       pytop [OPTION]... SCRIPT.py | -m MODULE | -c CODE [ARGUMENT]...\n"
+    "       pytop [OPTION]... [-p PID]\n"
     "       pytop [OPTION]... --attach SOCKET | --open FILE | --diff OLD NEW\n"
     "\n"
     "top for the lines of a Python program: CPU, waiting, memory and copies, live.\n"
     "Every Python process under COMMAND is profiled. Options end at the first word\n"
-    "that is not one, or at --.\n";
+    "that is not one, or at --. With no command, pytop lists your Python processes.\n";
 
 static const char closing[] =
     "\n"

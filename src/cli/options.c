@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "cli/option_table.h"
 #include "profile/columns.h"
@@ -65,7 +66,7 @@ static bool take(struct parser *parser, const struct option_spec *spec, const ch
     ARRAY_PUSH(parser->given, spec);
     if (spec->chooses) {
         if (parser->chooser && !only_prints(spec->chooses) &&
-            (parser->chooser != spec || spec->type == OPTION_TEXT))
+            (parser->chooser != spec || spec->type == OPTION_TEXT || spec->letter == 'p'))
             return error_set(parser->error, "%s cannot follow %s; give one of them", spec->name,
                              parser->chooser->name);
         parser->chooser = spec;
@@ -155,10 +156,23 @@ static bool check_sort(const char *name, struct error *error)
     return false;
 }
 
-static bool check(const struct parser *parser)
+/* In a script, options with no command are a mistake and not a wish for the list of processes. */
+static bool wants_list(const struct parser *parser)
 {
     const struct options *options = parser->options;
+    bool wanted = !parser->chooser && !options->command[0] &&
+                  (!parser->given.count || (isatty(STDOUT_FILENO) && !options->headless));
+    for (size_t i = 0; i < parser->given.count; i++)
+        wanted &= !parser->given.items[i]->fits || parser->given.items[i]->fits & MODE_RUNNING;
+    return wanted;
+}
+
+static bool check(const struct parser *parser)
+{
+    struct options *options = parser->options;
     struct error *error = parser->error;
+    if (wants_list(parser))
+        options->mode = MODE_RUNNING;
     const char *first = options->command[0];
     const char *mode = parser->chooser ? parser->chooser->name : "a command";
     for (size_t i = 0; i < parser->given.count; i++) {

@@ -16,6 +16,7 @@ enum mode {
     MODE_HELP = 1 << 6,
     MODE_VERSION = 1 << 7,
     MODE_GENERATE = 1 << 8,
+    MODE_RUNNING = 1 << 9,
 };
 
 /* Empty when zeroed. The words are main's. */
@@ -30,6 +31,8 @@ struct options {
     char *const *command;
     struct words attach, diff_files;
     const char *open, *serve, *socket, *generate;
+    /* 0 to choose from a list. */
+    double pid;
 
     bool headless, quiet;
     struct words outputs;

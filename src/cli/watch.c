@@ -58,7 +58,7 @@ static bool conclude(struct job *job, struct session *session)
 }
 
 /* False if pytop failed at something. */
-static bool show(struct job *job, struct session *session)
+static bool show(struct job *job, struct session *session, const char *way_back)
 {
     const struct options *options = job->options;
     struct tui_options look = job_screen_options(job);
@@ -83,7 +83,8 @@ static bool show(struct job *job, struct session *session)
     enum session_state state = session_state(session);
     /* Even when quiet: without it there is no way back to the program's terminal. */
     if (state != SESSION_LOST && (detaching || (state == SESSION_RUNNING && !options->quiet)))
-        console_say("the program runs on; come back with:  %s", session_attach_command(session));
+        console_say("the program runs on; come back with:  %s",
+                    way_back ?: session_attach_command(session));
     return sound && choice != TUI_FAILED;
 }
 
@@ -99,7 +100,7 @@ int mode_launch_on_screen(struct job *job)
     }
     if (!outputs_need_descriptors(&job->outputs))
         process_release_pipes();
-    bool sound = show(job, session);
+    bool sound = show(job, session, NULL);
     int wait_status = 0;
     bool ended = session_wait_status(session, &wait_status);
     if (ended && !profile_run(job->profile).processes && session_state(session) != SESSION_LOST)
@@ -139,17 +140,22 @@ static bool follow(struct job *job, struct session *session)
     return sound;
 }
 
-int mode_attach(struct job *job)
+int mode_watch(struct job *job, const struct words *sockets, const char *way_back)
 {
     struct error error;
     struct session *session = open_session(job);
-    bool sound = attach_all(session, &job->options->attach, &error);
+    bool sound = attach_all(session, sockets, &error);
     if (!sound)
         console_fail(&error);
     else
-        sound = job->options->headless ? follow(job, session) : show(job, session);
+        sound = job->options->headless ? follow(job, session) : show(job, session, way_back);
     int number = session_leaving_signal(session);
     session_free(session);
     /* Ctrl-C is the ordinary way to stop watching. */
     return status_after(number == SIGINT ? 0 : W_EXITCODE(0, number), !sound);
+}
+
+int mode_attach(struct job *job)
+{
+    return mode_watch(job, &job->options->attach, NULL);
 }

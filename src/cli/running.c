@@ -1,0 +1,72 @@
+/* Watching a process that is already running: the one of -p, or one chosen from a list. */
+#include <stdlib.h>
+
+#include "base/environment.h"
+#include "cli/console.h"
+#include "cli/modes.h"
+#include "outside/reader.h"
+#include "outside/survey.h"
+#include "outside/target.h"
+#include "tui/picker.h"
+
+static int print_processes(void)
+{
+    static const char *const examples[] = {SURVEY_EXAMPLES};
+    struct survey survey = {0};
+    survey_take(&survey);
+    puts(survey.processes.count ? SURVEY_HEADING : SURVEY_NONE);
+    for (size_t i = 0; i < survey.processes.count; i++)
+        puts(survey.processes.items[i].line);
+    for (size_t i = 0; !survey.processes.count && i < COUNT_OF(examples); i++)
+        printf("  %s\n", examples[i]);
+    if (survey.processes.count)
+        puts("Watch one with `pytop -p PID`, or start one with `pytop python app.py`.");
+    survey_free(&survey);
+    return console_finish();
+}
+
+static int watch_socket(struct job *job, const char *path, const char *way_back)
+{
+    return mode_watch(job, &(struct words){.items = &path, .count = 1}, way_back);
+}
+
+static int watch_from_outside(struct job *job, pid_t pid)
+{
+    struct reader reader;
+    struct error error;
+    int rate_hz = (int)job->options->rate_hz ?: RATE_DEFAULT_HZ;
+    if (!reader_start(&reader, pid, rate_hz, job->profile, &error))
+        return status_of_code(console_fail(&error));
+    char *way_back = alloc_format("pytop -p %d", pid);
+    int status = watch_socket(job, reader.socket, way_back);
+    free(way_back);
+    reader_stop(&reader);
+    return status;
+}
+
+static bool choose(void *context, pid_t pid, struct error *error)
+{
+    struct target found;
+    bool usable = target_find(&found, pid, error);
+    if (usable)
+        *(struct target *)context = found;
+    return usable;
+}
+
+int mode_running(struct job *job)
+{
+    struct target target = {0};
+    struct error error;
+    pid_t pid = (pid_t)job->options->pid;
+    if (!pid && job->options->headless)
+        return status_of_code(print_processes());
+    struct tui_options look = job_screen_options(job);
+    if (!(pid ? choose(&target, pid, &error) : picker_run(&look, choose, &target, &error)))
+        return status_of_code(console_fail(&error));
+    if (!target.pid)
+        return status_of_code(0);
+    int status = target.socket ? watch_socket(job, target.socket, NULL)
+                               : watch_from_outside(job, target.pid);
+    free(target.socket);
+    return status;
+}

@@ -1,0 +1,153 @@
+#include "outside/copies.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "base/hash.h"
+#include "base/number.h"
+#include "outside/procfs.h"
+#include "python/event_loop.h"
+#include "python/file_name.h"
+
+#define MAX_NAME_SIZE 512
+#define MAX_TABLE_SIZE ((size_t)16 << 20)
+/* Enough of a line table to tell it from another, however long it is. */
+#define COMPARED_TABLE_SIZE 256
+
+struct names {
+    struct span file, function;
+    uint8_t file_bytes[PATH_MAX], function_bytes[MAX_NAME_SIZE];
+};
+
+static uint64_t hash_fields(struct py_reader *reader, uintptr_t address)
+{
+    const struct py_offsets *at = &reader->runtime->at;
+    const int32_t words[] = {at->object_type, at->object_count, at->code_file, at->code_name,
+                             at->code_lines};
+    uint64_t hash = (uint32_t)py_int(reader, address, at->code_first_line);
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        hash = hash_word(hash + py_word(reader, address, words[i]));
+    return hash;
+}
+
+static uint64_t read_contents(struct py_reader *reader, const struct py_code *code,
+                              struct names *names)
+{
+    uint8_t lines[COMPARED_TABLE_SIZE] = {0};
+    names->file =
+        (struct span){names->file_bytes, py_text(reader, code->file, names->file_bytes, PATH_MAX)};
+    names->function = (struct span){
+        names->function_bytes, py_text(reader, code->name, names->function_bytes, MAX_NAME_SIZE)};
+    size_t size = code->lines.size < sizeof lines ? code->lines.size : sizeof lines;
+    reader->read(reader, code->lines.address, lines, size);
+    return hash_word(hash_word(hash_span(names->file)) + hash_span(names->function)) +
+           hash_span((struct span){lines, size}) + code->lines.size;
+}
+
+/* Empty if it is unreadable. Its data is to be freed. */
+static struct span copy_table(struct py_reader *reader, struct py_extent extent)
+{
+    size_t size = extent.size <= MAX_TABLE_SIZE ? extent.size : 0;
+    uint8_t *bytes = alloc_zeroed(size + 1, 1);
+    return (struct span){bytes, reader->read(reader, extent.address, bytes, size) ? size : 0};
+}
+
+static void analyse(struct code_copy *copy, struct py_reader *reader, const struct py_code *code)
+{
+    const struct py_layout *layout = reader->runtime->layout;
+    struct span lines = copy_table(reader, code->lines);
+    copy->run_count = py_line_runs(layout->minor, lines, code->first_line, NULL, 0);
+    copy->runs = alloc_zeroed(copy->run_count, sizeof *copy->runs);
+    copy->frames = alloc_zeroed(copy->run_count, sizeof *copy->frames);
+    py_line_runs(layout->minor, lines, code->first_line, copy->runs, copy->run_count);
+
+    struct py_bytecode bytecode = {layout, copy_table(reader, code->bytecode),
+                                   copy_table(reader, code->handlers), NULL};
+    bytecode.depths = alloc_zeroed(bytecode.instructions.size / 2 + 1, sizeof *bytecode.depths);
+    copy->site_count = py_call_sites(&bytecode, NULL, 0);
+    copy->sites = alloc_zeroed(copy->site_count + 1, sizeof *copy->sites);
+    py_call_sites(&bytecode, copy->sites, copy->site_count);
+    free(bytecode.depths);
+    free((void *)bytecode.handlers.data);
+    free((void *)bytecode.instructions.data);
+    free((void *)lines.data);
+}
+
+static struct span resolve_file(pid_t pid, struct span name, char buffer[FILE_NAME_SIZE])
+{
+    char root[64], directory[PATH_MAX];
+    (void)snprintf(root, sizeof root, "/proc/%d/root", pid);
+    proc_link(pid, "cwd", directory);
+    return file_name_resolve_in(name, (struct file_places){root, directory, ""}, buffer);
+}
+
+static struct code_copy *make_copy(const struct code_copies *copies, struct outlet *outlet,
+                                   const struct py_code *code, const struct names *names)
+{
+    char buffer[FILE_NAME_SIZE];
+    struct span file = resolve_file(copies->pid, names->file, buffer);
+    struct span function = names->function.size ? names->function : span_of("<unknown>");
+    struct code_copy *copy = alloc_zeroed(1, sizeof *copy);
+    copy->file = outlet_string(outlet, file);
+    copy->function = outlet_string(outlet, function);
+    copy->first_line = code->first_line;
+    copy->body_start = code->body_start;
+    copy->flags = code->flags;
+    copy->instructions = code->bytecode.size / 2;
+    copy->in_asyncio = event_loop_owns(file);
+    copy->enters_loop = event_loop_enters(file, function);
+    return copy;
+}
+
+struct code_copy *copies_find(struct code_copies *copies, struct py_reader *reader,
+                              struct outlet *outlet, uintptr_t address, int64_t fresh_ns)
+{
+    int64_t place = map_get(&copies->places, address);
+    struct code_copy *copy = place ? copies->all.items[place - 1] : NULL;
+    uint64_t fields_hash = hash_fields(reader, address);
+    bool same_fields = copy && copy->fields_hash == fields_hash;
+    if (same_fields && copy->compared_ns >= fresh_ns)
+        return copy;
+    struct py_code code;
+    struct names names;
+    if (!py_code_read(reader, address, &code) || !py_is(reader, code.file, TYPE_TEXT))
+        return NULL;
+    uint64_t contents_hash = read_contents(reader, &code, &names);
+    if (!same_fields || copy->contents_hash != contents_hash) {
+        copy = make_copy(copies, outlet, &code, &names);
+        analyse(copy, reader, &code);
+        ARRAY_PUSH(copies->all, copy);
+        map_set(&copies->places, address, (int64_t)copies->all.count);
+    }
+    copy->fields_hash = fields_hash;
+    copy->contents_hash = contents_hash;
+    copy->compared_ns = clock_now();
+    return copy;
+}
+
+uint32_t copies_frame(struct code_copy *code, struct outlet *outlet, int32_t instruction)
+{
+    size_t run = py_line_run_at(code->runs, code->run_count, number_max(instruction, 0));
+    if (!code->frames[run])
+        code->frames[run] = outlet_frame(
+            outlet, (struct record_frame){.file = code->file,
+                                          .function = code->function,
+                                          .line = number_max(code->runs[run].line, 0),
+                                          .first_line = number_max(code->first_line, 0)});
+    return code->frames[run];
+}
+
+void copies_clear(struct code_copies *copies)
+{
+    for (size_t i = 0; i < copies->all.count; i++) {
+        struct code_copy *copy = copies->all.items[i];
+        free(copy->runs);
+        free(copy->frames);
+        free(copy->sites);
+        free(copy);
+    }
+    free(copies->all.items);
+    map_free(&copies->places);
+    *copies = (struct code_copies){.pid = copies->pid};
+}

@@ -1,0 +1,82 @@
+#include "outside/family.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+enum {
+    STRANGER = -1,
+    MEMBER = 1,
+};
+
+struct newcomer {
+    pid_t pid, parent;
+};
+
+void family_open(struct family *family, pid_t root)
+{
+    *family = (struct family){0};
+    ARRAY_PUSH(family->members, (struct relative){.pid = root});
+    map_set(&family->known, root, MEMBER);
+}
+
+void family_close(struct family *family)
+{
+    free(family->members.items);
+    map_free(&family->known);
+}
+
+static void mark_ended(struct family *family, const struct map *present)
+{
+    size_t before = family->members.count;
+    family->members.count = 0;
+    for (size_t i = 0; i < before; i++) {
+        struct relative relative = family->members.items[i];
+        if (relative.ended && !relative.subject)
+            continue;
+        /* A subject finds out for itself. A zombie stays in /proc. */
+        relative.ended |= !map_get(present, relative.pid) ||
+                          (!relative.subject && !proc_live_thread(relative.pid));
+        family->members.items[family->members.count++] = relative;
+    }
+}
+
+/* Pids wrap around, so a child can be listed before its parent. */
+static void admit(struct family *family, struct map *present, const struct newcomer *newcomers,
+                  size_t count)
+{
+    for (bool grew = true; grew;) {
+        grew = false;
+        for (const struct newcomer *one = newcomers; one < newcomers + count; one++) {
+            bool descends = map_get(present, one->parent) == MEMBER ||
+                            map_get(&family->known, one->parent) == MEMBER;
+            if (!descends || map_get(present, one->pid) == MEMBER)
+                continue;
+            map_set(present, one->pid, MEMBER);
+            ARRAY_PUSH(family->members, (struct relative){.pid = one->pid});
+            grew = true;
+        }
+    }
+}
+
+void family_scan(struct family *family)
+{
+    struct pids pids = {0};
+    struct map present = {0};
+    ARRAY(struct newcomer) newcomers = {0};
+    proc_list_processes(&pids);
+    for (size_t i = 0; i < pids.count; i++) {
+        pid_t pid = pids.items[i];
+        int64_t verdict = map_get(&family->known, pid);
+        struct proc_stat stat;
+        if (!verdict && pid != getpid() && proc_stat(pid, pid, &stat))
+            ARRAY_PUSH(newcomers, (struct newcomer){pid, stat.parent});
+        map_set(&present, pid, verdict ?: STRANGER);
+    }
+    mark_ended(family, &present);
+    if (newcomers.count)
+        admit(family, &present, newcomers.items, newcomers.count);
+    map_free(&family->known);
+    family->known = present;
+    free(newcomers.items);
+    free(pids.items);
+}

@@ -1,0 +1,199 @@
+#include "outside/glimpse.h"
+
+#include "base/clock.h"
+#include "base/hash.h"
+#include "python/callee.h"
+
+/* A deeper stack keeps this many frames from each end. */
+#define KEPT_FRAMES 192
+#define MAX_FRAMES_WALKED 100000
+#define MAX_AWAIT_DEPTH 64
+#define MAX_VALUES 256
+#define CALLER_FRESH_NS (250 * NS_PER_MS)
+/* Of generators, coroutines and asynchronous generators. */
+#define RESUMABLE_FLAGS 0x2a0
+
+/* A short function has often returned by the time its frame is read. Looking again for the same
+ * frame, before asking for the current one, keeps its share from going to its caller. */
+#define ATTEMPTS_PER_FRAME 6
+#define ATTEMPTS (3 * ATTEMPTS_PER_FRAME)
+#define ATTEMPTS_FOR_NEW_ROOT 4
+
+struct step {
+    uintptr_t address, code_address;
+    struct code_copy *code;
+    int32_t instruction;
+};
+
+/* Innermost first. Past the first half, the steps are a ring of the latest. */
+struct walk {
+    size_t depth;
+    struct step steps[2 * KEPT_FRAMES];
+};
+
+static struct step *step_at(struct walk *walk, size_t depth)
+{
+    return &walk->steps[depth < KEPT_FRAMES ? depth : KEPT_FRAMES + depth % KEPT_FRAMES];
+}
+
+static bool add_step(struct walk *walk, struct subject *subject, uintptr_t address,
+                     const struct py_frame *frame, int64_t fresh_ns)
+{
+    struct code_copy *code = copies_find(&subject->copies, &subject->remote.cache.reader,
+                                         &subject->outlet, frame->code, fresh_ns);
+    if (!code || frame->instruction >= (int64_t)code->instructions)
+        return false;
+    *step_at(walk, walk->depth++) = (struct step){address, frame->code, code, frame->instruction};
+    return true;
+}
+
+static bool walk_frames(struct walk *walk, struct subject *subject, uintptr_t address,
+                        int64_t now_ns)
+{
+    struct py_reader *reader = &subject->remote.cache.reader;
+    bool are_objects = reader->runtime->layout->minor < 11;
+    struct py_frame frame, last = {0};
+    walk->depth = 0;
+    for (int walked = 0; address; address = frame.previous) {
+        /* A frame object with no references has returned. */
+        if (++walked > MAX_FRAMES_WALKED || !py_frame_read(reader, address, &frame) ||
+            frame.previous == address || (are_objects && !py_word(reader, address, 0)))
+            return false;
+        bool recurs = walk->depth > KEPT_FRAMES && frame.code == last.code &&
+                      frame.instruction == last.instruction;
+        if (!frame.code || recurs)
+            continue;
+        if (!add_step(walk, subject, address, &frame, now_ns - (walk->depth ? CALLER_FRESH_NS : 0)))
+            return false;
+        last = frame;
+    }
+    return true;
+}
+
+/* An event loop's turn has no number, but its frame holds the time at which it began. */
+static uint32_t turn_of(struct remote *remote, const struct step *step)
+{
+    struct py_reader *reader = &remote->cache.reader;
+    const struct py_offsets *at = &remote->runtime.at;
+    uintptr_t end = py_frame_values(reader, step->address, step->code_address).address;
+    uintptr_t local = step->address + at->frame_locals;
+    uint64_t hash = 0;
+    for (int i = 0; local < end && i < MAX_VALUES; i++, local += sizeof local) {
+        uintptr_t value = py_untag(py_word(reader, local, 0));
+        hash = hash_word(hash + value);
+        if (py_type_of(reader, value) == remote->float_type)
+            hash += py_word(reader, value, at->object_type + (int32_t)sizeof value);
+    }
+    return (uint32_t)hash_word(hash) | 1;
+}
+
+/* `loop` receives the frame of asyncio's own loop that runs the callback, if there is one. */
+static struct loop_sighting resolve(struct walk *walk, struct outlet *outlet,
+                                    const struct step **loop)
+{
+    struct loop_sighting seen = {0};
+    const struct step *caller = NULL;
+    for (size_t depth = walk->depth; depth-- > 0;) {
+        if (depth >= KEPT_FRAMES && walk->depth - depth > KEPT_FRAMES) {
+            seen.stack = outlet_marked(outlet, seen.stack, MARKER_OMITTED);
+            depth = KEPT_FRAMES;
+            continue;
+        }
+        const struct step *step = step_at(walk, depth);
+        /* Making a generator or a closure's cells is the caller's doing. */
+        if (caller && step->instruction < step->code->body_start)
+            continue;
+        seen.stack =
+            outlet_stack(outlet, seen.stack, copies_frame(step->code, outlet, step->instruction));
+        if (!seen.coroutine && step->code->flags & CODE_FLAG_COROUTINE)
+            seen.coroutine = step->address;
+        if (caller && caller->code->in_asyncio && step->code->enters_loop)
+            *loop = caller;
+        seen.in_callback |= caller && caller->code->enters_loop && !step->code->in_asyncio;
+        caller = step;
+    }
+    return seen;
+}
+
+static bool calls_native(struct py_reader *reader, const struct step *leaf)
+{
+    const struct py_call_site *site =
+        py_call_site_at(leaf->code->sites, leaf->code->site_count, leaf->instruction);
+    if (!site)
+        return false;
+    uintptr_t values[MAX_VALUES];
+    struct py_extent stack = py_frame_values(reader, leaf->address, leaf->code_address);
+    size_t size = stack.size < sizeof values ? stack.size : sizeof values;
+    return reader->read(reader, stack.address, values, size) &&
+           py_call_is_native(reader, site, values, size / sizeof *values);
+}
+
+/* A frame that has just returned or yielded has lost its callers, and so looks like a root. */
+static bool walk_whole(struct walk *walk, struct subject *subject, struct outside_thread *thread,
+                       int64_t now_ns)
+{
+    struct py_reader *reader = &subject->remote.cache.reader;
+    uintptr_t leaf = 0, candidate = 0;
+    for (int attempt = 0, agreed = 0; attempt < ATTEMPTS; attempt++) {
+        if (attempt)
+            remote_begin(&subject->remote);
+        if (attempt % ATTEMPTS_PER_FRAME == 0)
+            leaf = py_current_frame(reader, thread->state_address);
+        if (!walk_frames(walk, subject, leaf, now_ns))
+            continue;
+        if (!walk->depth)
+            return true;
+        const struct step *root = step_at(walk, walk->depth - 1);
+        agreed = root->code_address == candidate ? agreed + 1 : 1;
+        candidate = root->code_address;
+        bool resumable = root->code->flags & RESUMABLE_FLAGS;
+        if (candidate == thread->root || agreed == (resumable ? ATTEMPTS : ATTEMPTS_FOR_NEW_ROOT)) {
+            thread->root = resumable ? 0 : candidate;
+            return true;
+        }
+    }
+    return false;
+}
+
+bool glimpse_thread(struct subject *subject, struct outside_thread *thread, int64_t now_ns,
+                    struct glimpse *glimpse)
+{
+    struct remote *remote = &subject->remote;
+    struct py_reader *reader = remote_begin(remote);
+    uintptr_t state = roster_find_state(&subject->roster, thread, remote, now_ns);
+    *glimpse = (struct glimpse){.seen.time_ns = now_ns, .has_state = state};
+    if (!state)
+        return true;
+    if (py_word(reader, state, remote->runtime.at.thread_executor) > 1)
+        subject->status.flags |= STATUS_JIT;
+    struct walk walk;
+    const struct step *loop = NULL;
+    if (!walk_whole(&walk, subject, thread, now_ns))
+        return false;
+    glimpse->holds_gil = remote_holds_gil(remote, state);
+    if (glimpse->holds_gil && walk.depth) {
+        glimpse->calls_native = calls_native(reader, walk.steps);
+        glimpse->collecting = py_collecting_garbage(reader, state);
+    }
+    glimpse->seen = resolve(&walk, &subject->outlet, &loop);
+    glimpse->seen.time_ns = now_ns;
+    /* A loop that is written in C shows no turns, so there only one unbroken wait is a block. */
+    glimpse->seen.turn = loop ? turn_of(remote, loop) : (uint32_t)hash_word(now_ns) | 1;
+    return true;
+}
+
+uint32_t glimpse_task(struct subject *subject, uintptr_t coroutine, int64_t now_ns)
+{
+    struct py_reader *reader = &subject->remote.cache.reader;
+    struct outlet *outlet = &subject->outlet;
+    struct py_frame frame;
+    uint32_t stack = 0;
+    for (int depth = 0; depth < MAX_AWAIT_DEPTH && py_await_step(reader, &coroutine, &frame);
+         depth++) {
+        struct code_copy *code = copies_find(&subject->copies, reader, outlet, frame.code, now_ns);
+        if (!code)
+            return 0;
+        stack = outlet_stack(outlet, stack, copies_frame(code, outlet, frame.instruction));
+    }
+    return stack;
+}

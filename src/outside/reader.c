@@ -1,0 +1,247 @@
+#include "outside/reader.h"
+
+#include <poll.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/hash.h"
+#include "base/number.h"
+#include "capture/collector.h"
+#include "capture/process.h"
+#include "outside/family.h"
+#include "outside/subject.h"
+#include "outside/sweep.h"
+#include "outside/target.h"
+#include "profile/collect.h"
+
+#define TITLE "pytop-reader"
+/* Sweeps, and scans of /proc, are spaced to take at most one part in so many of a core. */
+#define SWEEP_COST_LIMIT 10
+#define SCAN_COST_LIMIT 200
+#define MIN_SCAN_PAUSE_NS (40 * NS_PER_MS)
+#define MAX_PAUSE_NS NS_PER_S
+#define PROBE_PAUSE_SHARE 8
+
+struct watcher {
+    struct profile *profile;
+    struct collector *collector;
+    struct family family;
+    /* An agent with no process: the run goes on while any member does, Python or not. */
+    struct channel presence;
+    int64_t period_ns, interval_ns, sweep_cost_ns;
+    int64_t next_sweep_ns, next_scan_ns;
+    /* The reader's CPU time that some process has been charged for. */
+    int64_t charged_ns;
+};
+
+static int64_t own_cpu_ns(void)
+{
+    return clock_read(CLOCK_THREAD_CPUTIME_ID);
+}
+
+/* -1 on failure. */
+static int connect_agent(struct watcher *watcher, pid_t pid, int64_t started_ns)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, ends) != 0)
+        return -1;
+    collector_adopt_agent(watcher->collector, ends[0], pid, started_ns);
+    return ends[1];
+}
+
+static void deliver(struct watcher *watcher, struct channel *channel)
+{
+    while (!channel_flush(channel))
+        collector_pump(watcher->collector);
+}
+
+/* A forked child runs the code that its parent loaded. */
+static int64_t code_loaded_ns(const struct watcher *watcher, const struct subject *subject)
+{
+    for (size_t i = 0; i < watcher->family.members.count; i++) {
+        const struct subject *elder = watcher->family.members.items[i].subject;
+        if (elder && elder->stat.stack_start == subject->stat.stack_start)
+            return elder->stat.start_ns;
+    }
+    return subject->stat.start_ns;
+}
+
+static void tell_left_out(struct watcher *watcher, struct relative *relative, const char *cause)
+{
+    if (relative->told)
+        return;
+    char *text = alloc_format("process %d is left out: %s", relative->pid, cause);
+    profile_add_notice(watcher->profile, 0, NOTICE_ERROR, span_of(text));
+    free(text);
+    relative->told = true;
+}
+
+static void probe(struct watcher *watcher, struct relative *relative, int64_t now_ns)
+{
+    enum remote_verdict verdict;
+    struct error refusal;
+    relative->probing_since_ns = relative->probing_since_ns ?: now_ns;
+    int64_t probed_ns = now_ns - relative->probing_since_ns;
+    relative->next_probe_ns = now_ns + number_min(probed_ns / PROBE_PAUSE_SHARE, MAX_PAUSE_NS);
+    struct subject *subject = subject_new(relative->pid, &verdict, &refusal);
+    if (probed_ns > TARGET_START_UP_NS && verdict == REMOTE_REFUSED)
+        tell_left_out(watcher, relative, refusal.message);
+    if (probed_ns > TARGET_START_UP_NS && verdict == REMOTE_DENIED &&
+        target_seems_python(relative->pid))
+        tell_left_out(watcher, relative, "permission denied; use sudo");
+    if (!subject)
+        return;
+    int fd = roster_runs_python(&subject->roster, &subject->remote)
+                 ? connect_agent(watcher, subject->copies.pid, code_loaded_ns(watcher, subject))
+                 : -1;
+    if (fd < 0) {
+        subject_free(subject);
+        return;
+    }
+    subject_announce(subject, fd);
+    sweep_subject(subject);
+    deliver(watcher, &subject->outlet.channel);
+    collector_drain(watcher->collector);
+    relative->subject = subject;
+}
+
+static void scan(struct watcher *watcher, int64_t now_ns)
+{
+    int64_t before_ns = own_cpu_ns();
+    family_scan(&watcher->family);
+    int64_t pause_ns = number_min((own_cpu_ns() - before_ns) * SCAN_COST_LIMIT, MAX_PAUSE_NS);
+    watcher->next_scan_ns = now_ns + number_max(pause_ns, MIN_SCAN_PAUSE_NS);
+    bool any_alive = false;
+    for (size_t i = 0; i < watcher->family.members.count; i++) {
+        struct relative *relative = &watcher->family.members.items[i];
+        any_alive |= !relative->ended;
+        if (!relative->ended && !relative->subject && now_ns >= relative->next_probe_ns)
+            probe(watcher, relative, now_ns);
+    }
+    if (!any_alive)
+        channel_close(&watcher->presence);
+}
+
+/* False if a process has ended. */
+static bool sweep(struct watcher *watcher, int64_t now_ns)
+{
+    bool all_there = true;
+    int64_t before_ns = own_cpu_ns();
+    for (size_t i = 0; i < watcher->family.members.count; i++)
+        if (watcher->family.members.items[i].subject)
+            all_there &= sweep_subject(watcher->family.members.items[i].subject);
+    watcher->sweep_cost_ns += (own_cpu_ns() - before_ns - watcher->sweep_cost_ns) / 8;
+    watcher->interval_ns = number_max(
+        watcher->period_ns, number_min(watcher->sweep_cost_ns * SWEEP_COST_LIMIT, MAX_PAUSE_NS));
+    /* Uneven, so that a program with a steady beat cannot fall into step. */
+    int64_t jitter_ns = (int64_t)(hash_word(now_ns) % (uint64_t)(watcher->interval_ns / 2));
+    watcher->next_sweep_ns = now_ns + watcher->interval_ns * 3 / 4 + jitter_ns;
+    return all_there;
+}
+
+static void report(struct watcher *watcher)
+{
+    for (size_t i = 0; i < watcher->family.members.count; i++) {
+        struct relative *relative = &watcher->family.members.items[i];
+        struct subject *subject = relative->subject;
+        if (!subject)
+            continue;
+        int64_t cost_ns = own_cpu_ns() - watcher->charged_ns;
+        watcher->charged_ns += cost_ns;
+        subject->status.overhead_ns += cost_ns;
+        subject->status.rate_hz = NS_PER_S / watcher->interval_ns;
+        subject->status.flags &= ~(uint64_t)STATUS_RATE_LOWERED;
+        if (watcher->interval_ns > 2 * watcher->period_ns)
+            subject->status.flags |= STATUS_RATE_LOWERED;
+        bool alive = subject_report(subject);
+        deliver(watcher, &subject->outlet.channel);
+        if (!alive) {
+            subject_free(subject);
+            *relative = (struct relative){.pid = relative->pid, .ended = relative->ended};
+        }
+    }
+}
+
+static void open_watcher(struct watcher *watcher, pid_t root)
+{
+    family_open(&watcher->family, root);
+    channel_open(&watcher->presence, connect_agent(watcher, getpid(), 0), -1);
+    channel_greet(&watcher->presence, ROLE_AGENT);
+    channel_flush(&watcher->presence);
+    scan(watcher, clock_now());
+    watcher->charged_ns = own_cpu_ns();
+}
+
+/* The collector has work at each of its ticks and whenever a viewer speaks, and is brought up to
+ * date before it does any. */
+static void watch(struct watcher *watcher, int lifeline)
+{
+    sigset_t ending;
+    sigemptyset(&ending);
+    sigaddset(&ending, SIGTERM);
+    struct pollfd waits[] = {{.fd = collector_fd(watcher->collector), .events = POLLIN},
+                             {.fd = lifeline, .events = POLLIN},
+                             {.fd = process_take_signals(&ending), .events = POLLIN}};
+    while (!waits[1].revents && !waits[2].revents) {
+        int64_t now_ns = clock_now();
+        bool has_news = now_ns >= watcher->next_sweep_ns && !sweep(watcher, now_ns);
+        if (now_ns >= watcher->next_scan_ns)
+            scan(watcher, now_ns);
+        if (has_news || waits[0].revents) {
+            report(watcher);
+            collector_drain(watcher->collector);
+            collector_pump(watcher->collector);
+        }
+        struct timespec pause = clock_timespec(number_max(0, watcher->next_sweep_ns - clock_now()));
+        ppoll(waits, COUNT_OF(waits), &pause, NULL);
+    }
+}
+
+static _Noreturn void run(pid_t root, int rate_hz, struct profile *profile,
+                          struct listener *listener, int lifeline)
+{
+    process_keep_only((int[]){listener->fd, lifeline}, 2);
+    struct watcher watcher = {.profile = profile,
+                              .collector = collector_new(profile, listener),
+                              .period_ns = NS_PER_S / rate_hz,
+                              .interval_ns = NS_PER_S / rate_hz};
+    open_watcher(&watcher, root);
+    (void)send(lifeline, "", 1, MSG_NOSIGNAL);
+    watch(&watcher, lifeline);
+    collector_free(watcher.collector);
+    _exit(0);
+}
+
+bool reader_start(struct reader *reader, pid_t root, int rate_hz, struct profile *profile,
+                  struct error *error)
+{
+    struct listener listener;
+    int ends[2];
+    pid_t pid = -1;
+    if (socket_listen(&listener, NULL, error) != LISTEN_OK)
+        return false;
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0 ||
+        (pid = process_fork_background(TITLE)) < 0) {
+        error_set(error, "cannot start a process: %m; check `ulimit -u` and `ulimit -n`");
+        socket_remove(&listener);
+        return false;
+    }
+    if (pid == 0)
+        run(root, rate_hz, profile, &listener, ends[1]);
+    close(ends[1]);
+    *reader = (struct reader){pid, ends[0], alloc_text(span_of(listener.path))};
+    socket_abandon(&listener);
+    poll(&(struct pollfd){.fd = reader->lifeline, .events = POLLIN}, 1, -1);
+    return true;
+}
+
+void reader_stop(struct reader *reader)
+{
+    close(reader->lifeline);
+    kill(reader->pid, SIGCONT);
+    waitpid(reader->pid, NULL, 0);
+    free(reader->socket);
+}

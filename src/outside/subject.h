@@ -1,0 +1,45 @@
+/* One Python process that is profiled from outside. */
+#pragma once
+
+#include "outside/copies.h"
+#include "outside/procfs.h"
+#include "outside/remote.h"
+#include "outside/roster.h"
+#include "python/tasks.h"
+
+struct subject {
+    pid_t pid;
+    /* As it was when first seen. */
+    struct proc_stat stat;
+    struct remote remote;
+    struct outlet outlet;
+    struct code_copies copies;
+    struct roster roster;
+
+    /* The last sweep, and the time from the one before. */
+    int64_t swept_ns, interval_ns;
+    /* The process's clocks then: precise, of user ticks and of all ticks; and how far each kind of
+     * time had moved. */
+    int64_t clock_ns, user_ticks_ns, ticks_ns;
+    int64_t used_ns, user_used_ns, system_used_ns;
+    /* Where the only Python thread that ran without the GIL was in the last sweep, or 0. */
+    uint32_t host_stack;
+
+    struct py_task_index task_index;
+    int64_t counted_ns, next_count_ns;
+    bool had_tasks;
+
+    /* What the next status record says, as far as sweeps know it. */
+    struct record_status status;
+};
+
+/* NULL unless the verdict is REMOTE_READY. */
+struct subject *subject_new(pid_t pid, enum remote_verdict *verdict, struct error *refusal);
+void subject_free(struct subject *subject);
+
+/* Takes `fd`, a connection to the collector. */
+void subject_announce(struct subject *subject, int fd);
+
+/* Sends what has happened since the last call. False, after saying so, if the process has ended or
+ * has become another program. */
+bool subject_report(struct subject *subject);

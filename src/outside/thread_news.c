@@ -1,0 +1,90 @@
+#include "outside/thread_news.h"
+
+#include <stdio.h>
+
+#include "base/clock.h"
+
+/* Threads that live less long are counted together. */
+#define YOUNG_NS (30 * NS_PER_MS)
+#define STATE_PAUSE_NS (400 * NS_PER_MS)
+#define NAMINGS_PER_REPORT 128
+
+static void send_thread(struct subject *subject, const struct outside_thread *thread,
+                        enum thread_state state)
+{
+    struct record_thread record = {OUTLET_PROCESS, thread->id, thread->tid, state,
+                                   span_of(thread->name)};
+    channel_send(&subject->outlet.channel,
+                 &(struct record){.type = RECORD_THREAD, .thread = record});
+}
+
+/* True if it has changed. */
+static bool rename_thread(struct subject *subject, struct outside_thread *thread, int64_t now_ns)
+{
+    char name[ROSTER_NAME_SIZE] = "MainThread";
+    if (thread->tid != subject->pid) {
+        struct py_reader *reader = remote_begin(&subject->remote);
+        uintptr_t state = roster_find_state(&subject->roster, thread, &subject->remote, now_ns);
+        name[py_thread_name(reader, state, name, sizeof name - 1)] = '\0';
+    }
+    if (!name[0] && proc_read(subject->pid, thread->tid, "comm", name, sizeof name))
+        name[strcspn(name, "\n")] = '\0';
+    thread->next_naming_ns = 2 * now_ns - thread->found_ns + STATE_PAUSE_NS;
+    if (!name[0] || strcmp(name, thread->name) == 0)
+        return false;
+    (void)snprintf(thread->name, sizeof thread->name, "%s", name);
+    return true;
+}
+
+static void send_block(struct subject *subject, struct outside_thread *thread)
+{
+    struct loop_block *block = &thread->loop_block;
+    struct record_loop_block record = {.process = OUTLET_PROCESS,
+                                       .thread = thread->id,
+                                       .stack = block->stack,
+                                       .start_ns = block->first_ns,
+                                       .duration_ns = event_loop_news(block)};
+    if (!record.duration_ns)
+        return;
+    channel_send(&subject->outlet.channel,
+                 &(struct record){.type = RECORD_LOOP_BLOCK, .loop_block = record});
+    block->reported_ns = (int64_t)record.duration_ns;
+}
+
+void thread_news_send(struct subject *subject, int64_t now_ns)
+{
+    struct roster *roster = &subject->roster;
+    int namings = 0;
+    for (size_t i = 0; i < roster->threads.count; i++) {
+        struct outside_thread *thread = roster->threads.items[i];
+        bool is_new = thread->id == THREAD_SHORT_LIVED;
+        if (is_new && !thread->was_there && now_ns - thread->found_ns < YOUNG_NS)
+            continue;
+        if (is_new)
+            thread->id = THREAD_SHORT_LIVED + ++roster->last_id;
+        bool renamed = now_ns >= thread->next_naming_ns && namings++ < NAMINGS_PER_REPORT &&
+                       rename_thread(subject, thread, now_ns);
+        bool moved = thread->state != thread->announced_state &&
+                     now_ns - thread->announced_ns > STATE_PAUSE_NS;
+        if (is_new || renamed || moved) {
+            send_thread(subject, thread, thread->state);
+            thread->announced_state = thread->state;
+            thread->announced_ns = is_new ? 0 : now_ns;
+        }
+        send_block(subject, thread);
+    }
+}
+
+void thread_news_end_block(struct subject *subject, struct outside_thread *thread)
+{
+    send_block(subject, thread);
+    thread->loop_block = (struct loop_block){0};
+}
+
+void thread_news_end(struct subject *subject, struct outside_thread *thread)
+{
+    thread_news_end_block(subject, thread);
+    if (thread->id != THREAD_SHORT_LIVED)
+        send_thread(subject, thread, THREAD_ENDED);
+    thread->ended = true;
+}
