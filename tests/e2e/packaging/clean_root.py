@@ -24,11 +24,12 @@ ENTER = """
 
 
 class CleanRoot:
-    """`home` is where this side sees the folder that is HOME inside."""
+    """`home` and `tmp` are where this side sees the root's HOME and /tmp."""
 
     def __init__(self, folder):
         self.home = folder / HOME.relative_to("/")
-        for shared in (self.home, folder / "tmp"):
+        self.tmp = folder / "tmp"
+        for shared in (self.home, self.tmp):
             shared.mkdir(parents=True)
             shared.chmod(0o777)
         self.home.parent.chmod(0o755)
