@@ -2,8 +2,21 @@
 
 #include <stdlib.h>
 
+#define KNOWN_OWNERS 256
+#define FEW_ENTRIES 48
+
+struct owner {
+    uint32_t process, thread;
+};
+
+struct known_owner {
+    struct owner was, is;
+};
+
 struct entries {
+    /* One with no `start` has changed its thread, so its bytes cannot be copied. */
     ARRAY(struct slice_entry) all;
+    struct known_owner owners[KNOWN_OWNERS];
 };
 
 static void append_bytes(struct slice *slice, uint32_t process, const uint8_t *entry, size_t size)
@@ -42,16 +55,47 @@ static int compare_entries(const void *left, const void *right)
     return NUMBER_ORDER(a->thread, b->thread);
 }
 
+/* Whom an entry counts for from now on. */
+static struct owner find_owner(const struct profile *profile, enum folding folding,
+                               struct owner owner)
+{
+    const struct process *process =
+        folding < FOLDING_PROCESSES ? profile_process(profile, owner.process) : NULL;
+    if (!process)
+        owner.process = 0;
+    if (owner.thread && (!process || folding || !profile_thread(process, owner.thread)))
+        owner.thread = THREAD_SHORT_LIVED;
+    return owner;
+}
+
 static void gather(struct entries *entries, const struct profile *profile, enum folding folding,
                    struct slice_entry entry)
 {
-    const struct process *process =
-        folding < FOLDING_PROCESSES ? profile_process(profile, entry.process) : NULL;
-    if (!process)
-        entry.process = 0;
-    if (entry.thread && (!process || folding || !profile_thread(process, entry.thread)))
-        entry.thread = THREAD_SHORT_LIVED;
+    struct owner owner = {entry.process, entry.thread};
+    struct known_owner *known = &entries->owners[(owner.process * 3 + owner.thread) % KNOWN_OWNERS];
+    if (known->was.process != owner.process || known->was.thread != owner.thread)
+        *known = (struct known_owner){owner, find_owner(profile, folding, owner)};
+    entry.process = known->is.process;
+    if (entry.thread != known->is.thread)
+        entry.start = NULL;
+    entry.thread = known->is.thread;
     ARRAY_PUSH(entries->all, entry);
+}
+
+/* A merge sorts the few entries of one stack at a time, for which qsort is slow to start. */
+static void sort_entries(struct slice_entry *all, size_t count)
+{
+    if (count > FEW_ENTRIES) {
+        qsort(all, count, sizeof *all, compare_entries);
+        return;
+    }
+    for (size_t i = 1; i < count; i++) {
+        struct slice_entry entry = all[i];
+        size_t at = i;
+        for (; at && compare_entries(&all[at - 1], &entry) > 0; at--)
+            all[at] = all[at - 1];
+        all[at] = entry;
+    }
 }
 
 /* Writes the gathered entries in order, one for each stack and thread, and forgets them. */
@@ -59,13 +103,19 @@ static void combine(struct slice *slice, struct entries *entries)
 {
     struct slice_entry *all = entries->all.items;
     size_t count = entries->all.count;
-    if (count > 1)
-        qsort(all, count, sizeof *all, compare_entries);
-    for (size_t first = 0, next = 0; first < count; first = next) {
-        struct delta_entry sum = {.stack = all[first].stack, .thread = all[first].thread};
-        while (next < count && compare_entries(&all[first], &all[next]) == 0)
-            slice_add_entry(&all[next++], sum.values);
-        append_entry(slice, all[first].process, &sum);
+    sort_entries(all, count);
+    for (size_t first = 0, next = 1; first < count; first = next++) {
+        const struct slice_entry *entry = &all[first];
+        while (next < count && compare_entries(entry, &all[next]) == 0)
+            next++;
+        if (next == first + 1 && entry->start) {
+            append_bytes(slice, entry->process, entry->start, (size_t)(entry->end - entry->start));
+            continue;
+        }
+        struct delta_entry sum = {.stack = entry->stack, .thread = entry->thread};
+        for (size_t i = first; i < next; i++)
+            slice_add_entry(&all[i], sum.values);
+        append_entry(slice, entry->process, &sum);
     }
     entries->all.count = 0;
 }

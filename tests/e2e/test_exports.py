@@ -124,7 +124,7 @@ def test_the_page_stands_alone_and_keeps_text_as_text(job, browse):
         source: texts("section[id^=file] td.text"),
         hot: texts("#lines tr.hot td.text"),
         trends: texts("#lines td.trend").join(""),
-        foreign: all("img, i, [src], link").length + performance.getEntriesByType("resource").length,
+        foreign: [...all("img, i, [src], link"), ...performance.getEntriesByType("resource")],
         deadLinks: all("a").filter((link) => !document.querySelector(link.hash)).length,
         tinted: all("td").filter((cell) => getComputedStyle(cell).backgroundColor
                                            !== "rgba(0, 0, 0, 0)").length,
@@ -133,7 +133,7 @@ def test_the_page_stands_alone_and_keeps_text_as_text(job, browse):
     assert "\n".join(seen["source"]).startswith(JOB.rstrip())
     assert any("@cpu" in text for text in seen["hot"])
     assert "█" in seen["trends"]
-    assert (seen["foreign"], seen["deadLinks"], seen["tinted"]) == (0, 0, 0)
+    assert (seen["foreign"], seen["deadLinks"], seen["tinted"]) == ([], 0, 0)
 
 
 def test_the_pages_columns_sort_and_its_flame_graph_zooms(browse):
