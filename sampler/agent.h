@@ -8,6 +8,7 @@
 #include <signal.h>
 #include <stdatomic.h>
 
+#include "sampler/gpu/cupti_abi.h"
 #include "sampler/interpreter.h"
 #include "sampler/memory/countdown.h"
 #include "sampler/memory/python_allocator.h"
@@ -39,6 +40,12 @@ struct agent {
     struct sigaction program_action;
     atomic_bool owns_signal;
 
+    /* These outlast a fork, as the library and the changes to it do; see gpu/tracing.c. */
+    struct cupti cupti;
+    bool cupti_loaded, cupti_watched;
+    /* Another tool has asked to be called when CUDA starts. */
+    bool injection_taken;
+
     /* How many sampled blocks hash to each byte, so that most frees need no search. */
     _Atomic uint8_t block_filter[1 << BLOCK_FILTER_BITS];
 };
@@ -52,6 +59,8 @@ struct local {
     /* Where the sample that is being taken was weighed. */
     struct site *site;
     uint64_t random;
+    /* The correlation id of the last GPU launch, plus one. */
+    uint64_t last_launch;
     struct thread *thread;
     struct spare_stack *spare;
     /* A signal handler of the program's can allocate in the middle of a hook. */

@@ -1,30 +1,18 @@
 #include "sampler/control.h"
 
 #include <errno.h>
-#include <linux/futex.h>
 #include <sched.h>
 #include <sys/syscall.h>
 
 #include "base/clock.h"
 #include "sampler/hooks/real.h"
 #include "sampler/loop.h"
+#include "sampler/shared/futex.h"
 #include "sampler/shared/shared.h"
 
 /* Long enough for a loaded machine to schedule the thread; it takes well under a millisecond. */
 #define PATIENCE_NS (2 * NS_PER_S)
 #define STACK_SIZE ((size_t)256 << 10)
-
-static void futex_wait(atomic_uint *word, unsigned seen, int64_t deadline_ns)
-{
-    struct timespec deadline = clock_timespec(deadline_ns);
-    real.syscall(SYS_futex, word, FUTEX_WAIT_BITSET_PRIVATE, seen, &deadline, NULL,
-                 FUTEX_BITSET_MATCH_ANY);
-}
-
-static void futex_wake(atomic_uint *word)
-{
-    real.syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, INT_MAX);
-}
 
 static void await_ticket(struct control *control, unsigned ticket)
 {
@@ -34,7 +22,7 @@ static void await_ticket(struct control *control, unsigned ticket)
 }
 
 /* The thread inherits the mask, so no signal meant for the program can reach it. */
-static int create_thread(pthread_t *handle, size_t stack_size)
+int control_create_thread(pthread_t *handle, void *(*routine)(void *), size_t stack_size)
 {
     pthread_attr_t attributes;
     sigset_t all, before;
@@ -43,7 +31,7 @@ static int create_thread(pthread_t *handle, size_t stack_size)
         pthread_attr_setstacksize(&attributes, stack_size);
     sigfillset(&all);
     real.pthread_sigmask(SIG_SETMASK, &all, &before);
-    int error = real.pthread_create(handle, &attributes, loop_run, NULL);
+    int error = real.pthread_create(handle, &attributes, routine, NULL);
     real.pthread_sigmask(SIG_SETMASK, &before, NULL);
     pthread_attr_destroy(&attributes);
     return error;
@@ -55,10 +43,10 @@ bool control_start(void)
     control->requests = 0;
     unsigned ticket = ++control->tickets;
     control->serving = true;
-    int error = create_thread(&control->handle, STACK_SIZE);
+    int error = control_create_thread(&control->handle, loop_run, STACK_SIZE);
     /* The program's thread-local data comes out of that size, and may not fit. */
     if (error == EINVAL)
-        error = create_thread(&control->handle, 0);
+        error = control_create_thread(&control->handle, loop_run, 0);
     if (error) {
         control->serving = false;
         return false;

@@ -28,6 +28,9 @@ struct control {
     atomic_int tid;
 };
 
+/* A thread of the agent's, with every signal blocked. Returns as pthread_create does. */
+int control_create_thread(pthread_t *handle, void *(*routine)(void *), size_t stack_size);
+
 /* Returns once the thread has tried to connect. */
 bool control_start(void);
 

@@ -33,6 +33,12 @@ static void apply(struct sampler *sampler, const void *event)
     case EVENT_UNMAP:
         holdings_apply(sampler, event);
         break;
+    case EVENT_GPU_LAUNCH:
+    case EVENT_GPU_CALLER:
+    case EVENT_GPU_KERNEL:
+    case EVENT_GPU_WORK:
+        join_apply(sampler, event);
+        break;
     }
 }
 

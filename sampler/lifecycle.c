@@ -6,6 +6,8 @@
 #include "sampler/control.h"
 #include "sampler/cpu/threads.h"
 #include "sampler/cpu/timer.h"
+#include "sampler/gpu/injection.h"
+#include "sampler/gpu/tracing.h"
 #include "sampler/hooks/real.h"
 #include "sampler/sampler.h"
 #include "sampler/seccomp.h"
@@ -64,6 +66,7 @@ void lifecycle_meet(void *caller)
     if (pthread_key_create(&agent.exit_key, threads_leave) != 0)
         return;
     code_registry_watch_frees();
+    injection_offer();
     if (!agent.settings.no_signals)
         timer_claim_signal();
     begin_process();
@@ -93,6 +96,7 @@ void lifecycle_exit(void)
     if (!agent_is_here())
         return;
     struct aside aside = agent_step_aside();
+    tracing_finish();
     control_request(REQUEST_EXIT);
     agent_step_back(aside);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sampler/cpu/watch.h"
+#include "sampler/gpu/join.h"
 #include "sampler/memory/holdings.h"
 #include "sampler/stack/codes.h"
 #include "sampler/stack/modules.h"
@@ -29,6 +30,7 @@ struct sampler {
     struct holdings holdings;
     struct totals totals;
     struct task_report tasks;
+    struct gpu_join gpu;
 };
 
 static inline bool sampler_jit_is_on(void)

@@ -44,6 +44,8 @@ bool settings_read(struct settings *settings)
     settings->period_ns = NS_PER_S / settings->rate_hz;
     settings->cpu_only = is_set(ENV_CPU_ONLY);
     settings->no_signals = is_set(ENV_NO_SIGNALS);
+    settings->no_gpu = settings->cpu_only || is_set(ENV_NO_GPU);
+    settings->expects_gpu = is_set(ENV_EXPECT_GPU);
     settings->launched = is_set(ENV_LAUNCHED);
     return true;
 }

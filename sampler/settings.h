@@ -10,7 +10,7 @@ struct settings {
     char directory[PATH_MAX];
     int rate_hz;
     int64_t period_ns;
-    bool cpu_only, no_signals, launched;
+    bool cpu_only, no_signals, launched, no_gpu, expects_gpu;
 };
 
 /* False when no socket is named. */

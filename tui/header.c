@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "tui/chart.h"
+#include "tui/gpu_meters.h"
 #include "tui/items.h"
 
 #include <math.h>
@@ -135,7 +136,8 @@ static void draw_cpu(const struct screen *screen, struct pen pen)
         pen_field(&pen, cpu_parts[i].label, cpu_parts[i].style, "%-3.0f",
                   percent_of(basis, cpu_parts[i].metric));
     if (basis->measured & MEASURED_GPU)
-        pen_field(&pen, "GPU ", STYLE_GPU, "%3.0f%%", percent_of(basis, METRIC_GPU));
+        pen_field(&pen, screen->summary.flags & STATUS_GPU_ESTIMATED ? "GPU ~" : "GPU ", STYLE_GPU,
+                  "%3.0f%%", percent_of(basis, METRIC_GPU));
     struct pen end = pen_take_end(&pen, pen_room(&pen) >= 15 ? 15 : 0);
     if (basis->total.values[METRIC_OVERHEAD] > 0)
         pen_field(&end, "overhead ", STYLE_PLAIN, "%4.1f%%", percent_of(basis, METRIC_OVERHEAD));
@@ -185,6 +187,7 @@ void header_draw(struct screen *screen, struct area *area)
     if (screen->area.height >= METERS_FROM_ROWS) {
         draw_cpu(screen, pen_at(&screen->theme, area_take_top(area, 1), 0));
         draw_memory(screen, pen_at(&screen->theme, area_take_top(area, 1), 0));
+        gpu_meters_draw(screen, area);
     }
     alerts_draw(screen, area);
 }

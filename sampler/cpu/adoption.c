@@ -18,7 +18,7 @@ static bool has_slot(pid_t tid)
     for (int index = 0; index < threads->used; index++)
         if (threads->phases[index] >= PHASE_LIVE && threads->all[index].tid == tid)
             return true;
-    return tid == agent.shared->control.tid;
+    return tid == agent.shared->control.tid || tid == agent.shared->gpu.flusher_tid;
 }
 
 static void adopt(pid_t tid)

@@ -12,6 +12,11 @@ enum event_type {
     EVENT_COPY,
     EVENT_MAP,
     EVENT_UNMAP,
+    /* See gpu/events.h. */
+    EVENT_GPU_LAUNCH,
+    EVENT_GPU_CALLER,
+    EVENT_GPU_KERNEL,
+    EVENT_GPU_WORK,
 };
 
 #define CODE_OMITTED (-1)

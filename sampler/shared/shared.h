@@ -5,6 +5,7 @@
 #include "sampler/agent.h"
 #include "sampler/control.h"
 #include "sampler/cpu/threads.h"
+#include "sampler/gpu/state.h"
 #include "sampler/memory/sites.h"
 #include "sampler/shared/address_table.h"
 #include "sampler/shared/events.h"
@@ -18,6 +19,7 @@ struct shared {
     struct control control;
     struct threads threads;
     struct sites sites;
+    struct gpu_state gpu;
 
     _Atomic uintptr_t codes[1 << CODE_BITS];
     atomic_bool is_coroutine[1 << CODE_BITS];

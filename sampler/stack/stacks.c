@@ -40,10 +40,15 @@ static uint32_t extend(struct sampler *sampler, uint32_t parent, uint32_t frame)
     return *way;
 }
 
+uint32_t stacks_under(struct sampler *sampler, uint32_t parent, uint32_t frame)
+{
+    uint32_t stack = extend(sampler, parent, frame);
+    return stack ? stack : parent;
+}
+
 uint32_t stacks_marked(struct sampler *sampler, uint32_t parent, const char *marker)
 {
-    uint32_t stack = extend(sampler, parent, names_marker(&sampler->names, marker));
-    return stack ? stack : parent;
+    return stacks_under(sampler, parent, names_marker(&sampler->names, marker));
 }
 
 void stacks_prepare(struct sampler *sampler)
@@ -108,6 +113,9 @@ static void keep_all_in_use(struct sampler *sampler)
         keep(stacks, sampler->holdings.blocks[slot].stack);
     for (size_t i = 0; i < sampler->holdings.mapping_count; i++)
         keep(stacks, sampler->holdings.mappings[i].stack);
+    for (size_t set = 0; agent.shared->gpu.has_traced && set < LAUNCH_SETS; set++)
+        for (size_t way = 0; way < LAUNCH_WAYS; way++)
+            keep(stacks, sampler->gpu.launches[set][way].stack);
     for (size_t i = 0; i < sampler->totals.count; i++)
         keep(stacks, sampler->totals.all[i].stack);
     for (int index = 0; index < agent.shared->threads.used; index++) {

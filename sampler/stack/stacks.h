@@ -45,7 +45,8 @@ void stacks_prepare(struct sampler *sampler);
 struct resolved_stack stacks_resolve(struct sampler *sampler, const struct raw_frame *frames,
                                      uint32_t depth);
 
-/* `parent` with a marker under it. */
+/* `parent` with a frame or a marker under it; without, when there is no room. */
+uint32_t stacks_under(struct sampler *sampler, uint32_t parent, uint32_t frame);
 uint32_t stacks_marked(struct sampler *sampler, uint32_t parent, const char *marker);
 
 /* Makes room if it is short. Ids held anywhere but in the sampler's tables become invalid. */

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "sampler/cpu/task_files.h"
+#include "sampler/gpu/injection.h"
 #include "sampler/sampler.h"
 
 #define MAX_COMMAND_SIZE (64 << 10)
@@ -64,6 +65,7 @@ void process_report_greeting(struct sampler *sampler, int64_t now_ns)
 
 static void warn(struct sampler *sampler)
 {
+    const char *gpu_problem = injection_problem();
     const struct {
         bool holds;
         const char *text;
@@ -72,6 +74,7 @@ static void warn(struct sampler *sampler)
                           "copies are no longer measured in this process"},
         {agent.no_new_sampler, "a seccomp filter forbids calls that the agent needs, so children "
                                "forked from here on are not profiled"},
+        {gpu_problem, gpu_problem},
         {agent.shared->threads.overflowed, "threads beyond the first 8192 are not profiled"},
         {sampler->stacks.overflowed,
          "the agent's tables are full, so some costs are charged to " MARKER_OMITTED},
@@ -95,7 +98,7 @@ void process_report_status(struct sampler *sampler, int64_t now_ns)
                 .time_ns = now_ns,
                 .flags = (watches->any_signal_free || !agent.signalling ? STATUS_SIGNAL_FREE : 0) |
                          (sampler_jit_is_on() ? STATUS_JIT : 0) |
-                         (lowered ? STATUS_RATE_LOWERED : 0),
+                         (lowered ? STATUS_RATE_LOWERED : 0) | injection_status(),
                 .rate_hz =
                     watches->stretched ? NS_PER_S / watches->interval_ns : agent.settings.rate_hz,
                 .rss_bytes = task_resident_bytes(),

@@ -7,6 +7,10 @@
 #define ENV_RATE "PYTOP_RATE"
 /* "1": no memory, copy or GPU hooks. */
 #define ENV_CPU_ONLY "PYTOP_CPU_ONLY"
+/* "1": leave the GPU alone. */
+#define ENV_NO_GPU "PYTOP_NO_GPU"
+/* "1": wait for CUDA to start although no driver is to be seen in /dev or /proc. */
+#define ENV_EXPECT_GPU "PYTOP_EXPECT_GPU"
 /* "1": never send the program a signal; sample from the sampler thread alone. */
 #define ENV_NO_SIGNALS "PYTOP_NO_SIGNALS"
 /* "1", set by the launcher: it owns the collector, so an agent never starts another. */

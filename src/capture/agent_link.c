@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 
 void agent_link_open(struct agent_link *link, struct profile *profile, struct images *images,
@@ -32,19 +33,22 @@ static bool charge_sample(struct agent_link *link, struct unwinder *unwinder,
     size_t count = 0;
     if (!values[METRIC_PYTHON] && (values[METRIC_NATIVE] || values[METRIC_SYSTEM]))
         count = native_stack_name(&stack, frames);
+    if (link->gpu.flags & STATUS_GPU_UNTRACED)
+        estimate_see(&link->gpu.estimate, &entry, frames, count, clock_now());
     return feed_charge(link->feed, sample->process, &entry, frames, count, error);
 }
 
 bool agent_link_take(struct agent_link *link, struct unwinder *unwinder,
                      const struct record *record, struct error *error)
 {
+    struct record seen = gpu_user_see(&link->gpu, record);
     if (record->type == RECORD_NATIVE_SAMPLE)
         return charge_sample(link, unwinder, &record->native_sample, error);
     if (record->type == RECORD_MODULE) {
         module_map_add(&link->modules, &record->module);
         return true;
     }
-    if (!feed_record(link->feed, record, error))
+    if (!feed_record(link->feed, &seen, error))
         return false;
     if (record->type == RECORD_PROCESS)
         link->process = feed_process(link->feed, record->process.id);
@@ -58,6 +62,7 @@ void agent_link_close(struct agent_link *link)
         return;
     feed_free(link->feed);
     module_map_free(&link->modules);
+    gpu_user_free(&link->gpu);
     if (link->modules.root != FILE_OWN_ROOT)
         close(link->modules.root);
     *link = (struct agent_link){0};

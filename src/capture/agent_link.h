@@ -2,6 +2,7 @@
  * unwound on the way. */
 #pragma once
 
+#include "device/monitor.h"
 #include "profile/feed.h"
 #include "symbols/native_stack.h"
 
@@ -13,6 +14,7 @@ struct agent_link {
     uint32_t process;
     bool said_exit;
     struct module_map modules;
+    struct gpu_user gpu;
 };
 
 void agent_link_open(struct agent_link *link, struct profile *profile, struct images *images,

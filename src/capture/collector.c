@@ -94,7 +94,8 @@ static bool update_viewers(struct collector *collector)
     for (size_t fd = 0; collector->viewers && fd < collector->peers.capacity; fd++) {
         struct peer *peer = peers_at(collector, fd);
         if (peer && peer->role == ROLE_VIEWER)
-            all_sent &= viewer_link_update(&peer->viewer, &peer->channel, collector_state(collector));
+            all_sent &=
+                viewer_link_update(&peer->viewer, &peer->channel, collector_state(collector));
     }
     return all_sent;
 }
@@ -127,6 +128,17 @@ static void tend_listener(struct collector *collector)
     collector->listener_paused = false;
 }
 
+static void poll_gpus(struct collector *collector, int64_t now_ns)
+{
+    if (!gpu_monitor_begin_round(&collector->gpus, now_ns))
+        return;
+    for (size_t fd = 0; fd < collector->peers.capacity; fd++) {
+        struct peer *peer = peers_at(collector, fd);
+        if (peer && peer->agent.feed)
+            gpu_monitor_poll(&collector->gpus, &peer->agent.gpu, peer->agent.feed, peer->pid);
+    }
+}
+
 static void tick(struct collector *collector)
 {
     int64_t now_ns = clock_now();
@@ -135,6 +147,7 @@ static void tick(struct collector *collector)
         if (!collector->stopped)
             profile_advance(collector->profile, now_ns);
         tend_listener(collector);
+        poll_gpus(collector, now_ns);
         source_files_check(&collector->sources, collector->profile);
     }
     /* A stopped keeper would block the program's next print. */
@@ -245,6 +258,7 @@ void collector_free(struct collector *collector)
     source_files_free(&collector->sources);
     unwinder_free(collector->unwinder);
     images_free(collector->images);
+    gpu_monitor_free(&collector->gpus);
     close(collector->timer);
     close(collector->poller);
     free(collector);

@@ -35,6 +35,7 @@ struct collector {
     struct source_files sources;
     struct images *images;
     struct unwinder *unwinder;
+    struct gpu_monitor gpus;
     ARRAY(struct vanished) vanished;
     /* When an agent was last connected or the command last ran; 0 for never. */
     int64_t active_ns;

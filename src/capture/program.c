@@ -42,6 +42,7 @@ static void set_environment(const struct program *program, const char *socket)
         unsetenv(ENV_RATE);
         unsetenv(ENV_CPU_ONLY);
         unsetenv(ENV_NO_SIGNALS);
+        unsetenv(ENV_NO_GPU);
     }
     char *list = preload_list(program->agent, getenv("LD_PRELOAD"));
     char *rate = alloc_format("%d", program->settings.rate_hz);
@@ -54,6 +55,8 @@ static void set_environment(const struct program *program, const char *socket)
         setenv(ENV_CPU_ONLY, "1", true);
     if (program->settings.no_signals)
         setenv(ENV_NO_SIGNALS, "1", true);
+    if (program->settings.no_gpu)
+        setenv(ENV_NO_GPU, "1", true);
     free(rate);
     free(list);
 }

@@ -10,7 +10,7 @@
 struct agent_settings {
     /* 0 for the default. */
     int rate_hz;
-    bool cpu_only, no_signals;
+    bool cpu_only, no_signals, no_gpu;
 };
 
 struct program {

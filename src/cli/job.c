@@ -32,8 +32,8 @@ int job_prepare(struct job *job, const struct options *options, struct error *er
         return EXIT_PYTOP_FAILED;
     if (options->mode != MODE_LAUNCH)
         return 0;
-    struct agent_settings settings = {(int)options->rate_hz, options->cpu_only,
-                                      options->no_signals};
+    struct agent_settings settings = {(int)options->rate_hz, options->cpu_only, options->no_signals,
+                                      options->no_gpu};
     return program_prepare(&job->program, options->command, settings, error);
 }
 

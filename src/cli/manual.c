@@ -17,6 +17,8 @@ static const struct entry environment[] = {
                  "does nothing"},
     {ENV_RATE, "for a preloaded agent, as --rate"},
     {ENV_CPU_ONLY "=1", "for a preloaded agent, as --cpu-only"},
+    {ENV_NO_GPU "=1", "for a preloaded agent, as --no-gpu"},
+    {ENV_EXPECT_GPU "=1", "trace CUDA although no NVIDIA driver is seen as Python starts"},
     {ENV_NO_SIGNALS "=1", "for a preloaded agent, as --no-signals"},
     {"NO_COLOR", "as --no-color"},
     {"TMPDIR", "the parent of pytop's private directory, which holds its sockets"},

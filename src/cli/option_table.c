@@ -41,6 +41,8 @@ const struct option_spec option_table[] = {
      .fits = MODE_LAUNCH | MODE_RUNNING, .help = "samples per second (100)"},
     {.name = "--cpu-only", FIELD(FLAG, cpu_only), .fits = MODE_LAUNCH,
      .help = "no memory, copy or GPU hooks"},
+    {.name = "--no-gpu", FIELD(FLAG, no_gpu), .fits = MODE_LAUNCH,
+     .help = "leave the GPU alone: no tracing and no meters"},
     {.name = "--no-signals", FIELD(FLAG, no_signals), .fits = MODE_LAUNCH,
      .help = "sample without sending the program signals; less exact, and no native stacks"},
 

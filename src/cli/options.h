@@ -44,7 +44,7 @@ struct options {
 
     /* 0 for the default. */
     double rate_hz;
-    bool cpu_only, no_signals;
+    bool cpu_only, no_signals, no_gpu;
 
     bool profile_all, reduced;
     struct words only, exclude;

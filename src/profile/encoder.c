@@ -161,6 +161,12 @@ static void write_process(struct encoder *encoder, struct buffer *out, const str
         record.status.time_ns = wire_time((int64_t)record.status.time_ns);
         put(out, &record);
     }
+    for (size_t i = 0; member->gpus.changed > since && i < member->gpus.all.count; i++) {
+        struct record record = {RECORD_GPU, .gpu = member->gpus.all.items[i].reading};
+        record.gpu.process = process->id;
+        record.gpu.name = span_of(member->gpus.all.items[i].name);
+        put(out, &record);
+    }
     if (member->tasks_changed > since) {
         for (size_t i = 0; i < member->tasks.count; i++)
             add_pair(&encoder->scratch, member->tasks.items[i].stack,

@@ -181,6 +181,11 @@ static bool take_status(struct feed *feed, struct member *member, struct record_
     member->process.status = status;
     member->status_changed = ++profile->revision;
     profile->processes.flags |= (unsigned)status.flags;
+    if (status.flags & STATUS_GPU_TRACED)
+        member->process.measured |= MEASURED_GPU | MEASURED_GPU_COPY;
+    if (status.flags & STATUS_GPU_ESTIMATED)
+        member->process.measured |= MEASURED_GPU;
+    profile->processes.measured |= member->process.measured;
     return true;
 }
 
@@ -295,6 +300,10 @@ static bool take_process_event(struct feed *feed, const struct record *record, s
         return true;
     case RECORD_STATUS:
         return !member || take_status(feed, member, record->status, error);
+    case RECORD_GPU:
+        if (member)
+            gpus_set(&member->gpus, &record->gpu, ++profile->revision);
+        return true;
     case RECORD_TASKS:
         return !member || take_tasks(feed, member, record->tasks.groups, error);
     default:

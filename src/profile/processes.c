@@ -36,6 +36,7 @@ static void free_member(struct member *member)
         free((void *)owned[i]);
     scope_free_program(&member->program);
     map_free(&member->live);
+    free(member->gpus.all.items);
     free(member);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/map.h"
+#include "profile/gpus.h"
 #include "profile/scope.h"
 
 struct waiting_tasks {
@@ -23,6 +24,7 @@ struct member {
     /* It has ended, but keeps its bytes since it may have been the program itself. */
     bool lingering;
     ARRAY(struct waiting_tasks) tasks;
+    struct gpu_list gpus;
     /* The profile's revisions at which these last changed, for encoders. */
     uint64_t defined, threads_changed, status_changed, tasks_changed;
 };

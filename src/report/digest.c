@@ -56,7 +56,9 @@ static void remark_on_costs(struct digest *digest)
                         basis_percent(basis, total[METRIC_NATIVE]),
                         basis_percent(basis, total[METRIC_SYSTEM])));
     if (basis->measured & MEASURED_GPU)
-        extend(digest, alloc_format(", GPU %.0f%%", basis_percent(basis, total[METRIC_GPU])));
+        extend(digest, alloc_format(", GPU %s%.0f%%",
+                                    digest->summary.flags & STATUS_GPU_ESTIMATED ? "~" : "",
+                                    basis_percent(basis, total[METRIC_GPU])));
     if (basis->measured & MEASURED_COPY)
         extend(digest, alloc_format(", copy %s/s",
                                     cell_bytes(basis_rate(basis, total[METRIC_COPY]), false).text));

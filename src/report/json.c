@@ -25,7 +25,7 @@ static const struct json_field fields[] = {
     {"gil_s", METRIC_GIL_HELD, MEASURED_GIL, true},
     {"samples", METRIC_SAMPLES, MEASURED_TIME, false},
     {"gpu_s", METRIC_GPU, MEASURED_GPU, true},
-    {"gpu_copy_bytes", METRIC_GPU_COPY, MEASURED_GPU, false},
+    {"gpu_copy_bytes", METRIC_GPU_COPY, MEASURED_GPU_COPY, false},
     {"alloc_bytes", METRIC_ALLOC, MEASURED_MEMORY, false},
     {"python_alloc_bytes", METRIC_PYTHON_ALLOC, MEASURED_MEMORY, false},
     {"live_bytes", METRIC_LIVE, MEASURED_MEMORY, false},

@@ -29,6 +29,7 @@ static const char *const shapes[] = {
     [RECORD_RUN] = "nnnns",
     [RECORD_PEAKS] = "nss",
     [RECORD_CONTROL] = "nnns",
+    [RECORD_GPU] = "nnnnnnnns",
 };
 
 _Static_assert(sizeof(struct span) % sizeof(uint64_t) == 0, "records must have no padding");

@@ -36,6 +36,8 @@ enum record_type {
     RECORD_PEAKS = 19,
     /* Among a collector, its viewers and the keeper of the program's pty. Never recorded. */
     RECORD_CONTROL = 20,
+    /* From a collector only. */
+    RECORD_GPU = 21,
 };
 
 enum role {
@@ -65,9 +67,11 @@ enum frame_kind {
     FRAME_NATIVE = 1,
     /* Not code: `file` and `function` are one of the MARKER names and `line` is 0. */
     FRAME_MARKER = 2,
-    /* `function` is a GPU kernel. */
+    /* `file` is DEVICE_FILE, and `function` a GPU kernel or a name in angle brackets. */
     FRAME_DEVICE = 3,
 };
+
+#define DEVICE_FILE "<GPU>"
 
 /* Roots, for CPU time with no Python frame: of other threads, and of the interpreter's own. */
 #define MARKER_NATIVE_THREADS "<native threads>"
@@ -106,6 +110,8 @@ enum measured {
     /* Absent on free-threaded builds. */
     MEASURED_GIL = 1 << 4,
     MEASURED_TASKS = 1 << 5,
+    /* This and MEASURED_GPU also follow from a status, since CUDA starts after its process. */
+    MEASURED_GPU_COPY = 1 << 6,
 };
 
 /* One program image: exec starts another, with the same pid. */
@@ -158,6 +164,13 @@ enum status_flag {
     STATUS_JIT = 1 << 1,
     /* Under load, the agent samples less often than it was asked to. */
     STATUS_RATE_LOWERED = 1 << 2,
+    /* The user wants the GPU left alone. */
+    STATUS_GPU_OFF = 1 << 3,
+    /* Launches have been traced; they cannot be now. Both hold once another profiler takes over. */
+    STATUS_GPU_TRACED = 1 << 4,
+    STATUS_GPU_UNTRACED = 1 << 5,
+    /* From a collector only: some of the GPU time is its estimate. */
+    STATUS_GPU_ESTIMATED = 1 << 6,
 };
 
 /* The state of a process and its agent. Counters run from the start of the process. */
@@ -310,6 +323,29 @@ struct record_control {
     struct span bytes;
 };
 
+enum gpu_flag {
+    /* Without this, the process has left the device. */
+    GPU_PRESENT = 1 << 0,
+    /* The driver lists the process. Without this, only the whole device is known. */
+    GPU_IN_USE = 1 << 1,
+    /* Which figures are known. */
+    GPU_HAS_BUSY = 1 << 2,
+    GPU_HAS_BYTES = 1 << 3,
+    GPU_HAS_OWN_BUSY = 1 << 4,
+    GPU_HAS_OWN_BYTES = 1 << 5,
+};
+
+#define GPU_UNNUMBERED (UINT64_C(1) << 31)
+
+/* A device as a whole and one process's part in it, in place of their previous reading. */
+struct record_gpu {
+    /* `device` is NVML's index or, from GPU_UNNUMBERED up, any number of its own on that host. */
+    uint64_t process, device, flags;
+    uint64_t busy_percent, used_bytes, total_bytes;
+    uint64_t own_busy_percent, own_bytes;
+    struct span name;
+};
+
 struct record {
     uint64_t type;
     union {
@@ -332,5 +368,6 @@ struct record {
         struct record_run run;
         struct record_peaks peaks;
         struct record_control control;
+        struct record_gpu gpu;
     };
 };

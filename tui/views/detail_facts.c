@@ -146,8 +146,11 @@ static void draw_time(const struct screen *screen, const struct detail *detail, 
         return;
     pen = start_row(screen, area, "GPU");
     draw_split(&pen, detail, cost->values[METRIC_GPU], NULL, 0);
-    pen_field(&pen, "transfers ", STYLE_COPY, "%s/s",
-              cell_bytes(basis_rate(basis, cost->values[METRIC_GPU_COPY]), false).text);
+    if (screen->summary.flags & STATUS_GPU_ESTIMATED)
+        pen_text(&pen, STYLE_FAINT, "estimated  ");
+    if (basis->measured & MEASURED_GPU_COPY)
+        pen_field(&pen, "transfers ", STYLE_COPY, "%s/s",
+                  cell_bytes(basis_rate(basis, cost->values[METRIC_GPU_COPY]), false).text);
 }
 
 static void draw_memory(const struct screen *screen, const struct detail *detail, struct area *area)

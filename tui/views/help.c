@@ -1,5 +1,6 @@
 /* The keys, the columns, and everything that the header has no room to say. */
 #include "base/text.h"
+#include "tui/gpu_meters.h"
 #include "tui/items.h"
 
 #include <inttypes.h>
@@ -69,8 +70,11 @@ static void add_trust(struct screen *screen, struct list *list)
                                      summary->samples, summary->dropped_samples)));
     if (!(measured & MEASURED_MEMORY))
         add(screen, "memory", "not measured: it needs a launch by pytop, without --cpu-only");
-    if (!(measured & MEASURED_GPU))
-        add(screen, "GPU", "not measured: the program has not been seen to use CUDA");
+    add(screen, "GPU", gpu_meters_method(summary));
+    struct gpu gpus[PROFILE_MAX_GPUS];
+    for (size_t i = 0, count = gpus_query(screen->profile, screen->query.process, gpus); i < count;
+         i++)
+        add(screen, "", list_keep(list, gpu_meters_describe(&gpus[i])));
 }
 
 static void add_comparison(struct screen *screen, struct list *list)

@@ -1,0 +1,11 @@
+/* Finding and loading CUPTI.
+ *
+ * Context: the thread that starts CUDA. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "sampler/gpu/cupti_abi.h"
+
+/* False if there is no copy with all the functions. The library is never unloaded. */
+bool library_load_cupti(struct cupti *cupti);

@@ -1,0 +1,115 @@
+#include "sampler/gpu/redirect.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <stdint.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+/* The address must be aligned. The loader's own protection is put back afterwards. */
+static bool overwrite(const struct dl_phdr_info *module, uintptr_t address, uintptr_t value)
+{
+    uintptr_t page_size = getpagesize(), page = address & -page_size;
+    int protection = PROT_NONE;
+    bool sealed = false;
+    for (int i = 0; i < module->dlpi_phnum; i++) {
+        const ElfW(Phdr) *segment = &module->dlpi_phdr[i];
+        uintptr_t start = module->dlpi_addr + segment->p_vaddr, end = start + segment->p_memsz;
+        if (segment->p_type == PT_LOAD && address >= start && address < end)
+            protection = PROT_READ | (segment->p_flags & PF_W ? PROT_WRITE : 0) |
+                         (segment->p_flags & PF_X ? PROT_EXEC : 0);
+        if (segment->p_type == PT_GNU_RELRO)
+            sealed = page >= (start & -page_size) && page < (end & -page_size);
+    }
+    if (protection == PROT_NONE)
+        return false;
+    protection = sealed ? PROT_READ : protection;
+    bool locked = !(protection & PROT_WRITE);
+    if (locked && mprotect((void *)page, page_size, protection | PROT_WRITE) != 0)
+        return false;
+    __atomic_store_n((uintptr_t *)address, value, __ATOMIC_RELEASE);
+    if (locked)
+        mprotect((void *)page, page_size, protection);
+    return true;
+}
+
+struct definition {
+    const ElfW(Sym) * symbol;
+    uintptr_t replacement;
+};
+
+static int redefine_in(struct dl_phdr_info *module, size_t size, void *context)
+{
+    (void)size;
+    const struct definition *definition = context;
+    return overwrite(module, (uintptr_t)&definition->symbol->st_value,
+                     definition->replacement - module->dlpi_addr);
+}
+
+static bool redefine(const struct redirection *redirection)
+{
+    Dl_info found;
+    struct definition definition = {.replacement = (uintptr_t)redirection->replacement};
+    return dladdr1(redirection->original, &found, (void **)&definition.symbol, RTLD_DL_SYMENT) &&
+           definition.symbol && strcmp(found.dli_sname, redirection->name) == 0 &&
+           dl_iterate_phdr(redefine_in, &definition);
+}
+
+static uintptr_t dynamic_value(const struct dl_phdr_info *module, int tag)
+{
+    for (int i = 0; i < module->dlpi_phnum; i++) {
+        if (module->dlpi_phdr[i].p_type != PT_DYNAMIC)
+            continue;
+        const ElfW(Dyn) *entry = (void *)(module->dlpi_addr + module->dlpi_phdr[i].p_vaddr);
+        for (; entry->d_tag != DT_NULL; entry++)
+            if (entry->d_tag == tag)
+                return entry->d_un.d_val;
+    }
+    return 0;
+}
+
+struct rebinding {
+    const struct redirection *redirections;
+    size_t count;
+};
+
+static bool rebind_table(const struct dl_phdr_info *module, const struct rebinding *rebinding,
+                         int table_tag, int size_tag)
+{
+    uintptr_t table = dynamic_value(module, table_tag);
+    size_t count = table ? dynamic_value(module, size_tag) / sizeof(ElfW(Rela)) : 0;
+    /* The loader makes these absolute only where it can write to them. */
+    const ElfW(Rela) *entries =
+        (void *)(table + (table < module->dlpi_addr ? module->dlpi_addr : 0));
+    for (size_t i = 0; i < count; i++) {
+        uintptr_t slot = module->dlpi_addr + entries[i].r_offset;
+        if (!ELF64_R_SYM(entries[i].r_info) || slot % sizeof(void *))
+            continue;
+        for (size_t j = 0; j < rebinding->count; j++) {
+            const struct redirection *redirection = &rebinding->redirections[j];
+            if (redirection->original && *(void **)slot == redirection->original &&
+                !overwrite(module, slot, (uintptr_t)redirection->replacement))
+                return false;
+        }
+    }
+    return true;
+}
+
+static int fails_to_rebind(struct dl_phdr_info *module, size_t size, void *rebinding)
+{
+    (void)size;
+    return !rebind_table(module, rebinding, DT_JMPREL, DT_PLTRELSZ) ||
+           !rebind_table(module, rebinding, DT_RELA, DT_RELASZ);
+}
+
+bool redirect_calls(const struct redirection *redirections, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (redirections[i].original && !redefine(&redirections[i]))
+            return false;
+    /* Takes the loader's lock, so a library that was being bound to the originals is now whole. */
+    Dl_info unused;
+    dladdr((void *)redirect_calls, &unused);
+    return !dl_iterate_phdr(fails_to_rebind, &(struct rebinding){redirections, count});
+}

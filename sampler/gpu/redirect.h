@@ -1,0 +1,18 @@
+/* Puts functions of the agent in the place of a loaded library's. Exporting them would do that in
+ * every process, and would miss callers that use dlsym.
+ *
+ * Context: the thread that starts CUDA. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+struct redirection {
+    const char *name;
+    /* A NULL `original` is passed over. */
+    void *original, *replacement;
+};
+
+/* Covers references that are bound already and all that are looked up later, but not a pointer that
+ * dlsym has given out. False if some could not be changed. */
+bool redirect_calls(const struct redirection *redirections, size_t count);
