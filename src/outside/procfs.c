@@ -10,8 +10,6 @@
 
 #define PATH_SIZE 96
 #define WORDS_MAX_SIZE ((size_t)1 << 20)
-/* Room for a user who is in very many groups. */
-#define STATUS_SIZE 16384
 
 /* As proc(5) numbers them. */
 enum stat_field {
@@ -110,7 +108,7 @@ int64_t proc_status_number(const char *status, const char *field)
 
 int64_t proc_status(pid_t pid, pid_t tid, const char *field)
 {
-    char status[STATUS_SIZE];
+    char status[PROC_STATUS_SIZE];
     proc_read(pid, tid, "status", status, sizeof status);
     return proc_status_number(status, field);
 }

@@ -7,6 +7,9 @@
 #include "base/alloc.h"
 #include "base/buffer.h"
 
+/* Room for the `status` of a user who is in very many groups. */
+#define PROC_STATUS_SIZE 16384
+
 struct proc_stat {
     char state;
     pid_t parent;

@@ -102,7 +102,6 @@ static void probe(struct watcher *watcher, struct relative *relative, int64_t no
         return;
     }
     subject_announce(subject, fd);
-    sweep_subject(subject);
     deliver(watcher, &subject->outlet.channel);
     collector_drain(watcher->collector);
     relative->subject = subject;

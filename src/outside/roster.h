@@ -15,6 +15,13 @@ struct thread_clocks {
     int64_t cpu_ns, runnable_ns, slices;
 };
 
+/* Where a thread was running, how, and at what reading of its CPU clock. */
+struct cpu_place {
+    uint32_t stack;
+    bool native, holds_gil, collecting;
+    int64_t clock_ns;
+};
+
 struct outside_thread {
     /* As pytop numbers it, and as its own pid namespace does. */
     pid_t tid, own_tid;
@@ -41,6 +48,7 @@ struct outside_thread {
     int64_t blocks, preemptions;
     /* Where it is waiting, and where it was last seen; or 0. */
     uint32_t wait_stack, last_stack;
+    struct cpu_place on_cpu;
     struct loop_block loop_block;
 
     char name[ROSTER_NAME_SIZE];

@@ -67,6 +67,8 @@ void subject_announce(struct subject *subject, int fd)
     subject->status =
         (struct record_status){.process = OUTLET_PROCESS, .flags = STATUS_SIGNAL_FREE};
     subject->swept_ns = subject->counted_ns = now_ns;
+    sweep_subject(subject);
+    thread_news_send(subject, now_ns);
 }
 
 static bool is_same_program(struct subject *subject, struct proc_stat *stat)

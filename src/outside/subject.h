@@ -22,6 +22,10 @@ struct subject {
      * time had moved. */
     int64_t clock_ns, user_ticks_ns, ticks_ns;
     int64_t used_ns, user_used_ns, system_used_ns;
+    /* CPU time that no lasting thread's clock explains, and that samples have yet to carry. */
+    int64_t common_debt_ns;
+    /* Fading sums of the threads' time on a CPU, and waiting for one. */
+    int64_t recent_cpu_ns, recent_runnable_ns;
     /* Where the only Python thread that ran without the GIL was in the last sweep, or 0. */
     uint32_t host_stack;
 
@@ -37,7 +41,7 @@ struct subject {
 struct subject *subject_new(pid_t pid, enum remote_verdict *verdict, struct error *refusal);
 void subject_free(struct subject *subject);
 
-/* Takes `fd`, a connection to the collector. */
+/* Takes `fd`, a connection to the collector, and makes the first sweep. */
 void subject_announce(struct subject *subject, int fd);
 
 /* Sends what has happened since the last call. False, after saying so, if the process has ended or

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/debt.h"
 #include "base/number.h"
-#include "outside/glimpse.h"
+#include "outside/cpu_sample.h"
 #include "outside/thread_news.h"
 
 /* Among many threads, an idle one is checked less often, by the length of its wait so far. */
@@ -12,26 +12,13 @@
 #define MAX_PAUSE_NS (200 * NS_PER_MS)
 /* Sweeps' worth of time off the CPU with no wait in sight: stolen by the host, or throttled. */
 #define MAX_UNSEEN_WAITS 8
-#define STATUS_SIZE 16384
+#define RECENT_SWEEPS 32
 
 /* Linux's clocks for a whole process, which unlike a thread's are open to other processes. */
 enum process_clock {
     PROCESS_TICKS,
     PROCESS_USER_TICKS,
     PROCESS_PRECISE,
-};
-
-struct look {
-    struct subject *subject;
-    struct outside_thread *thread;
-    int64_t now_ns;
-    /* Since the last look at this thread. */
-    int64_t wall_ns, cpu_ns, runnable_ns;
-    bool has_run;
-    struct glimpse glimpse;
-    /* The Python threads that this sweep has found running without the GIL, and the last one's. */
-    int hosts;
-    uint32_t host_stack;
 };
 
 static int64_t read_process_clock(pid_t pid, enum process_clock kind)
@@ -78,77 +65,13 @@ static void still_waiting(const struct look *look)
             number_min((look->now_ns - thread->quiet_since_ns) / IDLE_SHARE, MAX_PAUSE_NS);
 }
 
-/* A thread that has been woken and awaits a CPU is still on the line that waited, and must not be
- * taken for native code running there. */
-static bool is_waking(const struct look *look, uint32_t stack)
-{
-    struct outside_thread *thread = look->thread;
-    char status[STATUS_SIZE];
-    proc_read(look->subject->pid, thread->tid, "status", status, sizeof status);
-    int64_t blocks = proc_status_number(status, "voluntary_ctxt_switches");
-    int64_t preemptions = proc_status_number(status, "nonvoluntary_ctxt_switches");
-    bool blocked = blocks != thread->blocks, preempted = preemptions != thread->preemptions;
-    thread->blocks = blocks;
-    thread->preemptions = preemptions;
-    bool on_cpu = !thread->clocks.slices || thread->clocks.slices > blocks + preemptions;
-    return !on_cpu && blocked && (!preempted || map_get(&look->subject->roster.waited_in, stack));
-}
-
-/* The process's clocks are finer than a thread's `stat`, and serve when it was all but alone. */
-static double system_share(const struct look *look)
-{
-    struct subject *subject = look->subject;
-    struct outside_thread *thread = look->thread;
-    int64_t user_ns = 0, system_ns = 0;
-    struct proc_stat stat;
-    if (subject->used_ns > 0 && look->cpu_ns >= subject->used_ns - subject->used_ns / 8) {
-        user_ns = subject->user_used_ns;
-        system_ns = subject->system_used_ns;
-    } else if (proc_stat(subject->pid, thread->tid, &stat)) {
-        user_ns = stat.user_ns - thread->user_ns;
-        system_ns = stat.system_ns - thread->system_ns;
-        thread->user_ns = stat.user_ns;
-        thread->system_ns = stat.system_ns;
-    }
-    if (user_ns >= 0 && system_ns >= 0 && user_ns + system_ns > 0)
-        thread->system_share = (double)system_ns / (double)(user_ns + system_ns);
-    return thread->system_share;
-}
-
-static void pay_cpu(struct look *look, uint32_t stack)
-{
-    struct subject *subject = look->subject;
-    const struct glimpse *glimpse = &look->glimpse;
-    int64_t nominal_ns = number_max(look->cpu_ns, look->wall_ns - look->runnable_ns);
-    int64_t weight = debt_pay(&look->thread->cpu_debt_ns, nominal_ns);
-    int64_t system = (int64_t)((double)weight * system_share(look));
-    bool native = !glimpse->seen.stack || !glimpse->holds_gil || glimpse->calls_native;
-    if (glimpse->seen.stack && !glimpse->holds_gil) {
-        look->hosts++;
-        look->host_stack = stack;
-    }
-    if (glimpse->collecting)
-        stack = outlet_marked(&subject->outlet, stack, MARKER_GC);
-    int64_t *totals = totals_of(look, stack);
-    totals[native ? METRIC_NATIVE : METRIC_PYTHON] += weight - system;
-    totals[METRIC_SYSTEM] += system;
-    totals[METRIC_SAMPLES]++;
-    if (glimpse->holds_gil && !subject->remote.runtime.layout->free_threaded)
-        totals[METRIC_GIL_HELD] += weight;
-    if (glimpse->collecting)
-        totals[METRIC_GC] += weight;
-    subject->status.samples++;
-}
-
 static void see_running(struct look *look, uint32_t stack)
 {
     struct outside_thread *thread = look->thread;
-    bool released = look->glimpse.has_state && !look->glimpse.holds_gil;
-    if (!look->has_run || (released && is_waking(look, stack))) {
+    if (!look->has_run || !cpu_sample_take(look, stack)) {
         thread->state = THREAD_RUNNABLE;
         return;
     }
-    pay_cpu(look, stack);
     int64_t excess_ns = thread->wait_debt_ns - MAX_UNSEEN_WAITS * look->subject->interval_ns;
     if (excess_ns > 0) {
         thread->wait_debt_ns -= excess_ns;
@@ -180,7 +103,10 @@ static void has_moved(struct look *look)
     /* A pool thread's idleness is no line's waiting. */
     bool is_pythons = look->glimpse.has_state || (thread->tid == subject->pid &&
                                                   proc_live_thread(subject->pid) == thread->tid);
-    thread->cpu_debt_ns += look->cpu_ns;
+    subject->common_debt_ns -= look->cpu_ns;
+    *cpu_sample_debt(look) += look->cpu_ns;
+    subject->recent_cpu_ns += look->cpu_ns;
+    subject->recent_runnable_ns += look->runnable_ns;
     thread->wait_debt_ns += is_pythons ? off_ns : 0;
     thread->runnable_debt_ns += is_pythons ? look->runnable_ns : 0;
     if (!whole) {
@@ -222,11 +148,12 @@ static void look_at(struct look *look, struct outside_thread *thread)
     struct thread_clocks clocks;
     look->thread = thread;
     if (!roster_read_clocks(&look->subject->roster, thread, &clocks)) {
+        look->subject->common_debt_ns += thread->cpu_debt_ns;
         thread_news_end(look->subject, thread);
         return;
     }
-    bool is_new = !thread->checked_ns;
-    if (is_new)
+    look->is_new = !thread->checked_ns;
+    if (look->is_new)
         start_account(look, clocks);
     look->wall_ns = look->now_ns - thread->checked_ns;
     look->cpu_ns = number_max(0, clocks.cpu_ns - thread->clocks.cpu_ns);
@@ -238,9 +165,9 @@ static void look_at(struct look *look, struct outside_thread *thread)
         still_waiting(look);
     else
         has_moved(look);
-    /* The sample stands for threads that were never seen too, which this one's clocks do not. */
-    if (is_new)
-        thread->cpu_debt_ns = thread->wait_debt_ns = 0;
+    /* It has lived for only a part of the interval that its first sample stands for. */
+    if (look->is_new)
+        thread->wait_debt_ns = 0;
 }
 
 static int64_t advance(int64_t *last_ns, int64_t now_ns)
@@ -259,6 +186,9 @@ bool sweep_subject(struct subject *subject)
     pid_t pid = subject->pid;
     subject->interval_ns = advance(&subject->swept_ns, look.now_ns);
     subject->used_ns = advance(&subject->clock_ns, read_process_clock(pid, PROCESS_PRECISE));
+    subject->common_debt_ns += subject->used_ns;
+    subject->recent_cpu_ns -= subject->recent_cpu_ns / RECENT_SWEEPS;
+    subject->recent_runnable_ns -= subject->recent_runnable_ns / RECENT_SWEEPS;
     if (subject->used_ns) {
         subject->user_used_ns =
             advance(&subject->user_ticks_ns, read_process_clock(pid, PROCESS_USER_TICKS));
@@ -282,7 +212,7 @@ void sweep_forget_stacks(struct subject *subject)
     for (size_t i = 0; i < subject->roster.threads.count; i++) {
         struct outside_thread *thread = subject->roster.threads.items[i];
         thread_news_end_block(subject, thread);
-        thread->wait_stack = thread->last_stack = 0;
+        thread->wait_stack = thread->last_stack = thread->on_cpu.stack = 0;
         thread->state = THREAD_RUNNING;
     }
     map_free(&subject->roster.waited_in);

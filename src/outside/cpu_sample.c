@@ -1,0 +1,133 @@
+#include "outside/cpu_sample.h"
+
+#include "base/clock.h"
+#include "base/debt.h"
+#include "base/number.h"
+
+/* Of a thread's CPU time. */
+#define LATELY_NS (20 * NS_PER_MS)
+
+struct turns {
+    bool on_cpu;
+    /* Since the thread was last seen running. */
+    bool blocked, preempted;
+};
+
+/* The kernel calls a thread running whether it has a CPU or awaits one. It has one if it has been
+ * given one more often than it has left it. */
+static struct turns read_turns(const struct look *look)
+{
+    struct outside_thread *thread = look->thread;
+    char status[PROC_STATUS_SIZE];
+    proc_read(look->subject->pid, thread->tid, "status", status, sizeof status);
+    int64_t blocks = proc_status_number(status, "voluntary_ctxt_switches");
+    int64_t preemptions = proc_status_number(status, "nonvoluntary_ctxt_switches");
+    struct turns turns = {
+        .on_cpu = !thread->clocks.slices || thread->clocks.slices > blocks + preemptions,
+        .blocked = blocks != thread->blocks || look->is_new,
+        .preempted = preemptions != thread->preemptions,
+    };
+    thread->blocks = blocks;
+    thread->preemptions = preemptions;
+    return turns;
+}
+
+/* The process's clocks are finer than a thread's `stat`, and serve when it was all but alone. */
+static double system_share(const struct look *look)
+{
+    struct subject *subject = look->subject;
+    struct outside_thread *thread = look->thread;
+    int64_t user_ns = 0, system_ns = 0;
+    struct proc_stat stat;
+    if (subject->used_ns > 0 && look->cpu_ns >= subject->used_ns - subject->used_ns / 8) {
+        user_ns = subject->user_used_ns;
+        system_ns = subject->system_used_ns;
+    } else if (proc_stat(subject->pid, thread->tid, &stat)) {
+        user_ns = stat.user_ns - thread->user_ns;
+        system_ns = stat.system_ns - thread->system_ns;
+        thread->user_ns = stat.user_ns;
+        thread->system_ns = stat.system_ns;
+    }
+    if (user_ns >= 0 && system_ns >= 0 && user_ns + system_ns > 0)
+        thread->system_share = (double)system_ns / (double)(user_ns + system_ns);
+    return thread->system_share;
+}
+
+/* Threads that come and go between two sweeps have no account but the one that they all share. */
+int64_t *cpu_sample_debt(const struct look *look)
+{
+    return look->thread->id == THREAD_SHORT_LIVED ? &look->subject->common_debt_ns
+                                                  : &look->thread->cpu_debt_ns;
+}
+
+/* A thread that has not blocked has spent just what its clock says. Another is seen in only some of
+ * its bursts, and so stands for the whole interval, less its usual wait for a CPU. */
+static int64_t nominal_cpu_ns(const struct look *look, struct turns turns)
+{
+    const struct subject *subject = look->subject;
+    if (!turns.blocked)
+        return look->cpu_ns;
+    double wanted_ns = (double)(subject->recent_cpu_ns + subject->recent_runnable_ns);
+    double share = turns.on_cpu || wanted_ns <= 0 ? 1 : (double)subject->recent_cpu_ns / wanted_ns;
+    return number_max(look->cpu_ns, (int64_t)((double)look->wall_ns * share));
+}
+
+static void pay_cpu(const struct look *look, struct cpu_place place, int64_t nominal_ns)
+{
+    struct subject *subject = look->subject;
+    int64_t weight = debt_pay(cpu_sample_debt(look), nominal_ns);
+    int64_t system = (int64_t)((double)weight * system_share(look));
+    int64_t *totals = outlet_totals(&subject->outlet, place.stack, look->thread->id);
+    totals[place.native ? METRIC_NATIVE : METRIC_PYTHON] += weight - system;
+    totals[METRIC_SYSTEM] += system;
+    totals[METRIC_SAMPLES]++;
+    if (place.holds_gil && !subject->remote.runtime.layout->free_threaded)
+        totals[METRIC_GIL_HELD] += weight;
+    if (place.collecting)
+        totals[METRIC_GC] += weight;
+    subject->status.samples++;
+}
+
+/* Threads lose their CPU at some calls far more often than elsewhere, so where one was lately seen
+ * on a CPU says more of its work than where it has been left. */
+static struct cpu_place place_of(struct look *look, uint32_t stack, struct turns turns)
+{
+    struct outside_thread *thread = look->thread;
+    const struct glimpse *glimpse = &look->glimpse;
+    if (glimpse->seen.stack && !glimpse->holds_gil) {
+        look->hosts++;
+        look->host_stack = stack;
+    }
+    if (!turns.on_cpu && thread->on_cpu.stack &&
+        thread->clocks.cpu_ns - thread->on_cpu.clock_ns < LATELY_NS)
+        return thread->on_cpu;
+    struct cpu_place place = {
+        .stack =
+            glimpse->collecting ? outlet_marked(&look->subject->outlet, stack, MARKER_GC) : stack,
+        .native = !glimpse->seen.stack || !glimpse->holds_gil || glimpse->calls_native,
+        .holds_gil = glimpse->holds_gil,
+        .collecting = glimpse->collecting,
+        .clock_ns = thread->clocks.cpu_ns,
+    };
+    if (turns.on_cpu)
+        thread->on_cpu = place;
+    return place;
+}
+
+/* One that has been woken is still on the line that waited, and must not be taken for native code
+ * running there. */
+static bool is_waking(const struct look *look, uint32_t stack, struct turns turns)
+{
+    return !turns.on_cpu && turns.blocked && !look->glimpse.holds_gil &&
+           (!turns.preempted || map_get(&look->subject->roster.waited_in, stack) ||
+            (!look->glimpse.has_state && look->thread->id == THREAD_SHORT_LIVED));
+}
+
+bool cpu_sample_take(struct look *look, uint32_t stack)
+{
+    struct turns turns = read_turns(look);
+    if (is_waking(look, stack, turns))
+        return false;
+    pay_cpu(look, place_of(look, stack, turns), nominal_cpu_ns(look, turns));
+    return true;
+}
