@@ -37,7 +37,7 @@ const char *catalog_name(struct catalog *catalog, struct place place)
 {
     struct shown_file *file = file_of(catalog, place.file_id);
     if (strncmp(place.file, "<frozen importlib.", strlen("<frozen importlib.")) == 0)
-        return "<frozen importlib>";
+        return "<importlib>";
     if (place.file[0] != '/')
         return place.file;
     if (!file->base) {
@@ -90,6 +90,10 @@ struct label catalog_function(struct catalog *catalog, struct place place)
     if (catalog_is_nameless(place))
         return catalog_where(catalog, place);
     snprintf(label.text, sizeof label.text, "%s", place.function);
+    for (char *part; (part = strstr(label.text, ".<locals>."));) {
+        const char *rest = part + strlen(".<locals>");
+        memmove(part, rest, strlen(rest) + 1);
+    }
     return label;
 }
 

@@ -27,6 +27,7 @@ struct label catalog_where(struct catalog *catalog, struct place place);
 const char *catalog_path(const struct catalog *catalog, struct place place);
 /* Native code without a symbol, which goes by the name of its library. */
 bool catalog_is_nameless(struct place place);
+/* As "Cart.total.<lambda>": without the "<locals>" of a qualified name. */
 struct label catalog_function(struct catalog *catalog, struct place place);
 
 /* Has no lines when the file is missing. Valid until the next call for another file. */

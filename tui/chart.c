@@ -28,7 +28,10 @@ void chart_draw_row(const struct chart *chart, struct pen *pen, int width, int l
         long steps =
             lround((value - chart->low) / (chart->high - chart->low) * (height * STEPS - 1));
         steps = MAX(steps, 1) - level * STEPS;
-        pen_repeat(&row, chart->style, bars[MAX(0, MIN(steps, STEPS))], 1);
+        if (steps > 0)
+            pen_repeat(&row, chart->style, bars[MIN(steps, STEPS)], 1);
+        else
+            pen_take(&row, 1);
     }
 }
 

@@ -88,13 +88,18 @@ void items_draw_statement(struct screen *screen, struct place place, struct pen 
 static void draw_line(struct screen *screen, const struct item *item, struct pen *pen)
 {
     const struct sheet *sheet = &screen_page(screen)->sheet;
+    struct label name = catalog_function(&screen->catalog, item->place);
     sheet_draw_cells(screen, item, pen);
     items_draw_where(screen, item->place, sheet->where_width, pen);
     if (sheet->function_width > 0) {
         struct pen function = pen_take(pen, sheet->function_width);
         if (item->place.kind == FRAME_PYTHON)
-            pen_fit_tail(&function, STYLE_PLAIN, item->place.function);
+            pen_fit_tail(&function, STYLE_PLAIN, name.text);
         pen_take(pen, 2);
+    } else if (screen_page(screen)->view == &detail_view && item->place.yours) {
+        /* Among callers, the name of an endpoint says more than its line. */
+        const char *dot = strrchr(name.text, '.');
+        pen_format(pen, STYLE_STRONG, "%s: ", dot ? dot + 1 : name.text);
     }
     sheet_draw_leak(item->row, pen);
     items_draw_statement(screen, item->place, pen);

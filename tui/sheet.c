@@ -15,10 +15,12 @@
 enum {
     GUTTER = 1,
     FUNCTION_FROM_WIDTH = 170,
+    DETAIL_FUNCTION_FROM_WIDTH = 140,
     /* An empty column is shown only if it leaves the text this much more than it asked for. */
     SPARE_COLUMNS = 10,
     LEAK_RATE_FROM_ROOM = 50,
     PRESSING_PERCENT = 10,
+    PRESSING_MB_PER_S = 100,
     SHARE_WIDTH = 5,
 };
 
@@ -124,9 +126,12 @@ static unsigned pressing_columns(const struct item *item)
     double system = column_get(COLUMN_SYSTEM)->value(item->row, basis);
     double cpu = column_get(COLUMN_CPU)->value(item->row, basis);
     bool kernel = system >= PRESSING_PERCENT || (system >= 1 && 2 * system > cpu && item->row->hot);
-    bool churn = item->row->hot && table_time_share(item->table, item->row) < 0.1 &&
+    bool churn = item->table->kind != TABLE_RELATED && item->row->hot &&
+                 table_time_share(item->table, item->row) < 0.1 &&
                  !column_cell(COLUMN_COPY, item->row, basis, true).text[0];
-    return (unsigned)kernel << COLUMN_SYSTEM | (unsigned)churn << COLUMN_ALLOC;
+    bool copies = column_get(COLUMN_COPY)->value(item->row, basis) >= PRESSING_MB_PER_S;
+    return (unsigned)kernel << COLUMN_SYSTEM | (unsigned)copies << COLUMN_COPY |
+           (unsigned)churn << COLUMN_ALLOC;
 }
 
 static void note_filled(struct page *page, const enum column_id *ids, size_t count)
@@ -154,8 +159,8 @@ static int drop_order(const struct screen *screen, enum column_id id)
     int order = column_get(id)->drop_order;
     if (!column_measured(id, &screen->summary.basis))
         return order + 2000;
-    if (has(page->sheet.lasting.pressing, id))
-        return column_get(COLUMN_WAIT)->drop_order + 1;
+    if (order > column_get(COLUMN_GPU)->drop_order && !has(page->sheet.lasting.pressing, id))
+        order += 100;
     return has(page->sheet.lasting.filled, id) ? order : order + 1000;
 }
 
@@ -269,7 +274,7 @@ void sheet_measure_places(struct screen *screen, struct area area)
             continue;
         int where = text_width(span_of(catalog_where(&screen->catalog, place).text));
         int function = place.kind == FRAME_PYTHON ? text_width(span_of(place.function)) : 0;
-        where = MIN(where, area.width / (place.yours ? 4 : 6));
+        where = MIN(where, area.width / (place.yours ? 4 : 5));
         note_demand(sheet, (struct demand){.where = where, .function = function});
     }
     sheet->where_width = MAX(8, MIN(sheet->lasting.where, area.width / 4));
@@ -289,7 +294,9 @@ struct pen sheet_draw_places(struct screen *screen, struct area area, const char
     area_take_top(&rows, rows.height > 1);
     sheet_measure_places(screen, rows);
     sheet->function_width = 0;
-    if (area.width >= FUNCTION_FROM_WIDTH && page->view != &functions_view)
+    int function_from =
+        page->view == &detail_view ? DETAIL_FUNCTION_FROM_WIDTH : FUNCTION_FROM_WIDTH;
+    if (area.width >= function_from && page->view != &functions_view)
         sheet->function_width = MAX(8, MIN(sheet->lasting.function, area.width / 9));
     int text_width = MAX(22, MIN(48, area.width / (page->view == &functions_view ? 4 : 3)));
 

@@ -14,6 +14,8 @@
 /* A huge profile is refreshed less often, to keep the screen near 1% of a core. */
 #define DELAY_PER_COST 100
 #define SLOWEST_DELAY_NS (3 * NS_PER_S)
+/* With a longer delay, leaving a refresh out would make the clock miss seconds. */
+#define SKIPPED_UP_TO_S 0.5
 /* What the bars around the Output view take of the terminal's height. */
 #define BAR_ROWS 6
 
@@ -31,6 +33,8 @@ static const struct layout diff_layout = {
 struct pace {
     /* The profile has changed since the last refresh, which was then and took that much CPU. */
     bool stale;
+    /* The last refresh that was due was left out. */
+    bool skipped;
     int64_t refreshed_ns, cost_ns;
 };
 
@@ -55,12 +59,37 @@ static int64_t time_to_refresh(const struct screen *screen, const struct pace *p
     return MAX(0, pace->refreshed_ns + delay_ns(screen, pace) - clock_now());
 }
 
-static void refresh(struct screen *screen, struct pace *pace)
+/* Whether the program has only waited since the last refresh. */
+static bool has_rested(const struct screen *screen)
 {
+    struct query query = query_default(screen->profile);
+    query.window = WINDOW_RANGE;
+    query.from_ns = screen->run.now_ns;
+    query.to_ns = profile_run(screen->profile).now_ns;
+    struct summary since;
+    summary_query(&since, screen->profile, &query, 0);
+    struct cost total = since.basis.total;
+    uint64_t written;
+    profile_output(screen->profile, &written);
+    return screen->state == SESSION_RUNNING && session_state(screen->session) == screen->state &&
+           written == screen->alerts.written && cost_cpu(&total) < NS_PER_MS &&
+           total.values[METRIC_ALLOC] == 0 && total.values[METRIC_GPU] == 0;
+}
+
+/* Draws too. Every second one is left out while the program rests, and returns false. */
+static bool refresh(struct screen *screen, struct pace *pace)
+{
+    if (!pace->skipped && screen->options->delay_s <= SKIPPED_UP_TO_S && has_rested(screen)) {
+        pace->skipped = true;
+        pace->refreshed_ns = clock_now();
+        return false;
+    }
     int64_t before = clock_read(CLOCK_THREAD_CPUTIME_ID);
     screen_refresh(screen);
+    screen_draw(screen);
     *pace = (struct pace){.refreshed_ns = clock_now(),
                           .cost_ns = clock_read(CLOCK_THREAD_CPUTIME_ID) - before};
+    return true;
 }
 
 /* `given` is the size that the program's terminal was last set to. */
@@ -108,10 +137,8 @@ static void loop(struct screen *screen)
         changed = !news && take_input(screen);
         /* A refresh that is nearly due saves a wake-up by going with the news. */
         int64_t left_ns = time_to_refresh(screen, &pace);
-        if (left_ns >= 0 && left_ns <= (news ? delay_ns(screen, &pace) / 8 : 0)) {
-            refresh(screen, &pace);
-            changed = true;
-        }
+        if (left_ns >= 0 && left_ns <= (news ? delay_ns(screen, &pace) / 8 : 0))
+            changed &= !refresh(screen, &pace);
     }
 }
 

@@ -102,6 +102,7 @@ def test_a_drill_down_folds_minor_rows_and_changes_its_measure(replay):
     select(window, "pbkdf2")
     window.press("Enter")
     screen = window.wait_for("Called from")
+    assert "<module>: digest()" in screen.selected()
     assert "memory│" not in screen and "GPU%" not in screen and "cpython-" not in screen
     window.press("T")
     window.wait_for("by wall time▼")

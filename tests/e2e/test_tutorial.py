@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 from harness import free_port, is_listening, running, tagged_line, wait_until
 
+SMALL = (80, 24)
+
 
 @pytest.fixture
 def folder(root):
@@ -21,14 +23,16 @@ def at(path, tag):
 def test_a_slow_endpoint_and_a_leak_under_gunicorn(pytop, terminal, folder):
     shop, port = folder / "shop.py", free_port()
     gunicorn = Path(sys.executable).with_name("gunicorn")
-    window = terminal(pytop, gunicorn, "-w", "2", "-b", f"127.0.0.1:{port}", "shop:app", cwd=folder)
+    server = [gunicorn, "-w", "2", "-b", f"127.0.0.1:{port}", "--no-control-socket", "shop:app"]
+    window = terminal(pytop, *server, cwd=folder, size=SMALL)
     wait_until(lambda: is_listening(port), "gunicorn")
     with running([sys.executable, folder / "customers.py", str(port)]):
         window.wait_for(f"leak at {at(shop, 'leak')}")
         window.wait_for(lambda screen: screen.is_hot(at(shop, "helper")))
         window.press("Enter")
         screen = window.wait_for("Reached from")
-        assert at(shop, "slow") in screen.lines[screen.row("Reached from") + 1]
+        endpoint = screen.lines[screen.row("Reached from") + 1]
+        assert re.search(rf"^ +(8\d|9\d|100)% .*{at(shop, 'slow')} +search: ", endpoint)
         window.press("5")
         screen = window.wait_for("Likely leaks")
         assert at(shop, "leak") in screen.selected()
@@ -37,19 +41,19 @@ def test_a_slow_endpoint_and_a_leak_under_gunicorn(pytop, terminal, folder):
 @pytest.mark.software
 def test_a_hidden_copy_in_pandas(pytop, terminal, folder):
     line = at(folder / "sensors.py", "copy")
-    window = terminal(pytop, sys.executable, "sensors.py", cwd=folder)
-    screen = window.wait_for(lambda screen: line in screen.selected() and screen.is_hot(line))
-    end = screen.line("WHERE").index("COPY MB/s") + len("COPY MB/s")
-    assert float(screen.selected()[:end].split()[-1]) > 30
+    window = terminal(pytop, sys.executable, "sensors.py", cwd=folder, size=SMALL)
+    copied = re.compile(rf"COPY MB/s +WHERE.*\n.* \d{{3,}} +{line}")
+    window.wait_for(lambda screen: screen.is_hot(line) and copied.search(screen.text))
     window.press("Enter")
-    window.wait_for(re.compile(r"Copies +\d.*frame.py:\d+", re.S))
+    window.wait_for(re.compile(r"Copies +\d.*frame.py:\d+.*Ends up in.*managers.py:\d+", re.S))
 
 
 def test_a_blocked_event_loop(pytop, python, terminal, folder):
     service = folder / "service.py"
-    window = terminal(pytop, python, "service.py", cwd=folder)
+    window = terminal(pytop, python, "service.py", cwd=folder, size=SMALL)
     window.wait_for(f"event loop blocked at {at(service, 'block')}")
     window.press("7")
     window.wait_for(re.compile(rf"^ +(4\d|50) .*{at(service, 'idle')}", re.M))
     window.press("Enter")
-    assert "read_settings()" in window.wait_for("Called from").selected()
+    screen = window.wait_for("Called from")
+    assert "hand_out: " in screen.selected() and re.search(r"Loop +blocked \d+ time", screen.text)

@@ -200,7 +200,8 @@ static void close_page(struct page *page)
 
 const struct view detail_view = {
     .title = "Detail",
-    .hints = "Enter drill down\t2 source\te edit\tw window\tP CPU\tT wall\tM memory\ta all code\t"
+    .hints = "Enter drill down\t2 source\te edit\tw window\tP,T,M by CPU, wall time, memory\ta all "
+             "code\t"
              "Space pause\t/ search\t",
     .state_size = sizeof(struct detail_page),
     .columns = columns,

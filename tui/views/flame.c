@@ -154,7 +154,7 @@ static void draw_node(struct screen *screen, const struct flame_page *state, uin
         pen_format(&pen, style, "[%s]", catalog_function(&screen->catalog, node->place).text);
     } else {
         struct label where = catalog_where(&screen->catalog, node->place);
-        pen_fit(&pen, style, node->place.function);
+        pen_fit(&pen, style, catalog_function(&screen->catalog, node->place).text);
         if (text_width(span_of(where.text)) < pen_room(&pen))
             pen_format(&pen, style, " %s", where.text);
     }

@@ -11,7 +11,8 @@ static void draw_function(struct screen *screen, const struct item *item, struct
 {
     sheet_draw_cells(screen, item, pen);
     items_draw_where(screen, item->place, screen_page(screen)->sheet.where_width, pen);
-    pen_fit(pen, item->place.yours ? STYLE_STRONG : STYLE_PLAIN, item->place.function);
+    pen_fit(pen, item->place.yours ? STYLE_STRONG : STYLE_PLAIN,
+            catalog_function(&screen->catalog, item->place).text);
 }
 
 static struct item function_item(struct table *table, struct row *row, uint32_t section)

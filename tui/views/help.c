@@ -52,6 +52,7 @@ static void add_columns(struct screen *screen, struct list *list)
     list_add_title(list, "Columns");
     for (enum column_id id = 0; id < COLUMN_COUNT; id++)
         add(screen, column_get(id)->title, column_get(id)->help);
+    add(screen, "SHARE", "in a drill-down, a row's part of the line's cost; P M T choose the cost");
     add(screen, "%", "seconds per second of the window, as in top: 100 is one core");
     add(screen, "blank", "too small to matter: under 1%, or 0.5 MB/s of copies");
     add(screen, "-", "not measured");

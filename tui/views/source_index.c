@@ -103,8 +103,8 @@ static void draw_functions(const struct source_index *index, struct screen *scre
         if (function->place.file_id != index->file_id)
             continue;
         pen = in_panel ? pen_at(&screen->theme, area, row++) : pen;
-        draw_entry(&pen, STYLE_PLAIN, function->place.function, share(&index->functions, function),
-                   in_panel);
+        draw_entry(&pen, STYLE_PLAIN, catalog_function(&screen->catalog, function->place).text,
+                   share(&index->functions, function), in_panel);
     }
 }
 
