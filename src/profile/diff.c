@@ -57,6 +57,11 @@ static double variance_of(const struct row *row, enum diff_measure measure)
     return measure == DIFF_GPU ? 0 : amount * (samples > 0 ? amount / samples : USUAL_SAMPLE_S);
 }
 
+static double runnable_of(const struct row *row)
+{
+    return row ? (double)row->cost.values[METRIC_WAIT_RUNNABLE] / (double)NS_PER_S : 0;
+}
+
 /* Total times come from clocks, and only their division among lines from samples. */
 static struct diff_change compare(struct pair pair, enum diff_measure measure, unsigned measured,
                                   bool total)
@@ -71,7 +76,11 @@ static struct diff_change compare(struct pair pair, enum diff_measure measure, u
         noise = fmax(noise, DEVIATIONS * sqrt(variance_of(pair.sides[0], measure) +
                                               variance_of(pair.sides[1], measure)));
     double difference = change.after - change.before;
-    if (fabs(difference) > noise)
+    double own = difference;
+    /* Waiting for a core tells of the machine, not of the program. */
+    if (measure == DIFF_WAIT)
+        own -= runnable_of(pair.sides[1]) - runnable_of(pair.sides[0]);
+    if (fabs(difference) > noise && fabs(own) > noise && (own > 0) == (difference > 0))
         change.verdict = difference > 0 ? DIFF_WORSE : DIFF_BETTER;
     else if (fabs(difference) >= (rule->bytes ? 1024 : 0.005))
         change.verdict = DIFF_NOISE;

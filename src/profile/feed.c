@@ -282,9 +282,15 @@ static bool take_all(struct feed *feed, struct span *input, struct error *error)
     enum wire_result result = feed->past_preamble ? WIRE_OK : wire_read_preamble(input);
     feed->past_preamble = result == WIRE_OK;
     struct record record;
-    while (result == WIRE_OK && (result = wire_read(input, &record)) == WIRE_OK)
-        if (!take(feed, &record, error))
+    while (result == WIRE_OK) {
+        /* Read as a record, a preamble would skip a stretch and double the costs after it. */
+        struct span rest = *input;
+        if (wire_read_preamble(&rest) == WIRE_OK)
+            return error_set(error, "two streams are joined end to end; open them one at a time");
+        result = wire_read(input, &record);
+        if (result == WIRE_OK && !take(feed, &record, error))
             return false;
+    }
     return explain(result, error);
 }
 

@@ -6,7 +6,8 @@
 
 #include "profile/encoder.h"
 
-#define CHUNK_SIZE (128U << 10)
+/* A block that is cut short is lost as a whole, so blocks are small. */
+#define BLOCK_SIZE (16U << 10)
 /* Each frame has a checksum; a longer one compresses better. */
 #define FRAME_SIZE (4U << 20)
 #define LEVEL 3
@@ -34,12 +35,13 @@ struct recording {
     int failure;
 };
 
-static void compress(struct recording *recording, ZSTD_EndDirective directive)
+static void write_block(struct recording *recording, ZSTD_EndDirective directive)
 {
     struct span plain = buffer_span(&recording->plain);
+    plain.size = (size_t)number_min((int64_t)plain.size, BLOCK_SIZE);
     ZSTD_inBuffer in = {plain.data, plain.size, 0};
     recording->frame_bytes += plain.size;
-    if (recording->frame_bytes >= FRAME_SIZE && directive == ZSTD_e_continue)
+    if (recording->frame_bytes >= FRAME_SIZE)
         directive = ZSTD_e_end;
     for (bool more = true; more && !recording->failure;) {
         uint8_t packed[16384];
@@ -50,7 +52,7 @@ static void compress(struct recording *recording, ZSTD_EndDirective directive)
         else if (fwrite(packed, 1, out.pos, recording->out) != out.pos)
             recording->failure = errno;
         recording->written_bytes += (int64_t)out.pos;
-        more = directive == ZSTD_e_continue ? in.pos < in.size : left != 0;
+        more = left != 0;
     }
     if (directive == ZSTD_e_end)
         recording->frame_bytes = 0;
@@ -60,10 +62,11 @@ static void compress(struct recording *recording, ZSTD_EndDirective directive)
 static void catch_up(struct recording *recording, ZSTD_EndDirective last)
 {
     for (bool done = false; !done && !recording->failure;) {
-        done = encoder_write(recording->encoder, &recording->plain, CHUNK_SIZE);
-        compress(recording, ZSTD_e_continue);
+        done = encoder_write(recording->encoder, &recording->plain, BLOCK_SIZE);
+        while (buffer_span(&recording->plain).size >= BLOCK_SIZE)
+            write_block(recording, ZSTD_e_flush);
     }
-    compress(recording, last);
+    write_block(recording, last);
     if (!recording->failure && fflush(recording->out) != 0)
         recording->failure = errno;
     recording->written_ns = profile_run(recording->profile).now_ns;

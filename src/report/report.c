@@ -185,6 +185,11 @@ bool report_save(const char *path, const struct format *format, struct profile *
                  const struct report_options *options, struct error *error)
 {
     struct destination destination;
+    if (format->streamed && profile_run(profile).totals_only)
+        return error_set(error,
+                         "cannot write %s: a JSON profile has no history to record; "
+                         "choose another format",
+                         path);
     if (!plan(&destination, path))
         return refuse(path, error);
     int fd = destination.temporary ? open_temporary(&destination)

@@ -101,3 +101,28 @@ Test(diff, only_real_growth_beyond_the_limit_fails)
     cr_expect(diff_exceeds(&diff, 49, &which));
     cr_expect_not(diff_exceeds(&diff, 51, &which));
 }
+
+static struct profile *waiting(enum metric kind, int64_t seconds)
+{
+    struct profile *profile = profile_new(NULL);
+    struct actor actor = actor_start(profile, (struct casting){0});
+    struct delta_entry entry = {.stack = actor_stack(&actor, "/a.py:1:f"), .thread = 2};
+    entry.values[kind] = seconds * NS_PER_S;
+    actor_add(&actor, entry);
+    actor_tick(&actor, 10000);
+    actor_exit(&actor);
+    return profile;
+}
+
+Test(diff, waiting_for_a_core_is_noise)
+{
+    diff_make(&diff, waiting(METRIC_WAIT_RUNNABLE, 1), waiting(METRIC_WAIT_RUNNABLE, 5));
+    cr_expect_eq(diff.totals[DIFF_WAIT].verdict, DIFF_NOISE);
+    cr_expect_eq(diff.lines.items[0].changes[DIFF_WAIT].verdict, DIFF_NOISE);
+}
+
+Test(diff, waiting_for_a_lock_is_real)
+{
+    diff_make(&diff, waiting(METRIC_WAIT_LOCK, 1), waiting(METRIC_WAIT_LOCK, 5));
+    cr_expect_eq(diff.lines.items[0].changes[DIFF_WAIT].verdict, DIFF_WORSE);
+}

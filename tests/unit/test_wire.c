@@ -85,6 +85,7 @@ Test(feed, refuses_bad_streams_with_the_cause)
     expect_refusal(BYTES("\x89pytop\n\x02"), "newer version");
     expect_refusal(BYTES(PREAMBLE "\x02\x02\x01"), "does not start with a HELLO");
     expect_refusal(BYTES(HELLO "\x02\x01\x01"), "second HELLO");
+    expect_refusal(BYTES(HELLO HELLO), "joined end to end");
     expect_refusal(BYTES(HELLO "\x81\x80\x80\x04"), "over the limit of 8 MB");
     expect_refusal(BYTES(HELLO "\x03\x02\x01\x09"), "cannot be read");
     expect_refusal(BYTES(HELLO "\x05\x02\x81\x80\x80\x02"), "string id 4194305");
