@@ -213,3 +213,23 @@ def test_several_sockets_merge_and_one_is_forwarded(
     assert len(merged.processes) == 2
     assert merged.total("cpu_s", script, "early") == about_seconds(0.6)
     assert "given twice" in run(pytop, "--attach", remote, "--attach", remote).stderr
+
+
+def test_merged_processes_show_their_hosts(terminal, run, pytop, python, script, socket_path):
+    unshare = ["unshare", "--uts", "--map-root-user"]
+    if run(*unshare, "true").returncode:
+        pytest.skip("cannot make a host name of its own")
+    rename = (
+        "import os, socket, sys; socket.sethostname(sys.argv[1]); "
+        "os.execv(sys.argv[2], sys.argv[2:])"
+    )
+    paths = {host: socket_path.with_name(host) for host in ("web1", "web2")}
+    with contextlib.ExitStack() as stack:
+        for host, path in paths.items():
+            words = [python, "-c", rename, host, pytop, "-q", "--socket", path, python, script]
+            worker = stack.enter_context(running([*unshare, *words], **PIPED))
+            assert worker.stdout.readline() == "ready\n"
+        window = terminal(pytop, *(f"--attach={path}" for path in paths.values()))
+        window.wait_for("2 processes")
+        window.press("6")
+        window.wait_for(lambda screen: "web1: " in screen and "web2: " in screen)
