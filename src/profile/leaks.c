@@ -12,7 +12,7 @@
 #define LEAST_REUSE_NS (400 * NS_PER_MS)
 #define MOST_REUSE_NS (5 * NS_PER_S)
 /* A child that ends this near the end of the run was shut down with it. */
-#define SHUTDOWN_NS (3 * NS_PER_S)
+#define SHUTDOWN_NS (10 * NS_PER_S)
 
 struct candidate {
     uint32_t line_id;

@@ -175,6 +175,9 @@ static json_t *head_object(const struct profile *profile, const struct query *qu
         json_object_set_new(head, "exit_signal", json_integer(WTERMSIG(run.wait_status)));
     else if (run.exited)
         json_object_set_new(head, "exit_code", json_integer(WEXITSTATUS(run.wait_status)));
+    if (basis->measured & MEASURED_GPU)
+        json_object_set_new(head, "gpu_estimated",
+                            json_boolean(summary.flags & STATUS_GPU_ESTIMATED));
     json_t *totals = json_object();
     set_costs(totals, &basis->total, summary.peak_bytes, basis->measured);
     json_object_update_new(

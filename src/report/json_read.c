@@ -124,6 +124,7 @@ static void add_processes(struct profile *profile, const json_t *root, unsigned 
     processes->dropped_samples = (uint64_t)count_of(root, "dropped_samples");
     processes->flags =
         (json_is_true(json_object_get(root, "jit")) ? STATUS_JIT : 0) |
+        (json_is_true(json_object_get(root, "gpu_estimated")) ? STATUS_GPU_ESTIMATED : 0) |
         (json_is_true(json_object_get(root, "signal_free")) ? STATUS_SIGNAL_FREE : 0);
 }
 

@@ -228,7 +228,7 @@ static struct row grow_in_workers(bool freed, int64_t then_ms)
 
 Test(leaks, a_leak_in_workers_outlasts_their_shutdown)
 {
-    struct row row = grow_in_workers(false, 1000);
+    struct row row = grow_in_workers(false, 5000);
     cr_expect_geq(row.leak_likelihood, LEAK_REPORTED_FROM);
     cr_expect_float_eq(row.leak_bytes_per_s / MB, 20, 1);
     cr_expect_eq(row.cost.values[METRIC_LIVE], 0);
@@ -237,5 +237,5 @@ Test(leaks, a_leak_in_workers_outlasts_their_shutdown)
 Test(leaks, workers_that_free_their_memory_or_ended_long_ago_have_no_leak)
 {
     cr_expect_lt(grow_in_workers(true, 1000).leak_likelihood, LEAK_REPORTED_FROM);
-    cr_expect_lt(grow_in_workers(false, 10000).leak_likelihood, LEAK_REPORTED_FROM);
+    cr_expect_lt(grow_in_workers(false, 20000).leak_likelihood, LEAK_REPORTED_FROM);
 }
