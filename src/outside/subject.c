@@ -62,7 +62,7 @@ void subject_announce(struct subject *subject, int fd)
     outlet_open(&subject->outlet, fd, now_ns);
     channel_send(&subject->outlet.channel,
                  &(struct record){.type = RECORD_PROCESS, .process = process});
-    outlet_notify(&subject->outlet, NOTICE_INFO, HINT);
+    outlet_notify(&subject->outlet, NOTICE_WARNING, HINT);
     buffer_free(&command);
     subject->status =
         (struct record_status){.process = OUTLET_PROCESS, .flags = STATUS_SIGNAL_FREE};

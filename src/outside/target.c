@@ -145,8 +145,9 @@ static bool is_young(pid_t pid)
 
 enum finding {
     FOUND_NOTHING,
-    /* `error` says what. */
-    FOUND_OBSTACLE,
+    /* For these two, `error` says more. */
+    FOUND_REFUSAL,
+    FOUND_DENIAL,
     FOUND_PYTHON,
 };
 
@@ -171,7 +172,7 @@ static enum finding examine(struct target *target, pid_t pid, struct error *erro
         explain_denial(pid, error);
     else
         return FOUND_NOTHING;
-    return FOUND_OBSTACLE;
+    return verdict == REMOTE_DENIED ? FOUND_DENIAL : FOUND_REFUSAL;
 }
 
 /* A process that is Python itself speaks for the family; otherwise its first Python does. */
@@ -202,7 +203,7 @@ bool target_find(struct target *target, pid_t pid, struct error *error)
         enum finding finding = examine_family(target, error);
         if (finding == FOUND_PYTHON)
             return true;
-        if (finding == FOUND_OBSTACLE && !may_change)
+        if (finding == FOUND_DENIAL || (finding == FOUND_REFUSAL && !may_change))
             return false;
         if (!may_change)
             return error_set(error,

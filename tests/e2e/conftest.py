@@ -22,6 +22,7 @@ from harness import (  # noqa: E402
     running,
     wait_until,
 )
+from harness.outside import namespaces, spawn, watch  # noqa: E402, F401
 from harness.recorded import recording, replay  # noqa: E402, F401
 
 ROOT = Path(__file__).resolve().parents[2]
