@@ -171,7 +171,8 @@ static void draw_memory(const struct screen *screen, struct pen pen)
     pen_take(&pen, 2);
     pen_field(&pen, "peak ", STYLE_MEMORY, "%-7s",
               cell_bytes((double)summary->peak_bytes, false).text);
-    draw_rate(&pen, "growth ", STYLE_MEMORY, cell_bytes(summary->growth_bytes_per_s, true));
+    if (!screen->run.totals_only)
+        draw_rate(&pen, "growth ", STYLE_MEMORY, cell_bytes(summary->growth_bytes_per_s, true));
     if (basis->measured & MEASURED_COPY)
         draw_rate(&pen, "copy ", STYLE_COPY,
                   cell_bytes(basis_rate(basis, basis->total.values[METRIC_COPY]), false));

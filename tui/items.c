@@ -133,6 +133,7 @@ void items_add_sorted(struct screen *screen, struct table *table,
     steady_sort(&screen_page(screen)->steady, table, order, screen->inverted);
     for (size_t i = 0; i < table->count; i++) {
         struct row *row = table->rows[i];
+        steady_prefetch(table, i);
         /* Start-up alone touches dozens of the interpreter's own lines. */
         bool wanted = all || row->place.yours || steady_has_figures(table, row);
         if (wanted && (row->active || !screen->reduced))

@@ -117,7 +117,7 @@ void screen_draw(struct screen *screen)
     bars_draw_tabs(screen, area_take_top(&area, screen->area.height >= BARS_FROM_ROWS));
     if (screen->trail.count > 0 && area.height >= BARS_FROM_ROWS)
         bars_draw_breadcrumb(screen, area_take_top(&area, 1));
-    if (!screen->diff && (screen->period.held || !screen->session))
+    if (!screen->diff && !screen->run.totals_only && (screen->period.held || !screen->session))
         bars_draw_timeline(screen, area_take_bottom(&area, area.height >= BARS_FROM_ROWS));
     struct page *page = screen_page(screen);
     page->view->draw(screen, page, area);

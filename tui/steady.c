@@ -122,6 +122,7 @@ static size_t sink_blank_rows(struct table *table, enum column_id id)
     size_t kept = 0, sunk = 0;
     for (size_t i = 0; i < table->count; i++) {
         struct row *row = table->rows[i];
+        steady_prefetch(table, i);
         *(tier_of(table, id, row, false) != TIER_BLANK ? &table->rows[kept++] : &blank[sunk++]) =
             row;
     }

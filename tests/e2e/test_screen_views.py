@@ -279,15 +279,19 @@ def test_the_mouse(replay, term):
 
     click("NAT%")
     window.wait_for("NAT%▼")
-    click("app.py:51")
+    click("bytes(BLOCK)")
     window.wait_for(lambda screen: "# copies" in screen.selected())
-    click("app.py:51")
+    click("bytes(BLOCK)")
     window.wait_for("Lines › app.py")
     click("5 Memory")
     window.wait_for("footprint")
+    click("2 Source")
+    window.wait_for("LINE app.py")
+    click("helpers.py")
+    window.wait_for("LINE helpers.py")
 
 
-def test_saving_asks_before_it_replaces(replay, tmp_path):
+def test_saving_asks_before_it_replaces(replay, tmp_path, terminal, pytop):
     window = replay()
     (tmp_path / "kept.json").write_text("precious")
     window.type("okept.json\rn")
@@ -297,6 +301,8 @@ def test_saving_asks_before_it_replaces(replay, tmp_path):
     window.type("okept.json\ry")
     window.wait_for("Saved kept.json")
     assert json.loads((tmp_path / "kept.json").read_text())["format"] == "pytop-profile"
+    screen = terminal(pytop, "--open", "kept.json", size=(148, 40)).wait_for(HOT)
+    assert "growth" not in screen and "00:00" not in screen, "a JSON profile has no history"
 
 
 def test_a_comparison(pytop, python, program, run, terminal):

@@ -58,21 +58,32 @@ static void add_leaks(struct screen *screen, struct page *page)
     }
 }
 
+/* Moves the rows with a positive figure to the front, in order, and returns how many they are. */
+static size_t gather_top(struct table *table, enum column_id id)
+{
+    struct table top = {.basis = table->basis, .rows = table->rows};
+    for (size_t i = 0; i < table->count; i++) {
+        struct row *row = table->rows[i];
+        steady_prefetch(table, i);
+        if (column_get(id)->value(row, &table->basis) > 0 &&
+            column_cell(id, row, &table->basis, true).text[0]) {
+            table->rows[i] = top.rows[top.count];
+            top.rows[top.count++] = row;
+        }
+    }
+    column_sort(&top, id, false);
+    return top.count;
+}
+
 static void add_top(struct screen *screen, enum section section, const char *title,
                     struct table *table, enum column_id id)
 {
     struct list *list = &screen_page(screen)->list;
     int room = screen->filter.text[0] ? INT32_MAX : MAX(5, screen->area.height / 8);
-    size_t before = list->items.count;
-    column_sort(table, id, false);
+    size_t before = list->items.count, count = gather_top(table, id);
     list_add_title(list, title);
-    for (size_t i = 0; i < table->count && room > 0; i++) {
-        struct row *row = table->rows[i];
-        if (column_get(id)->value(row, &table->basis) <= 0 ||
-            !column_cell(id, row, &table->basis, true).text[0])
-            break;
-        room -= items_add(screen, items_of_line(table, row, section));
-    }
+    for (size_t i = 0; i < count && room > 0; i++)
+        room -= items_add(screen, items_of_line(table, table->rows[i], section));
     if (list->items.count == before + 1)
         list->items.count = before;
 }
@@ -126,7 +137,7 @@ static void draw_footprint(const struct screen *screen, const struct summary *fo
 static void draw(struct screen *screen, struct page *page, struct area area)
 {
     const struct memory_page *state = page->state;
-    if (area.height >= CHART_FROM_ROWS && screen->run.processes > 0)
+    if (area.height >= CHART_FROM_ROWS && screen->run.processes > 0 && !screen->run.totals_only)
         draw_footprint(screen, &state->footprint, area_take_top(&area, area.height / 4));
     sheet_draw_places(screen, area, "SOURCE");
     items_draw_empty(screen, area, "Memory by line needs a launch by pytop, without --cpu-only.");

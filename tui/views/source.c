@@ -187,6 +187,15 @@ static bool request(struct screen *screen, struct page *page, enum request reque
     return true;
 }
 
+static bool click(struct screen *screen, struct page *page, int y, int x)
+{
+    page->place = source_index_place_at(&((struct source_page *)page->state)->index, y, x);
+    if (!page->place.file)
+        return false;
+    screen_refresh(screen);
+    return true;
+}
+
 static void close_page(struct page *page)
 {
     struct source_page *state = page->state;
@@ -204,5 +213,6 @@ const struct view source_view = {
     .refresh = refresh,
     .draw = draw,
     .request = request,
+    .click = click,
     .close = close_page,
 };

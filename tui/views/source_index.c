@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 
-#include <stdio.h>
+#include <stdlib.h>
 #include <sys/param.h>
 
 enum {
@@ -29,6 +29,7 @@ void source_index_free(struct source_index *index)
 {
     table_free(&index->files);
     table_free(&index->functions);
+    free(index->links.items);
 }
 
 /* The count of files when the open one has no cost. */
@@ -67,8 +68,23 @@ static void draw_entry(struct pen *pen, enum style style, const char *name, doub
     }
 }
 
+/* Notes that what `pen` has drawn since `start` leads to `place`. */
+static void add_link(struct source_index *index, const struct pen *pen, int start,
+                     struct place place)
+{
+    ARRAY_PUSH(index->links, (struct source_link){{pen->y, start, 1, pen->x - start}, place});
+}
+
+struct place source_index_place_at(const struct source_index *index, int y, int x)
+{
+    for (size_t i = 0; i < index->links.count; i++)
+        if (area_contains(index->links.items[i].area, y, x))
+            return index->links.items[i].place;
+    return (struct place){0};
+}
+
 /* `area` is one row for a strip, or has a row for each entry. */
-static void draw_files(const struct source_index *index, struct screen *screen, struct area area,
+static void draw_files(struct source_index *index, struct screen *screen, struct area area,
                        bool in_panel)
 {
     struct pen pen = pen_at(&screen->theme, area, 0);
@@ -86,14 +102,16 @@ static void draw_files(const struct source_index *index, struct screen *screen, 
         pen = in_panel ? pen_at(&screen->theme, area, row++) : pen;
         if (pen_room(&pen) == 0)
             return;
+        int start = pen.x;
         draw_entry(&pen, i == open ? STYLE_HEADING_SORTED : STYLE_PLAIN,
                    catalog_name(&screen->catalog, file->place), share(&index->files, file),
                    in_panel);
+        add_link(index, &pen, start, file->place);
     }
 }
 
-static void draw_functions(const struct source_index *index, struct screen *screen,
-                           struct area area, bool in_panel)
+static void draw_functions(struct source_index *index, struct screen *screen, struct area area,
+                           bool in_panel)
 {
     struct pen pen = pen_at(&screen->theme, area, 0);
     pen_text(&pen, in_panel ? STYLE_STRONG : STYLE_FAINT, " Functions ");
@@ -103,13 +121,18 @@ static void draw_functions(const struct source_index *index, struct screen *scre
         if (function->place.file_id != index->file_id)
             continue;
         pen = in_panel ? pen_at(&screen->theme, area, row++) : pen;
+        if (pen_room(&pen) == 0)
+            return;
+        int start = pen.x;
         draw_entry(&pen, STYLE_PLAIN, catalog_function(&screen->catalog, function->place).text,
                    share(&index->functions, function), in_panel);
+        add_link(index, &pen, start, function->place);
     }
 }
 
-void source_index_draw(const struct source_index *index, struct screen *screen, struct area *area)
+void source_index_draw(struct source_index *index, struct screen *screen, struct area *area)
 {
+    index->links.count = 0;
     if (area->width < PANEL_FROM_WIDTH) {
         draw_files(index, screen, area_take_top(area, area->height > 3), false);
         draw_functions(index, screen, area_take_bottom(area, area->height >= FUNCTIONS_FROM_ROWS),

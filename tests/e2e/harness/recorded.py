@@ -42,6 +42,8 @@ def parse():
     end = time.thread_time() + 0.15
     while time.thread_time() < end:
         json.dumps([0] * 99, indent=1)  # library work
+    parsed.set()
+    time.sleep(600)
 
 
 if os.fork() == 0:
@@ -50,9 +52,9 @@ if os.fork() == 0:
 os.wait()
 checkout()
 browse()
-worker = threading.Thread(target=parse, name="parser")
-worker.start()
-worker.join()
+parsed = threading.Event()
+threading.Thread(target=parse, name="parser", daemon=True).start()
+parsed.wait()
 asyncio.run(stall())
 digest()
 kept = b"x" * (40 << 20)  # holds memory
