@@ -191,8 +191,9 @@ static void watch(struct watcher *watcher, int lifeline)
             scan(watcher, now_ns);
         if (has_news || waits[0].revents) {
             report(watcher);
-            collector_drain(watcher->collector);
             collector_pump(watcher->collector);
+            /* Or what one pump leaves of many reports would call for more at once. */
+            collector_drain(watcher->collector);
         }
         struct timespec pause = clock_timespec(number_max(0, watcher->next_sweep_ns - clock_now()));
         ppoll(waits, COUNT_OF(waits), &pause, NULL);

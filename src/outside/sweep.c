@@ -96,7 +96,8 @@ static void has_moved(struct look *look)
     if (thread->wait_stack && look->wall_ns > 2 * subject->interval_ns)
         pay_wait(look, number_max(0, number_min(off_ns, look->wall_ns - subject->interval_ns)));
     thread->wait_stack = 0;
-    thread->quiet_since_ns = look->now_ns;
+    /* One that was waiting before watching began has most likely waited for long. */
+    thread->quiet_since_ns = look->is_new && thread->was_there ? 0 : look->now_ns;
     thread->state = roster_read_wait(&subject->roster, thread, subject->remote.state);
     bool whole = glimpse_thread(subject, thread, look->now_ns, &look->glimpse);
 
