@@ -4,6 +4,7 @@ import argparse
 import contextlib
 import re
 import shutil
+import socket
 import sys
 import tempfile
 import time
@@ -15,7 +16,7 @@ from harness import Terminal, free_port, is_listening, running, wait_until
 from terminal_picture import DARK, LIGHT, Scheme, draw
 
 EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
-SIZE = (146, 28)
+SIZE = (150, 28)
 # Long enough for the recent window to be full, and for a redraw after a key.
 WARM_UP_S = 12
 SETTLE_S = 0.7
@@ -41,7 +42,12 @@ class Studio:
             time.sleep(0.1)
         time.sleep(SETTLE_S)
         path = self.folder / f"{name}.png"
-        draw(window.screen().cells, int(window.query("window_width")), scheme).save(path)
+        screen = window.screen()
+        private = [socket.gethostname(), f"{Path.home()}/", tempfile.gettempdir(), str(EXAMPLES)]
+        for text in private:
+            if re.search(rf"(?<!\w){re.escape(text)}", screen.text):
+                sys.exit(f"{path} would show {text}, which belongs to this machine:{screen}")
+        draw(screen.cells, int(window.query("window_width")), scheme).save(path)
         print(path)
 
 
@@ -49,24 +55,31 @@ def shoot_demo(studio: Studio) -> None:
     with studio.open("/usr/bin/python3", "demo_server.py") as window:
         time.sleep(WARM_UP_S)
         window.wait_for("leak at")
+        window.resize(SIZE[0], 22)
         studio.shoot(window, "lines")
         studio.shoot(window, "light", scheme=LIGHT)
-        studio.shoot(window, "drill-down", "/ p b k d f Enter Escape Enter")
+        window.resize(*SIZE)
         studio.shoot(window, "source", "2")
         studio.shoot(window, "functions", "3")
         studio.shoot(window, "flame", "4")
         studio.shoot(window, "memory", "5")
         window.resize(80, 24)
         studio.shoot(window, "small", "1 g")
+        window.resize(200, 50)
+        studio.shoot(window, "wide", "/ @ l e a k Enter Escape")
 
 
 def shoot_shop(studio: Studio) -> None:
     port = free_port()
     gunicorn = Path(sys.executable).with_name("gunicorn")
-    with studio.open(gunicorn, "-w", "2", "-b", f"127.0.0.1:{port}", "shop:app") as window:
+    options = ["-w", "2", "-b", f"127.0.0.1:{port}", "--no-control-socket", "shop:app"]
+    with studio.open(gunicorn, *options) as window:
         wait_until(lambda: is_listening(port), "gunicorn")
         with running([sys.executable, EXAMPLES / "tutorial/customers.py", str(port)]):
             time.sleep(WARM_UP_S)
+            window.resize(SIZE[0], 44)
+            studio.shoot(window, "drill-down", "Enter")
+            window.resize(SIZE[0], 16)
             studio.shoot(window, "processes", "6")
             studio.shoot(window, "output", "8")
 
@@ -75,6 +88,7 @@ def shoot_service(studio: Studio) -> None:
     with studio.open("/usr/bin/python3", "service.py") as window:
         time.sleep(WARM_UP_S)
         window.wait_for(re.compile("loop blocked"))
+        window.resize(SIZE[0], 16)
         studio.shoot(window, "tasks", "7")
 
 

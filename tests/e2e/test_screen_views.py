@@ -32,11 +32,14 @@ def test_lines_has_the_hot_line_first_and_in_bold_red(replay):
 
 
 def test_a_wide_screen_has_every_column_and_marks_the_unmeasured(replay):
-    screen = replay(size=(200, 60)).wait_for(HOT)
+    window = replay(size=(200, 60))
+    screen = window.wait_for(HOT)
     heading = screen.line("WHERE")
     titles = "PY% NAT% SYS% WAIT% GPU% NET MB ALLOC% PYMEM% COPY MB/s CPU MEMORY WHERE FUNCTION"
     assert heading.split()[:15] == titles.split()
     assert screen.line(HOT)[heading.index("GPU%") + 3] == "-"
+    window.press("2")
+    assert window.wait_for("LINE").line("LINE").split()[:13] == titles.split()[:13]
 
 
 def test_sorting(replay):

@@ -1,4 +1,5 @@
 /* One file, annotated. `page->place` asks for a line, and is cleared once that is selected. */
+#include "base/text.h"
 #include "profile/listing.h"
 #include "tui/items.h"
 #include "tui/views/source_index.h"
@@ -7,11 +8,16 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+enum {
+    /* Figures give way to source text up to this width. */
+    TEXT_WIDTH_MAX = 88,
+};
+
 struct source_page {
     struct table lines;
     struct listing listing;
     struct source_index index;
-    int number_width;
+    int number_width, text_width;
     /* As a drill-down it has yet to find its function's costliest line. */
     bool opened;
 };
@@ -89,6 +95,15 @@ static void select_nearest(struct list *list)
     }
 }
 
+/* Of the whole file, so that scrolling does not move the columns. */
+static int width_needed(const struct source_text *text)
+{
+    int width = TEXT_WIDTH_MAX / 2;
+    for (size_t line = 1; line <= text->lines.count && width < TEXT_WIDTH_MAX; line++)
+        width = MAX(width, text_width(span_of(source_text_line(text, line).text)));
+    return MIN(width, TEXT_WIDTH_MAX);
+}
+
 static void add_lines(struct screen *screen, struct page *page)
 {
     struct source_page *state = page->state;
@@ -108,6 +123,7 @@ static void add_lines(struct screen *screen, struct page *page)
                                         .row = listed->row,
                                         .table = &state->lines});
     }
+    state->text_width = width_needed(catalog_text(&screen->catalog, place.file_id));
     state->number_width = MAX(4, snprintf(NULL, 0, "%u", place.line));
 }
 
@@ -137,8 +153,8 @@ static void draw(struct screen *screen, struct page *page, struct area area)
         struct pen pen = pen_at(&screen->theme, area_take_top(&area, area.height > 2), 0);
         pen_format(&pen, STYLE_WARNING, " ! %s: %s", catalog_name(&screen->catalog, file), caveat);
     }
-    int text_width = state->number_width + 1 + MIN(88, area.width * 5 / 9);
-    struct pen heading = sheet_begin(screen, &area, text_width);
+    int width = state->number_width + 1 + MIN(state->text_width, area.width * 5 / 9);
+    struct pen heading = sheet_begin(screen, &area, width);
     pen_format(&heading, STYLE_HEADING, "%*s ", state->number_width, "LINE");
     pen_fit_tail(&heading, STYLE_HEADING, catalog_path(&screen->catalog, file));
     items_draw(screen, area);
