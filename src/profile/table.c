@@ -286,8 +286,11 @@ static void gather_trends(struct table *table, struct scan scan, const struct ma
     for (uint32_t frame = 0; frame < frames; frame++)
         places[frame] =
             (uint32_t)map_get(wanted, (uint64_t)id_of(scan.profile, frame, table->kind) << 32);
-    while (scan_next(&scan))
+    for (struct scan ahead = look_ahead(scan); scan_next(&scan);) {
+        if (scan_next(&ahead))
+            __builtin_prefetch(model_stack(scan.profile, ahead.entry.stack));
         add_to_trend(table, &scan, places[charged_frame(&scan)]);
+    }
     free(places);
 }
 

@@ -3,6 +3,12 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "profile/radix.h"
+
+#define CACHE_LINE_SIZE 64
+#define ROWS_AHEAD 8
+#define MANY_TIES 256
+
 #define HOT_SHARE 0.33
 /* Below these the program is all but idle, and nothing is hot. */
 #define BUSY_PERCENT 2.0
@@ -153,33 +159,61 @@ struct ranked {
     struct row *row;
 };
 
-static int compare_ranked(const void *left, const void *right)
+static int compare_ranked(const void *left, const void *right, void *all)
 {
-    const struct ranked *a = left, *b = right;
+    const struct ranked *a = (struct ranked *)all + ((const struct radix_item *)left)->index;
+    const struct ranked *b = (struct ranked *)all + ((const struct radix_item *)right)->index;
     if (a->key != b->key)
         return NUMBER_ORDER(b->key, a->key);
     return a->wall_ns != b->wall_ns ? NUMBER_ORDER(b->wall_ns, a->wall_ns)
                                     : NUMBER_ORDER(a->id, b->id);
 }
 
+/* Keys are rounded for the radix sort, so what it leaves tied is sorted exactly. Where a column is
+ * blank that is nearly all rows, which then get a second radix sort, by wall time. */
+static void sort_ranked(struct radix_item *order, size_t count, struct ranked *ranks, bool by_wall)
+{
+    radix_sort(order, count);
+    for (size_t first = 0, next = 1; first < count; first = next++) {
+        bool same = !by_wall;
+        for (; next < count && order[next].key == order[first].key; next++)
+            same = same && ranks[order[next].index].key == ranks[order[first].index].key;
+        if (same && next - first > MANY_TIES) {
+            for (size_t i = first; i < next; i++)
+                order[i].key = (float)ranks[order[i].index].wall_ns;
+            sort_ranked(order + first, next - first, ranks, true);
+        } else if (next - first > 1) {
+            qsort_r(order + first, next - first, sizeof *order, compare_ranked, ranks);
+        }
+    }
+}
+
+static void prefetch_row(const struct row *row)
+{
+    for (size_t offset = 0; offset < sizeof *row; offset += CACHE_LINE_SIZE)
+        __builtin_prefetch((const char *)row + offset);
+}
+
 void tally_sort(struct table *table, tally_key *key, bool inverted)
 {
-    struct ranked *ranks = alloc_resize(NULL, table->count, sizeof *ranks);
-    for (size_t i = 0; i < table->count; i++) {
+    size_t count = table->count;
+    struct ranked *ranks = alloc_resize(NULL, count, sizeof *ranks);
+    struct radix_item *order = alloc_resize(NULL, count, sizeof *order);
+    for (size_t i = 0; i < count; i++) {
         struct row *row = table->rows[i];
+        if (i + ROWS_AHEAD < count)
+            prefetch_row(table->rows[i + ROWS_AHEAD]);
         ranks[i] = (struct ranked){
             .key = key(row, &table->basis),
             .wall_ns = number_max(cost_wall(&row->cost), row->total_wall_ns),
             .id = (uint64_t)row->id << 32 | row->thread,
             .row = row,
         };
+        order[i] = (struct radix_item){(float)ranks[i].key, (uint32_t)i};
     }
-    size_t in_order = 1;
-    while (in_order < table->count && compare_ranked(&ranks[in_order - 1], &ranks[in_order]) < 0)
-        in_order++;
-    if (in_order < table->count)
-        qsort(ranks, table->count, sizeof *ranks, compare_ranked);
-    for (size_t i = 0; i < table->count; i++)
-        table->rows[inverted ? table->count - 1 - i : i] = ranks[i].row;
+    sort_ranked(order, count, ranks, false);
+    for (size_t i = 0; i < count; i++)
+        table->rows[inverted ? count - 1 - i : i] = ranks[order[i].index].row;
+    free(order);
     free(ranks);
 }

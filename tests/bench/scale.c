@@ -68,6 +68,16 @@ static void spend(struct actor *actor, uint64_t stack, uint64_t *dice)
                (double)first / 1e6);                                                               \
     } while (0)
 
+/* All that the screen asks for to show the whole run. */
+static void refresh(struct table *table, struct profile *profile, enum table_kind kind,
+                    enum column_id column)
+{
+    struct query whole = query_default(profile);
+    table_query(table, profile, &whole, kind);
+    column_sort(table, column, false);
+    table_fill_trends(table, profile, table->rows, 50, COLUMN_TREND_POINTS);
+}
+
 static void time_queries(struct profile *profile)
 {
     struct query whole = query_default(profile), recent = whole, narrowed = whole;
@@ -84,12 +94,12 @@ static void time_queries(struct profile *profile)
     printf("  (%zu rows)\n", table.count);
     TIME("sparklines", table_fill_trends(&table, profile, table.rows, 50, COLUMN_TREND_POINTS));
     TIME("sort", column_sort(&table, COLUMN_CPU, try % 2));
-    TIME("a key: all three", table_query(&table, profile, &whole, TABLE_LINES);
-         column_sort(&table, COLUMN_CPU, false);
-         table_fill_trends(&table, profile, table.rows, 50, COLUMN_TREND_POINTS));
+    TIME("a key in Lines", refresh(&table, profile, TABLE_LINES, COLUMN_CPU));
+    TIME("a key, by a blank column", refresh(&table, profile, TABLE_LINES, COLUMN_NET));
     TIME("drill down", detail_query(&detail, profile, &whole, table.rows[0]->id, 60));
     TIME("files", table_query(&table, profile, &whole, TABLE_FILES));
     TIME("functions", table_query(&table, profile, &whole, TABLE_FUNCTIONS));
+    TIME("a key in Functions", refresh(&table, profile, TABLE_FUNCTIONS, COLUMN_CPU));
     TIME("processes", table_query(&table, profile, &whole, TABLE_PROCESSES));
     TIME("flame", flame_query(&flame, profile, &whole, FLAME_CPU, 0, 0.002));
     table_free(&table);
