@@ -64,7 +64,7 @@ static void push(struct cpu_event *fields, struct py_reader *reader, const struc
         return;
     *event = *fields;
     uint8_t *out = (uint8_t *)(event + 1);
-    if (frames_size)
+    if (frames)
         memcpy(out, frames, frames_size);
     out += frames_size;
     if (values.size && reader->read(reader, values.address, out, values.size))

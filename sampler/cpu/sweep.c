@@ -301,7 +301,7 @@ int64_t sweep_threads(struct sampler *sampler, int64_t now_ns, bool everyone)
     watches->stretched = affordable > 2 * period && alive > 0 && cost > 2 * alive * CLOCK_COST_NS;
     watches->interval_ns = affordable > period ? lesser(affordable, MAX_INTERVAL_NS) : period;
     /* Uneven, so that a program with a steady beat cannot fall into step. */
-    int64_t next = now_ns + watches->interval_ns * 3 / 4 +
-                   random_next(&local.random) % (watches->interval_ns / 2);
+    int64_t jitter = random_next(&local.random) * (watches->interval_ns / 2) >> 32;
+    int64_t next = now_ns + watches->interval_ns * 3 / 4 + jitter;
     return earliest > next ? earliest : next;
 }

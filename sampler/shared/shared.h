@@ -16,6 +16,12 @@
 
 struct shared {
     struct ring ring;
+
+    /* Threads that are reading their own frames just now. */
+    _Alignas(64) atomic_int frame_readers;
+    atomic_bool rate_lowered, jit_seen;
+    _Atomic uint64_t dropped, overhead_ns;
+
     struct control control;
     struct threads threads;
     struct sites sites;
@@ -27,11 +33,6 @@ struct shared {
 
     _Atomic uintptr_t blocks[1 << BLOCK_BITS];
     atomic_bool blocks_abandoned, has_mappings;
-
-    /* Threads that are reading their own frames just now. */
-    _Alignas(64) atomic_int frame_readers;
-    _Atomic uint64_t dropped, overhead_ns;
-    atomic_bool rate_lowered, jit_seen;
 };
 
 static inline struct address_table shared_codes(void)
