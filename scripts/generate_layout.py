@@ -94,6 +94,7 @@ OFFSETS: dict[str, dict[int, str]] = {
     "type_dealloc": {9: at(TYPE, "tp_dealloc")},
     "type_flags": {9: at(TYPE, "tp_flags")},
     "type_base": {9: at(TYPE, "tp_base")},
+    "type_call": {9: at(TYPE, "tp_call")},
     "type_init": {9: at(TYPE, "tp_init")},
     "type_new": {9: at(TYPE, "tp_new")},
     "type_dict_offset": {9: at(TYPE, "tp_dictoffset")},

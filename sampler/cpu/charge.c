@@ -10,7 +10,7 @@
 
 static bool calls_native(struct sampler *sampler, struct cpu_sample sample)
 {
-    const struct py_call_site *site = codes_call_site(&sampler->codes, sample.frames[0]);
+    struct py_call_site *site = codes_call_site(&sampler->codes, sample.frames[0]);
     return py_call_is_native(peer_reader_begin(&sampler->peer), site, sample.values,
                              sample.event->values);
 }

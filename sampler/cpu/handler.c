@@ -85,6 +85,7 @@ static SLOW_PATH void push_traced(struct cpu_event *event, struct own_state *sta
     struct trace trace;
     bool whole = trace_walk(&trace, reader, state->frame);
     state->walked = trace.walked;
+    state->own.trusting = false;
     if (!whole) {
         agent.shared->dropped++;
         return;

@@ -74,7 +74,7 @@ uint32_t codes_frame(struct code *code, struct names *names, int32_t instruction
     return *frame;
 }
 
-const struct py_call_site *codes_call_site(const struct codes *codes, struct raw_frame frame)
+struct py_call_site *codes_call_site(const struct codes *codes, struct raw_frame frame)
 {
     struct code *code = frame.code == CODE_OMITTED ? NULL : codes->by_slot[frame.code];
     return code ? py_call_site_at(sites_of(code), code->site_count, frame.instruction) : NULL;

@@ -35,4 +35,4 @@ void codes_forget(struct codes *codes, int32_t slot);
 /* 0 if there is no room for it. */
 uint32_t codes_frame(struct code *code, struct names *names, int32_t instruction);
 
-const struct py_call_site *codes_call_site(const struct codes *codes, struct raw_frame frame);
+struct py_call_site *codes_call_site(const struct codes *codes, struct raw_frame frame);

@@ -40,11 +40,17 @@ bool memory_read_by_kernel(pid_t tid, uintptr_t address, void *out, size_t size)
     return process_vm_readv(tid, &here, 1, &there, 1, 0) == (ssize_t)size;
 }
 
+static bool is_surely_mapped(const struct own_reader *own, uintptr_t address, size_t size)
+{
+    return (own->trusting && !own->wary_reads && address >= PAGE) ||
+           covers(own->data_stack, address, size) || covers(own->thread_state, address, size) ||
+           covers(own->c_stack, address, size) || covers(agent.interpreter.state, address, size);
+}
+
 static bool read_own(struct py_reader *reader, uintptr_t address, void *out, size_t size)
 {
     struct own_reader *own = (struct own_reader *)reader;
-    if (!covers(own->data_stack, address, size) && !covers(own->thread_state, address, size) &&
-        !covers(own->c_stack, address, size) && !covers(agent.interpreter.state, address, size)) {
+    if (!is_surely_mapped(own, address, size)) {
         /* Another thread could unmap what a stray pointer leads to between a probe and the read. */
         if (own->wary_reads && !agent.avoid_vm_read) {
             own->wary_reads--;

@@ -17,6 +17,8 @@ struct own_reader {
     /* A signal can land while the newest frames are half-linked, so their pointers may be to
      * anything at all. This many more reads outside the ranges above are left to the kernel. */
     unsigned wary_reads;
+    /* Past the wary reads, every pointer that will be followed is known to be good. */
+    bool trusting;
 };
 
 /* `interrupted_sp` is the stack pointer that a signal found, or 0 in a hook. */

@@ -41,6 +41,8 @@ void own_state_open_in_handler(struct own_state *state, uintptr_t pc, uintptr_t 
         atomic_store_explicit(&local.thread->thread_state, found, memory_order_relaxed);
     state->thread_state = found;
     state->holds_gil = interpreter_holds_gil(interpreter, reader, found);
+    /* Before 3.11 a frame is an object that owns its caller, and is whole once it is linked. */
+    state->own.trusting = state->holds_gil && interpreter->runtime.layout->minor < 11;
     state->frame = py_current_frame(reader, found);
 }
 

@@ -117,7 +117,7 @@ static struct loop_sighting resolve(struct walk *walk, struct outlet *outlet,
 
 static bool calls_native(struct py_reader *reader, const struct step *leaf)
 {
-    const struct py_call_site *site =
+    struct py_call_site *site =
         py_call_site_at(leaf->code->sites, leaf->code->site_count, leaf->instruction);
     if (!site)
         return false;

@@ -76,7 +76,7 @@ static void step(struct analysis *analysis, size_t at, const struct py_opcode *o
     if ((opcode->role == OPCODE_CALL || opcode->role == OPCODE_PRECALL) && slot >= 0) {
         if (analysis->count < analysis->capacity)
             analysis->sites[analysis->count] =
-                (struct py_call_site){(uint32_t)at, 1 + opcode->caches, (uint16_t)slot};
+                (struct py_call_site){(uint32_t)at, 1 + opcode->caches, (uint16_t)slot, false};
         analysis->count++;
     }
 }
@@ -111,8 +111,7 @@ size_t py_call_sites(const struct py_bytecode *code, struct py_call_site *sites,
     return analysis.count;
 }
 
-const struct py_call_site *py_call_site_at(const struct py_call_site *sites, size_t count,
-                                           uint32_t instruction)
+struct py_call_site *py_call_site_at(struct py_call_site *sites, size_t count, uint32_t instruction)
 {
     for (size_t low = 0; low < count;) {
         size_t middle = low + (count - low) / 2;

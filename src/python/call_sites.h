@@ -12,6 +12,8 @@ struct py_call_site {
     uint16_t length;
     /* The callee is in this slot of the value stack or, if that is null, in the next. */
     uint16_t slot;
+    /* What its callee was when last seen. */
+    bool called_python;
 };
 
 struct py_bytecode {
@@ -26,5 +28,5 @@ struct py_bytecode {
 size_t py_call_sites(const struct py_bytecode *code, struct py_call_site *sites, size_t capacity);
 
 /* The call that an instruction is part of, or NULL. */
-const struct py_call_site *py_call_site_at(const struct py_call_site *sites, size_t count,
-                                           uint32_t instruction);
+struct py_call_site *py_call_site_at(struct py_call_site *sites, size_t count,
+                                     uint32_t instruction);

@@ -30,24 +30,35 @@ static bool constructs_natively(struct py_reader *reader, uintptr_t type)
            py_word(reader, type, at->type_new) == py_word(reader, base, at->type_new);
 }
 
-bool py_callee_is_native(struct py_reader *reader, uintptr_t callee)
+/* The callee may have been freed since the sample. Whatever has taken its place seldom has a type
+ * that can be called, and then the site keeps its last verdict. */
+static void identify(struct py_reader *reader, struct py_call_site *site, uintptr_t callee)
 {
     const uintptr_t *types = reader->runtime->types;
     uintptr_t type = py_type_of(reader, callee);
-    if (type == types[TYPE_FUNCTION] || type == types[TYPE_METHOD])
-        return false;
+    if (type == types[TYPE_FUNCTION] || type == types[TYPE_METHOD]) {
+        site->called_python = true;
+        return;
+    }
     uintptr_t flags = flags_of(reader, type);
+    if (flags > UINT32_MAX || !(flags_of(reader, py_type_of(reader, type)) & FLAG_METACLASS))
+        return;
     if (flags & FLAG_METACLASS)
-        return constructs_natively(reader, callee);
+        site->called_python = !constructs_natively(reader, callee);
     /* An instance of a Python class has __call__, or stands in for its bound method just now. */
-    return flags & FLAG_READY && !from_class_statement(flags);
+    else if (from_class_statement(flags))
+        site->called_python = true;
+    else if (flags & FLAG_READY && py_word(reader, type, reader->runtime->at.type_call))
+        site->called_python = false;
 }
 
-bool py_call_is_native(struct py_reader *reader, const struct py_call_site *site,
-                       const uintptr_t *values, size_t count)
+bool py_call_is_native(struct py_reader *reader, struct py_call_site *site, const uintptr_t *values,
+                       size_t count)
 {
     for (size_t slot = site ? site->slot : count; slot < count && slot <= site->slot + 1u; slot++)
-        if (py_untag(values[slot]))
-            return py_callee_is_native(reader, py_untag(values[slot]));
+        if (py_untag(values[slot])) {
+            identify(reader, site, py_untag(values[slot]));
+            return !site->called_python;
+        }
     return false;
 }

@@ -51,6 +51,7 @@ const struct py_layout cpython_3_14 = {
         .type_dealloc = 48,
         .type_flags = 168,
         .type_base = 256,
+        .type_call = 128,
         .type_init = 296,
         .type_new = 312,
         .type_dict_offset = 288,

@@ -51,6 +51,7 @@ const struct py_layout cpython_3_14t = {
         .type_dealloc = 64,
         .type_flags = 184,
         .type_base = 272,
+        .type_call = 144,
         .type_init = 312,
         .type_new = 328,
         .type_dict_offset = 304,

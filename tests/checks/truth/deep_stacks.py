@@ -3,7 +3,7 @@
 import sys
 import threading
 
-from _truth import MB, claim, report, rounds, timed
+from _truth import MB, busy_rounds, claim, report, timed
 
 DEPTH = 10_000
 held = []
@@ -34,7 +34,7 @@ def descend(depth):
 
 
 def work():
-    for _ in rounds(2.5):
+    for _ in busy_rounds(2.5):
         descend(DEPTH)
         with timed("caller", "cpu_s"):
             library["descend"](DEPTH, library["spin"])  # @caller

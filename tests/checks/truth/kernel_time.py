@@ -5,7 +5,7 @@ import os
 import time
 from contextlib import contextmanager
 
-from _truth import MB, claim, report, rounds, timed
+from _truth import MB, busy_rounds, claim, report, timed
 
 USER_AND_SYSTEM, USER = (~0 << 3) | 4, (~0 << 3) | 5  # this thread's clocks, sampled at each tick
 zero = os.open("/dev/zero", os.O_RDONLY)
@@ -38,7 +38,7 @@ def interpret():
         total += i & 3  # @loop
 
 
-for _ in rounds(3):
+for _ in busy_rounds(3):
     with measured("read"):
         read()
     with mmap.mmap(-1, 96 * MB, flags=mmap.MAP_PRIVATE) as area, measured("faults"):

@@ -1,6 +1,6 @@
 """Calling Python code is Python time, by keyword, as a constructor or method, or with stars."""
 
-from _truth import claim, report, rounds, timed
+from _truth import busy_rounds, claim, report, timed
 
 
 def scale(value, factor=1):
@@ -44,7 +44,7 @@ def with_stars(arguments, options):
 
 
 # How a call divides between caller and callee is the interpreter's business.
-for _ in rounds(3):
+for _ in busy_rounds(3):
     with timed("calls", "python_s"):
         by_keyword()
         construct()

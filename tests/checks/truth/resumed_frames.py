@@ -2,7 +2,7 @@
 
 import asyncio
 
-from _truth import claim, report, rounds, timed
+from _truth import busy_rounds, claim, report, timed
 
 
 def squares(count):
@@ -35,7 +35,7 @@ def comprehend():
 
 weigh = lambda n: [i * n % 7 for i in range(2000)][-1]  # noqa: E731  # @lambda
 loop = asyncio.new_event_loop()
-for _ in rounds(3):
+for _ in busy_rounds(3):
     with timed("generator", "python_s"):
         sum(relay(300))  # @drivers
     with timed("coroutine", "python_s"):

@@ -3,10 +3,11 @@ on built-in types are not."""
 
 import hashlib
 
-from _truth import report, rounds, timed
+from _truth import busy_rounds, report, timed
 
 numbers = list(range(5000))
 few = [n * 7919 % 1000 for n in range(1000)]
+repeats = few * 5  # a larger table would come from the kernel
 text = "lorem ipsum " * 1000
 block = bytes(range(256)) * 128
 
@@ -28,7 +29,7 @@ def keywords():
 
 def convert():
     for _ in range(2000):
-        set(numbers)  # @type
+        set(repeats)  # @type
 
 
 def operator():
@@ -36,7 +37,7 @@ def operator():
         found = -1 in numbers  # @operator
 
 
-for _ in rounds(3):
+for _ in busy_rounds(3):
     with timed("method", "native_s"):
         method()
     with timed("released", "native_s"):
