@@ -97,6 +97,9 @@ static struct code_copy *make_copy(const struct code_copies *copies, struct outl
     copy->instructions = code->bytecode.size / 2;
     copy->in_asyncio = event_loop_owns(file);
     copy->enters_loop = event_loop_enters(file, function);
+    copy->turns_loop =
+        copy->in_asyncio && (span_equal(function, span_of("_run_once")) ||
+                             span_equal(function, span_of("BaseEventLoop._run_once")));
     return copy;
 }
 

@@ -17,7 +17,8 @@ struct code_copy {
     uint32_t file, function;
     int32_t first_line, body_start, flags;
     size_t instructions;
-    bool in_asyncio, enters_loop;
+    /* It is asyncio's own; it runs a callback or a loop; it makes one turn of a loop. */
+    bool in_asyncio, enters_loop, turns_loop;
     size_t run_count, site_count;
     struct py_line_run *runs;
     /* For each run; 0 until needed. */

@@ -107,8 +107,8 @@ static struct loop_sighting resolve(struct walk *walk, struct outlet *outlet,
             outlet_stack(outlet, seen.stack, copies_frame(step->code, outlet, step->instruction));
         if (!seen.coroutine && step->code->flags & CODE_FLAG_COROUTINE)
             seen.coroutine = step->address;
-        if (caller && caller->code->in_asyncio && step->code->enters_loop)
-            *loop = caller;
+        if (step->code->turns_loop)
+            *loop = step;
         seen.in_callback |= caller && caller->code->enters_loop && !step->code->in_asyncio;
         caller = step;
     }

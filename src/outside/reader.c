@@ -28,8 +28,10 @@
 struct watcher {
     struct profile *profile;
     struct collector *collector;
+    pid_t root;
     struct family family;
-    /* An agent with no process: the run goes on while any member does, Python or not. */
+    /* An agent with no process: the run goes on while the root does, Python or not, and while a
+     * member may yet turn out to be a Python. */
     struct channel presence;
     int64_t period_ns, interval_ns, sweep_cost_ns;
     int64_t next_sweep_ns, next_scan_ns;
@@ -113,14 +115,17 @@ static void scan(struct watcher *watcher, int64_t now_ns)
     family_scan(&watcher->family);
     int64_t pause_ns = number_min((own_cpu_ns() - before_ns) * SCAN_COST_LIMIT, MAX_PAUSE_NS);
     watcher->next_scan_ns = now_ns + number_max(pause_ns, MIN_SCAN_PAUSE_NS);
-    bool any_alive = false;
+    bool goes_on = false;
     for (size_t i = 0; i < watcher->family.members.count; i++) {
         struct relative *relative = &watcher->family.members.items[i];
-        any_alive |= !relative->ended;
-        if (!relative->ended && !relative->subject && now_ns >= relative->next_probe_ns)
+        if (relative->ended)
+            continue;
+        if (!relative->subject && now_ns >= relative->next_probe_ns)
             probe(watcher, relative, now_ns);
+        goes_on |= relative->pid == watcher->root || relative->subject ||
+                   now_ns - relative->probing_since_ns < TARGET_START_UP_NS;
     }
-    if (!any_alive)
+    if (!goes_on)
         channel_close(&watcher->presence);
 }
 
@@ -166,6 +171,7 @@ static void report(struct watcher *watcher)
 
 static void open_watcher(struct watcher *watcher, pid_t root)
 {
+    watcher->root = root;
     family_open(&watcher->family, root);
     channel_open(&watcher->presence, connect_agent(watcher, getpid(), 0), -1);
     channel_greet(&watcher->presence, ROLE_AGENT);

@@ -82,6 +82,13 @@ def test_a_killed_pytop_leaves_no_reader(spawn, watch, program, python):
     wait_until(lambda: not Path(f"/proc/{reader}/exe").exists(), "the reader to end")
 
 
+def test_only_python_descendants_prolong_the_run(spawn, watch, program, python):
+    target = spawn("sh", "-c", 'sleep 1000 & exec "$@"', "sh", python, program(KEEPER))
+    watcher = watch(target.pid)
+    target.stdin.close()
+    assert [process["pid"] for process in watcher.end().processes] == [target.pid]
+
+
 def test_a_container_is_read_through_its_own_root(spawn, watch, namespaces, program, python):
     outer = program(SPINNER)
     hidden = outer.parent / "hidden"
