@@ -5,6 +5,7 @@ MATRIX ?= 3.9 3.10 3.11 3.12 3.13 3.14 3.14t 3.15
 PYTHONS ?= $$(scripts/interpreters $(MATRIX))
 REPORTS = $(BUILD)/reports
 QUICK = 'not (software or exports or packaging or aarch64)'
+IN_PARALLEL = --numprocesses=logical --maxprocesses=8 --dist=worksteal
 
 # The shell expands these, so an environment is made only when a recipe needs it.
 venv_bin = "$$(scripts/venv $(1) $(PYTHON))"/bin
@@ -18,7 +19,7 @@ test:
 	@$(MAKE) $(SUBMAKE_FLAGS) all $(BUILD)/unit-tests
 	@rm -rf $(REPORTS) && mkdir -p $(REPORTS)
 	-$(BUILD)/unit-tests --xml=$(REPORTS)/unit.xml
-	-$(call pytest,test) -m $(QUICK) --junitxml=$(REPORTS)/e2e.xml
+	-$(call pytest,test) $(IN_PARALLEL) -m $(QUICK) --junitxml=$(REPORTS)/e2e.xml
 	@$(PYTHON) scripts/count_tests.py $(REPORTS)/unit.xml $(REPORTS)/e2e.xml
 
 test-e2e: all
