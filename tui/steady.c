@@ -8,8 +8,9 @@
 
 /* In a column's own unit, of which a cell shows whole ones. */
 #define NEGLIGIBLE 0.25
-/* Of the time in view: this much is the work, even of a program that does little. */
+/* This much of a kind of CPU time is the work, even of a program that does too little to show. */
 #define NOTABLE_SHARE 0.2
+#define NOTABLE_NS (30 * NS_PER_MS)
 /* A row that hovers around its first figure would otherwise leap up and down. */
 #define PROMOTION_MARGIN 1.3
 
@@ -21,6 +22,13 @@ enum tier {
     TIER_YOURS,
     TIER_LIBRARY,
     TIER_BLANK,
+};
+
+struct order {
+    const struct table *table;
+    enum column_id id;
+    /* The value from which a row leads although its cell is blank. */
+    double notable;
 };
 
 struct ranked {
@@ -55,17 +63,24 @@ bool steady_has_figures(const struct table *table, const struct row *row)
     return is_flagged(row);
 }
 
-static bool leads(const struct table *table, enum column_id id, const struct row *row, double least)
+static struct order order_by(const struct table *table, enum column_id id)
 {
-    if (id == COLUMN_CPU && row->place.yours && table_time_share(table, row) >= NOTABLE_SHARE)
-        least *= NEGLIGIBLE;
-    return figure(table, id, row) >= least;
+    const struct basis *basis = &table->basis;
+    struct order order = {table, id, INFINITY};
+    if (id == COLUMN_CPU || id <= COLUMN_SYSTEM)
+        order.notable =
+            fmax(basis_percent(basis, NOTABLE_NS),
+                 NOTABLE_SHARE * column_get(id)->value(&(struct row){.cost = basis->total}, basis));
+    return order;
 }
 
-static enum tier tier_of(const struct table *table, enum column_id id, const struct row *row,
-                         bool trailed)
+static enum tier tier_of(const struct order *order, const struct row *row, bool trailed)
 {
-    if (leads(table, id, row, trailed ? PROMOTION_MARGIN : 1))
+    const struct table *table = order->table;
+    double margin = trailed ? PROMOTION_MARGIN : 1;
+    double value = column_get(order->id)->value(row, &table->basis);
+    if (value > margin * order->notable ||
+        (value > NEGLIGIBLE && figure(table, order->id, row) >= margin))
         return TIER_LEADING;
     if (!row->active && table->query.threshold_percent <= 1)
         return TIER_BLANK;
@@ -104,27 +119,26 @@ static bool is_close(const struct ranked *a, const struct ranked *b)
            fabs(a->value - b->value) < (a->tier == TIER_LEADING ? fmin(noise, 1) : noise);
 }
 
-static struct ranked rank(const struct steady *steady, const struct table *table, struct row *row)
+static struct ranked rank(const struct steady *steady, const struct order *order, struct row *row)
 {
     struct ranked ranked = {.row = row};
     while (ranked.former < steady->count && steady->ids[ranked.former] != row->id)
         ranked.former++;
     bool trailed = ranked.former < steady->count && !steady->led[ranked.former];
-    ranked.tier = tier_of(table, steady->column, row, trailed);
-    ranked.value = value_of(table, steady->column, row, ranked.tier);
+    ranked.tier = tier_of(order, row, trailed);
+    ranked.value = value_of(order->table, order->id, row, ranked.tier);
     return ranked;
 }
 
 /* Blank rows can be legion, so they are only moved aside. Returns how many others there are. */
-static size_t sink_blank_rows(struct table *table, enum column_id id)
+static size_t sink_blank_rows(struct table *table, const struct order *order)
 {
     struct row **blank = alloc_resize(NULL, table->count + 1, sizeof(struct row *));
     size_t kept = 0, sunk = 0;
     for (size_t i = 0; i < table->count; i++) {
         struct row *row = table->rows[i];
         steady_prefetch(table, i);
-        *(tier_of(table, id, row, false) != TIER_BLANK ? &table->rows[kept++] : &blank[sunk++]) =
-            row;
+        *(tier_of(order, row, false) != TIER_BLANK ? &table->rows[kept++] : &blank[sunk++]) = row;
     }
     for (size_t i = 0; i < sunk; i++)
         table->rows[kept + i] = blank[i];
@@ -151,11 +165,12 @@ void steady_sort(struct steady *steady, struct table *table, enum column_id colu
     /* A table comes in order of CPU time. */
     if (column != COLUMN_CPU)
         column_sort(table, column, false);
-    size_t shown = sink_blank_rows(table, column);
+    struct order order = order_by(table, column);
+    size_t shown = sink_blank_rows(table, &order);
     size_t count = MAX(shown, MIN(table->count, STEADY_ROWS));
     struct ranked *ranks = alloc_resize(NULL, count + 1, sizeof *ranks);
     for (size_t i = 0; i < count; i++)
-        ranks[i] = rank(steady, table, table->rows[i]);
+        ranks[i] = rank(steady, &order, table->rows[i]);
     qsort(ranks, shown, sizeof *ranks, compare);
     steady->count = MIN(count, STEADY_ROWS);
     keep_former_order(ranks, steady->count);

@@ -58,6 +58,14 @@ def test_a_breakpoint_is_announced_and_answered(watch, program):
     assert "went on" in window.wait_for("finished: exit 0")
 
 
+def test_piped_input_goes_to_the_program_and_keys_to_the_screen(pytop, python, program, terminal):
+    app = program("import sys\nprint('got', sys.stdin.read().upper())")
+    window = terminal("sh", "-c", 'echo q2 | "$@"', "sh", pytop, python, app)
+    window.wait_for("finished: exit 0")
+    window.press("8")
+    window.wait_for("got Q2")
+
+
 def test_a_failure_names_its_exception(watch, program):
     window = watch(program("import atexit\natexit.register(print, 'bye')\n{}['colour']"))
     window.wait_for("! the program failed; 8 shows its output: KeyError: 'colour'")

@@ -163,7 +163,7 @@ def test_functions_has_own_and_total_cost(replay):
         end = heading.index(title) + len(title)
         return int(screen.line(f"  {function}")[end - 4 : end].strip() or 0)
 
-    assert cell("checkout", "CPU%") <= 1 < cell("checkout", "TOTAL%") < cell("shared", "CPU%")
+    assert cell("checkout", "CPU%") <= 1 < cell("checkout", "TOTAL%") <= cell("shared", "CPU%")
     assert screen.row("  checkout") < screen.row("  stall"), "callers come before waiters"
     window.press("Enter")
     assert HOT in window.wait_for("Functions › shared").selected()

@@ -116,7 +116,9 @@ Test(steady, a_row_that_hovers_around_its_first_figure_stays_put)
         hovering->cost.values[METRIC_PYTHON] = steps[i].cpu_ms * NS_PER_MS;
         cr_expect_str_eq(order_of(&steady, &table, false), steps[i].order, "step %zu", i);
     }
-    hovering->cost.values[METRIC_PYTHON] = table.basis.total.values[METRIC_PYTHON] = 5 * NS_PER_MS;
+    table.basis.to_ns = 50 * NS_PER_S;
+    table.basis.total.values[METRIC_PYTHON] = 100 * NS_PER_MS;
+    hovering->cost.values[METRIC_PYTHON] = 90 * NS_PER_MS;
     cr_expect_str_eq(order_of(&steady, &table, false), "hs", "the little work of an idle program");
 }
 

@@ -17,6 +17,7 @@ enum section {
 
 /* A smaller share is a stray sample or two. */
 #define NOTABLE_SHARE 0.02
+#define FEW_SAMPLES_NS (30 * NS_PER_MS)
 
 struct detail_page {
     struct detail_facts facts;
@@ -120,8 +121,7 @@ static enum column_id telling_measure(const struct screen *screen, const struct 
         return COLUMN_GPU;
     if (blocked_ns > 4 * cost_cpu(cost))
         return COLUMN_WALL;
-    if (amount(detail, COLUMN_CPU, &detail->total) < 1 &&
-        cost->values[METRIC_ALLOC] >= BYTES_PER_MB)
+    if (cost_cpu(cost) < FEW_SAMPLES_NS && cost->values[METRIC_ALLOC] >= BYTES_PER_MB)
         return memory_measure(detail);
     return COLUMN_CPU;
 }
