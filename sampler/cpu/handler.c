@@ -1,6 +1,7 @@
 #include "sampler/cpu/handler.h"
 
 #include "base/clock.h"
+#include "base/number.h"
 #include "sampler/cpu/machine.h"
 #include "sampler/cpu/timer.h"
 #include "sampler/shared/shared.h"
@@ -14,6 +15,27 @@
 /* A thread with very deep stacks skips samples rather than spend more than this share on them. */
 #define COST_LIMIT 16
 #define COSTLY_FRAMES 1000
+#define MAX_UNPLACED_SHARE (INT64_C(8) * SYSTEM_SHARE_ALL)
+
+static int64_t within(int64_t value, int64_t low, int64_t high)
+{
+    return number_min(number_max(value, low), high);
+}
+
+/* When the ticks since the last sample differ, it is the last that belongs to this line. Where page
+ * faults cannot be seen, the kernel's ticks that system calls do not explain go to the samples
+ * that may be one. */
+static int64_t share_of_last_tick(struct thread *thread, enum whereabouts where, int64_t average)
+{
+    int64_t unplaced = thread->unplaced_system_share + average;
+    int64_t share = where == IN_USER_CODE ? 0
+                    : where == IN_KERNEL  ? SYSTEM_SHARE_ALL
+                    : where == UNCLEAR    ? average
+                                          : within(unplaced, 0, SYSTEM_SHARE_ALL);
+    thread->unplaced_system_share =
+        (int32_t)within(unplaced - share, -MAX_UNPLACED_SHARE, MAX_UNPLACED_SHARE);
+    return share;
+}
 
 /* The weight is counted on the timer's own grid. The time since the last sample would do for user
  * code, but a long system call delays the signal, and would be given time from the line before. */
@@ -30,13 +52,11 @@ static bool weigh(struct thread *thread, struct cpu_event *event, const ucontext
     thread->ticks_ns = ticks;
     thread->system_ticks_ns = ticks - user;
 
-    /* When the ticks since the last sample differ, it is the last that belongs to this line. */
-    enum whereabouts where = system <= 0     ? IN_USER_CODE
-                             : system >= all ? IN_KERNEL
-                                             : machine_whereabouts(context, reader);
-    if (where != IN_USER_CODE)
-        event->system_share =
-            where == IN_KERNEL ? SYSTEM_SHARE_ALL : SYSTEM_SHARE_ALL * system / all;
+    if (system >= all && system > 0)
+        event->system_share = SYSTEM_SHARE_ALL;
+    else if (system > 0)
+        event->system_share = share_of_last_tick(thread, machine_whereabouts(context, reader),
+                                                 SYSTEM_SHARE_ALL * system / all);
     event->clock_ns = clock_read(CLOCK_THREAD_CPUTIME_ID);
     return true;
 }

@@ -38,10 +38,21 @@ void machine_registers(const ucontext_t *context, uint64_t registers[REGISTER_CO
     registers[REGISTER_EXTRA] = context->uc_mcontext.regs[30];
 }
 
+static bool accesses_memory(uint32_t instruction)
+{
+    bool load_or_store = (instruction & 0x0a000000) == 0x08000000;
+    bool scalable_vector_access = (instruction & 0x9e000000) == 0x84000000;
+    bool zeroes_cache_line = (instruction & 0xffffffe0) == 0xd50b7420;
+    return load_or_store || scalable_vector_access || zeroes_cache_line;
+}
+
 enum whereabouts machine_whereabouts(const ucontext_t *context, struct py_reader *reader)
 {
     uint32_t previous = py_int(reader, context->uc_mcontext.pc - sizeof previous, 0);
-    return previous == SUPERVISOR_CALL ? IN_KERNEL : UNCLEAR;
+    if (previous == SUPERVISOR_CALL)
+        return IN_KERNEL;
+    return accesses_memory(py_int(reader, context->uc_mcontext.pc, 0)) ? MAY_HAVE_FAULTED
+                                                                       : IN_USER_CODE;
 }
 
 #else

@@ -13,6 +13,8 @@ enum whereabouts {
     /* The thread is on its way back from a system call or a page fault. */
     IN_KERNEL,
     UNCLEAR,
+    /* At an access to memory, on a processor where a page fault leaves no trace. */
+    MAY_HAVE_FAULTED,
 };
 
 void machine_registers(const ucontext_t *context, uint64_t registers[REGISTER_COUNT]);

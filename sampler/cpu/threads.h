@@ -48,6 +48,7 @@ struct thread {
     /* The signal handler's own. */
     int64_t period_ns, grid_ns, resume_ns, ticks_ns, system_ticks_ns;
     uint32_t samples;
+    int32_t unplaced_system_share;
 
     /* Fixed once it has ended. Its events all lie before this position in the ring. */
     int64_t end_ns, end_clock_ns;
