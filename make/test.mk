@@ -4,7 +4,7 @@ PYTEST_ARGS ?=
 MATRIX ?= 3.9 3.10 3.11 3.12 3.13 3.14 3.14t 3.15
 PYTHONS ?= $$(scripts/interpreters $(MATRIX))
 REPORTS = $(BUILD)/reports
-QUICK = 'not (software or exports or packaging or aarch64)'
+QUICK = 'not (software or exports or packaging or aarch64 or gpu)'
 IN_PARALLEL = --numprocesses=logical --maxprocesses=8 --dist=worksteal
 
 # The shell expands these, so an environment is made only when a recipe needs it.

@@ -1,0 +1,96 @@
+/* Stands in for libcuda.so.1: it calls the injection library, and runs jobs that take no time. */
+#include "tests/gpu/driver.h"
+
+#include <cuda.h>
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include "base/clock.h"
+
+/* Other calls take ids too. */
+#define IDS_PER_JOB 7
+
+void (*driver_tool)(const struct job *job, uint32_t correlation);
+/* Close to wrapping around, so that every test crosses that. */
+static atomic_uint next_id = -20 * IDS_PER_JOB;
+static int device = -1;
+static struct stat device_status;
+
+CUresult cuInit(unsigned flags)
+{
+    if (flags || (device = memfd_create("device", MFD_CLOEXEC)) < 0 ||
+        fstat(device, &device_status) != 0)
+        return CUDA_ERROR_INVALID_VALUE;
+    const char *path = getenv("CUDA_INJECTION64_PATH");
+    void *library = path ? dlopen(path, RTLD_NOW) : NULL;
+    int (*initialize)(void) = library ? dlsym(library, "InitializeInjection") : NULL;
+    return !initialize || initialize() == 1 ? CUDA_SUCCESS : CUDA_ERROR_UNKNOWN;
+}
+
+void driver_touch_device(void)
+{
+    struct stat status;
+    if (device >= 0 && (fstat(device, &status) != 0 || status.st_ino != device_status.st_ino))
+        abort();
+}
+
+void driver_run(const struct job *job)
+{
+    uint32_t correlation = atomic_fetch_add(&next_id, IDS_PER_JOB);
+    if (driver_tool)
+        driver_tool(job, correlation);
+}
+
+static void *run_job(void *job)
+{
+    driver_run(job);
+    return NULL;
+}
+
+static void *run_callback(void *callback)
+{
+    ((void (*)(void))callback)();
+    return NULL;
+}
+
+struct errand {
+    void *(*run)(void *);
+    void *argument;
+    pthread_t caller;
+};
+
+static void *run_errand(void *context)
+{
+    const struct errand *errand = context;
+    clockid_t clock;
+    pthread_getcpuclockid(errand->caller, &clock);
+    for (int64_t before = -1; before != clock_read(clock);) {
+        before = clock_read(clock);
+        nanosleep(&(struct timespec){.tv_nsec = NS_PER_MS}, NULL);
+    }
+    return errand->run(errand->argument);
+}
+
+/* As PyTorch's backward pass does, with either a job or a hook that is written in Python. The thread
+ * starts work once the caller is asleep. */
+void driver_run_elsewhere(struct job *job, void *callback)
+{
+    pthread_t thread;
+    struct errand errand = {job ? run_job : run_callback, job ? job : callback, pthread_self()};
+    if (pthread_create(&thread, NULL, run_errand, &errand) != 0)
+        abort();
+    pthread_join(thread, NULL);
+}
+
+/* The real driver spins, too, while it waits for a device. */
+void driver_spin(double seconds)
+{
+    int64_t end_ns = clock_read(CLOCK_THREAD_CPUTIME_ID) + (int64_t)(seconds * NS_PER_S);
+    while (clock_read(CLOCK_THREAD_CPUTIME_ID) < end_ns)
+        for (volatile int i = 0; i < 100000; i++) {
+        }
+}
