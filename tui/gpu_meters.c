@@ -72,6 +72,8 @@ static void draw_crowd(struct pen *pen, const struct gpu *gpus, size_t count)
 
 void gpu_meters_draw(const struct screen *screen, struct area *area)
 {
+    if (screen->state == SESSION_FINISHED)
+        return;
     struct gpu gpus[PROFILE_MAX_GPUS];
     size_t count = gpus_query(screen->profile, screen->query.process, gpus);
     size_t room = (size_t)MIN(MAX_DEVICE_ROWS, screen->area.height / SCREEN_ROWS_PER_DEVICE);

@@ -4,7 +4,7 @@
 #include "profile/gpus.h"
 #include "tui/screen.h"
 
-/* Takes no room while no process uses a GPU. */
+/* Takes no room while no process uses a GPU, nor once the run has finished. */
 void gpu_meters_draw(const struct screen *screen, struct area *area);
 
 /* One device in words. Release with free(). */

@@ -26,18 +26,23 @@ def watch(terminal, pytop, python, program, machine):
     return start
 
 
-def test_the_drill_down_names_kernels_and_transfers(watch):
+def drill_into(window, text):
+    window.wait_for(text)
+    window.type(f"/{text}\r")
+    window.wait_for(lambda screen: text in screen.selected())
+    window.press("Enter")
+
+
+def test_a_launching_line_is_hot_and_its_drill_down_names_the_kernel(watch):
     window = watch("cupti")
     window.wait_for(lambda screen: screen.is_hot("launch(0.008"))
-    window.type("\\launch(0.008\r")
-    window.wait_for(lambda screen: "launch(0.008" in screen.selected() and "copy(" not in screen)
-    window.press("Enter")
+    drill_into(window, "launch(0.008")
     window.wait_for("void at::native::gemm<float>(float*, int)")
+
+
+def test_the_drill_down_has_the_transfer_rate(watch):
     window = watch("cupti")
-    window.wait_for("copy(0.001")
-    window.type("\\copy(0.001\r")
-    window.wait_for(lambda screen: "copy(0.001" in screen.selected() and "launch(" not in screen)
-    window.press("Enter")
+    drill_into(window, "copy(0.001")
     window.wait_for("<copy to GPU>")
     window.wait_for(re.compile(r"transfers [1-9][\d.]* MB/s"))
 
