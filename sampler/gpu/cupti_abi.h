@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 enum {
+    DRIVER_OK = 0,
     TRACER_OK = 0,
     TRACER_TAKEN = 39,
 
@@ -64,6 +65,9 @@ struct cupti_kernel {
     int64_t grid;
     const char *name;
 };
+
+/* Gives 1000 times the major version, and ten times the minor. */
+typedef uint32_t driver_version_query(int *version);
 
 typedef void cupti_callback(void *context, uint32_t domain, uint32_t id, const void *call);
 typedef void cupti_buffer_request(uint8_t **buffer, size_t *size, size_t *max_records);

@@ -10,6 +10,7 @@
 #include "base/span.h"
 
 #define STEM "libcupti.so"
+#define FIRST_YEAR 2000
 
 static const char *const names[] = {STEM ".13", STEM ".12", STEM};
 
@@ -100,4 +101,21 @@ bool library_load_cupti(struct cupti *cupti)
     /* The program must not find the agent's failures there. */
     dlerror();
     return whole;
+}
+
+bool library_suits_driver(const struct cupti *cupti)
+{
+    void *driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+    driver_version_query *query = driver ? dlsym(driver, "cuDriverGetVersion") : NULL;
+    dlerror();
+    int version;
+    Dl_info file;
+    if (!query || query(&version) != DRIVER_OK || !dladdr(cupti->cuptiUnsubscribe, &file))
+        return false;
+    const char *suffix = strstr(basename(file.dli_fname), ".so.");
+    int major = 0;
+    for (const char *digit = suffix ? suffix + 4 : ""; *digit >= '0' && *digit <= '9'; digit++)
+        major = major * 10 + (*digit - '0');
+    /* A toolkit's own copy can be named after its year. */
+    return major >= FIRST_YEAR || major <= version / 1000;
 }

@@ -9,3 +9,6 @@
 
 /* False if there is no copy with all the functions. The library is never unloaded. */
 bool library_load_cupti(struct cupti *cupti);
+
+/* Ask before any call into CUPTI: some versions crash when they cannot use the driver. */
+bool library_suits_driver(const struct cupti *cupti);

@@ -143,7 +143,7 @@ static enum gpu_phase subscribe(struct gpu_state *gpu, struct cupti *cupti)
     if (!agent.cupti_loaded)
         agent.cupti_watched = listen_for_profilers(cupti);
     agent.cupti_loaded = true;
-    if (!agent.cupti_watched)
+    if (!agent.cupti_watched || !library_suits_driver(cupti))
         return GPU_REFUSED;
     uint32_t result = cupti->cuptiSubscribe(&gpu->subscriber, launch_see, NULL);
     if (result != TRACER_OK)

@@ -90,6 +90,9 @@ TYPE(cuptiActivityFlushAll, uint32_t(uint32_t));
 TYPE(cuptiActivityGetNextRecord, uint32_t(uint8_t *, size_t, CUpti_Activity **));
 TYPE(cuptiActivityGetNumDroppedRecords, uint32_t(CUcontext, uint32_t, size_t *));
 
+TYPE(cuDriverGetVersion, driver_version_query);
+SAME(DRIVER_OK, CUDA_SUCCESS);
+
 SAME(MANAGER_OK, NVML_SUCCESS);
 SAME(MANAGER_NOT_FOUND, NVML_ERROR_NOT_FOUND);
 SAME(MANAGER_TOO_SMALL, NVML_ERROR_INSUFFICIENT_SIZE);

@@ -70,6 +70,17 @@ static void *room_for(CUpti_ActivityKind kind)
     return memset(fresh->bytes + fresh->filled - size, 0x55, size);
 }
 
+/* CUPTI owns the names, and shares each among its records. */
+static const char *keep_name(const char *name)
+{
+    static char *names[16];
+    size_t i = 0;
+    while (names[i] && strcmp(names[i], name) != 0)
+        if (++i == COUNT_OF(names))
+            abort();
+    return names[i] ? names[i] : (names[i] = strdup(name));
+}
+
 #define FILL(type, record)                                                                         \
     type *(record) = room_for(job->kind);                                                          \
     (record)->kind = job->kind;                                                                    \
@@ -82,7 +93,7 @@ static void add_record(const struct job *job, uint32_t correlation)
 {
     if (job->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) {
         FILL(CUpti_ActivityKernel13, kernel);
-        kernel->name = job->kernel;
+        kernel->name = keep_name(job->kernel);
     } else if (job->kind == CUPTI_ACTIVITY_KIND_MEMCPY) {
         FILL(CUpti_ActivityMemcpy7, copy);
         copy->copyKind = job->direction;

@@ -31,6 +31,12 @@ CUresult cuInit(unsigned flags)
     return !initialize || initialize() == 1 ? CUDA_SUCCESS : CUDA_ERROR_UNKNOWN;
 }
 
+CUresult cuDriverGetVersion(int *version)
+{
+    *version = getenv("STANDIN_OLD_DRIVER") ? 12090 : 13000;
+    return CUDA_SUCCESS;
+}
+
 void driver_touch_device(void)
 {
     struct stat status;

@@ -27,7 +27,7 @@ def start():
 
 
 def job(seconds, **fields):
-    """A kernel, unless `fields` say otherwise. Its name must be a constant, so that it lasts."""
+    """A kernel, unless `fields` say otherwise."""
     usual = {"driver_call": b"cuLaunchKernel", "kernel": b"work", "kind": KERNEL, "records": 1}
     return ctypes.byref(Job(time_ns=round(seconds * 1e9), **{**usual, **fields}))
 

@@ -199,6 +199,7 @@ def test_cupti_is_found_among_the_programs_packages(
         ((), {}, "libcupti is missing"),
         (["cupti"], {"STANDIN_CUPTI": "taken"}, "another profiler or a debugger has CUPTI"),
         (["cupti"], {"STANDIN_CUPTI": "refuses"}, "CUPTI could not be started"),
+        (["cupti"], {"STANDIN_OLD_DRIVER": 1}, "check that its version suits the driver"),
         (["cupti"], {"CUDA_INJECTION64_PATH": "/none/tool.so"}, "names another tool"),
     ],
 )
@@ -221,7 +222,7 @@ def test_nvidias_own_cupti_loads_and_can_be_redirected(profile, program, python,
         assert bytes(before) != bytes(after) and before(-1) == after(-1) != 0
     """)
     result = profile(python, script, env={"PYTOP_EXPECT_GPU": 1})
-    assert "libcupti is missing" not in notices(result)
+    assert "CUPTI could not be started" in notices(result)
 
 
 @pytest.mark.parametrize("option", ["--no-gpu", "--cpu-only"])
