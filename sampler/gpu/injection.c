@@ -46,7 +46,7 @@ const char *injection_problem(void)
 {
     if (agent.injection_taken)
         return UNTRACED VARIABLE " names another tool; unset it";
-    switch (agent.shared->gpu.phase) {
+    switch (atomic_load(&agent.shared->gpu.phase)) {
     case GPU_NO_LIBRARY:
         return UNTRACED "libcupti is missing; pip install nvidia-cuda-cupti (or, for CUDA 12, "
                         "nvidia-cuda-cupti-cu12)";

@@ -1,6 +1,6 @@
-/* Stands in for libcupti, as its headers describe it: one subscriber, buffers that the client gives,
- * and records that come late and out of order. STANDIN_CUPTI can be "taken", "refuses" or "holds";
- * the last delivers nothing until a forced flush. */
+/* Stands in for libcupti, as its headers describe it: one subscriber, buffers that the client
+ * gives, and records that come late and out of order. STANDIN_CUPTI can be "taken", "refuses" or
+ * "holds"; the last delivers nothing until a forced flush. */
 #include <cupti.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -8,8 +8,14 @@
 #include "base/span.h"
 #include "tests/gpu/driver.h"
 
-#define DRIVER(name) {#name, CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_##name, false}
-#define RUNTIME(name) {#name, CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_RUNTIME_TRACE_CBID_##name, false}
+#define DRIVER(name)                                                                               \
+    {                                                                                              \
+#name, CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_##name, false                   \
+    }
+#define RUNTIME(name)                                                                              \
+    {                                                                                              \
+#name, CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_RUNTIME_TRACE_CBID_##name, false                 \
+    }
 
 static struct call {
     const char *name;
@@ -17,9 +23,9 @@ static struct call {
     CUpti_CallbackId id;
     bool enabled;
 } calls[] = {
-    DRIVER(cuLaunchKernel),         DRIVER(cuLaunchKernelEx_ptsz), DRIVER(cuGraphLaunch),
-    DRIVER(cuMemcpyHtoDAsync_v2),   DRIVER(cuMemcpyDtoH_v2),       DRIVER(cuMemcpyDtoD_v2),
-    DRIVER(cuMemcpyPeerAsync),      DRIVER(cuMemsetD8Async),       DRIVER(cuCtxSynchronize),
+    DRIVER(cuLaunchKernel),          DRIVER(cuLaunchKernelEx_ptsz),   DRIVER(cuGraphLaunch),
+    DRIVER(cuMemcpyHtoDAsync_v2),    DRIVER(cuMemcpyDtoH_v2),         DRIVER(cuMemcpyDtoD_v2),
+    DRIVER(cuMemcpyPeerAsync),       DRIVER(cuMemsetD8Async),         DRIVER(cuCtxSynchronize),
     RUNTIME(cudaLaunchKernel_v7000), RUNTIME(cudaGraphLaunch_v10000),
 };
 

@@ -81,8 +81,8 @@ static void *run_errand(void *context)
     return errand->run(errand->argument);
 }
 
-/* As PyTorch's backward pass does, with either a job or a hook that is written in Python. The thread
- * starts work once the caller is asleep. */
+/* As PyTorch's backward pass does, with either a job or a hook that is written in Python. The
+ * thread starts work once the caller is asleep. */
 void driver_run_elsewhere(struct job *job, void *callback)
 {
     pthread_t thread;

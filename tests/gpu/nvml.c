@@ -1,6 +1,6 @@
 /* Stands in for libnvidia-ml.so.1, with three devices. A crowd of strangers keeps all of them busy,
- * and the process whose id is in the file STANDIN_PID uses the last two. STANDIN_NVML picks a fault,
- * and OLD_DRIVER leaves only the first version of the process list. */
+ * and the process whose id is in the file STANDIN_PID uses the last two. STANDIN_NVML picks a
+ * fault, and OLD_DRIVER leaves only the first version of the process list. */
 #define NVML_NO_UNVERSIONED_FUNC_DEFS
 #include <nvml.h>
 #include <stdbool.h>
@@ -75,7 +75,9 @@ nvmlReturn_t nvmlDeviceGetName(nvmlDevice_t device, char *name, unsigned size)
 nvmlReturn_t nvmlDeviceGetUtilizationRates(nvmlDevice_t device, nvmlUtilization_t *rates)
 {
     *rates = (nvmlUtilization_t){.gpu = 90 + index_of(device), .memory = 5};
-    return is("mig") ? NVML_ERROR_NOT_SUPPORTED : is("lost") ? NVML_ERROR_GPU_IS_LOST : NVML_SUCCESS;
+    return is("mig")    ? NVML_ERROR_NOT_SUPPORTED
+           : is("lost") ? NVML_ERROR_GPU_IS_LOST
+                        : NVML_SUCCESS;
 }
 
 nvmlReturn_t nvmlDeviceGetMemoryInfo(nvmlDevice_t device, nvmlMemory_t *memory)

@@ -104,4 +104,5 @@ def test_an_estimate_has_only_the_programs_use_and_lines_that_call_cuda(
     # Half of each second, but for the one before the first poll and the one after the last.
     assert 1 < result.total("gpu_s", script, "cuda") <= 0.5 * result.json["elapsed_s"]
     assert result.total("gpu_s", script, "cpu") == 0
+    assert result.json["gpu_estimated"]
     assert not any("gpu_copy_bytes" in row for row in result.lines)
