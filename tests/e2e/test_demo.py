@@ -15,7 +15,7 @@ def test_the_demo_points_at_its_five_planted_lines(terminal, root, pytop, python
         for tag in ("python", "native", "wait", "copy", "leak")
     }
     output = tmp_path / "demo.json"
-    window = terminal(pytop, "--reduced-profile", "-o", output, python, demo, size=(120, 24))
+    window = terminal(pytop, "--reduced-profile", "-o", output, python, demo, size=(80, 24))
     window.wait_for(
         lambda screen: (
             all(place in screen for place in places.values())

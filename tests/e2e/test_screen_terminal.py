@@ -67,11 +67,16 @@ def test_ascii_without_colour(replay, options, env):
 
 
 def test_eight_colours_keep_the_terminals_background(replay):
-    screen = replay(env={"TERM": "screen"}).wait_for("hot spot")
+    window = replay(env={"TERM": "screen"})
+    screen = window.wait_for("hot spot")
     colours = {colour for row in screen.cells for cell in row for colour in (cell.fg, cell.bg)}
     assert colours <= {None, *range(8)}
     assert screen.is_hot("hot spot")
     assert {cell.bg for cell in screen.cells[screen.row("native work")]} == {None}
+    window.press("4")
+    screen = window.wait_for("[native]")
+    kinds = ("By CPU", "your code", "library", "[native]")
+    assert len({screen.cells_of(text)[0].bg for text in kinds}) == len(kinds)
 
 
 @pytest.mark.parametrize("ending", ["q", "SIGTERM", "SIGSEGV", "SIGALRM"])
