@@ -48,9 +48,14 @@ def test_every_view_survives_shrinking_to_nothing(replay):
         for key in "12345678?":
             window.press(key, "j", "Enter", "NPage", "Right", "Left", "g")
     window.resize(100, 30)
-    window.press("1")
-    screen = window.wait_for(lambda screen: len(screen.lines[0]) == 99)
-    assert "hot spot" in window.wait_for("by CPU") and "quit" in screen.lines[29]
+    window.press("1", "g")
+    window.wait_for(
+        lambda screen: (
+            len(screen.lines[0]) == 99
+            and "hot spot" in screen.selected()
+            and "quit" in screen.lines[29]
+        )
+    )
 
 
 @pytest.mark.parametrize(
