@@ -132,8 +132,9 @@ def test_a_process_whose_first_thread_has_left(spawn, watch, program, python):
 
 @pytest.mark.parametrize("launched", [True, False])
 def test_an_agent_is_used(spawn, watch, pytop, agent, program, python, socket_path, launched):
-    script = program(KEEPER)
-    bare = ["env", f"LD_PRELOAD={agent}", f"PYTOP_SOCKET={socket_path}"]
+    # Only the process's memory then says where a socket with a relative name is.
+    script = program('    import os; os.chdir("/")' + KEEPER)
+    bare = ["env", "-C", socket_path.parent, f"LD_PRELOAD={agent}", "PYTOP_SOCKET=app.sock"]
     target = spawn(*([pytop, "-q"] if launched else bare), python, script)
     watcher = watch(target.pid)
     watcher.until(lambda profile: profile.total("live_bytes", script, "kept") > 30 * MB, "memory")
