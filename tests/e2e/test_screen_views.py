@@ -134,12 +134,14 @@ def test_source_opens_at_the_selected_line_in_colour(replay):
     assert re.search(r"Functions .*digest \d+%", screen.text)
     looks = {screen.cells_of(text)[0].fg for text in ("def digest", "digest():", "# holds the")}
     assert len(looks) == 3 and None not in looks
-    window.press("f")
+    window.press("F")
     assert window.wait_for("def shared").is_hot(HOT)
     window.press("h")
     window.wait_for(lambda screen: "LINE app.py" in screen)
     window.press("H")
     window.wait_for(lambda screen: HOT in screen.selected())
+    window.press("f")
+    window.wait_for("LINE app.py")
 
 
 def test_reduced_source_has_one_row_for_each_gap(replay):

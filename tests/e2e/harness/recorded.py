@@ -16,11 +16,11 @@ kept = None
 HASHING = "sha256", b"", b"", 500_000
 
 def checkout():
-    shared(0.7)  # from checkout
+    shared(1.05)  # from checkout
 
 
 def browse():
-    shared(0.1)  # from browse
+    shared(0.15)  # from browse
 
 
 def digest():

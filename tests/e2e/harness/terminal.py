@@ -163,6 +163,11 @@ class Terminal:
                 found = wanted.search(screen.text)
             else:
                 found = wanted(screen) if callable(wanted) else wanted in screen
+            if found and isinstance(wanted, str):
+                # A frame arrives in pieces, and callers go on to look at the rest of it.
+                time.sleep(0.02)
+                later = self.screen()
+                return later if wanted in later else screen
             if found:
                 return screen
             assert time.monotonic() < deadline, f"waited for {wanted!r}; the screen is:{screen}"
