@@ -58,7 +58,7 @@ def gunicorn(launcher: list[str], folder: Path) -> Figures:
         probe.bind(("127.0.0.1", 0))
         address = f"127.0.0.1:{probe.getsockname()[1]}"
     server = [str(tools.BIN / "gunicorn"), "-w", "2", "-b", address, "--log-level", "error"]
-    server += ["--pythonpath", str(PROGRAMS), "shop:app"]
+    server += ["--pythonpath", str(PROGRAMS), "catalogue:app"]
     load = ["wrk", "--threads", "1", "--connections", "4", "--latency", f"http://{address}/"]
     with measure.started(headless(launcher, *server), cwd=folder):
         wait_until(lambda: subprocess.run([*load, "-d1"], capture_output=True).returncode == 0)
