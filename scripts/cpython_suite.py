@@ -20,13 +20,16 @@ SUITES = [
     "test_concurrent_futures",
 ]
 HANG_S = 1200
+# It can spin for ever on 3.12 and 3.13, with no profiler too.
+ENDLESS = "test_print_exception_gh_102056"
 
 
 def outcomes(launcher: list[str], python: str, suite: str) -> dict[str, str]:
     """Each test's outcome by name; nothing if the interpreter crashed or hung."""
     with tempfile.TemporaryDirectory() as scratch:
         report = Path(scratch, "report.xml")
-        command = [python, "-m", "test", f"--timeout={HANG_S}", f"--junit-xml={report}", suite]
+        options = [f"--timeout={HANG_S}", f"--junit-xml={report}", f"--ignore={ENDLESS}"]
+        command = [python, "-m", "test", *options, suite]
         run = subprocess.run([*launcher, *command], stdin=subprocess.DEVNULL, capture_output=True)
         if not report.exists():
             sys.stderr.buffer.write(run.stderr[-4000:])

@@ -15,7 +15,7 @@
 /* The assembler reads these from the project's root; make/report.mk has the dependency. */
 #define EMBED(name, path)                                                                          \
     __asm__(".pushsection .rodata\n" #name ": .incbin \"" path "\"\n.byte 0\n.popsection");        \
-    extern const char name[] __attribute__((visibility("hidden")))
+    extern const char(name)[] __attribute__((visibility("hidden")))
 
 EMBED(html_style, "src/report/html/page.css");
 EMBED(html_script, "src/report/html/page.js");

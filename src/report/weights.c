@@ -3,11 +3,11 @@
 #include "profile/model.h"
 
 static const struct weight weights[] = {
-    {FLAME_CPU, "cpu", "nanoseconds", "CPU time", 0},
-    {FLAME_WALL, "wall", "nanoseconds", "Wall time", 0},
-    {FLAME_ALLOC, "alloc_space", "bytes", "Allocated", MEASURED_MEMORY},
-    {FLAME_LIVE, "inuse_space", "bytes", "Live memory", MEASURED_MEMORY},
-    {FLAME_GPU, "gpu", "nanoseconds", "GPU time", MEASURED_GPU},
+    {FLAME_CPU, 0, "cpu", "nanoseconds", "CPU time"},
+    {FLAME_WALL, 0, "wall", "nanoseconds", "Wall time"},
+    {FLAME_ALLOC, MEASURED_MEMORY, "alloc_space", "bytes", "Allocated"},
+    {FLAME_LIVE, MEASURED_MEMORY, "inuse_space", "bytes", "Live memory"},
+    {FLAME_GPU, MEASURED_GPU, "gpu", "nanoseconds", "GPU time"},
 };
 
 const struct weight *weights_at(const struct profile *profile, size_t index)

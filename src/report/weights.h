@@ -5,10 +5,10 @@
 
 struct weight {
     enum flame_weight weight;
+    unsigned needs;
     /* As pprof and its relatives know them. */
     const char *name, *unit;
     const char *title;
-    unsigned needs;
 };
 
 /* Those that the profile has measured, in turn; NULL after the last. */
