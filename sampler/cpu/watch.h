@@ -46,6 +46,7 @@ struct watch {
 
     struct loop_block loop_block;
     char name[THREAD_NAME_SIZE];
+    bool named_by_python;
     int64_t announced_ns, next_naming_ns;
 };
 

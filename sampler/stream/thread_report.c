@@ -31,7 +31,12 @@ static bool look_up_name(struct sampler *sampler, int index, int64_t now_ns)
     char name[THREAD_NAME_SIZE] = {0};
     if (thread->is_first) {
         snprintf(name, sizeof name, "MainThread");
-    } else if (!watch->is_pythons || !python_name(sampler, index, now_ns, name)) {
+    } else if (watch->is_pythons && python_name(sampler, index, now_ns, name)) {
+        watch->named_by_python = true;
+    } else if (watch->named_by_python) {
+        /* Its frames are gone or in motion, as at exit; the kernel's name would be a worse one. */
+        memcpy(name, watch->name, sizeof name);
+    } else {
         task_file_read(thread->tid, "comm", name, sizeof name);
         name[strcspn(name, "\n")] = '\0';
     }
