@@ -10,7 +10,10 @@ static int32_t search(struct address_table table, uintptr_t address, uintptr_t w
     uint32_t first = (uint32_t)(address_hash(address) >> (64 - table.bits)) & ~(LINE - 1u);
     for (uint32_t i = 0; i < WINDOW; i++) {
         _Atomic uintptr_t *key = &table.keys[(first + i) & mask];
-        uintptr_t found = atomic_load_explicit(key, memory_order_acquire);
+        /* A claim tries before it looks: to read a fresh page and then write it faults twice. */
+        uintptr_t found = wanted == ADDRESS_FREE && i == 0
+                              ? wanted
+                              : atomic_load_explicit(key, memory_order_acquire);
         if (found == wanted && (!hold || atomic_compare_exchange_strong(key, &found, ADDRESS_HELD)))
             return (int32_t)((first + i) & mask);
     }

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "sampler/sampler.h"
+#include "sampler/stack/index_size.h"
 
 #define CROWDED (MAX_STACKS / 4 * 3)
 #define COLLECTION_PAUSE_NS (500 * NS_PER_MS)
@@ -12,13 +13,22 @@
 
 static uint32_t *index_way(struct stacks *stacks, struct stack stack)
 {
-    size_t way = hash_word((uint64_t)stack.parent << 32 | stack.frame) % COUNT_OF(stacks->index);
-    for (; stacks->index[way]; way = (way + 1) % COUNT_OF(stacks->index)) {
+    size_t mask = index_size(stacks->last) - 1;
+    size_t way = hash_word((uint64_t)stack.parent << 32 | stack.frame) & mask;
+    for (; stacks->index[way]; way = (way + 1) & mask) {
         struct stack other = stacks->all[stacks->index[way]];
         if (other.parent == stack.parent && other.frame == stack.frame)
             break;
     }
     return &stacks->index[way];
+}
+
+static void rebuild_index(struct stacks *stacks)
+{
+    memset(stacks->index, 0, index_size(stacks->last) * sizeof *stacks->index);
+    for (uint32_t id = 1; id <= stacks->last; id++)
+        if (stacks->all[id].frame)
+            *index_way(stacks, stacks->all[id]) = id;
 }
 
 /* 0 when there is no room. */
@@ -32,12 +42,15 @@ static uint32_t extend(struct sampler *sampler, uint32_t parent, uint32_t frame)
         stacks->overflowed = true;
         return 0;
     }
-    *way = stacks->unused ? stacks->unused : ++stacks->last;
-    stacks->unused = stacks->unused ? stacks->all[*way].parent : 0;
-    stacks->all[*way] = (struct stack){parent, frame};
+    bool is_new = !stacks->unused;
+    uint32_t id = *way = is_new ? ++stacks->last : stacks->unused;
+    stacks->unused = is_new ? 0 : stacks->all[id].parent;
+    stacks->all[id] = (struct stack){parent, frame};
     stacks->used++;
-    sampler->defined.stacks[*way] = false;
-    return *way;
+    sampler->defined.stacks[id] = false;
+    if (is_new && index_has_grown(id))
+        rebuild_index(stacks);
+    return id;
 }
 
 uint32_t stacks_under(struct sampler *sampler, uint32_t parent, uint32_t frame)
@@ -134,17 +147,16 @@ void stacks_collect(struct sampler *sampler, int64_t now_ns)
         return;
     memset(stacks->needed, 0, sizeof stacks->needed);
     keep_all_in_use(sampler);
-    memset(stacks->index, 0, sizeof stacks->index);
     memset(stacks->recent, 0, sizeof stacks->recent);
     stacks->used = stacks->unused = 0;
     for (uint32_t id = stacks->last; id > 0; id--) {
         if (stacks->needed[id]) {
-            *index_way(stacks, stacks->all[id]) = id;
             stacks->used++;
         } else {
             stacks->all[id] = (struct stack){.parent = stacks->unused};
             stacks->unused = id;
         }
     }
+    rebuild_index(stacks);
     stacks->next_collection_ns = stacks->used < CROWDED / 2 ? 0 : now_ns + COLLECTION_PAUSE_NS;
 }
