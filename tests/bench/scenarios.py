@@ -23,6 +23,8 @@ PROGRAMS = Path(__file__).resolve().parent / "programs"
 STARTS = 40
 SETTLE_S = 1.5
 WINDOW_S = 4
+# Past the 2,000 samples that a young thread takes at every tick.
+WARM_UP_S = 10
 PATIENCE_S = 60
 
 Figures = dict[str, float]
@@ -62,6 +64,7 @@ def gunicorn(launcher: list[str], folder: Path) -> Figures:
     load = ["wrk", "--threads", "1", "--connections", "4", "--latency", f"http://{address}/"]
     with measure.started(headless(launcher, *server), cwd=folder):
         wait_until(lambda: subprocess.run([*load, "-d1"], capture_output=True).returncode == 0)
+        subprocess.check_output([*load, f"-d{WARM_UP_S}"])
         output = subprocess.check_output([*load, f"-d{WINDOW_S}"], text=True)
     rate = re.search(r"Requests/sec: +([\d.]+)", output)
     tail = re.search(r"99% +([\d.]+)(us|ms|s)", output)
