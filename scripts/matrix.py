@@ -2,6 +2,8 @@
 
 import argparse
 import os
+import re
+import statistics
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -14,6 +16,7 @@ CHECKS = Path(__file__).resolve().parents[1] / "tests/checks"
 class Outcome(NamedTuple):
     passed: int
     failed: int
+    output: str
 
 
 def run_check(pytop: str, python: str, check: str) -> Outcome:
@@ -23,7 +26,23 @@ def run_check(pytop: str, python: str, check: str) -> Outcome:
     others = [line for line in lines if not line.startswith("ok ")]
     print("\n  ".join([python, *others]), flush=True)
     failed = sum(line.startswith("FAIL") for line in others)
-    return Outcome(len(lines) - len(others), failed or int(run.returncode != 0))
+    return Outcome(len(lines) - len(others), failed or int(run.returncode != 0), run.stdout)
+
+
+def describe_errors(output: str) -> None:
+    """Bytes are printed in whole MB, so only large claims tell their error."""
+    sizes = [(int(a), int(b)) for a, b in re.findall(r"(-?\d+) MB, truth (\d+) MB", output)]
+    kinds = {
+        "time, points": [float(points) for points in re.findall(r"([\d.]+) points off", output)],
+        "bytes from 30 MB, %": [100 * abs(got / truth - 1) for got, truth in sizes if truth >= 30],
+    }
+    for kind, errors in kinds.items():
+        if len(errors) > 1:
+            median, high = statistics.median(errors), statistics.quantiles(errors, n=20)[-1]
+            print(
+                f"error in {kind}: {len(errors)} claims, median {median:.1f}, "
+                f"95th percentile {high:.1f}, worst {max(errors):.1f}"
+            )
 
 
 def main() -> int:
@@ -40,6 +59,7 @@ def main() -> int:
         ]
     passed = sum(run.result().passed for run in runs)
     failed = sum(run.result().failed for run in runs)
+    describe_errors("".join(run.result().output for run in runs))
     print(f"matrix: {passed} passed, {failed} failed")
     return 1 if failed else 0
 
