@@ -13,6 +13,8 @@
 #include "profile/bounds.h"
 
 #define READ_SIZE ((size_t)64 << 10)
+/* A chatty program would otherwise wake the collector for every line. */
+#define BATCH_NS (25 * NS_PER_MS)
 #define TYPED_MAX_SIZE ((size_t)1 << 20)
 /* How long the program has to obey each signal of `endings`. */
 #define PATIENCE_NS (5 * NS_PER_S)
@@ -26,6 +28,7 @@ struct keeper {
     struct channel launcher, collector;
     struct record_run run;
     struct buffer printed, typed;
+    int64_t next_batch_ns;
     size_t endings_sent;
     /* When to send the next ending, or else to give up on the last records; 0 for never. */
     int64_t deadline_ns;
@@ -83,7 +86,9 @@ static void pass_output(struct keeper *keeper, bool urgent)
 {
     struct channel *reader = keeper->collector.fd >= 0 ? &keeper->collector : &keeper->launcher;
     struct span bytes = buffer_span(&keeper->printed);
-    if (bytes.size && (urgent || channel_flush(reader))) {
+    bool is_due = bytes.size >= READ_SIZE || clock_now() >= keeper->next_batch_ns;
+    if (bytes.size && (urgent || (is_due && channel_flush(reader)))) {
+        keeper->next_batch_ns = clock_now() + BATCH_NS;
         channel_send(reader,
                      &(struct record){.type = RECORD_OUTPUT, .output = {clock_now(), bytes}});
         buffer_consume(&keeper->printed, bytes.size);
@@ -187,15 +192,16 @@ static bool step(struct keeper *keeper)
         send_next_ending(keeper);
         return true;
     }
+    int timeout_ms = keeper->deadline_ns ? (int)(left_ns / NS_PER_MS) + 1 : -1;
     if (all_sent && buffer_span(&keeper->printed).size)
-        return true;
+        timeout_ms = BATCH_NS / NS_PER_MS;
     struct pollfd waits[] = {
         {.fd = keeper->master, .events = events_for(&keeper->typed)},
         {.fd = keeper->signals, .events = POLLIN},
         {.fd = keeper->launcher.fd, .events = events_for(&keeper->launcher.output)},
         {.fd = keeper->collector.fd, .events = events_for(&keeper->collector.output)},
     };
-    poll(waits, COUNT_OF(waits), keeper->deadline_ns ? (int)(left_ns / NS_PER_MS) + 1 : -1);
+    poll(waits, COUNT_OF(waits), timeout_ms);
     if (waits[0].revents)
         read_output(keeper);
     if (waits[1].revents)
