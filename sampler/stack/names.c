@@ -39,7 +39,7 @@ uint32_t names_string(struct names *names, struct span text)
 
 static uint32_t *frame_way(struct names *names, struct frame frame)
 {
-    uint64_t hash = hash_word(hash_word((uint64_t)frame.file << 32 | frame.function) + frame.line);
+    uint64_t hash = hash_span((struct span){(const uint8_t *)&frame, sizeof frame});
     size_t mask = index_size(names->frame_count) - 1, way = hash & mask;
     while (names->frame_index[way] &&
            memcmp(&names->frames[names->frame_index[way]], &frame, sizeof frame) != 0)

@@ -129,6 +129,8 @@ static void keep_all_in_use(struct sampler *sampler)
     for (size_t set = 0; agent.shared->gpu.has_traced && set < LAUNCH_SETS; set++)
         for (size_t way = 0; way < LAUNCH_WAYS; way++)
             keep(stacks, sampler->gpu.launches[set][way].stack);
+    for (size_t i = 0; i < MAX_TASK_GROUPS; i++)
+        keep(stacks, sampler->tasks.groups[i].stack);
     for (size_t i = 0; i < sampler->totals.count; i++)
         keep(stacks, sampler->totals.all[i].stack);
     for (int index = 0; index < agent.shared->threads.used; index++) {

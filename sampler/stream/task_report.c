@@ -46,8 +46,6 @@ static void send_groups(struct sampler *sampler, int64_t now_ns)
         uint32_t stack = report->groups[i].stack, tasks = report->groups[i].tasks;
         if (!stack || !define_stack(sampler, stack))
             continue;
-        totals_at(sampler, stack, THREAD_NONE)[METRIC_TASK_WAIT] +=
-            tasks * (now_ns - report->counted_ns);
         out = varint_write(varint_write(out, stack), tasks);
     }
     struct record record = {.type = RECORD_TASKS,
@@ -57,18 +55,31 @@ static void send_groups(struct sampler *sampler, int64_t now_ns)
     report->had_tasks = out > bytes;
 }
 
+/* Between counts too, or a window would hold more or less waiting than its length allows. */
+static void charge_groups(struct sampler *sampler, int64_t now_ns)
+{
+    struct task_report *report = &sampler->tasks;
+    for (size_t i = 0; report->had_tasks && i < MAX_TASK_GROUPS; i++)
+        if (report->groups[i].stack)
+            totals_at(sampler, report->groups[i].stack, THREAD_NONE)[METRIC_TASK_WAIT] +=
+                report->groups[i].tasks * (now_ns - report->charged_ns);
+    report->charged_ns = now_ns;
+}
+
 void task_report_send(struct sampler *sampler, int64_t now_ns)
 {
     struct task_report *report = &sampler->tasks;
+    charge_groups(sampler, now_ns);
     if (now_ns < report->next_ns || agent.interpreter.is_finalizing())
         return;
     int64_t before = clock_read(CLOCK_THREAD_CPUTIME_ID);
     memset(report->groups, 0, sizeof report->groups);
-    if (report->counted_ns &&
+    if (report->next_ns &&
         py_tasks_visit(peer_reader_begin(&sampler->peer), &report->index, count_task, sampler) &&
         !(agent.shared->control.requests & ~REQUEST_DRAIN))
         send_groups(sampler, now_ns);
+    else
+        memset(report->groups, 0, sizeof report->groups);
     int64_t pause = (clock_read(CLOCK_THREAD_CPUTIME_ID) - before) * COST_LIMIT;
-    report->counted_ns = now_ns;
     report->next_ns = now_ns + (pause > MIN_PAUSE_NS ? pause : MIN_PAUSE_NS);
 }

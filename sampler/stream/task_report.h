@@ -9,7 +9,7 @@
 
 struct task_report {
     struct py_task_index index;
-    int64_t counted_ns, next_ns;
+    int64_t charged_ns, next_ns;
     struct {
         uint32_t stack, tasks;
     } groups[MAX_TASK_GROUPS];
@@ -18,4 +18,5 @@ struct task_report {
 
 struct sampler;
 
+/* Charges the tasks of the last count for the time since, and counts again if that is due. */
 void task_report_send(struct sampler *sampler, int64_t now_ns);

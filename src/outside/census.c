@@ -31,8 +31,6 @@ static void send_groups(const struct census *census)
         struct map_slot group = census->tasks_by_stack.slots[i];
         if (!group.value)
             continue;
-        outlet_totals(&subject->outlet, (uint32_t)group.key, THREAD_NONE)[METRIC_TASK_WAIT] +=
-            group.value * (census->now_ns - subject->counted_ns);
         uint8_t *out = buffer_reserve(&groups, (size_t)2 * VARINT_MAX_SIZE);
         buffer_commit(&groups, varint_write(varint_write(out, group.key), group.value) - out);
     }
@@ -44,16 +42,31 @@ static void send_groups(const struct census *census)
     buffer_free(&groups);
 }
 
+/* Between counts too, or a window would hold more or less waiting than its length allows. */
+static void charge_groups(struct subject *subject, int64_t now_ns)
+{
+    for (size_t i = 0; i < subject->tasks_by_stack.capacity; i++) {
+        struct map_slot group = subject->tasks_by_stack.slots[i];
+        if (group.value)
+            outlet_totals(&subject->outlet, (uint32_t)group.key, THREAD_NONE)[METRIC_TASK_WAIT] +=
+                group.value * (now_ns - subject->tasks_charged_ns);
+    }
+    subject->tasks_charged_ns = now_ns;
+}
+
 void census_take(struct subject *subject, int64_t now_ns)
 {
+    charge_groups(subject, now_ns);
     if (now_ns < subject->next_count_ns)
         return;
     int64_t before_ns = clock_read(CLOCK_THREAD_CPUTIME_ID);
     struct census census = {subject, now_ns, {0}};
     if (py_tasks_visit(remote_begin(&subject->remote), &subject->task_index, count_task, &census))
         send_groups(&census);
-    map_free(&census.tasks_by_stack);
+    else
+        map_free(&census.tasks_by_stack);
+    map_free(&subject->tasks_by_stack);
+    subject->tasks_by_stack = census.tasks_by_stack;
     int64_t cost_ns = clock_read(CLOCK_THREAD_CPUTIME_ID) - before_ns;
-    subject->counted_ns = now_ns;
     subject->next_count_ns = now_ns + number_max(cost_ns * COST_LIMIT, MIN_PAUSE_NS);
 }

@@ -3,5 +3,5 @@
 
 #include "outside/subject.h"
 
-/* Does nothing until a count is due. */
+/* Charges the tasks of the last count for the time since, and counts again if that is due. */
 void census_take(struct subject *subject, int64_t now_ns);

@@ -36,6 +36,7 @@ void subject_free(struct subject *subject)
     copies_clear(&subject->copies);
     outlet_close(&subject->outlet);
     remote_close(&subject->remote);
+    map_free(&subject->tasks_by_stack);
     free(subject);
 }
 
@@ -66,7 +67,7 @@ void subject_announce(struct subject *subject, int fd)
     buffer_free(&command);
     subject->status =
         (struct record_status){.process = OUTLET_PROCESS, .flags = STATUS_SIGNAL_FREE};
-    subject->swept_ns = subject->counted_ns = now_ns;
+    subject->swept_ns = subject->tasks_charged_ns = now_ns;
     sweep_subject(subject);
     thread_news_send(subject, now_ns);
 }
@@ -83,6 +84,8 @@ static bool is_same_program(struct subject *subject, struct proc_stat *stat)
 static void forget_ids(struct subject *subject)
 {
     sweep_forget_stacks(subject);
+    map_free(&subject->tasks_by_stack);
+    subject->next_count_ns = 0;
     copies_clear(&subject->copies);
     outlet_forget_ids(&subject->outlet);
 }

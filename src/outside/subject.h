@@ -30,7 +30,8 @@ struct subject {
     uint32_t host_stack;
 
     struct py_task_index task_index;
-    int64_t counted_ns, next_count_ns;
+    struct map tasks_by_stack;
+    int64_t tasks_charged_ns, next_count_ns;
     bool had_tasks;
 
     /* What the next status record says, as far as sweeps know it. */
