@@ -7,6 +7,7 @@ import signal
 import subprocess
 import tempfile
 import textwrap
+import time
 from pathlib import Path
 
 import pytest
@@ -27,6 +28,8 @@ from harness.recorded import recording, replay  # noqa: E402, F401
 
 ROOT = Path(__file__).resolve().parents[2]
 RUN_TIMEOUT_S = 120
+# A worker that is killed, as Django's is, loses what its agent has not sent yet.
+LAST_INTERVAL_S = 0.5
 
 
 def pytest_addoption(parser):
@@ -154,6 +157,7 @@ def serve(pytop, tmp_path):
         with running([pytop, "--headless", "-q", "-o", output, *command], cwd=tmp_path) as server:
             wait_until(lambda: server.poll() is not None or is_listening(port), "the server")
             replies = [fetch(port, path) for path in paths]
+            time.sleep(LAST_INTERVAL_S)
             server.send_signal(stop)
             server.wait(RUN_TIMEOUT_S)
         return Profile(output, subprocess.CompletedProcess(command, server.returncode, replies))
