@@ -1,4 +1,4 @@
-"""Running a command while accounting for every process under it, and summing up noisy figures."""
+"""Keeping track of every process under a command, and summing up noisy figures."""
 
 import contextlib
 import ctypes
@@ -7,11 +7,10 @@ import resource
 import signal
 import statistics
 import subprocess
-import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 PR_SET_CHILD_SUBREAPER = 36
 
@@ -20,39 +19,9 @@ class RunError(Exception):
     """A command failed; the message is the last thing that it said."""
 
 
-class Cost(NamedTuple):
-    wall_s: float
-    cpu_s: float
-
-
 def adopt_orphans() -> None:
     """Have helpers that a profiler puts in the background end as our children, and be counted."""
     ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
-
-
-def reap_children() -> None:
-    with contextlib.suppress(ChildProcessError):
-        while True:
-            os.wait()
-
-
-def children_cpu_s() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
-
-
-def run(command: Sequence[str], folder: Path) -> Cost:
-    cpu, start = children_cpu_s(), time.monotonic()
-    with tempfile.TemporaryFile("w+", errors="replace") as log:
-        status = subprocess.call(
-            command, cwd=folder, stdin=subprocess.DEVNULL, stdout=log, stderr=log
-        )
-        wall = time.monotonic() - start
-        reap_children()
-        if status != 0:
-            log.seek(0)
-            raise RunError((log.read().strip() or f"status {status}").splitlines()[-1])
-    return Cost(wall, children_cpu_s() - cpu)
 
 
 def family() -> list[int]:
@@ -68,17 +37,21 @@ def family() -> list[int]:
 
 
 @contextlib.contextmanager
-def started(command: Sequence[str], **options: Any) -> Iterator[None]:
-    """Keep `command` running for the block, then kill all that it started."""
+def started(command: Sequence[str], **options: Any) -> Iterator["subprocess.Popen[bytes]"]:
+    """Keep `command` running for the block, then kill all that was started since."""
+    earlier = set(family())
     process = subprocess.Popen(command, start_new_session=True, **options)
     try:
-        yield
+        yield process
     finally:
-        for pid in family():
-            with contextlib.suppress(ProcessLookupError):
-                os.kill(pid, signal.SIGKILL)
-        process.wait()
-        reap_children()
+        while later := [pid for pid in family() if pid not in earlier]:
+            for pid in later:
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(pid, signal.SIGKILL)
+            process.wait()
+            for pid in later:
+                with contextlib.suppress(ChildProcessError):
+                    os.waitpid(pid, 0)
 
 
 def process_cpu_s(pid: int) -> float:
@@ -88,11 +61,6 @@ def process_cpu_s(pid: int) -> float:
 def resident_mb(pid: int) -> float:
     pages = int(Path(f"/proc/{pid}/statm").read_text().split()[1])
     return pages * resource.getpagesize() / (1 << 20)
-
-
-def in_turn(arms: Sequence[str], pair: int) -> Sequence[str]:
-    """Alternate which arm goes first, so that a drifting machine favours neither."""
-    return arms if pair % 2 == 0 else arms[::-1]
 
 
 def spread(values: Sequence[float], digits: int = 2) -> str:

@@ -1,10 +1,11 @@
 """What pytop costs at start-up, under a web server, and while it watches a steady program."""
 
 import contextlib
+import json
 import os
 import pty
-import re
 import socket
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -15,6 +16,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Callable
 
+import load
 import measure
 import tools
 from measure import RunError
@@ -25,11 +27,14 @@ SETTLE_S = 1.5
 WINDOW_S = 4
 # Past the 2,000 samples that a young thread takes at every tick.
 WARM_UP_S = 10
+BURSTS = 100
+BURST_S = 0.1
 PATIENCE_S = 60
+ARMS = ("plain", "pytop")
 
 Figures = dict[str, float]
-# Takes the words that launch a program (none for a plain run) and an empty folder.
-Scenario = Callable[[list[str], Path], Figures]
+# Takes the path of pytop and an empty folder, and gives the figures of each arm.
+Scenario = Callable[[str, Path], dict[str, Figures]]
 
 
 def wait_until(condition: Callable[[], bool]) -> None:
@@ -40,38 +45,52 @@ def wait_until(condition: Callable[[], bool]) -> None:
         time.sleep(0.05)
 
 
-def headless(launcher: list[str], *command: str) -> list[str]:
-    return [*launcher, "--headless", "-q", *command] if launcher else list(command)
+def headless(arm: str, pytop: str, *command: str) -> list[str]:
+    return [pytop, "--headless", "-q", *command] if arm == "pytop" else list(command)
 
 
-def start_up(launcher: list[str], folder: Path) -> Figures:
-    parent = headless(launcher, sys.executable, str(PROGRAMS / "starts.py"), str(STARTS))
-    medians = subprocess.check_output(parent, cwd=folder).split()
-    launch = measure.run(headless(launcher, sys.executable, "-c", ""), folder)
-    return {
-        "a Python child, ms": float(medians[0]),
-        "another child, ms": float(medians[1]),
-        "a whole launch, ms": 1000 * launch.wall_s,
-    }
+def start_up(pytop: str, folder: Path) -> dict[str, Figures]:
+    parent = headless("pytop", pytop, sys.executable, str(PROGRAMS / "starts.py"), str(STARTS))
+    figures: dict[str, Figures] = json.loads(subprocess.check_output(parent, cwd=folder))
+    launches: dict[str, list[float]] = {arm: [] for arm in ARMS}
+    for arm in ARMS * STARTS:
+        start = time.monotonic()
+        subprocess.run(headless(arm, pytop, sys.executable, "-c", ""), cwd=folder, check=True)
+        launches[arm].append(1000 * (time.monotonic() - start))
+    for arm in ARMS:
+        figures[arm]["a whole launch, ms"] = statistics.median(launches[arm])
+    return figures
 
 
-def gunicorn(launcher: list[str], folder: Path) -> Figures:
+@contextlib.contextmanager
+def serving(arm: str, pytop: str, folder: Path) -> Iterator[int]:
     with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        address = f"127.0.0.1:{probe.getsockname()[1]}"
-    server = [str(tools.BIN / "gunicorn"), "-w", "2", "-b", address, "--log-level", "error"]
-    server += ["--pythonpath", str(PROGRAMS), "catalogue:app"]
-    load = ["wrk", "--threads", "1", "--connections", "4", "--latency", f"http://{address}/"]
-    with measure.started(headless(launcher, *server), cwd=folder):
-        wait_until(lambda: subprocess.run([*load, "-d1"], capture_output=True).returncode == 0)
-        subprocess.check_output([*load, f"-d{WARM_UP_S}"])
-        output = subprocess.check_output([*load, f"-d{WINDOW_S}"], text=True)
-    rate = re.search(r"Requests/sec: +([\d.]+)", output)
-    tail = re.search(r"99% +([\d.]+)(us|ms|s)", output)
-    if not rate or not tail or "Non-2xx" in output:
-        raise RunError(output)
-    milliseconds = float(tail[1]) * {"us": 0.001, "ms": 1, "s": 1000}[tail[2]]
-    return {"requests a second": float(rate[1]), "p99, ms": milliseconds}
+        probe.bind((load.HOST, 0))
+        port = probe.getsockname()[1]
+    server = [str(tools.BIN / "gunicorn"), "-w", "2", "-b", f"{load.HOST}:{port}"]
+    server += ["--log-level", "error", "--pythonpath", str(PROGRAMS), "catalogue:app"]
+    with measure.started(headless(arm, pytop, *server), cwd=folder):
+        wait_until(lambda: load.is_listening(port))
+        load.latencies(port, WARM_UP_S)
+        yield port
+
+
+def gunicorn(pytop: str, folder: Path) -> dict[str, Figures]:
+    """Both servers stay up, and the load moves between them."""
+    latencies: dict[str, list[float]] = {arm: [] for arm in ARMS}
+    seconds: Figures = defaultdict(float)
+    with serving("plain", pytop, folder) as plain, serving("pytop", pytop, folder) as profiled:
+        for arm, port in list(zip(ARMS, (plain, profiled))) * BURSTS:
+            start = time.monotonic()
+            latencies[arm] += load.latencies(port, BURST_S)
+            seconds[arm] += time.monotonic() - start
+    return {
+        arm: {
+            "requests a second": len(latencies[arm]) / seconds[arm],
+            "p99, ms": 1000 * statistics.quantiles(latencies[arm], n=100)[-1],
+        }
+        for arm in ARMS
+    }
 
 
 @contextlib.contextmanager
@@ -98,6 +117,7 @@ def steady(kind: str) -> Scenario:
     def watch(launcher: list[str], folder: Path) -> Figures:
         with on_terminal([*launcher, sys.executable, str(PROGRAMS / "steady.py"), kind], folder):
             wait_until((folder / "ready").exists)
+            (folder / "ready").unlink()
             time.sleep(SETTLE_S)
             pids = [pid for pid in measure.family() if os.path.exists(f"/proc/{pid}/exe")]
             before = {pid: measure.process_cpu_s(pid) for pid in pids}
@@ -111,7 +131,7 @@ def steady(kind: str) -> Scenario:
                 figures[f"{part}, resident MB"] += measure.resident_mb(pid)
         return figures
 
-    return watch
+    return lambda pytop, folder: {"plain": watch([], folder), "pytop": watch([pytop], folder)}
 
 
 SCENARIOS: dict[str, Scenario] = {
@@ -122,15 +142,14 @@ SCENARIOS: dict[str, Scenario] = {
 
 
 def rows(name: str, pytop: str, pairs: int) -> Iterator[list[str]]:
-    launchers = {"plain": [], "pytop": [pytop]}
-    runs: dict[str, list[Figures]] = {arm: [] for arm in launchers}
+    runs: dict[str, list[Figures]] = {arm: [] for arm in ARMS}
     for pair in range(pairs):
         print(f"{name}: pair {pair + 1} of {pairs}", file=sys.stderr)
-        for arm in measure.in_turn(list(launchers), pair):
-            with tempfile.TemporaryDirectory() as folder:
-                runs[arm].append(SCENARIOS[name](launchers[arm], Path(folder)))
+        with tempfile.TemporaryDirectory() as folder:
+            for arm, figures in SCENARIOS[name](pytop, Path(folder)).items():
+                runs[arm].append(figures)
     for figure in sorted(runs["pytop"][0]):
-        plain, profiled = ([run.get(figure, 0) for run in runs[arm]] for arm in launchers)
+        plain, profiled = ([run.get(figure, 0) for run in runs[arm]] for arm in ARMS)
         added = [after - before for before, after in zip(plain, profiled)]
         yield [name, figure, *map(measure.spread, (plain, profiled, added))]
 
