@@ -131,8 +131,10 @@ static void begin(struct sampler *sampler)
     sampler->link.retry_ns = 0;
     connect_if_due(sampler, now);
     peer_reader_open(&sampler->peer);
-    descriptor_keep(&sampler->watches.first_syscall,
-                    task_file_open(agent.shared->threads.all[0].tid, "syscall"));
+    pid_t first = agent.shared->threads.all[0].tid;
+    descriptor_keep(&sampler->watches.first_syscall, task_file_open(first, "syscall"));
+    if (sampler->has_own_descriptors)
+        descriptor_keep(&sampler->watches.first_schedstat, task_file_open(first, "schedstat"));
 }
 
 void *loop_run(void *unused)
@@ -147,6 +149,7 @@ void *loop_run(void *unused)
     link_close(&sampler->link);
     descriptor_close(&sampler->peer.memory);
     descriptor_close(&sampler->watches.first_syscall);
+    descriptor_close(&sampler->watches.first_schedstat);
     agent.shared->overhead_ns += clock_read(CLOCK_THREAD_CPUTIME_ID);
     control->serving = false;
     control_served(control->tickets);

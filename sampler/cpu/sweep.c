@@ -51,6 +51,11 @@ static void charge_wait(struct check *check, int64_t nominal_ns)
         debt_pay(&watch->wait_debt_ns, nominal_ns);
 }
 
+static int if_first(const struct check *check, struct descriptor *kept)
+{
+    return check->thread->is_first ? descriptor_number(kept) : -1;
+}
+
 static bool is_waiting(const struct watch *watch)
 {
     return watch->state >= THREAD_WAIT_IO && watch->state <= THREAD_WAIT_GIL;
@@ -77,7 +82,8 @@ static int64_t owe_off_cpu(struct check *check)
     int64_t runnable = 0;
     watch->unexplained_ns += check->off_ns;
     if (watch->unexplained_ns > MIN_RUN_DELAY_NS || watch->run_delay_ns < 0) {
-        int64_t delay = task_run_delay(check->thread->tid);
+        int kept = if_first(check, &check->sampler->watches.first_schedstat);
+        int64_t delay = task_run_delay(check->thread->tid, kept);
         if (watch->run_delay_ns >= 0 && delay > watch->run_delay_ns)
             runnable = delay - watch->run_delay_ns;
         watch->run_delay_ns = delay > watch->run_delay_ns ? delay : watch->run_delay_ns;
@@ -209,9 +215,8 @@ static struct task_wait look_at(struct check *check)
         check->watch->state = THREAD_RUNNING;
         return (struct task_wait){THREAD_RUNNING, 0};
     }
-    struct descriptor *early = &check->sampler->watches.first_syscall;
-    struct task_wait wait =
-        task_wait_of(check->thread->tid, check->thread->is_first ? descriptor_number(early) : -1);
+    int kept = if_first(check, &check->sampler->watches.first_syscall);
+    struct task_wait wait = task_wait_of(check->thread->tid, kept);
     check->cost_ns += FILE_COST_NS;
     check->watch->state = wait.state == THREAD_RUNNING ? THREAD_RUNNABLE : wait.state;
     return wait;

@@ -54,24 +54,24 @@ struct task_wait task_wait_of(pid_t tid, int opened)
     return task_wait_parse(text, (struct py_extent){state.start, state.end - state.start});
 }
 
-static int64_t second_number(pid_t tid, const char *name)
+static int64_t second_number(pid_t tid, const char *name, int opened)
 {
     char text[128];
     const char *at = text;
-    if (!task_file_read(tid, name, text, sizeof text))
+    if (!read_text(opened, text, sizeof text) && !task_file_read(tid, name, text, sizeof text))
         return -1;
     task_parse(&at, 10);
     return (int64_t)task_parse(&at, 10);
 }
 
-int64_t task_run_delay(pid_t tid)
+int64_t task_run_delay(pid_t tid, int opened)
 {
-    return second_number(tid, "schedstat");
+    return second_number(tid, "schedstat", opened);
 }
 
 int64_t task_resident_bytes(void)
 {
-    int64_t pages = second_number(agent.shared->control.tid, "statm");
+    int64_t pages = second_number(agent.shared->control.tid, "statm", -1);
     return pages < 0 ? 0 : pages * getpagesize();
 }
 

@@ -17,8 +17,8 @@ size_t task_file_read(pid_t tid, const char *name, char *text, size_t capacity);
 /* `opened` is the thread's syscall file, or -1. */
 struct task_wait task_wait_of(pid_t tid, int opened);
 
-/* Nanoseconds spent runnable, or -1. */
-int64_t task_run_delay(pid_t tid);
+/* Nanoseconds spent runnable, or -1. `opened` is the thread's schedstat file, or -1. */
+int64_t task_run_delay(pid_t tid, int opened);
 
 int64_t task_resident_bytes(void);
 

@@ -71,6 +71,8 @@ struct watches {
     bool any_signal_free, stretched;
     /* Opened early for the first thread: a process that has changed user no longer may. */
     struct descriptor first_syscall;
+    /* Read at most sweeps on a busy machine, where opening it would cost the most. */
+    struct descriptor first_schedstat;
 };
 
 struct sampler;

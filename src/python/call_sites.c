@@ -76,7 +76,7 @@ static void step(struct analysis *analysis, size_t at, const struct py_opcode *o
     if ((opcode->role == OPCODE_CALL || opcode->role == OPCODE_PRECALL) && slot >= 0) {
         if (analysis->count < analysis->capacity)
             analysis->sites[analysis->count] =
-                (struct py_call_site){(uint32_t)at, 1 + opcode->caches, (uint16_t)slot, false};
+                (struct py_call_site){(uint32_t)at, 1 + opcode->caches, (uint16_t)slot, false, 0};
         analysis->count++;
     }
 }

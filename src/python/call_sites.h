@@ -14,6 +14,8 @@ struct py_call_site {
     uint16_t slot;
     /* What its callee was when last seen. */
     bool called_python;
+    /* The last static C type that it called an instance of, which saves reading the type again. */
+    uintptr_t native_type;
 };
 
 struct py_bytecode {

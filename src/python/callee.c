@@ -40,6 +40,10 @@ static void identify(struct py_reader *reader, struct py_call_site *site, uintpt
         site->called_python = true;
         return;
     }
+    if (type && type == site->native_type) {
+        site->called_python = false;
+        return;
+    }
     uintptr_t flags = flags_of(reader, type);
     if (flags > UINT32_MAX || !(flags_of(reader, py_type_of(reader, type)) & FLAG_METACLASS))
         return;
@@ -48,8 +52,10 @@ static void identify(struct py_reader *reader, struct py_call_site *site, uintpt
     /* An instance of a Python class has __call__, or stands in for its bound method just now. */
     else if (from_class_statement(flags))
         site->called_python = true;
-    else if (flags & FLAG_READY && py_word(reader, type, reader->runtime->at.type_call))
+    else if (flags & FLAG_READY && py_word(reader, type, reader->runtime->at.type_call)) {
         site->called_python = false;
+        site->native_type = flags & FLAG_HEAP_TYPE ? 0 : type;
+    }
 }
 
 bool py_call_is_native(struct py_reader *reader, struct py_call_site *site, const uintptr_t *values,
