@@ -1,12 +1,15 @@
 /* The malloc family. Blocks carry no header, so the next allocator's guarantees all hold. */
+#include <errno.h>
+
 #include "sampler/hooks/real.h"
+#include "sampler/memory/address_space.h"
 #include "sampler/memory/sample.h"
 
 /* Runs `call`, which gives a block of `size` bytes, when the countdown has run out. */
 #define SAMPLED(size, call)                                                                        \
     ({                                                                                             \
         uint64_t weight = sample_weigh_heap(size);                                                 \
-        sample_block((call), weight, weight, false);                                               \
+        sample_block(address_space_refuses(NULL, size) ? NULL : (call), weight, weight, false);    \
     })
 
 static SLOW_PATH void *sampled_malloc(size_t size)
@@ -41,7 +44,7 @@ static SLOW_PATH void *sampled_realloc(void *old, size_t size, bool due)
         volume = had < size ? (uint64_t)((double)weight * (double)(size - had) / (double)size) : 0;
     }
     int32_t slot = sample_detach(old);
-    void *block = real.realloc(old, size);
+    void *block = address_space_refuses(old, size) ? NULL : real.realloc(old, size);
     sample_settle(slot, old, block || !size);
     return sample_block(block, weight, volume, false);
 }
@@ -92,6 +95,8 @@ EXPORT void *pvalloc(size_t size)
 EXPORT int posix_memalign(void **block, size_t alignment, size_t size)
 {
     uint64_t weight = countdown_allows(&local.heap, size) ? 0 : sample_weigh_heap(size);
+    if (address_space_refuses(NULL, size))
+        return ENOMEM;
     int error = resolved()->posix_memalign(block, alignment, size);
     if (weight && !error)
         sample_block(*block, weight, weight, false);

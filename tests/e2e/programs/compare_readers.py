@@ -20,7 +20,11 @@ def struct(**fields):
 Span = struct(data=ctypes.c_char_p, size=ctypes.c_size_t)
 Run = struct(start=ctypes.c_uint32, line=ctypes.c_int32)
 Site = struct(
-    start=ctypes.c_uint32, length=ctypes.c_uint16, slot=ctypes.c_uint16, python=ctypes.c_bool
+    start=ctypes.c_uint32,
+    length=ctypes.c_uint16,
+    slot=ctypes.c_uint16,
+    python=ctypes.c_bool,
+    native_type=ctypes.c_size_t,
 )
 Bytecode = struct(layout=ctypes.c_void_p, instructions=Span, handlers=Span, depths=ctypes.c_void_p)
 
