@@ -152,6 +152,9 @@ static void sample(struct thread *thread, const ucontext_t *context)
         thread->resume_ns = thread->ticks_ns + cost * COST_LIMIT;
         if (cost * COST_LIMIT > agent.settings.period_ns)
             agent.shared->rate_lowered = true;
+        /* The walk's own system calls are not the line's. */
+        int64_t user = clock_read(thread_clock(0, THREAD_CLOCK_USER_TICKS));
+        thread->system_ticks_ns = clock_read(thread_clock(0, THREAD_CLOCK_TICKS)) - user;
     }
     shared_count_overhead(event.time_ns, state.walked);
 }

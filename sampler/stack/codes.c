@@ -66,7 +66,8 @@ void codes_learn(struct codes *codes, struct names *names, const struct code_eve
 
 uint32_t codes_frame(struct code *code, struct names *names, int32_t instruction)
 {
-    size_t run = py_line_run_at(code->runs, code->run_count, instruction < 0 ? 0 : instruction);
+    size_t run = py_line_run_charged(code->runs, code->run_count, instruction, code->body_start,
+                                     code->first_line);
     uint32_t *frame = &frames_of(code)[run];
     if (!*frame)
         *frame = names_frame(names, (struct frame){FRAME_PYTHON, code->file, code->function,

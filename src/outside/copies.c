@@ -131,7 +131,8 @@ struct code_copy *copies_find(struct code_copies *copies, struct py_reader *read
 
 uint32_t copies_frame(struct code_copy *code, struct outlet *outlet, int32_t instruction)
 {
-    size_t run = py_line_run_at(code->runs, code->run_count, number_max(instruction, 0));
+    size_t run = py_line_run_charged(code->runs, code->run_count, instruction, code->body_start,
+                                     code->first_line);
     if (!code->frames[run])
         code->frames[run] = outlet_frame(
             outlet, (struct record_frame){.file = code->file,

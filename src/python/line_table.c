@@ -8,6 +8,7 @@ enum location_form {
 };
 
 #define NO_LINE_3_10 (-128)
+#define MAX_RESUME_LENGTH 2
 
 struct decoder {
     struct py_line_run *runs;
@@ -108,4 +109,13 @@ size_t py_line_run_at(const struct py_line_run *runs, size_t count, uint32_t ins
             count = middle;
     }
     return low;
+}
+
+size_t py_line_run_charged(const struct py_line_run *runs, size_t count, int32_t instruction,
+                           int32_t body_start, int32_t first_line)
+{
+    uint32_t at = instruction < 0 ? 0 : (uint32_t)instruction;
+    size_t run = py_line_run_at(runs, count, at);
+    return run + (instruction == body_start && runs[run].line == first_line && run + 1 < count &&
+                  runs[run + 1].start - at <= MAX_RESUME_LENGTH);
 }

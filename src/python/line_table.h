@@ -16,3 +16,8 @@ size_t py_line_runs(int minor, struct span table, int32_t first_line, struct py_
 
 /* The index of the run that holds an instruction. */
 size_t py_line_run_at(const struct py_line_run *runs, size_t count, uint32_t instruction);
+
+/* The run that pays for an instruction. From 3.11 a body opens with a RESUME on the `def` line,
+ * which would make that line look costly, so it goes to the first statement. */
+size_t py_line_run_charged(const struct py_line_run *runs, size_t count, int32_t instruction,
+                           int32_t body_start, int32_t first_line);

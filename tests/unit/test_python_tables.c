@@ -12,6 +12,19 @@ static int32_t line_at(int minor, struct span table, uint32_t instruction)
     return runs[py_line_run_at(runs, count, instruction)].line;
 }
 
+Test(line_table, entering_a_function_is_charged_to_its_first_statement)
+{
+    const struct py_line_run function[] = {{0, 10}, {2, 12}, {5, 13}};
+    cr_assert_eq(py_line_run_charged(function, 3, 1, 1, 10), 1);
+    cr_assert_eq(py_line_run_charged(function, 3, 4, 1, 10), 1);
+    cr_assert_eq(py_line_run_charged(function, 3, 5, 1, 10), 2);
+    const struct py_line_run lambda[] = {{0, 10}, {6, 11}};
+    cr_assert_eq(py_line_run_charged(lambda, 2, 0, 0, 10), 0);
+    cr_assert_eq(py_line_run_charged(lambda, 1, 0, 0, 10), 0);
+    const struct py_line_run before_3_11[] = {{0, 11}, {2, 12}};
+    cr_assert_eq(py_line_run_charged(before_3_11, 2, 0, 0, 10), 0);
+}
+
 Test(line_table, steps_follow_their_bytes_in_3_9)
 {
     struct span table = BYTES(0, 1, 4, 127, 0, 3, 2, 0xff);
