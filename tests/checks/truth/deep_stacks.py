@@ -34,7 +34,7 @@ def descend(depth):
 
 
 def work():
-    for _ in busy_rounds(2.5):
+    for _ in busy_rounds(5):
         descend(DEPTH)
         with timed("caller", "cpu_s"):
             library["descend"](DEPTH, library["spin"])  # @caller
