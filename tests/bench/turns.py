@@ -19,7 +19,7 @@ import measure
 from measure import RunError
 
 TURN_S = 0.01
-PATIENCE_S = 120
+PATIENCE_S = 60
 
 
 class Cost(NamedTuple):
@@ -91,7 +91,10 @@ def race(plain: Sequence[str], profiled: Sequence[str], folder: Path, expected: 
         server.settimeout(0.1)
         with contender(plain, server, folder) as base, contender(profiled, server, folder) as other:
             base_cpu_s, other_cpu_s = base.cpu_s(), other.cpu_s()
+            deadline = time.monotonic() + PATIENCE_S
             while not (base.spent_s and other.spent_s):
+                if time.monotonic() > deadline:
+                    raise RunError(f"not finished after {PATIENCE_S} s")
                 for runner, seconds in (base, TURN_S), (other, TURN_S * expected):
                     if not runner.spent_s:
                         runner.take_turn(seconds)
