@@ -172,7 +172,8 @@ def test_functions_has_own_and_total_cost(replay):
 
 
 def test_flame_zooms_and_changes_weight(replay):
-    window = replay(size=(200, 40))
+    # Wide enough for the name of browse, whose share of wall time shrinks on a busy machine.
+    window = replay(size=(320, 40))
     window.press("4")
     screen = window.wait_for("By CPU time")
     assert screen.row("▏shared") == screen.row("▏checkout") + 1
