@@ -1,6 +1,7 @@
 #include "sampler/cpu/sweep.h"
 
 #include "base/clock.h"
+#include "base/number.h"
 #include "sampler/cpu/adoption.h"
 #include "sampler/cpu/charge.h"
 #include "sampler/cpu/handler.h"
@@ -38,11 +39,6 @@ struct check {
     int64_t cost_ns;
 };
 
-static int64_t lesser(int64_t a, int64_t b)
-{
-    return a < b ? a : b;
-}
-
 static void charge_wait(struct check *check, int64_t nominal_ns)
 {
     struct watch *watch = check->watch;
@@ -71,8 +67,8 @@ static void still_waiting(struct check *check)
     }
     bool few = check->sampler->watches.alive <= FEW_THREADS;
     watch->next_check_ns =
-        check->now_ns + lesser((check->now_ns - watch->quiet_since_ns) / IDLE_SHARE,
-                               few ? MAX_PAUSE_FEW_NS : MAX_PAUSE_MANY_NS);
+        check->now_ns + number_min((check->now_ns - watch->quiet_since_ns) / IDLE_SHARE,
+                                   few ? MAX_PAUSE_FEW_NS : MAX_PAUSE_MANY_NS);
 }
 
 /* Splits the time off the CPU into waiting and being runnable; returns the second. */
@@ -168,7 +164,7 @@ static uint16_t system_share(struct check *check)
     int64_t all = ticks - watch->ticks_ns, system = all - (user - watch->user_ticks_ns);
     watch->ticks_ns = ticks;
     watch->user_ticks_ns = user;
-    return all > 0 && system > 0 ? SYSTEM_SHARE_ALL * lesser(system, all) / all : 0;
+    return all > 0 && system > 0 ? SYSTEM_SHARE_ALL * number_min(system, all) / all : 0;
 }
 
 static void sample_without_signal(struct check *check, uintptr_t thread_state, int64_t nominal_ns)
@@ -230,7 +226,7 @@ static void has_moved(struct check *check)
     int64_t nominal = check->now_ns - watches->swept_ns;
     /* After a pause, most of the time off the CPU is known to belong to the old wait. */
     if (watch->wait_stack && check->wall_ns > nominal) {
-        int64_t old = lesser(check->off_ns, (check->wall_ns + check->off_ns - nominal) / 2);
+        int64_t old = number_min(check->off_ns, (check->wall_ns + check->off_ns - nominal) / 2);
         charge_wait(check, old > 0 ? old : 0);
     }
     uint32_t woke_from = watch->wait_stack;
@@ -248,7 +244,7 @@ static void has_moved(struct check *check)
     if (is_waiting(watch) && counts_waits)
         see_wait(check, wait, state, nominal);
     else if (!is_waiting(watch) && !check->thread->armed)
-        sample_without_signal(check, state, nominal - lesser(runnable, nominal));
+        sample_without_signal(check, state, nominal - number_min(runnable, nominal));
     give_up_on_unseen_waits(check);
     watches->any_signal_free |= !check->thread->armed && state && !is_waiting(watch);
 }
@@ -296,7 +292,7 @@ int64_t sweep_threads(struct sampler *sampler, int64_t now_ns, bool everyone)
         struct watch *watch = watch_of(sampler, index);
         if (everyone || watch->next_check_ns <= now_ns)
             cost += check_thread(sampler, index, clock_now());
-        earliest = lesser(earliest, watch->next_check_ns);
+        earliest = number_min(earliest, watch->next_check_ns);
     }
     watches->alive = alive;
     watches->swept_ns = now_ns;
@@ -304,7 +300,7 @@ int64_t sweep_threads(struct sampler *sampler, int64_t now_ns, bool everyone)
 
     int64_t period = agent.settings.period_ns, affordable = cost * COST_LIMIT;
     watches->stretched = affordable > 2 * period && alive > 0 && cost > 2 * alive * CLOCK_COST_NS;
-    watches->interval_ns = affordable > period ? lesser(affordable, MAX_INTERVAL_NS) : period;
+    watches->interval_ns = affordable > period ? number_min(affordable, MAX_INTERVAL_NS) : period;
     /* Uneven, so that a program with a steady beat cannot fall into step. */
     int64_t jitter = random_next(&local.random) * (watches->interval_ns / 2) >> 32;
     int64_t next = now_ns + watches->interval_ns * 3 / 4 + jitter;

@@ -94,7 +94,9 @@ EXPORT void *pvalloc(size_t size)
 
 EXPORT int posix_memalign(void **block, size_t alignment, size_t size)
 {
-    uint64_t weight = countdown_allows(&local.heap, size) ? 0 : sample_weigh_heap(size);
+    if (LIKELY(countdown_allows(&local.heap, size)))
+        return resolved()->posix_memalign(block, alignment, size);
+    uint64_t weight = sample_weigh_heap(size);
     if (address_space_refuses(NULL, size))
         return ENOMEM;
     int error = resolved()->posix_memalign(block, alignment, size);
