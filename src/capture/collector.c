@@ -7,12 +7,15 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/environment.h"
 #include "capture/peers.h"
 #include "capture/process.h"
 #include "profile/collect.h"
 
 /* exec and unshare leave a process without a connection for a moment. */
 #define RECONNECT_NS (500 * NS_PER_MS)
+/* A daemon's parent can end before the daemon has connected. */
+#define HEIR_PATIENCE_NS (2 * NS_PER_S)
 #define LINGER_NS (2 * NS_PER_S)
 #define LINGER_FOR_FIRST_AGENT_NS (10 * NS_PER_S)
 #define LINGER_DETACHED_NS (3600 * NS_PER_S)
@@ -27,7 +30,8 @@ struct collector *collector_new(struct profile *profile, struct listener *listen
     *collector = (struct collector){.profile = profile,
                                     .listener = *listener,
                                     .poller = epoll_create1(EPOLL_CLOEXEC),
-                                    .images = images_new()};
+                                    .images = images_new(),
+                                    .launch_ticks = process_start_ticks(getpid())};
     collector->unwinder = unwinder_new(collector->images);
     collector->timer = channel_watch_ticks(collector->poller);
     channel_watch(collector->poller, listener->fd);
@@ -40,17 +44,33 @@ int collector_fd(const struct collector *collector)
     return collector->poller;
 }
 
-bool collector_has_agents(const struct collector *collector)
+bool collector_has_heirs(const struct collector *collector)
 {
-    return collector->agents > 0 && !collector->stopped;
+    if (collector->agents)
+        return true;
+    char *variable = alloc_format(ENV_SOCKET "=%s", collector->listener.path);
+    bool found = process_any_inherited(variable, collector->launch_ticks);
+    free(variable);
+    return found;
+}
+
+static bool is_quiet(const struct collector *collector)
+{
+    return !collector->running && !collector->agents && collector->active_ns;
+}
+
+static bool has_finished(const struct collector *collector)
+{
+    int64_t patience_ns = collector->launched ? HEIR_PATIENCE_NS : RECONNECT_NS;
+    return collector->stopped ||
+           (is_quiet(collector) && (collector->deserted_ns == collector->active_ns ||
+                                    clock_now() - collector->active_ns > patience_ns));
 }
 
 unsigned collector_state(const struct collector *collector)
 {
-    bool quiet = !collector->running && !collector->agents && collector->active_ns;
-    bool settled = collector->launched || clock_now() - collector->active_ns > RECONNECT_NS;
     return (collector->keeper && collector->running ? STATE_HAS_PROGRAM : 0) |
-           (collector->stopped || (quiet && settled) ? STATE_FINISHED : 0);
+           (has_finished(collector) ? STATE_FINISHED : 0);
 }
 
 void collector_stop_watching(struct collector *collector)
@@ -90,6 +110,9 @@ void collector_drain(struct collector *collector)
 
 static bool update_viewers(struct collector *collector)
 {
+    if (collector->viewers && collector->launched && is_quiet(collector) &&
+        !has_finished(collector) && !collector_has_heirs(collector))
+        collector->deserted_ns = collector->active_ns;
     bool all_sent = true;
     for (size_t fd = 0; collector->viewers && fd < collector->peers.capacity; fd++) {
         struct peer *peer = peers_at(collector, fd);
@@ -192,6 +215,7 @@ void collector_set_run(struct collector *collector, const struct record_run *run
 
 void collector_adopt_keeper(struct collector *collector, int fd, pid_t pid)
 {
+    collector->launch_ticks = process_start_ticks(pid);
     collector->keeper = peers_add(collector, fd, pid);
     channel_greet(&collector->keeper->channel, ROLE_COLLECTOR);
     peers_read(collector, collector->keeper);

@@ -40,6 +40,10 @@ struct collector {
     /* When an agent was last connected or the command last ran; 0 for never. */
     int64_t active_ns;
     bool launched, running, stopped;
+    /* The command's processes all started after this. */
+    long long launch_ticks;
+    /* `active_ns` as it was when none of them was last found to be left. */
+    int64_t deserted_ns;
     /* The keeper's word that the command has ended, held until its agents have been read. */
     struct record_run ending;
     /* A viewer means to come back; or one has seen the launched command finish, and left. */

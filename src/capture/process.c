@@ -135,16 +135,22 @@ static bool has_variable(const char *pid, const char *variable)
     return found;
 }
 
-bool process_any_inherited(const char *variable)
+long long process_start_ticks(pid_t pid)
+{
+    char name[32];
+    (void)snprintf(name, sizeof name, "%d", pid);
+    return start_time(name);
+}
+
+bool process_any_inherited(const char *variable, long long since_ticks)
 {
     DIR *directory = opendir("/proc");
     if (!directory)
         return false;
-    long long since = start_time("self");
     bool found = false;
     for (const struct dirent *entry; !found && (entry = readdir(directory));) {
         long pid = strtol(entry->d_name, NULL, 10);
-        found = pid > 0 && pid != getpid() && start_time(entry->d_name) >= since &&
+        found = pid > 0 && pid != getpid() && start_time(entry->d_name) >= since_ticks &&
                 has_variable(entry->d_name, variable);
     }
     closedir(directory);

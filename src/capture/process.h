@@ -29,9 +29,11 @@ void process_release_pipes(void);
 /* False for a zombie too. */
 bool process_runs(pid_t pid);
 
-/* Whether a process that started after this one has `variable` ("NAME=value") in its environment.
- */
-bool process_any_inherited(const char *variable);
+/* In clock ticks since boot; -1 when unknown. */
+long long process_start_ticks(pid_t pid);
+
+/* Whether another process, started since then, has `variable` ("NAME=value") in its environment. */
+bool process_any_inherited(const char *variable, long long since_ticks);
 
 /* Forks. Returns 0 in a child that has a session of its own, every signal blocked and `title` for
  * its command line; else the child's pid, or -1. */

@@ -1,9 +1,7 @@
 /* With no screen, pytop is the program's parent and its collector in one. */
 #include <poll.h>
-#include <stdlib.h>
 #include <unistd.h>
 
-#include "base/environment.h"
 #include "capture/collector.h"
 #include "capture/process.h"
 #include "capture/relay.h"
@@ -17,8 +15,6 @@ struct headless {
     struct collector *collector;
     struct relay relay;
     struct record_run run;
-    /* The socket, as it stands in the program's environment. */
-    char *variable;
     int64_t updated_ns;
     size_t notices_told;
     struct error last_said;
@@ -85,11 +81,10 @@ static void await_program(struct headless *headless)
     collector_set_run(headless->collector, &headless->run);
 }
 
-/* A daemon may have been started this very moment, and not have connected yet. */
 static bool leaves_daemon(const struct headless *headless)
 {
     return headless->job->options->socket && !headless->concluded &&
-           (collector_has_agents(headless->collector) || process_any_inherited(headless->variable));
+           collector_has_heirs(headless->collector);
 }
 
 static bool move_to_background(struct headless *headless)
@@ -120,7 +115,6 @@ static int start(struct headless *headless, struct error *error)
         process_release_inherited(STDERR_FILENO);
     headless->run.pid = pid;
     headless->run.command = buffer_span(&job->program.words);
-    headless->variable = alloc_format(ENV_SOCKET "=%s", listener.path);
     headless->collector = collector_new(job->profile, &listener);
     collector_set_run(headless->collector, &headless->run);
     return 0;
@@ -152,6 +146,5 @@ int mode_launch_headless(struct job *job)
     else if (!job->options->quiet)
         console_say("the command left processes running; watch them with pytop --attach %s",
                     job->options->socket);
-    free(headless.variable);
     return status_after((int)headless.run.wait_status, headless.failed);
 }

@@ -166,6 +166,25 @@ def test_what_the_program_leaves_behind_is_not_hung_up_on(terminal, pytop, progr
     assert leave(window)[0] == 0
 
 
+def test_the_screen_waits_for_a_daemon_that_has_yet_to_connect(terminal, pytop, program, python):
+    script = program("""
+        import time
+        time.sleep(0.5)  # the latecomer
+    """)
+    window = terminal(pytop, "sh", "-c", f"(sleep 0.5; exec {python} {script}) &")
+    assert "the latecomer" in window.wait_for("finished")
+    assert leave(window)[0] == 0
+
+
+def test_the_screen_finishes_beside_a_daemon_that_is_not_python(terminal, pytop, python, tmp_path):
+    lingerer = "timeout 120 sh -c 'until [ -e over ]; do sleep 0.1; done'"
+    window = terminal(pytop, "sh", "-c", f"{lingerer} >/dev/null 2>&1 & {python} -c pass")
+    try:
+        assert "exit 0" in window.wait_for("finished")
+    finally:
+        (tmp_path / "over").touch()
+
+
 def test_duration_on_the_screen(terminal, pytop, program, python, tmp_path):
     script = program("""
         import os, time
