@@ -7,9 +7,11 @@ $(BUILD)/scale: $(SCALE_OBJECTS) $(filter-out %/cli/main.o,$(FRONT_OBJECTS))
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(FRONT_LIBS)
 
 .PHONY: bench-scale
-bench-scale: $(BUILD)/scale
-	$< wide 10000 100000
-	$< wide 100000 1000000
-	$< long $(SCALE_HOURS) $(BUILD)/scale.pytop
+bench-scale: $(BUILD)/scale all
+	$< wide 10000 100000 $(BUILD)/100k-stacks.pytop
+	$< wide 100000 1000000 $(BUILD)/1m-stacks.pytop
+	$< long $(SCALE_HOURS) $(BUILD)/busy-hour.pytop
+	$(PYTHON) tests/bench/keys.py $(BUILD)/pytop \
+	    $(addprefix $(BUILD)/,100k-stacks.pytop 1m-stacks.pytop busy-hour.pytop)
 
 -include $(SCALE_OBJECTS:.o=.d)

@@ -6,6 +6,8 @@
 #include <stdio.h>
 #include <sys/param.h>
 
+#define ROWS_AHEAD 16
+
 bool items_match(struct screen *screen, const struct item *item, const char *needle)
 {
     if (item->text)
@@ -122,6 +124,13 @@ struct item items_leading_to(const struct screen *screen, uint32_t line_id, uint
                          .line_id = line_id};
 }
 
+/* In order, the rows of a large table lie all over the memory. */
+__attribute__((always_inline)) static inline void prefetch_row(const struct row *row)
+{
+    __builtin_prefetch(row);
+    __builtin_prefetch(&row->total_cpu_ns);
+}
+
 void items_add_sorted(struct screen *screen, struct table *table,
                       struct item (*item_of)(struct table *, struct row *, uint32_t))
 {
@@ -133,7 +142,7 @@ void items_add_sorted(struct screen *screen, struct table *table,
     steady_sort(&screen_page(screen)->steady, table, order, screen->inverted);
     for (size_t i = 0; i < table->count; i++) {
         struct row *row = table->rows[i];
-        steady_prefetch(table, i);
+        prefetch_row(table->rows[MIN(i + ROWS_AHEAD, table->count - 1)]);
         /* Start-up alone touches dozens of the interpreter's own lines. */
         bool wanted = all || row->place.yours || steady_has_figures(table, row);
         if (wanted && (row->active || !screen->reduced))

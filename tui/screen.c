@@ -41,6 +41,7 @@ static void close_trail(struct screen *screen)
 
 void screen_start(struct screen *screen)
 {
+    profile_keep_sums(screen->profile);
     screen->catalog.profile = screen->profile;
     screen->catalog_before.profile = screen->diff ? screen->diff->before : NULL;
     screen->period.window = WINDOW_RECENT;
@@ -62,6 +63,7 @@ void screen_free(struct screen *screen)
     free(screen->trail.items);
     for (size_t i = 0; i < screen->tab_count; i++)
         page_free(screen->tabs[i]);
+    table_free(&screen->lines);
     catalog_free(&screen->catalog);
     catalog_free(&screen->catalog_before);
 }

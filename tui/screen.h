@@ -43,6 +43,8 @@ struct screen {
     struct run run;
     struct summary summary;
     struct alerts alerts;
+    /* Filled by the page in front, if it needs them. They are shared as they can take 30 MB. */
+    struct table lines;
     /* When the screen opened; 0 once it has turned out to have come late. */
     int64_t opened_ns;
     /* How much of the program's output the user has had in view. */

@@ -1,5 +1,6 @@
 #include "tui/steady.h"
 
+#include "base/map.h"
 #include "profile/leaks.h"
 
 #include <math.h>
@@ -133,13 +134,19 @@ static struct ranked rank(const struct steady *steady, const struct order *order
 /* Blank rows can be legion, so they are only moved aside. Returns how many others there are. */
 static size_t sink_blank_rows(struct table *table, const struct order *order)
 {
+    struct map shown = {0};
+    for (size_t i = 0; i < table->count; i++) {
+        const struct row *row = table_row_in_any_order(table, i);
+        if (tier_of(order, row, false) != TIER_BLANK)
+            map_set(&shown, (uintptr_t)row, 1);
+    }
     struct row **blank = alloc_resize(NULL, table->count + 1, sizeof(struct row *));
     size_t kept = 0, sunk = 0;
     for (size_t i = 0; i < table->count; i++) {
         struct row *row = table->rows[i];
-        steady_prefetch(table, i);
-        *(tier_of(order, row, false) != TIER_BLANK ? &table->rows[kept++] : &blank[sunk++]) = row;
+        *(map_get(&shown, (uintptr_t)row) ? &table->rows[kept++] : &blank[sunk++]) = row;
     }
+    map_free(&shown);
     for (size_t i = 0; i < sunk; i++)
         table->rows[kept + i] = blank[i];
     free(blank);

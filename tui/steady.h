@@ -17,15 +17,6 @@ struct steady {
     size_t count;
 };
 
-/* For a walk down a large table, whose rows lie all over the memory. */
-__attribute__((always_inline)) static inline void steady_prefetch(const struct table *table,
-                                                                  size_t index)
-{
-    const struct row *row = table->rows[index + 16 < table->count ? index + 16 : index];
-    __builtin_prefetch(row);
-    __builtin_prefetch(&row->cost);
-}
-
 void steady_sort(struct steady *steady, struct table *table, enum column_id column, bool inverted);
 /* Whether a cost of the row's own shows, other than its share of the allocation. */
 bool steady_has_figures(const struct table *table, const struct row *row);

@@ -2,27 +2,42 @@
 
 #include <stdlib.h>
 
+#include "base/bits.h"
 #include "profile/tally.h"
 
 /* How a stack passes through the line, by its innermost pass. All are stack ids. */
 struct passage {
-    /* 0 when it does not. */
     uint32_t at;
     /* The step right below it. */
     uint32_t below;
 };
 
-static struct passage *find_passages(const struct profile *profile, uint32_t line_id)
+/* Both by stack. The bits fit in the cache, and say which passages have been filled in. */
+struct passages {
+    struct passage *all;
+    uint64_t *passing;
+};
+
+static struct passages find_passages(const struct profile *profile, uint32_t line_id)
 {
-    struct passage *passages = alloc_zeroed(profile->stacks.all.count, sizeof *passages);
-    for (uint32_t id = 1; id < profile->stacks.all.count; id++) {
-        struct passage outer = passages[model_stack(profile, id)->parent];
-        if (model_frame(profile, id)->line == line_id)
-            passages[id].at = id;
-        else if (outer.at)
-            passages[id] = (struct passage){outer.at, outer.below ? outer.below : id};
+    size_t count = profile->stacks.all.count;
+    struct passages found = {alloc_resize(NULL, count, sizeof *found.all), bits_new(count)};
+    uint64_t *frames = bits_new(profile->code.frames.count);
+    for (uint32_t id = 0; id < profile->code.frames.count; id++)
+        bits_put(frames, id, profile->code.frames.items[id].line == line_id);
+    for (uint32_t id = 1; id < count; id++) {
+        const struct stack *stack = model_stack(profile, id);
+        const struct passage *outer = &found.all[stack->parent];
+        if (bits_has(frames, stack->frame))
+            found.all[id] = (struct passage){id, 0};
+        else if (bits_has(found.passing, stack->parent))
+            found.all[id] = (struct passage){outer->at, outer->below ? outer->below : id};
+        else
+            continue;
+        bits_put(found.passing, id, true);
     }
-    return passages;
+    free(frames);
+    return found;
 }
 
 static uint32_t caller_of(const struct profile *profile, uint32_t stack, enum scope scope)
@@ -48,10 +63,10 @@ static uint32_t origin_of(const struct profile *profile, uint32_t stack)
     return origin == own ? 0 : origin;
 }
 
-static void add_cost(struct tally *tally, uint32_t line, const struct cost *cost)
+static void add_cost(struct tally *tally, uint32_t line, const struct slice_entry *entry)
 {
     if (line)
-        cost_add(&tally_get(tally, line)->cost, cost);
+        slice_add_entry(entry, tally_get(tally, line)->cost.values);
 }
 
 enum part {
@@ -72,25 +87,24 @@ static void add_entry(struct detail *detail, struct tally *parts, const struct s
                       struct passage passage, struct above *above)
 {
     const struct profile *profile = scan->profile;
-    struct cost cost = {0};
-    slice_add_entry(&scan->entry, cost.values);
+    const struct slice_entry *entry = &scan->entry;
     if (above->at != passage.at)
         *above = (struct above){passage.at, caller_of(profile, passage.at, scan->query.scope),
                                 origin_of(profile, passage.at)};
-    cost_add(&detail->total.cost, &cost);
-    if (model_charged_line(profile, scan->entry.stack, scan->query.scope) == detail->own.id)
-        cost_add(&detail->own.cost, &cost);
-    scan_add_to_trend(scan, &detail->trend, cost_cpu(&cost), cost_wait(&cost),
-                      cost.values[METRIC_LIVE]);
-    add_cost(&parts[CALLERS], above->caller, &cost);
-    add_cost(&parts[ORIGINS], above->origin, &cost);
+    slice_add_entry(entry, detail->total.cost.values);
+    if (model_charged_line(profile, entry->stack, scan->query.scope) == detail->own.id)
+        slice_add_entry(entry, detail->own.cost.values);
+    scan_add_entry_to_trend(scan, &detail->trend);
+    add_cost(&parts[CALLERS], above->caller, entry);
+    add_cost(&parts[ORIGINS], above->origin, entry);
     if (passage.below) {
-        add_cost(&parts[CALLEES], model_frame(profile, passage.below)->line, &cost);
-        add_cost(&parts[LEAVES], model_frame(profile, scan->entry.stack)->line, &cost);
+        add_cost(&parts[CALLEES], model_frame(profile, passage.below)->line, entry);
+        add_cost(&parts[LEAVES], model_frame(profile, entry->stack)->line, entry);
     }
-    if (scan->entry.thread && profile_process(profile, scan->entry.process))
-        cost_add(&tally_of_thread(&parts[THREADS], scan->entry.process, scan_thread(scan))->cost,
-                 &cost);
+    if (entry->thread && profile_process(profile, entry->process))
+        slice_add_entry(
+            entry,
+            tally_of_thread(&parts[THREADS], entry->process, scan_thread(scan))->cost.values);
 }
 
 void detail_query(struct detail *detail, struct profile *profile, const struct query *query,
@@ -108,13 +122,13 @@ void detail_query(struct detail *detail, struct profile *profile, const struct q
     detail->basis = scan_basis(profile, query);
     detail->own = detail->total = (struct row){.id = line_id};
     scan_begin_trend(&detail->trend, profile->totals_only ? 0 : trend_points);
-    struct passage *passages = find_passages(profile, line_id);
+    struct passages passages = find_passages(profile, line_id);
     struct above above = {0};
     struct scan scan = scan_start(profile, query);
-    while (scan_next(&scan))
-        if (passages[scan.entry.stack].at)
-            add_entry(detail, parts, &scan, passages[scan.entry.stack], &above);
-    free(passages);
+    while (scan_next_among(&scan, passages.passing))
+        add_entry(detail, parts, &scan, passages.all[scan.entry.stack], &above);
+    free(passages.all);
+    free(passages.passing);
     scan_finish_trend(&scan, &detail->trend, 0);
     tally_describe_line(&detail->own, profile, query, &detail->basis);
     tally_describe_line(&detail->total, profile, query, &detail->basis);

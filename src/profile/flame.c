@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "base/adder.h"
+#include "base/bits.h"
 #include "profile/scan.h"
 
 static const uint64_t metrics_of[] = {
@@ -18,8 +20,10 @@ int64_t *flame_weigh(const struct profile *profile, const struct query *query,
     int64_t *weights = alloc_zeroed(profile->stacks.all.count, sizeof *weights);
     struct scan scan = scan_start(profile, query);
     scan.from_start |= weight == FLAME_LIVE;
+    struct adder adder = {0};
     while (scan_next(&scan))
-        number_grow(&weights[scan.entry.stack], slice_sum(&scan.entry, metrics_of[weight]));
+        adder_add(&adder, &weights[scan.entry.stack], slice_sum(&scan.entry, metrics_of[weight]));
+    adder_finish(&adder);
     for (size_t id = 0; weight == FLAME_LIVE && id < profile->stacks.all.count; id++)
         weights[id] = number_max(weights[id], 0);
     weights[0] = 0;
@@ -73,22 +77,26 @@ void flame_query(struct flame *flame, const struct profile *profile, const struc
     flame->nodes.count = flame->max_depth = 0;
     add_node(flame, profile, zoom, 0, totals[zoom]);
 
-    /* By stack: one more than its node. */
-    uint32_t *places = alloc_zeroed(count, sizeof *places);
-    places[zoom] = 1;
+    /* By stack: whether it has a node, and one more than that node. */
+    uint64_t *shown = bits_new(count);
+    struct map places = {0};
+    bits_put(shown, zoom, true);
+    map_set(&places, zoom, 1);
     double least = min_share * (double)totals[zoom];
     for (uint32_t id = zoom + 1; id < count; id++) {
-        uint32_t parent = places[model_stack(profile, id)->parent];
-        if (!parent || !totals[id])
+        if (!bits_has(shown, model_stack(profile, id)->parent) || !totals[id])
             continue;
+        uint32_t parent = (uint32_t)map_get(&places, model_stack(profile, id)->parent);
         number_grow(&flame->nodes.items[parent - 1].self, -totals[id]);
         if ((double)totals[id] >= least) {
             add_node(flame, profile, id, parent - 1, totals[id]);
-            places[id] = (uint32_t)flame->nodes.count;
+            bits_put(shown, id, true);
+            map_set(&places, id, (int64_t)flame->nodes.count);
         }
     }
     link_nodes(flame);
-    free(places);
+    map_free(&places);
+    free(shown);
     free(totals);
 }
 

@@ -7,6 +7,7 @@
 #include "profile/leaks.h"
 #include "profile/processes.h"
 #include "profile/stacks.h"
+#include "profile/sums.h"
 
 struct stored_block {
     /* With the profile's ids and times. */
@@ -46,6 +47,7 @@ struct profile {
     struct history history;
     struct slice open;
     bool open_is_exact;
+    struct run_sums sums;
     /* The queues of encoders. */
     ARRAY(struct history *) subscribers;
 

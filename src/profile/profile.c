@@ -58,6 +58,7 @@ void profile_free(struct profile *profile)
     stacks_free(&profile->stacks);
     processes_free(&profile->processes);
     history_free(&profile->history);
+    sums_free(&profile->sums);
     buffer_free(&profile->open.entries);
     buffer_free(&profile->output);
     free(profile);

@@ -1,7 +1,9 @@
 #include "profile/scan.h"
 
-#include <math.h>
 #include <stdlib.h>
+#include <sys/param.h>
+
+#include "base/bits.h"
 
 struct query query_default(const struct profile *profile)
 {
@@ -64,20 +66,78 @@ struct scan scan_start(const struct profile *profile, const struct query *query)
     return scan;
 }
 
+static void enter_slice(struct scan *scan, bool by_owner)
+{
+    struct span bytes = by_owner ? slice_by_owner(scan->slice) : buffer_span(&scan->slice->entries);
+    scan->entry.end = bytes.data;
+    scan->end = bytes.data + bytes.size;
+}
+
+struct scan scan_one_slice(const struct profile *profile, const struct slice *slice)
+{
+    struct scan scan = {.profile = profile, .next_slice = SIZE_MAX, .slice = slice, .sign = 1};
+    enter_slice(&scan, false);
+    return scan;
+}
+
+/* How many times the current slice counts. */
+static int64_t sign_of_slice(const struct scan *scan)
+{
+    const struct slice *slice = scan->slice;
+    /* The slices of several collectors overlap; each counts where its middle is. */
+    int64_t middle = slice->end_ns - (slice->end_ns - slice->start_ns) / 2;
+    bool inside = middle <= scan->basis.to_ns && (middle > scan->basis.from_ns || scan->from_start);
+    bool sealed = slice != &scan->profile->open;
+    return scan->slices == SLICES_OF_WINDOW ? inside
+           : scan->slices == SLICES_SEALED  ? sealed
+                                            : inside - sealed;
+}
+
 bool scan_next_slice(struct scan *scan)
 {
     while ((scan->slice = slice_at(scan->profile, scan->next_slice))) {
         scan->next_slice++;
-        /* The slices of several collectors overlap; each counts where its middle is. */
-        int64_t middle = scan->slice->end_ns - (scan->slice->end_ns - scan->slice->start_ns) / 2;
-        if (middle > scan->basis.to_ns || (middle <= scan->basis.from_ns && !scan->from_start))
-            continue;
-        struct span bytes = buffer_span(&scan->slice->entries);
-        scan->entry.end = bytes.data;
-        scan->end = bytes.data + bytes.size;
-        return true;
+        scan->sign = sign_of_slice(scan);
+        if (scan->sign) {
+            enter_slice(scan, scan->by_owner);
+            return true;
+        }
     }
     return false;
+}
+
+size_t scan_bytes(struct scan scan)
+{
+    size_t bytes = 0;
+    do
+        bytes += (size_t)(scan.end - scan.entry.end);
+    while (scan_next_slice(&scan));
+    return bytes;
+}
+
+/* Most entries are passed over, so this reads no more of them than it must. */
+static const uint8_t *find_among(const uint8_t *entry, const uint8_t *end, const uint64_t *stacks)
+{
+    while (entry < end) {
+        const uint8_t *at = entry;
+        slice_varint(&at);
+        size_t size = slice_varint(&at);
+        const uint8_t *next = at + size;
+        if (bits_has(stacks, slice_varint(&at)))
+            break;
+        entry = next;
+    }
+    return entry;
+}
+
+bool scan_next_among(struct scan *scan, const uint64_t *stacks)
+{
+    do {
+        scan->entry.end = find_among(scan->entry.end, scan->end, stacks);
+        if (!scan_next(scan))
+            return false;
+    } while (!bits_has(stacks, scan->entry.stack));
+    return true;
 }
 
 uint32_t scan_thread(const struct scan *scan)
@@ -94,6 +154,7 @@ struct cost scan_slice_total(struct scan *scan)
     if (!scan_is_narrowed(scan))
         return scan->slice->total;
     struct cost total = {0};
+    enter_slice(scan, true);
     while (scan_next_in_slice(scan))
         slice_add_entry(&scan->entry, total.values);
     return total;
@@ -119,7 +180,7 @@ static double position_of(const struct scan *scan, const struct trend *trend, in
 {
     double share = (double)(time_ns - scan->basis.from_ns) /
                    (double)number_max(scan->basis.to_ns - scan->basis.from_ns, 1);
-    return fmin(fmax(share, 0), 1) * (double)trend->count;
+    return MIN(MAX(share, 0), 1) * (double)trend->count;
 }
 
 void scan_add_to_trend(const struct scan *scan, struct trend *trend, int64_t cpu_ns,
@@ -129,9 +190,9 @@ void scan_add_to_trend(const struct scan *scan, struct trend *trend, int64_t cpu
         return;
     double from = position_of(scan, trend, scan->slice->start_ns);
     double to = position_of(scan, trend, scan->slice->end_ns);
-    size_t step = (size_t)fmin(from, (double)trend->count - 1);
+    size_t step = (size_t)MIN(from, (double)trend->count - 1);
     do {
-        double inside = fmin(to, (double)step + 1) - fmax(from, (double)step);
+        double inside = MIN(to, (double)step + 1) - MAX(from, (double)step);
         double share = to > from ? inside / (to - from) : 1;
         trend->cpu[step] += (float)(share * (double)cpu_ns);
         trend->wait[step] += (float)(share * (double)wait_ns);

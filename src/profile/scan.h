@@ -3,6 +3,13 @@
 
 #include "profile/model.h"
 
+enum scan_slices {
+    SLICES_OF_WINDOW,
+    SLICES_SEALED,
+    /* What turns a sum of the sealed slices into one of the window. */
+    SLICES_CORRECTING,
+};
+
 struct scan {
     const struct profile *profile;
     struct query query;
@@ -10,13 +17,23 @@ struct scan {
     struct basis basis;
     /* Slices are taken from the start of the run, not of the window. */
     bool from_start;
+    enum scan_slices slices;
+    /* Stacks do not matter, so a thread's entries in a slice may come as one. */
+    bool by_owner;
     size_t next_slice;
     const struct slice *slice;
+    /* -1 if the slice is to be taken off, else 1. */
+    int64_t sign;
     const uint8_t *end;
     struct slice_entry entry;
 };
 
 struct scan scan_start(const struct profile *profile, const struct query *query);
+
+struct scan scan_one_slice(const struct profile *profile, const struct slice *slice);
+
+/* The size of the entries that it has yet to look at. */
+size_t scan_bytes(struct scan scan);
 
 /* Moves to the next slice of the window, before its first entry. */
 bool scan_next_slice(struct scan *scan);
@@ -49,6 +66,9 @@ __attribute__((always_inline)) static inline bool scan_next(struct scan *scan)
             return false;
     return true;
 }
+
+/* Moves to the next selected entry whose stack is in that set of bits. */
+bool scan_next_among(struct scan *scan, const uint64_t *stacks);
 
 /* The sum of the current slice's selected entries. It uses them up. */
 struct cost scan_slice_total(struct scan *scan);

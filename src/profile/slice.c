@@ -2,8 +2,11 @@
 
 #include <stdlib.h>
 
+#include "base/map.h"
+
 #define KNOWN_OWNERS 256
 #define FEW_ENTRIES 48
+#define FEW_BYTES 1024
 
 struct owner {
     uint32_t process, thread;
@@ -19,15 +22,15 @@ struct entries {
     struct known_owner owners[KNOWN_OWNERS];
 };
 
-static void append_bytes(struct slice *slice, uint32_t process, const uint8_t *entry, size_t size)
+static void append_bytes(struct buffer *out, uint32_t process, const uint8_t *entry, size_t size)
 {
-    uint8_t *start = buffer_reserve(&slice->entries, size + (size_t)2 * VARINT_MAX_SIZE);
-    uint8_t *out = varint_write(varint_write(start, process), size);
-    memcpy(out, entry, size);
-    buffer_commit(&slice->entries, (size_t)(out - start) + size);
+    uint8_t *start = buffer_reserve(out, size + (size_t)2 * VARINT_MAX_SIZE);
+    uint8_t *body = varint_write(varint_write(start, process), size);
+    memcpy(body, entry, size);
+    buffer_commit(out, (size_t)(body - start) + size);
 }
 
-static void append_entry(struct slice *slice, uint32_t process, const struct delta_entry *entry)
+static void append_entry(struct buffer *out, uint32_t process, const struct delta_entry *entry)
 {
     int64_t any = 0;
     for (int metric = 0; metric < METRIC_COUNT; metric++)
@@ -35,12 +38,12 @@ static void append_entry(struct slice *slice, uint32_t process, const struct del
     if (!any)
         return;
     uint8_t bytes[DELTA_ENTRY_MAX_SIZE];
-    append_bytes(slice, process, bytes, (size_t)(delta_write(bytes, entry) - bytes));
+    append_bytes(out, process, bytes, (size_t)(delta_write(bytes, entry) - bytes));
 }
 
 void slice_append(struct slice *slice, uint32_t process, const struct delta_entry *entry)
 {
-    append_entry(slice, process, entry);
+    append_entry(&slice->entries, process, entry);
     for (int metric = 0; metric < METRIC_COUNT; metric++)
         number_grow(&slice->total.values[metric], entry->values[metric]);
 }
@@ -109,13 +112,14 @@ static void combine(struct slice *slice, struct entries *entries)
         while (next < count && compare_entries(entry, &all[next]) == 0)
             next++;
         if (next == first + 1 && entry->start) {
-            append_bytes(slice, entry->process, entry->start, (size_t)(entry->end - entry->start));
+            append_bytes(&slice->entries, entry->process, entry->start,
+                         (size_t)(entry->end - entry->start));
             continue;
         }
         struct delta_entry sum = {.stack = entry->stack, .thread = entry->thread};
         for (size_t i = first; i < next; i++)
             slice_add_entry(&all[i], sum.values);
-        append_entry(slice, entry->process, &sum);
+        append_entry(&slice->entries, entry->process, &sum);
     }
     entries->all.count = 0;
 }
@@ -125,6 +129,7 @@ static struct slice *start_like(const struct slice *model, size_t size)
     struct slice *slice = alloc_zeroed(1, sizeof *slice);
     *slice = *model;
     slice->references = 1;
+    slice->owners = (struct buffer){0};
     /* Not zeroed, so that only the part that is used takes memory. */
     slice->entries =
         (struct buffer){.storage = alloc_resize(NULL, size + 64, 1), .capacity = size + 64};
@@ -200,10 +205,52 @@ struct slice *slice_merge(const struct profile *profile, const struct slice *a,
     }
 }
 
+static struct buffer sum_by_owner(struct span bytes)
+{
+    struct owned {
+        uint32_t process;
+        struct delta_entry sum;
+    };
+    ARRAY(struct owned) owners = {0};
+    struct map places = {0};
+    uint64_t last_key = 0;
+    size_t place = 0;
+    for (struct slice_entry entry = {.end = bytes.data}; entry.end < bytes.data + bytes.size;) {
+        entry = slice_read(entry.end);
+        uint64_t key = (uint64_t)entry.process << 32 | entry.thread;
+        if (!place || key != last_key)
+            place = (size_t)map_get(&places, key);
+        if (!place) {
+            ARRAY_PUSH(owners, (struct owned){entry.process, {.thread = entry.thread}});
+            place = owners.count;
+            map_set(&places, key, (int64_t)place);
+        }
+        last_key = key;
+        slice_add_entry(&entry, owners.items[place - 1].sum.values);
+    }
+    struct buffer sums = {0};
+    for (size_t i = 0; i < owners.count; i++)
+        append_entry(&sums, owners.items[i].process, &owners.items[i].sum);
+    free(owners.items);
+    map_free(&places);
+    return sums;
+}
+
+struct span slice_by_owner(const struct slice *slice)
+{
+    struct span entries = buffer_span(&slice->entries);
+    if (!slice->references || entries.size < FEW_BYTES)
+        return entries;
+    if (!slice->owners.storage)
+        ((struct slice *)slice)->owners = sum_by_owner(entries);
+    return buffer_span(&slice->owners);
+}
+
 void slice_release(struct slice *slice)
 {
     if (slice && --slice->references == 0) {
         buffer_free(&slice->entries);
+        buffer_free(&slice->owners);
         free(slice);
     }
 }

@@ -19,6 +19,8 @@ struct slice {
     int64_t start_ns, end_ns;
     struct cost total;
     struct buffer entries;
+    /* See slice_by_owner. */
+    struct buffer owners;
 };
 
 struct slice_entry {
@@ -84,5 +86,9 @@ void slice_append(struct slice *slice, uint32_t process, const struct delta_entr
 struct slice *slice_seal(const struct profile *profile, const struct slice *open);
 struct slice *slice_merge(const struct profile *profile, const struct slice *a,
                           const struct slice *b, enum folding folding);
+
+/* Entries with the same sums for each thread, but perhaps without stacks. A sealed slice works them
+ * out once, when first asked. */
+struct span slice_by_owner(const struct slice *slice);
 
 void slice_release(struct slice *slice);

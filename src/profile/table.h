@@ -16,9 +16,9 @@ struct row {
     bool active;
     /* For a process or thread, all empty. */
     struct place place;
-    struct cost cost;
     /* With all that it calls. Only in TABLE_FUNCTIONS. */
     int64_t total_cpu_ns, total_wall_ns;
+    struct cost cost;
     /* Only in TABLE_LINES, and always of the whole run and all processes. */
     int64_t held_bytes, peak_bytes;
     float leak_likelihood, leak_bytes_per_s;
@@ -50,6 +50,12 @@ struct table {
     ARRAY(struct row) storage;
     struct trend *trends;
 };
+
+/* A large table is far quicker to walk as it lies in memory. */
+static inline struct row *table_row_in_any_order(const struct table *table, size_t index)
+{
+    return table->storage.count == table->count ? &table->storage.items[index] : table->rows[index];
+}
 
 /* Replaces what `table` held, reusing its memory. */
 void table_query(struct table *table, struct profile *profile, const struct query *query,

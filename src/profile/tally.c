@@ -5,8 +5,6 @@
 
 #include "profile/radix.h"
 
-#define CACHE_LINE_SIZE 64
-#define ROWS_AHEAD 8
 #define MANY_TIES 256
 
 #define HOT_SHARE 0.33
@@ -188,21 +186,13 @@ static void sort_ranked(struct radix_item *order, size_t count, struct ranked *r
     }
 }
 
-static void prefetch_row(const struct row *row)
-{
-    for (size_t offset = 0; offset < sizeof *row; offset += CACHE_LINE_SIZE)
-        __builtin_prefetch((const char *)row + offset);
-}
-
 void tally_sort(struct table *table, tally_key *key, bool inverted)
 {
     size_t count = table->count;
     struct ranked *ranks = alloc_resize(NULL, count, sizeof *ranks);
     struct radix_item *order = alloc_resize(NULL, count, sizeof *order);
     for (size_t i = 0; i < count; i++) {
-        struct row *row = table->rows[i];
-        if (i + ROWS_AHEAD < count)
-            prefetch_row(table->rows[i + ROWS_AHEAD]);
+        struct row *row = table_row_in_any_order(table, i);
         ranks[i] = (struct ranked){
             .key = key(row, &table->basis),
             .wall_ns = number_max(cost_wall(&row->cost), row->total_wall_ns),

@@ -12,6 +12,22 @@ struct tally {
     struct map by_thread;
 };
 
+/* The row that a frame belongs to, in a table of lines, files or functions. */
+static inline uint32_t tally_id_of(const struct profile *profile, uint32_t frame_id,
+                                   enum table_kind kind)
+{
+    const struct frame *frame = &profile->code.frames.items[frame_id];
+    return kind == TABLE_LINES ? frame->line : kind == TABLE_FILES ? frame->file : frame->function;
+}
+
+static inline size_t tally_id_count(const struct profile *profile, enum table_kind kind)
+{
+    const struct code *code = &profile->code;
+    return kind == TABLE_LINES   ? code->lines.count
+           : kind == TABLE_FILES ? code->files.count
+                                 : code->functions.count;
+}
+
 /* Empties the table. Ids are below `id_count`. */
 struct tally tally_begin(struct table *table, enum table_kind kind, const struct query *query,
                          size_t id_count);

@@ -3,10 +3,12 @@
 import contextlib
 import ctypes
 import os
+import pty
 import resource
 import signal
 import statistics
 import subprocess
+import threading
 import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -52,6 +54,27 @@ def started(command: Sequence[str], **options: Any) -> Iterator["subprocess.Pope
             for pid in later:
                 with contextlib.suppress(ChildProcessError):
                     os.waitpid(pid, 0)
+
+
+@contextlib.contextmanager
+def on_terminal(command: list[str], folder: Path) -> Iterator[tuple[int, int]]:
+    """Run `command` on a 160x50 terminal whose output is thrown away.
+
+    Gives its process id, and the descriptor to type into.
+    """
+    master, slave = pty.openpty()
+
+    def drain() -> None:
+        with contextlib.suppress(OSError), open(master, "rb", buffering=0) as screen:
+            while screen.read(65536):
+                pass
+
+    subprocess.run(["stty", "cols", "160", "rows", "50"], stdin=slave, check=True)
+    threading.Thread(target=drain, daemon=True).start()
+    env = {**os.environ, "TERM": "xterm-256color", "LC_ALL": "C.UTF-8"}
+    with started(command, cwd=folder, env=env, stdin=slave, stdout=slave, stderr=slave) as process:
+        os.close(slave)
+        yield process.pid, master
 
 
 def process_cpu_s(pid: int) -> float:

@@ -1,27 +1,28 @@
-/* Times the profile model at its stated scale, and simulates a day of a busy server.
+/* Records a profile of the stated scale for keys.py, and simulates a day of a busy server.
  * `make bench-scale` runs it. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 
-#include "profile/columns.h"
-#include "profile/detail.h"
-#include "profile/flame.h"
-#include "profile/summary.h"
 #include "report/recording.h"
 #include "tests/unit/actor.h"
 
 #define WORKERS 64
 #define LINES_PER_FILE 500
 #define FAN_OUT 4
-#define TRIES 5
 
 static double peak_mb(void)
 {
     struct rusage usage;
     getrusage(RUSAGE_SELF, &usage);
     return (double)usage.ru_maxrss / 1024;
+}
+
+static _Noreturn void fail(const struct error *error)
+{
+    fprintf(stderr, "scale: %s\n", error->message);
+    exit(1);
 }
 
 static int64_t cpu_now(void)
@@ -55,59 +56,7 @@ static void spend(struct actor *actor, uint64_t stack, uint64_t *dice)
     ACTOR_SPEND(actor, stack, [METRIC_PYTHON] = ns, [METRIC_SAMPLES] = 1, [METRIC_GIL_HELD] = ns);
 }
 
-#define TIME(name, ...)                                                                            \
-    do {                                                                                           \
-        int64_t first = 0, best = INT64_MAX;                                                       \
-        for (int try = 0; try < TRIES; try++) {                                                    \
-            int64_t start = cpu_now();                                                             \
-            __VA_ARGS__;                                                                           \
-            best = number_min(best, cpu_now() - start);                                            \
-            first = first ? first : best;                                                          \
-        }                                                                                          \
-        printf("  %-28s %6.1f ms, the first time %6.1f\n", name, (double)best / 1e6,               \
-               (double)first / 1e6);                                                               \
-    } while (0)
-
-/* All that the screen asks for to show the whole run. */
-static void refresh(struct table *table, struct profile *profile, enum table_kind kind,
-                    enum column_id column)
-{
-    struct query whole = query_default(profile);
-    table_query(table, profile, &whole, kind);
-    column_sort(table, column, false);
-    table_fill_trends(table, profile, table->rows, 50, COLUMN_TREND_POINTS);
-}
-
-static void time_queries(struct profile *profile)
-{
-    struct query whole = query_default(profile), recent = whole, narrowed = whole;
-    recent.window = WINDOW_RECENT;
-    narrowed.process = 7;
-    struct table table = {0};
-    struct flame flame = {0};
-    struct detail detail = {0};
-    struct summary summary;
-    TIME("header", summary_query(&summary, profile, &whole, 60));
-    TIME("lines, last 10 s", table_query(&table, profile, &recent, TABLE_LINES));
-    TIME("lines, one process", table_query(&table, profile, &narrowed, TABLE_LINES));
-    TIME("lines, whole run", table_query(&table, profile, &whole, TABLE_LINES));
-    printf("  (%zu rows)\n", table.count);
-    TIME("sparklines", table_fill_trends(&table, profile, table.rows, 50, COLUMN_TREND_POINTS));
-    TIME("sort", column_sort(&table, COLUMN_CPU, try % 2));
-    TIME("a key in Lines", refresh(&table, profile, TABLE_LINES, COLUMN_CPU));
-    TIME("a key, by a blank column", refresh(&table, profile, TABLE_LINES, COLUMN_NET));
-    TIME("drill down", detail_query(&detail, profile, &whole, table.rows[0]->id, 60));
-    TIME("files", table_query(&table, profile, &whole, TABLE_FILES));
-    TIME("functions", table_query(&table, profile, &whole, TABLE_FUNCTIONS));
-    TIME("a key in Functions", refresh(&table, profile, TABLE_FUNCTIONS, COLUMN_CPU));
-    TIME("processes", table_query(&table, profile, &whole, TABLE_PROCESSES));
-    TIME("flame", flame_query(&flame, profile, &whole, FLAME_CPU, 0, 0.002));
-    table_free(&table);
-    flame_free(&flame);
-    detail_free(&detail);
-}
-
-static void run_wide(uint64_t lines, uint64_t stacks)
+static void run_wide(uint64_t lines, uint64_t stacks, const char *path)
 {
     struct profile *profile = profile_new(NULL);
     struct actor workers[WORKERS];
@@ -125,9 +74,12 @@ static void run_wide(uint64_t lines, uint64_t stacks)
     }
     printf("%d workers, %d lines, %d stacks: %.0f MB\n", WORKERS, (int)lines, (int)stacks,
            peak_mb());
-    time_queries(profile);
     for (int i = 0; i < WORKERS; i++)
         actor_exit(&workers[i]);
+    struct error error;
+    struct recording *recording = recording_start(path, profile, &error);
+    if (!recording || !recording_finish(recording, &error))
+        fail(&error);
     profile_free(profile);
 }
 
@@ -150,6 +102,8 @@ static void run_long(int hours, const char *path)
     struct profile *profile = profile_new(NULL);
     struct error error;
     struct recording *recording = recording_start(path, profile, &error);
+    if (!recording)
+        fail(&error);
     struct actor workers[10];
     uint64_t dice = 1;
     for (uint64_t i = 0; i < COUNT_OF(workers); i++) {
@@ -173,7 +127,6 @@ static void run_long(int hours, const char *path)
             printf("  hour %2d: %3.0f MB, %.2f%% of a core\n", hour, peak_mb(),
                    100 * (double)(cpu_now() - start) / 3600e9);
     }
-    time_queries(profile);
     for (size_t i = 0; i < COUNT_OF(workers); i++)
         actor_exit(&workers[i]);
     profile_free(profile);
@@ -182,12 +135,12 @@ static void run_long(int hours, const char *path)
 int main(int argc, char **argv)
 {
     setvbuf(stdout, NULL, _IOLBF, 0);
-    if (argc == 4 && strcmp(argv[1], "wide") == 0) {
-        run_wide(strtoul(argv[2], NULL, 10), strtoul(argv[3], NULL, 10));
+    if (argc == 5 && strcmp(argv[1], "wide") == 0) {
+        run_wide(strtoul(argv[2], NULL, 10), strtoul(argv[3], NULL, 10), argv[4]);
     } else if (argc == 4 && strcmp(argv[1], "long") == 0) {
         run_long((int)strtol(argv[2], NULL, 10), argv[3]);
     } else {
-        fputs("usage: scale wide LINES STACKS | scale long HOURS RECORDING\n", stderr);
+        fputs("usage: scale wide LINES STACKS RECORDING | scale long HOURS RECORDING\n", stderr);
         return 2;
     }
     return 0;

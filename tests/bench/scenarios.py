@@ -3,13 +3,11 @@
 import contextlib
 import json
 import os
-import pty
 import socket
 import statistics
 import subprocess
 import sys
 import tempfile
-import threading
 import time
 from collections import defaultdict
 from collections.abc import Iterator
@@ -24,7 +22,8 @@ from measure import RunError
 PROGRAMS = Path(__file__).resolve().parent / "programs"
 STARTS = 40
 SETTLE_S = 1.5
-WINDOW_S = 4
+# Longer than the pause between two counts of 10,000 tasks.
+WINDOW_S = 10
 # Past the 2,000 samples that a young thread takes at every tick.
 WARM_UP_S = 10
 BURSTS = 100
@@ -93,29 +92,12 @@ def gunicorn(pytop: str, folder: Path) -> dict[str, Figures]:
     }
 
 
-@contextlib.contextmanager
-def on_terminal(command: list[str], folder: Path) -> Iterator[None]:
-    """Run `command` on a 160x50 terminal whose output is thrown away."""
-    master, slave = pty.openpty()
-
-    def drain() -> None:
-        with contextlib.suppress(OSError), open(master, "rb", buffering=0) as screen:
-            while screen.read(65536):
-                pass
-
-    subprocess.run(["stty", "cols", "160", "rows", "50"], stdin=slave, check=True)
-    threading.Thread(target=drain, daemon=True).start()
-    env = {**os.environ, "TERM": "xterm-256color", "LC_ALL": "C.UTF-8"}
-    with measure.started(command, cwd=folder, env=env, stdin=slave, stdout=slave, stderr=slave):
-        os.close(slave)
-        yield
-
-
 def steady(kind: str) -> Scenario:
     """With the screen open. The agent's cost is what the program's figures gain."""
 
     def watch(launcher: list[str], folder: Path) -> Figures:
-        with on_terminal([*launcher, sys.executable, str(PROGRAMS / "steady.py"), kind], folder):
+        command = [*launcher, sys.executable, str(PROGRAMS / "steady.py"), kind]
+        with measure.on_terminal(command, folder):
             wait_until((folder / "ready").exists)
             (folder / "ready").unlink()
             time.sleep(SETTLE_S)

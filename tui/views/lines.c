@@ -10,7 +10,6 @@ enum {
 };
 
 struct lines_page {
-    struct table lines;
     /* Room that the list leaves empty tells more of the selected line. */
     struct detail_facts preview;
     bool previewing, preview_is_current;
@@ -19,8 +18,8 @@ struct lines_page {
 static void refresh(struct screen *screen, struct page *page)
 {
     struct lines_page *state = page->state;
-    table_query(&state->lines, screen->profile, &screen->query, TABLE_LINES);
-    items_add_sorted(screen, &state->lines, items_of_line);
+    table_query(&screen->lines, screen->profile, &screen->query, TABLE_LINES);
+    items_add_sorted(screen, &screen->lines, items_of_line);
     state->preview_is_current = false;
 }
 
@@ -54,7 +53,6 @@ static void draw(struct screen *screen, struct page *page, struct area area)
 static void close_page(struct page *page)
 {
     struct lines_page *state = page->state;
-    table_free(&state->lines);
     detail_facts_free(&state->preview);
 }
 

@@ -19,8 +19,8 @@ enum {
 };
 
 struct memory_page {
-    /* Of the window, and from the start of the run to the window's end. */
-    struct table lines, so_far;
+    /* From the start of the run to the window's end. */
+    struct table so_far;
     struct summary footprint;
     ARRAY(struct leak) leaks;
 };
@@ -48,31 +48,29 @@ static void add_leaks(struct screen *screen, struct page *page)
 
     list_add_title(&page->list, count > 0 ? "Likely leaks" : "No likely leak");
     for (size_t i = 0; i < count; i++) {
-        for (size_t at = 0; at < state->lines.count; at++) {
-            struct row *row = state->lines.rows[at];
+        for (size_t at = 0; at < screen->lines.count; at++) {
+            struct row *row = screen->lines.rows[at];
             if (row->id == leaks[i].line_id &&
-                items_add(screen, items_of_line(&state->lines, row, SECTION_LEAKS)))
+                items_add(screen, items_of_line(&screen->lines, row, SECTION_LEAKS)))
                 ARRAY_PUSH(page->list.items,
                            (struct item){.draw = draw_evidence, .data = &state->leaks.items[i]});
         }
     }
 }
 
-/* Moves the rows with a positive figure to the front, in order, and returns how many they are. */
-static size_t gather_top(struct table *table, enum column_id id)
+/* The rows with a positive figure, in order. They stay `table`'s. */
+static struct table gather_top(const struct table *table, enum column_id id)
 {
-    struct table top = {.basis = table->basis, .rows = table->rows};
-    for (size_t i = 0; i < table->count; i++) {
-        struct row *row = table->rows[i];
-        steady_prefetch(table, i);
+    struct table top = {.basis = table->basis,
+                        .rows = alloc_resize(NULL, table->count, sizeof(struct row *))};
+    for (size_t i = 0; i < table->storage.count; i++) {
+        struct row *row = &table->storage.items[i];
         if (column_get(id)->value(row, &table->basis) > 0 &&
-            column_cell(id, row, &table->basis, true).text[0]) {
-            table->rows[i] = top.rows[top.count];
+            column_cell(id, row, &table->basis, true).text[0])
             top.rows[top.count++] = row;
-        }
     }
     column_sort(&top, id, false);
-    return top.count;
+    return top;
 }
 
 static void add_top(struct screen *screen, enum section section, const char *title,
@@ -80,10 +78,12 @@ static void add_top(struct screen *screen, enum section section, const char *tit
 {
     struct list *list = &screen_page(screen)->list;
     int room = screen->filter.text[0] ? INT32_MAX : MAX(5, screen->area.height / 8);
-    size_t before = list->items.count, count = gather_top(table, id);
+    size_t before = list->items.count;
+    struct table top = gather_top(table, id);
     list_add_title(list, title);
-    for (size_t i = 0; i < count && room > 0; i++)
-        room -= items_add(screen, items_of_line(table, table->rows[i], section));
+    for (size_t i = 0; i < top.count && room > 0; i++)
+        room -= items_add(screen, items_of_line(table, top.rows[i], section));
+    table_free(&top);
     if (list->items.count == before + 1)
         list->items.count = before;
 }
@@ -100,7 +100,7 @@ static void refresh(struct screen *screen, struct page *page)
     if (!(basis->measured & MEASURED_MEMORY))
         return;
 
-    struct table *lines = &state->lines;
+    struct table *lines = &screen->lines;
     table_query(lines, screen->profile, &screen->query, TABLE_LINES);
     add_leaks(screen, page);
     if (screen->query.window == WINDOW_WHOLE_RUN) {
@@ -146,7 +146,6 @@ static void draw(struct screen *screen, struct page *page, struct area area)
 static void close_page(struct page *page)
 {
     struct memory_page *state = page->state;
-    table_free(&state->lines);
     table_free(&state->so_far);
     free(state->leaks.items);
 }

@@ -14,7 +14,6 @@ enum {
 };
 
 struct source_page {
-    struct table lines;
     struct listing listing;
     struct source_index index;
     int number_width, text_width;
@@ -66,11 +65,11 @@ static void choose_line(struct screen *screen, struct page *page)
     if (wanted->kind != FRAME_PYTHON)
         *wanted = (struct place){0};
     if (!wanted->file && !state->index.file_id)
-        row = costliest(&state->lines, 0, NULL);
+        row = costliest(&screen->lines, 0, NULL);
     else if (wanted->file && wanted->line == 0)
-        row = costliest(&state->lines, wanted->file_id, NULL);
+        row = costliest(&screen->lines, wanted->file_id, NULL);
     else if (wanted->file && screen->trail.count > 0 && !state->opened)
-        row = costliest(&state->lines, wanted->file_id, wanted->function);
+        row = costliest(&screen->lines, wanted->file_id, wanted->function);
     state->opened = true;
     if (row)
         *wanted = row->place;
@@ -108,7 +107,7 @@ static void add_lines(struct screen *screen, struct page *page)
 {
     struct source_page *state = page->state;
     struct place place = profile_file(screen->profile, state->index.file_id);
-    listing_make(&state->listing, screen->profile, &state->lines, place.file_id, screen->reduced);
+    listing_make(&state->listing, screen->profile, &screen->lines, place.file_id, screen->reduced);
     for (size_t i = 0; i < state->listing.items.count; i++) {
         const struct listing_item *listed = &state->listing.items.items[i];
         place.line = listed->number;
@@ -121,7 +120,7 @@ static void add_lines(struct screen *screen, struct page *page)
                                         .draw = draw_line,
                                         .place = line,
                                         .row = listed->row,
-                                        .table = &state->lines});
+                                        .table = &screen->lines});
     }
     state->text_width = width_needed(catalog_text(&screen->catalog, place.file_id));
     state->number_width = MAX(4, snprintf(NULL, 0, "%u", place.line));
@@ -130,7 +129,7 @@ static void add_lines(struct screen *screen, struct page *page)
 static void refresh(struct screen *screen, struct page *page)
 {
     struct source_page *state = page->state;
-    table_query(&state->lines, screen->profile, &screen->query, TABLE_LINES);
+    table_query(&screen->lines, screen->profile, &screen->query, TABLE_LINES);
     source_index_refresh(&state->index, screen);
     choose_line(screen, page);
     if (state->index.file_id)
@@ -164,7 +163,7 @@ static void draw(struct screen *screen, struct page *page, struct area area)
 /* Goes round the lines with activity in all files: the hot ones, then the others by cost. */
 static void jump_to_hot(struct screen *screen, struct page *page, int direction)
 {
-    const struct table *lines = &((struct source_page *)page->state)->lines;
+    const struct table *lines = &screen->lines;
     const struct item *selected = list_selected(&page->list);
     ARRAY(const struct row *) stops = {0};
     long at = direction > 0 ? -1 : 0;
@@ -215,7 +214,6 @@ static bool click(struct screen *screen, struct page *page, int y, int x)
 static void close_page(struct page *page)
 {
     struct source_page *state = page->state;
-    table_free(&state->lines);
     listing_free(&state->listing);
     source_index_free(&state->index);
 }

@@ -1,0 +1,65 @@
+"""Usage: keys.py PYTOP RECORDING... The CPU time that the screen takes to answer each key.
+
+Every round opens the recording anew, so a view's first key pays for all that it sets up.
+"""
+
+import os
+import sys
+import time
+from pathlib import Path
+
+import measure
+
+ROUNDS = 5
+QUIET_S = 0.05
+# In the order in which they are pressed, with the whole run in view.
+KEYS = {
+    "Move down": b"j",
+    "Next page": b"\x1b[6~",
+    "Sort by memory": b"M",
+    "Sort by CPU": b"P",
+    "Drill down": b"\r",
+    "Source": b"2",
+    "Functions": b"3",
+    "Flame": b"4",
+    "Memory": b"5",
+    "Processes": b"6",
+    "Lines": b"1",
+    "All code": b"a",
+    "Reduce": b"r",
+    "Step back": b"[",
+}
+
+
+def cpu_s_at_rest(pid: int) -> float:
+    before = -1.0
+    while (now := measure.process_cpu_s(pid)) != before:
+        before = now
+        time.sleep(QUIET_S)
+    return now
+
+
+def answer_times_ms(pytop: str, recording: str) -> list[float]:
+    with measure.on_terminal([pytop, "--open", recording], Path.cwd()) as (pid, keyboard):
+        clocks = [cpu_s_at_rest(pid)]
+        for name, key in KEYS.items():
+            os.write(keyboard, key)
+            time.sleep(QUIET_S)
+            clocks.append(cpu_s_at_rest(pid))
+            if clocks[-1] == clocks[-2]:
+                sys.exit(f"The screen did not answer the key for {name}")
+    return [1000 * (after - before) for before, after in zip(clocks, clocks[1:])]
+
+
+def main() -> None:
+    pytop, *recordings = sys.argv[1:]
+    rounds = [[answer_times_ms(pytop, path) for path in recordings] for _ in range(ROUNDS)]
+    columns = [
+        [Path(path).stem, *(measure.spread(times, 1) for times in zip(*runs))]
+        for path, runs in zip(recordings, zip(*rounds))
+    ]
+    measure.print_table("CPU time for a key, ms", list(zip(["key", *KEYS], *columns)))
+
+
+if __name__ == "__main__":
+    main()
