@@ -28,7 +28,7 @@ $(BUILD)/agent/%.o: %.c
 LOCK_FREE_SOURCES := sampler/shared/ring.c sampler/shared/address_table.c \
                      sampler/memory/countdown.c sampler/memory/sites.c
 
-$(BUILD)/unit-tests: $(patsubst %.c,$(BUILD)/front/%.o,$(LOCK_FREE_SOURCES))
+$(BUILD)/unit-tests: $(patsubst %.c,$(BUILD)/front/%.o,$(LOCK_FREE_SOURCES) sampler/cpu/idle.c)
 
 $(BUILD)/stress-lock-free: tests/stress/lock_free.c $(LOCK_FREE_SOURCES)
 	@mkdir -p $(@D)

@@ -51,5 +51,6 @@ bool drain_events(struct sampler *sampler)
             return false;
         apply(sampler, event);
     }
+    ring_rewind(ring);
     return true;
 }

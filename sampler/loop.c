@@ -14,6 +14,8 @@
 #include "sampler/stream/thread_report.h"
 
 #define REPORT_INTERVAL_NS (100 * NS_PER_MS)
+/* For reports with nothing but waiting in them. */
+#define RESTING_REPORT_INTERVAL_NS (200 * NS_PER_MS)
 /* A fatal signal loses the last interval, which must be a small part of a short life. */
 #define EARLY_REPORT_INTERVAL_NS (25 * NS_PER_MS)
 #define EARLY_NS (500 * NS_PER_MS)
@@ -73,10 +75,30 @@ static void housekeep(struct sampler *sampler, int64_t now_ns)
         task_report_send(sampler, now_ns);
 }
 
+/* Stands still while the program only waits. */
+static uint64_t activity(const struct sampler *sampler)
+{
+    return sampler->samples + agent.shared->ring.consumed;
+}
+
+struct last_report {
+    int64_t time_ns;
+    uint64_t activity;
+};
+
+static int64_t report_interval(const struct sampler *sampler, struct last_report last)
+{
+    return last.time_ns - sampler->start_ns < EARLY_NS ? EARLY_REPORT_INTERVAL_NS
+           : activity(sampler) == last.activity        ? RESTING_REPORT_INTERVAL_NS
+                                                       : REPORT_INTERVAL_NS;
+}
+
 static void sample(struct sampler *sampler)
 {
-    int64_t next_sweep = 0, next_report = 0, next_housekeeping = 0;
+    int64_t next_sweep = 0, next_housekeeping = 0;
+    struct last_report last = {0};
     for (unsigned ticket;;) {
+        int64_t next_report = last.time_ns + report_interval(sampler, last);
         unsigned requests =
             control_sleep(next_sweep < next_report ? next_sweep : next_report, &ticket);
         drain_events(sampler);
@@ -96,7 +118,8 @@ static void sample(struct sampler *sampler)
 
         now = clock_now();
         /* A report that is nearly due goes now, to save waking for it. */
-        if (now >= next_report - REPORT_INTERVAL_NS / 8 || sampler->totals.count > MAX_TOTALS / 2) {
+        if (now >= last.time_ns + report_interval(sampler, last) - REPORT_INTERVAL_NS / 8 ||
+            sampler->totals.count > MAX_TOTALS / 2) {
             if (link_told_to_stop(&sampler->link)) {
                 report_in_full(sampler, false);
                 lifecycle_deactivate();
@@ -104,8 +127,7 @@ static void sample(struct sampler *sampler)
             }
             connect_if_due(sampler, now);
             report(sampler, now);
-            bool early = now - sampler->start_ns < EARLY_NS;
-            next_report = now + (early ? EARLY_REPORT_INTERVAL_NS : REPORT_INTERVAL_NS);
+            last = (struct last_report){now, activity(sampler)};
         } else if (sampler->link.output_size > PUSH_SIZE) {
             link_push(&sampler->link);
         }
@@ -133,8 +155,10 @@ static void begin(struct sampler *sampler)
     peer_reader_open(&sampler->peer);
     pid_t first = agent.shared->threads.all[0].tid;
     descriptor_keep(&sampler->watches.first_syscall, task_file_open(first, "syscall"));
-    if (sampler->has_own_descriptors)
-        descriptor_keep(&sampler->watches.first_schedstat, task_file_open(first, "schedstat"));
+    if (!sampler->has_own_descriptors)
+        return;
+    descriptor_keep(&sampler->watches.first_schedstat, task_file_open(first, "schedstat"));
+    descriptor_keep(&sampler->watches.statm, task_file_open(agent.shared->control.tid, "statm"));
 }
 
 void *loop_run(void *unused)
@@ -150,6 +174,7 @@ void *loop_run(void *unused)
     descriptor_close(&sampler->peer.memory);
     descriptor_close(&sampler->watches.first_syscall);
     descriptor_close(&sampler->watches.first_schedstat);
+    descriptor_close(&sampler->watches.statm);
     agent.shared->overhead_ns += clock_read(CLOCK_THREAD_CPUTIME_ID);
     control->serving = false;
     control_served(control->tickets);

@@ -118,6 +118,9 @@ struct terminal *terminal_open(bool mouse, struct error *error)
     for (size_t i = 0; i < COUNT_OF(undo); i++)
         if (undo[i])
             restore_add(undo[i]);
+    /* Until it has been ended once, ncurses makes a write of each move of the cursor. */
+    endwin();
+    refresh();
     set_modes(mouse);
 
     struct terminal *terminal = alloc_zeroed(1, sizeof *terminal);

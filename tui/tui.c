@@ -14,6 +14,8 @@
 /* A huge profile is refreshed less often, to keep the screen near 1% of a core. */
 #define DELAY_PER_COST 100
 #define SLOWEST_DELAY_NS (3 * NS_PER_S)
+/* Half the time between two pieces of news. */
+#define MOST_SLACK_NS (125 * NS_PER_MS)
 /* With a longer delay, leaving a refresh out would make the clock miss seconds. */
 #define SKIPPED_UP_TO_S 0.5
 /* What the bars around the Output view take of the terminal's height. */
@@ -43,7 +45,7 @@ static int64_t delay_ns(const struct screen *screen, const struct pace *pace)
     int64_t delay = (int64_t)(screen->options->delay_s * (double)NS_PER_S);
     if (screen->prompt.kind == PROMPT_PROGRAM)
         return TYPING_DELAY_NS;
-    if (session_state(screen->session) != screen->state)
+    if (!screen->session || session_state(screen->session) != screen->state)
         return 0;
     if (screen->state == SESSION_RUNNING &&
         screen->run.now_ns - screen->run.start_ns < EAGER_FOR_NS)
@@ -127,17 +129,19 @@ static void loop(struct screen *screen)
         fit_program(screen, &program_size);
         if (changed)
             screen_draw(screen);
+        /* A refresh saves a wake-up by going with the news, if that comes at about its time. */
+        int64_t slack_ns = MIN(delay_ns(screen, &pace) / 4, MOST_SLACK_NS);
+        int64_t left_ns = time_to_refresh(screen, &pace);
         enum wakeup wakeup = terminal_wait(screen->terminal, session ? session_fd(session) : -1,
-                                           time_to_refresh(screen, &pace));
+                                           left_ns > 0 ? left_ns + slack_ns : left_ns);
         bool news = wakeup == WAKEUP_OTHER_READY;
         if (news)
             pace.stale |= session_pump(session);
         if (wakeup == WAKEUP_HANGUP || (session && session_should_leave(session)))
             screen_leave(screen, TUI_CLOSED);
         changed = !news && take_input(screen);
-        /* A refresh that is nearly due saves a wake-up by going with the news. */
-        int64_t left_ns = time_to_refresh(screen, &pace);
-        if (left_ns >= 0 && left_ns <= (news ? delay_ns(screen, &pace) / 8 : 0))
+        left_ns = time_to_refresh(screen, &pace);
+        if (left_ns >= 0 && left_ns <= (news ? slack_ns : 0))
             changed &= !refresh(screen, &pace);
     }
 }

@@ -11,7 +11,7 @@
 static bool calls_native(struct sampler *sampler, struct cpu_sample sample)
 {
     struct py_call_site *site = codes_call_site(&sampler->codes, sample.frames[0]);
-    return py_call_is_native(peer_reader_begin(&sampler->peer), site, sample.values,
+    return py_call_is_native(page_reader_begin_sparse(&sampler->peer.cache), site, sample.values,
                              sample.event->values);
 }
 
@@ -107,7 +107,7 @@ void charge_cpu(struct sampler *sampler, struct cpu_sample sample)
         watch->cpu_debt_ns += event->clock_ns - watch->charged_clock_ns;
         watch->charged_clock_ns = event->clock_ns;
     }
-    watch->next_check_ns = 0;
+    sampler->watches.due_ns[event->thread] = 0;
 
     uint64_t modules = modules_in_use(sampler, sample);
     bool native = is_native(sampler, sample);

@@ -17,11 +17,6 @@
 #define COSTLY_FRAMES 1000
 #define MAX_UNPLACED_SHARE (INT64_C(8) * SYSTEM_SHARE_ALL)
 
-static int64_t within(int64_t value, int64_t low, int64_t high)
-{
-    return number_min(number_max(value, low), high);
-}
-
 /* When the ticks since the last sample differ, it is the last that belongs to this line. Where page
  * faults cannot be seen, the kernel's ticks that system calls do not explain go to the samples
  * that may be one. */
@@ -31,9 +26,9 @@ static int64_t share_of_last_tick(struct thread *thread, enum whereabouts where,
     int64_t share = where == IN_USER_CODE ? 0
                     : where == IN_KERNEL  ? SYSTEM_SHARE_ALL
                     : where == UNCLEAR    ? average
-                                          : within(unplaced, 0, SYSTEM_SHARE_ALL);
+                                          : number_within(unplaced, 0, SYSTEM_SHARE_ALL);
     thread->unplaced_system_share =
-        (int32_t)within(unplaced - share, -MAX_UNPLACED_SHARE, MAX_UNPLACED_SHARE);
+        (int32_t)number_within(unplaced - share, -MAX_UNPLACED_SHARE, MAX_UNPLACED_SHARE);
     return share;
 }
 

@@ -5,22 +5,19 @@
 #include "sampler/cpu/adoption.h"
 #include "sampler/cpu/charge.h"
 #include "sampler/cpu/handler.h"
+#include "sampler/cpu/idle.h"
 #include "sampler/cpu/sighting.h"
 #include "sampler/cpu/task_files.h"
 #include "sampler/sampler.h"
 
 /* Rough costs, by which sweeps are spaced to take a hundredth of a core at most. */
-#define CLOCK_COST_NS 600
+#define CLOCK_COST_NS 1500
 #define FILE_COST_NS 6000
 #define FRAME_COST_NS 200
 #define COST_LIMIT 100
 #define MAX_INTERVAL_NS NS_PER_S
 
-/* An idle thread is checked less often, but never so seldom as to matter beside its wait. */
-#define IDLE_SHARE 32
-#define FEW_THREADS 64
-#define MAX_PAUSE_FEW_NS (40 * NS_PER_MS)
-#define MAX_PAUSE_MANY_NS (200 * NS_PER_MS)
+#define MAX_SLEEP_NS (200 * NS_PER_MS)
 
 #define MIN_RUN_DELAY_NS (500 * NS_PER_US)
 /* Sweeps' worth of time off the CPU with no wait in sight: stolen by the host, or throttled. */
@@ -37,13 +34,14 @@ struct check {
     /* Since the last check, and the part of that off the CPU. */
     int64_t wall_ns, off_ns;
     int64_t cost_ns;
+    /* A CPU sample has cut its pause short. */
+    bool was_seen_running;
 };
 
 static void charge_wait(struct check *check, int64_t nominal_ns)
 {
     struct watch *watch = check->watch;
-    enum metric metric = METRIC_WAIT_IO + (watch->state - THREAD_WAIT_IO);
-    totals_at(check->sampler, watch->wait_stack, watch->id)[metric] +=
+    totals_at(check->sampler, watch->wait_stack, watch->id)[watch_wait_metric(watch)] +=
         debt_pay(&watch->wait_debt_ns, nominal_ns);
 }
 
@@ -65,10 +63,13 @@ static void still_waiting(struct check *check)
         charge_wait(check, check->wall_ns);
         loop_block_extend(watch, check->now_ns);
     }
-    bool few = check->sampler->watches.alive <= FEW_THREADS;
-    watch->next_check_ns =
-        check->now_ns + number_min((check->now_ns - watch->quiet_since_ns) / IDLE_SHARE,
-                                   few ? MAX_PAUSE_FEW_NS : MAX_PAUSE_MANY_NS);
+    struct watches *watches = &check->sampler->watches;
+    struct idle_check next =
+        idle_next_check(check->now_ns, watch->quiet_since_ns, check->index, watches->alive);
+    watches->due_ns[check->index] = next.due_ns;
+    /* The turns have a budget of their own, and must not slow the sampling of busy threads. */
+    if (next.in_turn)
+        check->cost_ns = 0;
 }
 
 /* Splits the time off the CPU into waiting and being runnable; returns the second. */
@@ -218,22 +219,39 @@ static struct task_wait look_at(struct check *check)
     return wait;
 }
 
+/* Charges the old wait for its part of a pause in the checks. Returns the new wait's part. */
+static int64_t share_pause(struct check *check, enum metric old_metric, int64_t nominal_ns)
+{
+    struct watch *watch = check->watch;
+    if (!watch->wait_stack || check->wall_ns <= nominal_ns)
+        return 0;
+    int64_t *old = &totals_at(check->sampler, watch->wait_stack, watch->id)[old_metric];
+    if (check->was_seen_running || !is_waiting(watch)) {
+        /* It has only just woken. */
+        int64_t most = (check->wall_ns + check->off_ns - nominal_ns) / 2;
+        *old += debt_pay(&watch->wait_debt_ns, number_max(number_min(check->off_ns, most), 0));
+        return 0;
+    }
+    /* It went from one wait to the next at a moment that nobody saw. */
+    int64_t half = number_max(check->off_ns - nominal_ns, 0) / 2;
+    *old += half;
+    watch->wait_debt_ns -= half;
+    return half;
+}
+
 /* Each sweep is a sample that stands for the time since the one before. */
 static void has_moved(struct check *check)
 {
     struct watch *watch = check->watch;
     struct watches *watches = &check->sampler->watches;
     int64_t nominal = check->now_ns - watches->swept_ns;
-    /* After a pause, most of the time off the CPU is known to belong to the old wait. */
-    if (watch->wait_stack && check->wall_ns > nominal) {
-        int64_t old = number_min(check->off_ns, (check->wall_ns + check->off_ns - nominal) / 2);
-        charge_wait(check, old > 0 ? old : 0);
-    }
+    enum metric old_metric = watch_wait_metric(watch);
+    struct task_wait wait = look_at(check);
+    int64_t waited_ns = nominal + share_pause(check, old_metric, nominal);
     uint32_t woke_from = watch->wait_stack;
     watch->wait_stack = 0;
     watch->quiet_since_ns = check->now_ns;
 
-    struct task_wait wait = look_at(check);
     bool needs_frames = is_waiting(watch) || !check->thread->armed || !watch->is_pythons;
     uintptr_t state =
         needs_frames ? sighting_thread_state(check->sampler, check->index, check->now_ns) : 0;
@@ -242,7 +260,7 @@ static void has_moved(struct check *check)
     int64_t runnable = counts_waits ? owe_off_cpu(check) : 0;
     place_runnable(check, woke_from);
     if (is_waiting(watch) && counts_waits)
-        see_wait(check, wait, state, nominal);
+        see_wait(check, wait, state, waited_ns);
     else if (!is_waiting(watch) && !check->thread->armed)
         sample_without_signal(check, state, nominal - number_min(runnable, nominal));
     give_up_on_unseen_waits(check);
@@ -252,7 +270,7 @@ static void has_moved(struct check *check)
 static int64_t check_thread(struct sampler *sampler, int index, int64_t now_ns)
 {
     struct thread *thread = &agent.shared->threads.all[index];
-    struct watch *watch = &sampler->watches.all[index];
+    struct watch *watch = watch_of(sampler, index);
     struct check check = {sampler, index, thread, watch, .cost_ns = CLOCK_COST_NS};
     check.clock_ns = clock_read(thread_clock(thread->tid, THREAD_CLOCK_PRECISE));
     check.now_ns = now_ns > watch->checked_ns ? now_ns : watch->checked_ns;
@@ -266,7 +284,8 @@ static int64_t check_thread(struct sampler *sampler, int index, int64_t now_ns)
     check.off_ns = check.wall_ns - used;
     watch->checked_ns = check.now_ns;
     watch->checked_clock_ns = check.clock_ns;
-    watch->next_check_ns = 0;
+    check.was_seen_running = !sampler->watches.due_ns[index];
+    sampler->watches.due_ns[index] = 0;
     if (used == 0 && is_waiting(watch))
         still_waiting(&check);
     else
@@ -278,7 +297,7 @@ int64_t sweep_threads(struct sampler *sampler, int64_t now_ns, bool everyone)
 {
     const struct threads *threads = &agent.shared->threads;
     struct watches *watches = &sampler->watches;
-    int64_t cost = 0, earliest = now_ns + MAX_PAUSE_MANY_NS;
+    int64_t cost = 0, earliest = now_ns + MAX_SLEEP_NS;
     int alive = 0;
     if (!watches->swept_ns)
         watches->swept_ns = now_ns;
@@ -289,10 +308,9 @@ int64_t sweep_threads(struct sampler *sampler, int64_t now_ns, bool everyone)
         if (phase != PHASE_LIVE)
             continue;
         alive++;
-        struct watch *watch = watch_of(sampler, index);
-        if (everyone || watch->next_check_ns <= now_ns)
+        if (everyone || watches->due_ns[index] <= now_ns)
             cost += check_thread(sampler, index, clock_now());
-        earliest = number_min(earliest, watch->next_check_ns);
+        earliest = number_min(earliest, watches->due_ns[index]);
     }
     watches->alive = alive;
     watches->swept_ns = now_ns;

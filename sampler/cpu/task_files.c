@@ -69,9 +69,9 @@ int64_t task_run_delay(pid_t tid, int opened)
     return second_number(tid, "schedstat", opened);
 }
 
-int64_t task_resident_bytes(void)
+int64_t task_resident_bytes(int opened)
 {
-    int64_t pages = second_number(agent.shared->control.tid, "statm", -1);
+    int64_t pages = second_number(agent.shared->control.tid, "statm", opened);
     return pages < 0 ? 0 : pages * getpagesize();
 }
 

@@ -20,7 +20,8 @@ struct task_wait task_wait_of(pid_t tid, int opened);
 /* Nanoseconds spent runnable, or -1. `opened` is the thread's schedstat file, or -1. */
 int64_t task_run_delay(pid_t tid, int opened);
 
-int64_t task_resident_bytes(void);
+/* `opened` is the sampler's statm file, or -1. */
+int64_t task_resident_bytes(int opened);
 
 /* The sampler included. */
 int task_count(void);

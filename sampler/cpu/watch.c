@@ -87,6 +87,18 @@ static void bequeath(struct sampler *sampler, struct watch *watch, int64_t clock
     watch->cpu_debt_ns = 0;
 }
 
+/* A thread that ends during a pause in its checks has most likely waited on where it was, and there
+ * may be no later thread to take that time over. Returns the part of `off_cpu_ns` charged. */
+static int64_t finish_long_wait(struct sampler *sampler, int index, int64_t off_cpu_ns)
+{
+    const struct watch *watch = &sampler->watches.all[index];
+    int64_t waited_ns = off_cpu_ns - agent.settings.period_ns;
+    if (!watch->wait_stack || watch->quiet_since_ns == watch->checked_ns || waited_ns <= 0)
+        return 0;
+    totals_at(sampler, watch->wait_stack, watch->id)[watch_wait_metric(watch)] += waited_ns;
+    return waited_ns;
+}
+
 void watch_retire(struct sampler *sampler, int index)
 {
     struct watches *watches = &sampler->watches;
@@ -100,12 +112,14 @@ void watch_retire(struct sampler *sampler, int index)
     if (watch->is_pythons && thread->end_clock_ns) {
         int64_t off_cpu =
             (thread->end_ns - watch->checked_ns) - (thread->end_clock_ns - watch->checked_clock_ns);
+        off_cpu -= finish_long_wait(sampler, index, off_cpu);
         estate->wait_debt_ns += watch->wait_debt_ns + off_cpu;
     }
     watch_set_host(watches, watch, 0, 0);
     loop_block_end(sampler, watch);
     thread_report_end(sampler, index);
     *watch = (struct watch){0};
+    watches->due_ns[index] = 0;
     agent.shared->threads.phases[index] = PHASE_FREE;
 }
 

@@ -25,7 +25,7 @@ struct watch {
     bool is_pythons;
     enum thread_state state, announced_state;
 
-    int64_t checked_ns, next_check_ns, quiet_since_ns;
+    int64_t checked_ns, quiet_since_ns;
     /* The thread's CPU clock at the last check, and as far as it has been charged. */
     int64_t checked_clock_ns, charged_clock_ns, ticks_ns, user_ticks_ns;
     int64_t cpu_debt_ns, wait_debt_ns, runnable_debt_ns;
@@ -57,6 +57,8 @@ struct estate {
 
 struct watches {
     struct watch all[MAX_THREADS];
+    /* When to check each; apart, so that a sweep passes over idle threads at little cost. */
+    int64_t due_ns[MAX_THREADS];
     /* Of threads that the interpreter did not start, and did. */
     struct estate estates[2];
     uint32_t last_id;
@@ -73,9 +75,16 @@ struct watches {
     struct descriptor first_syscall;
     /* Read at most sweeps on a busy machine, where opening it would cost the most. */
     struct descriptor first_schedstat;
+    /* Read for every report. */
+    struct descriptor statm;
 };
 
 struct sampler;
+
+static inline enum metric watch_wait_metric(const struct watch *watch)
+{
+    return METRIC_WAIT_IO + (watch->state - THREAD_WAIT_IO);
+}
 
 /* Starts the account if the thread is new. */
 struct watch *watch_of(struct sampler *sampler, int index);

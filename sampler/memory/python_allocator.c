@@ -36,17 +36,26 @@ static uint64_t weigh(size_t size)
 /* Over pymalloc, frees need no wrapper, which would cost more than all the rest. A sampled request
  * is raised past pymalloc's limit instead, so that libc serves it and the free hook sees it go. */
 static SLOW_PATH void *small_request(enum domain domain, enum call call, void *context, void *old,
-                                     size_t size, bool due)
+                                     size_t size)
 {
-    uint64_t weight = due ? weigh(size) : 0, heap_left = local.heap.left;
+    uint64_t weight = weigh(size), heap_left = local.heap.left;
     local.raised_weight = weight;
-    /* Already counted here, even if it is an old block of libc's that is being resized. */
     local.heap.left = weight ? 0 : COUNTDOWN_NEVER;
     local.in_python_allocator++;
     void *block = forward(domain, call, context, old, weight ? PYMALLOC_LIMIT + 1 : size);
     local.in_python_allocator--;
     local.heap.left = heap_left;
     local.raised_weight = 0;
+    return block;
+}
+
+/* The old block may be one of libc's, whose hook must not count the request again. */
+static SLOW_PATH void *small_resize(enum domain domain, void *context, void *old, size_t size)
+{
+    uint64_t heap_left = local.heap.left;
+    local.heap.left = COUNTDOWN_NEVER;
+    void *block = forward(domain, CALL_REALLOC, context, old, size);
+    local.heap.left = heap_left;
     return block;
 }
 
@@ -64,9 +73,10 @@ static inline void *over_libc(enum domain domain, enum call call, void *context,
 {
     if (!LIKELY(size <= agent.python_allocator.small_limit))
         return large_request(domain, call, context, old, size);
-    bool due = !countdown_allows(&local.objects, size);
-    return LIKELY(!due && !old) ? forward(domain, call, context, old, size)
-                                : small_request(domain, call, context, old, size, due);
+    if (!LIKELY(countdown_allows(&local.objects, size)))
+        return small_request(domain, call, context, old, size);
+    return old ? small_resize(domain, context, old, size)
+               : forward(domain, call, context, old, size);
 }
 
 static SLOW_PATH void *sampled_request(enum domain domain, enum call call, void *context, void *old,

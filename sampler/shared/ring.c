@@ -1,6 +1,10 @@
 #include "sampler/shared/ring.h"
 
+#include <stdbool.h>
 #include <string.h>
+
+/* In the middle of a rewind, writers have only this much room. */
+#define REWIND_FROM ((size_t)128 << 10)
 
 enum slot_state {
     SLOT_RESERVED,
@@ -25,15 +29,19 @@ void *ring_reserve(struct ring *ring, size_t size)
         return NULL;
     size = (sizeof(struct header) + size + 7) & ~(size_t)7;
     uint64_t start, padding;
-    do {
+    for (;;) {
         /* In this order, so that `consumed` is never ahead of `start`. */
         uint64_t consumed = atomic_load_explicit(&ring->consumed, memory_order_acquire);
         start = atomic_load_explicit(&ring->reserved, memory_order_relaxed);
         size_t before_end = RING_SIZE - start % RING_SIZE;
         padding = size > before_end ? before_end : 0;
-        if (start + padding + size - consumed > RING_SIZE)
+        bool fits = start + padding + size - consumed <= RING_SIZE;
+        if (fits && atomic_compare_exchange_weak(&ring->reserved, &start, start + padding + size))
+            break;
+        /* A rewind since `consumed` was read makes an empty ring look full. */
+        if (!fits && ring->consumed == consumed)
             return NULL;
-    } while (!atomic_compare_exchange_weak(&ring->reserved, &start, start + padding + size));
+    }
 
     if (padding) {
         header_at(ring, start)->size = (uint32_t)padding;
@@ -75,4 +83,12 @@ void ring_consume(struct ring *ring)
     /* Any word may be a later record's header, which must read as reserved. */
     memset(header, 0, size);
     atomic_store_explicit(&ring->consumed, position + size, memory_order_release);
+}
+
+void ring_rewind(struct ring *ring)
+{
+    uint64_t position = ring->consumed, next_lap = position - position % RING_SIZE + RING_SIZE;
+    if (position % RING_SIZE >= REWIND_FROM &&
+        atomic_compare_exchange_strong(&ring->reserved, &position, next_lap))
+        atomic_store_explicit(&ring->consumed, next_lap, memory_order_release);
 }

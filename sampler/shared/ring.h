@@ -25,3 +25,7 @@ size_t ring_used(const struct ring *ring);
 /* The oldest record, or NULL if there is none or it is not committed yet. */
 void *ring_peek(struct ring *ring);
 void ring_consume(struct ring *ring);
+
+/* For the reader. Takes an empty ring back to its start, so that a few warm pages do all the work.
+ */
+void ring_rewind(struct ring *ring);

@@ -12,6 +12,7 @@
 #include "sampler/shared/ring.h"
 
 #define CODE_BITS 16
+#define RECENT_CODE_BITS 11
 #define BLOCK_BITS 17
 
 struct shared {
@@ -30,6 +31,8 @@ struct shared {
     _Atomic uintptr_t codes[1 << CODE_BITS];
     atomic_bool is_coroutine[1 << CODE_BITS];
     atomic_uint codes_freed;
+    /* See code_registry.c. */
+    _Atomic uint64_t recent_codes[1 << RECENT_CODE_BITS];
 
     _Atomic uintptr_t blocks[1 << BLOCK_BITS];
     atomic_bool blocks_abandoned, has_mappings;

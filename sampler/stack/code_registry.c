@@ -7,10 +7,29 @@
 #define MAX_TABLE_SIZE ((size_t)256 << 10)
 #define MAX_UTF8_SIZE 4
 
+/* The table spreads a stack's code over as many pages as it has frames, each of them cold. So code
+ * that was found lately is also kept in a few pages, a word each: its address, with the lowest bit
+ * set for a coroutine, and its slot. */
+static _Atomic uint64_t *recent_word(uintptr_t address)
+{
+    return &agent.shared->recent_codes[address_hash(address) >> (64 - RECENT_CODE_BITS)];
+}
+
+static void keep_as_recent(uintptr_t address, struct known_code code)
+{
+    if (address >> (64 - CODE_BITS))
+        return;
+    *recent_word(address) = (uint64_t)(address | code.is_coroutine) << CODE_BITS | code.slot;
+    /* It may have been forgotten meanwhile. */
+    if (agent.shared->codes[code.slot] != address)
+        *recent_word(address) = 0;
+}
+
 static void forget(uintptr_t address)
 {
     /* Two threads that met it at the same time will each have given it a slot. */
     for (int32_t slot; (slot = address_take(shared_codes(), address)) != NO_SLOT;) {
+        *recent_word(address) = 0;
         shared_push_slot(EVENT_CODE_GONE, slot);
         address_set(shared_codes(), slot, ADDRESS_FREE);
     }
@@ -91,8 +110,21 @@ static SLOW_PATH int32_t add(struct py_reader *reader, uintptr_t address)
     return sent ? slot : NO_SLOT;
 }
 
-int32_t code_registry_slot(struct py_reader *reader, uintptr_t address)
+static SLOW_PATH struct known_code look_up(struct py_reader *reader, uintptr_t address)
 {
-    int32_t slot = address_find(shared_codes(), address);
-    return slot != NO_SLOT ? slot : add(reader, address);
+    int32_t found = address_find(shared_codes(), address);
+    struct known_code code = {.slot = found != NO_SLOT ? found : add(reader, address)};
+    code.is_coroutine = code.slot != NO_SLOT && agent.shared->is_coroutine[code.slot];
+    if (found != NO_SLOT)
+        keep_as_recent(address, code);
+    return code;
+}
+
+struct known_code code_registry_find(struct py_reader *reader, uintptr_t address)
+{
+    uint64_t word = atomic_load_explicit(recent_word(address), memory_order_acquire);
+    uintptr_t marked = word >> CODE_BITS;
+    if (LIKELY(word && (marked & ~(uintptr_t)1) == address))
+        return (struct known_code){(int32_t)(word % (1 << CODE_BITS)), marked & 1};
+    return look_up(reader, address);
 }

@@ -11,5 +11,10 @@
 /* Wraps the code type's destructor. Call once, before Python runs. */
 void code_registry_watch_frees(void);
 
-/* The slot, or NO_SLOT if no code object is there or there is no room. */
-int32_t code_registry_slot(struct py_reader *reader, uintptr_t address);
+struct known_code {
+    /* NO_SLOT if no code object is there or there is no room. */
+    int32_t slot;
+    bool is_coroutine;
+};
+
+struct known_code code_registry_find(struct py_reader *reader, uintptr_t address);

@@ -10,13 +10,14 @@
 static bool fetch(struct page_reader *cache, uintptr_t page, uint8_t *copy)
 {
     if (!agent.avoid_vm_read) {
-        bool done = memory_read_by_kernel(agent.shared->control.tid, page, copy, READER_PAGE);
+        bool done = memory_read_by_kernel(agent.shared->control.tid, page, copy, cache->page_size);
         if (done || errno == EFAULT)
             return done;
         agent.avoid_vm_read = true;
     }
     int file = descriptor_number(&((struct peer_reader *)cache)->memory);
-    return file >= 0 && pread(file, copy, READER_PAGE, (off_t)page) == READER_PAGE;
+    return file >= 0 &&
+           pread(file, copy, cache->page_size, (off_t)page) == (ssize_t)cache->page_size;
 }
 
 void peer_reader_open(struct peer_reader *peer)

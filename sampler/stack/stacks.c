@@ -71,28 +71,39 @@ void stacks_prepare(struct sampler *sampler)
     stacks_marked(sampler, 0, MARKER_NATIVE_THREADS);
 }
 
+/* False when there is no room. */
+static bool take_step(struct sampler *sampler, struct stack_step *step, struct raw_frame raw)
+{
+    struct code *code = raw.code == CODE_OMITTED ? NULL : sampler->codes.by_slot[raw.code];
+    step->frame = raw;
+    /* Making a generator or a closure's cells is the caller's doing. */
+    if (code && step->stack.id && raw.instruction < code->body_start)
+        return true;
+    uint32_t frame = code ? codes_frame(code, &sampler->names, raw.instruction) : 0;
+    sampler->stacks.overflowed |= !frame && raw.code != CODE_OMITTED;
+    step->stack.id = extend(sampler, step->stack.id,
+                            frame ? frame : names_marker(&sampler->names, MARKER_OMITTED));
+    step->stack.in_callback |= step->enters_loop && code && !code->in_asyncio;
+    step->enters_loop = code && code->enters_loop;
+    return step->stack.id;
+}
+
 static struct resolved_stack build(struct sampler *sampler, const struct raw_frame *frames,
                                    uint32_t depth)
 {
-    struct resolved_stack result = {0};
-    const struct code *caller = NULL;
-    for (uint32_t i = depth; i-- > 0;) {
-        struct code *code =
-            frames[i].code == CODE_OMITTED ? NULL : sampler->codes.by_slot[frames[i].code];
-        /* Making a generator or a closure's cells is the caller's doing. */
-        if (code && result.id && frames[i].instruction < code->body_start)
-            continue;
-        uint32_t frame = code ? codes_frame(code, &sampler->names, frames[i].instruction) : 0;
-        sampler->stacks.overflowed |= !frame && frames[i].code != CODE_OMITTED;
-        result.id = extend(sampler, result.id,
-                           frame ? frame : names_marker(&sampler->names, MARKER_OMITTED));
-        /* Part of a stack would charge a caller's line for its callee's. */
-        if (!result.id)
-            return (struct resolved_stack){OMITTED_STACK, false};
-        result.in_callback |= caller && caller->enters_loop && code && !code->in_asyncio;
-        caller = code;
-    }
-    return result;
+    struct stacks *stacks = &sampler->stacks;
+    uint32_t known = stacks->steps_generation == sampler->codes.generation ? stacks->step_count : 0;
+    uint32_t done = 0;
+    while (done < known && done < depth &&
+           memcmp(&stacks->steps[done].frame, &frames[depth - 1 - done], sizeof *frames) == 0)
+        done++;
+    struct stack_step step = done ? stacks->steps[done - 1] : (struct stack_step){0};
+    while (done < depth && take_step(sampler, &step, frames[depth - 1 - done]))
+        stacks->steps[done++] = step;
+    stacks->step_count = done;
+    stacks->steps_generation = sampler->codes.generation;
+    /* Part of a stack would charge a caller's line for its callee's. */
+    return done == depth ? step.stack : (struct resolved_stack){OMITTED_STACK, false};
 }
 
 struct resolved_stack stacks_resolve(struct sampler *sampler, const struct raw_frame *frames,
@@ -150,7 +161,7 @@ void stacks_collect(struct sampler *sampler, int64_t now_ns)
     memset(stacks->needed, 0, sizeof stacks->needed);
     keep_all_in_use(sampler);
     memset(stacks->recent, 0, sizeof stacks->recent);
-    stacks->used = stacks->unused = 0;
+    stacks->used = stacks->unused = stacks->step_count = 0;
     for (uint32_t id = stacks->last; id > 0; id--) {
         if (stacks->needed[id]) {
             stacks->used++;

@@ -4,7 +4,7 @@
  * their ids used again, so a long run never loses detail. */
 #pragma once
 
-#include "sampler/shared/events.h"
+#include "sampler/stack/trace.h"
 
 #define STACK_BITS 17
 #define MAX_STACKS (1 << STACK_BITS)
@@ -22,6 +22,13 @@ struct resolved_stack {
     bool in_callback;
 };
 
+/* How the last stack stood after each of its frames, from the outermost. */
+struct stack_step {
+    struct raw_frame frame;
+    struct resolved_stack stack;
+    bool enters_loop;
+};
+
 struct stacks {
     /* The highest id given out, how many are in use, and the first of those that are not. */
     uint32_t last, used, unused;
@@ -35,6 +42,10 @@ struct stacks {
         uint64_t hash;
         struct resolved_stack stack;
     } recent[RECENT_STACKS];
+    /* A new stack mostly starts like the one before. These hold while the codes' generation does.
+     */
+    struct stack_step steps[TRACE_MAX_DEPTH];
+    uint32_t step_count, steps_generation;
 };
 
 struct sampler;

@@ -46,16 +46,16 @@ bool trace_walk(struct trace *trace, struct py_reader *reader, uintptr_t address
             continue;
         }
         last = frame;
-        int32_t slot = code_registry_slot(reader, frame.code);
-        if (slot == NO_SLOT)
+        struct known_code code = code_registry_find(reader, frame.code);
+        if (code.slot == NO_SLOT)
             break;
         if (!trace->depth) {
             trace->leaf = address;
             trace->leaf_code = frame.code;
         }
-        if (atomic_load_explicit(&agent.shared->is_coroutine[slot], memory_order_relaxed))
+        if (code.is_coroutine)
             trace->coroutine = address;
-        append(trace, (struct raw_frame){slot, frame.instruction});
+        append(trace, (struct raw_frame){code.slot, frame.instruction});
     }
     if (!address)
         return true;

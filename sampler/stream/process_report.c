@@ -101,7 +101,7 @@ void process_report_status(struct sampler *sampler, int64_t now_ns)
                          (lowered ? STATUS_RATE_LOWERED : 0) | injection_status(),
                 .rate_hz =
                     watches->stretched ? NS_PER_S / watches->interval_ns : agent.settings.rate_hz,
-                .rss_bytes = task_resident_bytes(),
+                .rss_bytes = task_resident_bytes(descriptor_number(&watches->statm)),
                 .threads = watches->alive,
                 .overhead_ns = agent.shared->overhead_ns + clock_read(CLOCK_THREAD_CPUTIME_ID),
                 .samples = sampler->samples,

@@ -18,7 +18,7 @@ static bool count_task(void *context, uintptr_t coroutine)
     struct py_reader *reader = &sampler->peer.cache.reader;
     struct raw_frame frames[MAX_AWAIT_DEPTH], *first = frames + MAX_AWAIT_DEPTH;
     for (struct py_frame frame; first > frames && py_await_step(reader, &coroutine, &frame);) {
-        int32_t slot = code_registry_slot(reader, frame.code);
+        int32_t slot = code_registry_find(reader, frame.code).slot;
         if (slot == NO_SLOT)
             return true;
         *--first = (struct raw_frame){slot, frame.instruction};

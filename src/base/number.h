@@ -27,6 +27,11 @@ static inline int64_t number_max(int64_t a, int64_t b)
     return a > b ? a : b;
 }
 
+static inline int64_t number_within(int64_t value, int64_t low, int64_t high)
+{
+    return number_min(number_max(value, low), high);
+}
+
 /* Rounds, and stops well short of the largest magnitude. */
 static inline int64_t number_from_double(double value)
 {

@@ -10,18 +10,22 @@
 #include "base/clock.h"
 
 #define READ_SIZE ((size_t)64 << 10)
-#define TICK_NS (250 * NS_PER_MS)
 
 void channel_watch(int poller, int fd)
 {
     epoll_ctl(poller, EPOLL_CTL_ADD, fd, &(struct epoll_event){EPOLLIN, {.fd = fd}});
 }
 
+void channel_defer_ticks(int timer, int64_t delay_ns)
+{
+    struct itimerspec setting = {clock_timespec(CHANNEL_TICK_NS), clock_timespec(delay_ns)};
+    timerfd_settime(timer, 0, &setting, NULL);
+}
+
 int channel_watch_ticks(int poller)
 {
     int timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
-    struct timespec period = clock_timespec(TICK_NS);
-    timerfd_settime(timer, 0, &(struct itimerspec){period, period}, NULL);
+    channel_defer_ticks(timer, CHANNEL_TICK_NS);
     channel_watch(poller, timer);
     return timer;
 }

@@ -2,7 +2,10 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "base/clock.h"
 #include "wire/codec.h"
+
+#define CHANNEL_TICK_NS (250 * NS_PER_MS)
 
 struct channel {
     int fd;
@@ -42,3 +45,5 @@ void channel_watch(int poller, int fd);
 /* Adds a timer that fires a few times a second to an epoll set, and returns it. */
 int channel_watch_ticks(int poller);
 bool channel_take_tick(int timer);
+/* Drops any tick that is waiting, and has the next come after this long. */
+void channel_defer_ticks(int timer, int64_t delay_ns);

@@ -14,6 +14,7 @@
 
 #define GREETING_PATIENCE_NS (10 * NS_PER_S)
 #define SYNC_PATIENCE_NS (3 * NS_PER_S)
+#define TICK_SLACK_NS (50 * NS_PER_MS)
 #define SHELL_SAFE "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+.,/:@"
 
 static const int taken_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2};
@@ -21,6 +22,7 @@ static const int taken_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, S
 struct session {
     struct session_setup setup;
     int poller, timer, signals;
+    int64_t ticked_ns;
     ARRAY(struct upstream) upstreams;
     char *attach_command;
     struct error problem;
@@ -48,6 +50,7 @@ struct session *session_new(const struct session_setup *setup)
     *session = (struct session){
         .setup = *setup,
         .poller = epoll_create1(EPOLL_CLOEXEC),
+        .ticked_ns = clock_now(),
         .signals = process_take_signals(&signals),
         .keeper = {.fd = -1, .poller = -1, .ended = true},
         .deadline_ns = setup->duration_ns ? clock_now() + setup->duration_ns : 0,
@@ -232,6 +235,17 @@ static unsigned outward_state(const struct session *session)
            session_should_leave(session) << 1 | (session_problem(session) != NULL);
 }
 
+/* A collector speaks at the same pace, so going with its news saves waking for the timer. */
+static void tick_if_due(struct session *session)
+{
+    int64_t now_ns = clock_now();
+    if (now_ns - session->ticked_ns < CHANNEL_TICK_NS - TICK_SLACK_NS)
+        return;
+    session->ticked_ns = now_ns;
+    channel_defer_ticks(session->timer, CHANNEL_TICK_NS + TICK_SLACK_NS);
+    session->setup.tick(session->setup.context, &session->problem);
+}
+
 bool session_pump(struct session *session)
 {
     uint64_t revision = profile_revision(session->setup.profile);
@@ -241,8 +255,7 @@ bool session_pump(struct session *session)
     read_keeper(session);
     for (int number; (number = process_next_signal(session->signals));)
         take_signal(session, number);
-    if (channel_take_tick(session->timer))
-        session->setup.tick(session->setup.context, &session->problem);
+    tick_if_due(session);
     follow_duration(session);
     return revision != profile_revision(session->setup.profile) || state != outward_state(session);
 }

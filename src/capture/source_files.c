@@ -10,7 +10,8 @@
 #include "profile/bounds.h"
 #include "profile/collect.h"
 
-#define CHECKS_PER_CALL 8
+#define CHECK_PAUSE_NS (900 * NS_PER_MS)
+#define CHECKS_AT_ONCE 16
 
 static bool starts_with(const char *text, const char *start)
 {
@@ -122,7 +123,11 @@ static void check(struct watched_source *watched, struct profile *profile)
 
 void source_files_check(struct source_files *sources, struct profile *profile)
 {
-    for (size_t i = 0; i < CHECKS_PER_CALL && i < sources->watched.count; i++)
+    int64_t now_ns = clock_now();
+    if (now_ns < sources->next_check_ns)
+        return;
+    sources->next_check_ns = now_ns + CHECK_PAUSE_NS;
+    for (size_t i = 0; i < CHECKS_AT_ONCE && i < sources->watched.count; i++)
         check(&sources->watched.items[sources->next++ % sources->watched.count], profile);
 }
 

@@ -14,6 +14,7 @@ struct watched_source {
 struct source_files {
     ARRAY(struct watched_source) watched;
     size_t next;
+    int64_t next_check_ns;
 };
 
 /* `root` is that of the agent that spoke last; see base/file.h. `started_ns` is when its process
@@ -21,7 +22,7 @@ struct source_files {
 void source_files_load(struct source_files *sources, struct profile *profile, int root,
                        int64_t started_ns);
 
-/* Looks at a few files on each call. An edited one keeps the text that the program runs. */
+/* Looks at a few files a second. An edited one keeps the text that the program runs. */
 void source_files_check(struct source_files *sources, struct profile *profile);
 
 void source_files_free(struct source_files *sources);

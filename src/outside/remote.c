@@ -27,7 +27,8 @@ struct modules {
 
 static bool fetch(struct page_reader *cache, uintptr_t page, uint8_t *copy)
 {
-    return pread(((struct remote *)cache)->memory, copy, READER_PAGE, (off_t)page) == READER_PAGE;
+    return pread(((struct remote *)cache)->memory, copy, cache->page_size, (off_t)page) ==
+           (ssize_t)cache->page_size;
 }
 
 /* An executable that uses a library's variable has the only live copy of it. */

@@ -1,6 +1,9 @@
 #include "python/frame.h"
 
+#include "base/number.h"
+
 #define FRAME_HEADER_MAX 128
+#define CODE_HEADER_MAX 192
 #define FIRST_ENTRY_OWNER 3
 #define INSTRUCTION_SIZE 2
 #define MAX_VALUES 65536
@@ -68,8 +71,13 @@ bool py_frame_read(struct py_reader *reader, uintptr_t address, struct py_frame 
 struct py_extent py_frame_values(struct py_reader *reader, uintptr_t address, uintptr_t code)
 {
     const struct py_offsets *at = &reader->runtime->at;
-    size_t count = (uint32_t)py_int(reader, code, at->code_stack_size);
-    size_t locals = (uint32_t)py_int(reader, code, at->code_locals);
+    /* In one read, since each can be a system call. */
+    uint8_t header[CODE_HEADER_MAX];
+    size_t size = number_max(at->code_stack_size, at->code_locals) + sizeof(int32_t);
+    if (!code || size > sizeof header || !reader->read(reader, code, header, size))
+        return (struct py_extent){0};
+    size_t count = (uint32_t)int_at(header, at->code_stack_size);
+    size_t locals = at->code_locals == PY_ABSENT ? 0 : (uint32_t)int_at(header, at->code_locals);
     uintptr_t start = at->frame_values == PY_ABSENT
                           ? address + at->frame_locals + locals * sizeof(uintptr_t)
                           : py_word(reader, address, at->frame_values);

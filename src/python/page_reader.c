@@ -2,11 +2,13 @@
 
 #include "base/hash.h"
 
+#define SPARSE_PAGE 256
+
 static bool read_pages(struct py_reader *reader, uintptr_t address, void *out, size_t size)
 {
     struct page_reader *cache = (struct page_reader *)reader;
     for (uint8_t *to = out; size;) {
-        size_t offset = address % READER_PAGE;
+        size_t offset = address & (cache->page_size - 1);
         uintptr_t page = address - offset;
         size_t way = hash_word(page) % READER_PAGES;
         if (!page)
@@ -16,7 +18,7 @@ static bool read_pages(struct py_reader *reader, uintptr_t address, void *out, s
             if (!cache->pages[way])
                 return false;
         }
-        size_t part = size < READER_PAGE - offset ? size : READER_PAGE - offset;
+        size_t part = size < cache->page_size - offset ? size : cache->page_size - offset;
         memcpy(to, cache->copies[way] + offset, part);
         to += part;
         address += part;
@@ -30,10 +32,19 @@ void page_reader_open(struct page_reader *cache, const struct py_runtime *runtim
 {
     cache->reader = (struct py_reader){runtime, read_pages};
     cache->fetch = fetch;
+    cache->page_size = READER_PAGE;
 }
 
 struct py_reader *page_reader_begin(struct page_reader *cache)
 {
     memset(cache->pages, 0, sizeof cache->pages);
+    cache->page_size = READER_PAGE;
     return &cache->reader;
+}
+
+struct py_reader *page_reader_begin_sparse(struct page_reader *cache)
+{
+    struct py_reader *reader = page_reader_begin(cache);
+    cache->page_size = SPARSE_PAGE;
+    return reader;
 }

@@ -45,6 +45,44 @@ def test_without_signals_time_is_still_split(program, profile, python, first_lin
     assert found.total("native_s", path, "derive") == pytest.approx(derived, rel=0.2, abs=0.1)
 
 
+def test_small_copies_are_exact_at_every_overlap(program, profile, python):
+    path = program("""
+        import ctypes, itertools
+        libc, wrong = ctypes.CDLL(None), 0
+        for name, size, to in itertools.product(["memmove", "memcpy"], range(70), range(10, 150)):
+            expected = bytearray(range(256))
+            area = (ctypes.c_char * 256).from_buffer_copy(expected)
+            expected[to : to + size] = expected[80 : 80 + size]
+            getattr(libc, name)(ctypes.byref(area, to), ctypes.byref(area, 80), ctypes.c_size_t(size))
+            wrong += area.raw != expected
+        print(wrong)
+    """)
+    assert profile(python, path).run.stdout.split() == ["0"]
+
+
+def test_a_crowd_of_idle_threads_keeps_all_its_waiting(program, profile, python):
+    path = program("""
+        import threading, time
+        waits = []
+        def rest():
+            start = time.monotonic()
+            time.sleep(3)  # @first
+            middle = time.monotonic()
+            time.sleep(2)  # @second
+            waits.append((middle - start, time.monotonic() - middle))
+        crowd = [threading.Thread(target=rest) for _ in range(1000)]
+        for thread in crowd:
+            thread.start()
+        for thread in crowd:
+            thread.join()
+        print(*map(sum, zip(*waits)))
+    """)
+    found = profile(python, path)
+    truth = list(map(float, found.run.stdout.split()))
+    seen = [found.total("wait_s", path, tag) for tag in ("first", "second")]
+    assert seen == pytest.approx(truth, abs=0.05 * sum(truth))
+
+
 def test_a_reused_code_address_is_not_mistaken(program, profile, python):
     path = program("""
         for n in range(60):

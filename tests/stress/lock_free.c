@@ -81,6 +81,7 @@ static uint64_t read_events(void)
     while (writing || ring_used(&ring)) {
         const struct message *message = ring_peek(&ring);
         if (!message) {
+            ring_rewind(&ring);
             sched_yield();
             continue;
         }

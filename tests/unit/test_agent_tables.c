@@ -1,7 +1,9 @@
 #include <criterion/criterion.h>
 #include <stdlib.h>
 
+#include "base/clock.h"
 #include "python/file_name.h"
+#include "sampler/cpu/idle.h"
 #include "sampler/memory/sites.h"
 #include "sampler/shared/address_table.h"
 #include "sampler/shared/ring.h"
@@ -89,6 +91,52 @@ Test(ring, the_reader_waits_at_an_unfinished_record_and_a_full_ring_refuses)
     ring_commit(wrapped);
     cr_assert_eq(wrapped, first);
     cr_assert_eq(ring_peek(&ring), wrapped);
+}
+
+Test(ring, only_an_empty_ring_is_rewound_and_it_keeps_all_its_room)
+{
+    static struct ring ring;
+    const size_t size = RING_SIZE / 8;
+    void *first = ring_reserve(&ring, size);
+    ring_commit(first);
+    void *second = ring_reserve(&ring, size);
+    ring_consume(&ring);
+    ring_rewind(&ring);
+    ring_commit(second);
+    cr_assert_eq(ring_peek(&ring), second);
+    ring_consume(&ring);
+    ring_rewind(&ring);
+    cr_expect_eq(ring_used(&ring), 0);
+    cr_expect_eq(ring_reserve(&ring, size), first);
+    for (int i = 1; i < 7; i++)
+        cr_expect_not_null(ring_reserve(&ring, size));
+}
+
+Test(idle, a_pause_is_a_small_part_of_the_wait)
+{
+    const int64_t since_ns = 1000 * NS_PER_S;
+    for (int alive = 1; alive <= 8192; alive *= 2) {
+        for (int64_t waited_ns = NS_PER_MS; waited_ns < 1000 * NS_PER_S; waited_ns *= 3) {
+            int64_t now_ns = since_ns + waited_ns;
+            int64_t pause_ns = idle_next_check(now_ns, since_ns, alive - 1, alive).due_ns - now_ns;
+            cr_assert(pause_ns > 0 && pause_ns <= (alive <= 64 ? 40 * NS_PER_MS : NS_PER_S));
+            cr_assert_leq(pause_ns, waited_ns / (alive < 256 ? 32 : 8));
+        }
+    }
+}
+
+Test(idle, a_crowd_takes_even_turns)
+{
+    const int64_t now_ns = 1000 * NS_PER_S + 1, turn_ns = 100 * NS_PER_MS;
+    int in_turn[11] = {0};
+    for (int index = 0; index < 1000; index++) {
+        int64_t due_ns = idle_next_check(now_ns, 0, index, 1000).due_ns;
+        cr_assert_eq(idle_next_check(due_ns + NS_PER_MS, 0, index, 1000).due_ns,
+                     due_ns + 4 * turn_ns);
+        in_turn[(due_ns - now_ns) / turn_ns]++;
+    }
+    for (int turn = 0; turn < 4; turn++)
+        cr_expect_eq(in_turn[turn], 250);
 }
 
 Test(address_table, a_slot_is_found_until_it_is_taken_and_a_full_table_refuses)
