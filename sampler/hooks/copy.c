@@ -14,7 +14,7 @@ static SLOW_PATH void *sampled_copy(void *to, const void *from, size_t size)
 /* For sizes from one to two of `type`. Both ends are read first, so the areas may overlap. */
 #define COPY_ENDS(type)                                                                            \
     do {                                                                                           \
-        typedef type __attribute__((aligned(1), may_alias)) loose;                                 \
+        typedef __typeof__(type) __attribute__((aligned(1), may_alias)) loose;                     \
         size_t last = size - sizeof(type);                                                         \
         type head = *(const loose *)from, tail = *(const loose *)((const char *)from + last);      \
         *(loose *)to = head;                                                                       \

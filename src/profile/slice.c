@@ -213,19 +213,16 @@ static struct buffer sum_by_owner(struct span bytes)
     };
     ARRAY(struct owned) owners = {0};
     struct map places = {0};
-    uint64_t last_key = 0;
-    size_t place = 0;
+    ARRAY_RESERVE(owners, 1);
     for (struct slice_entry entry = {.end = bytes.data}; entry.end < bytes.data + bytes.size;) {
         entry = slice_read(entry.end);
         uint64_t key = (uint64_t)entry.process << 32 | entry.thread;
-        if (!place || key != last_key)
-            place = (size_t)map_get(&places, key);
+        size_t place = (size_t)map_get(&places, key);
         if (!place) {
             ARRAY_PUSH(owners, (struct owned){entry.process, {.thread = entry.thread}});
             place = owners.count;
             map_set(&places, key, (int64_t)place);
         }
-        last_key = key;
         slice_add_entry(&entry, owners.items[place - 1].sum.values);
     }
     struct buffer sums = {0};

@@ -74,7 +74,7 @@ def column(by_benchmark: dict[str, list[Cost]], field: str, pairs: int) -> list[
         medians += [statistics.median(values)] if values else []
     if not medians:
         return [*cells, "-", "-"]
-    return [*cells, f"{statistics.median(medians):.2f}", f"{max(medians):.2f}"]
+    return [*cells, f"{statistics.median(medians):.3f}", f"{max(medians):.3f}"]
 
 
 def report(names: Sequence[str], chosen: Sequence[str], pytop: str, pairs: int) -> None:

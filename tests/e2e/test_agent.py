@@ -53,7 +53,8 @@ def test_small_copies_are_exact_at_every_overlap(program, profile, python):
             expected = bytearray(range(256))
             area = (ctypes.c_char * 256).from_buffer_copy(expected)
             expected[to : to + size] = expected[80 : 80 + size]
-            getattr(libc, name)(ctypes.byref(area, to), ctypes.byref(area, 80), ctypes.c_size_t(size))
+            copy = getattr(libc, name)
+            copy(ctypes.byref(area, to), ctypes.byref(area, 80), ctypes.c_size_t(size))
             wrong += area.raw != expected
         print(wrong)
     """)
