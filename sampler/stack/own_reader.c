@@ -4,9 +4,8 @@
 #include <sys/syscall.h>
 #include <sys/uio.h>
 
-#include "sampler/agent.h"
-#include "sampler/cpu/threads.h"
 #include "sampler/hooks/real.h"
+#include "sampler/shared/shared.h"
 
 #define PAGE ((uintptr_t)4096)
 #define KERNEL_SIGSET_SIZE 8
@@ -51,9 +50,10 @@ static bool read_own(struct py_reader *reader, uintptr_t address, void *out, siz
 {
     struct own_reader *own = (struct own_reader *)reader;
     if (!is_surely_mapped(own, address, size)) {
+        bool wary = own->wary_reads && !agent.avoid_vm_read;
+        own->wary_reads -= wary;
         /* Another thread could unmap what a stray pointer leads to between a probe and the read. */
-        if (own->wary_reads && !agent.avoid_vm_read) {
-            own->wary_reads--;
+        if (wary && agent.shared->threads.used > 1) {
             errno = EFAULT;
             bool done = memory_read_by_kernel(local.thread->tid, address, out, size);
             if (done || errno == EFAULT)

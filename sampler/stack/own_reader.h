@@ -15,7 +15,7 @@ struct own_reader {
     uintptr_t probed[4];
     unsigned next_probed;
     /* A signal can land while the newest frames are half-linked, so their pointers may be to
-     * anything at all. This many more reads outside the ranges above are left to the kernel. */
+     * anything at all. This many more reads outside the ranges above are checked by the kernel. */
     unsigned wary_reads;
     /* Past the wary reads, every pointer that will be followed is known to be good. */
     bool trusting;
