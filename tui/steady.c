@@ -169,9 +169,7 @@ void steady_sort(struct steady *steady, struct table *table, enum column_id colu
 {
     if (column != steady->column || inverted != steady->inverted)
         *steady = (struct steady){.column = column, .inverted = inverted};
-    /* A table comes in order of CPU time. */
-    if (column != COLUMN_CPU)
-        column_sort(table, column, false);
+    column_sort(table, column, false);
     struct order order = order_by(table, column);
     size_t shown = sink_blank_rows(table, &order);
     size_t count = MAX(shown, MIN(table->count, STEADY_ROWS));

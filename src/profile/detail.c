@@ -132,8 +132,10 @@ void detail_query(struct detail *detail, struct profile *profile, const struct q
     scan_finish_trend(&scan, &detail->trend, 0);
     tally_describe_line(&detail->own, profile, query, &detail->basis);
     tally_describe_line(&detail->total, profile, query, &detail->basis);
-    for (int part = 0; part < PART_COUNT; part++)
+    for (int part = 0; part < PART_COUNT; part++) {
         tally_finish(&parts[part], profile, &detail->basis);
+        tally_sort_by_cpu(parts[part].table);
+    }
 }
 
 void detail_free(struct detail *detail)

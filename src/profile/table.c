@@ -132,8 +132,8 @@ static void add_processes(struct tally *tally, struct scan scan)
     table_free(&unordered);
 }
 
-void table_query(struct table *table, struct profile *profile, const struct query *query,
-                 enum table_kind kind)
+void table_query_unsorted(struct table *table, struct profile *profile, const struct query *query,
+                          enum table_kind kind)
 {
     struct query own = *query;
     if (kind == TABLE_PROCESSES)
@@ -150,6 +150,14 @@ void table_query(struct table *table, struct profile *profile, const struct quer
         add_memory_lines(&tally, profile, &scan);
     struct basis basis = scan_basis(profile, &own);
     tally_finish(&tally, profile, &basis);
+}
+
+void table_query(struct table *table, struct profile *profile, const struct query *query,
+                 enum table_kind kind)
+{
+    table_query_unsorted(table, profile, query, kind);
+    if (kind != TABLE_PROCESSES)
+        tally_sort_by_cpu(table);
 }
 
 void table_free(struct table *table)

@@ -60,6 +60,9 @@ static inline struct row *table_row_in_any_order(const struct table *table, size
 /* Replaces what `table` held, reusing its memory. */
 void table_query(struct table *table, struct profile *profile, const struct query *query,
                  enum table_kind kind);
+/* The same with the rows in no order, for a caller that sorts them itself. */
+void table_query_unsorted(struct table *table, struct profile *profile, const struct query *query,
+                          enum table_kind kind);
 void table_free(struct table *table);
 
 /* Gives `count` of the table's rows (those on screen) a trend of `points` steps, and takes those of

@@ -138,9 +138,12 @@ void tally_finish(struct tally *tally, struct profile *profile, const struct bas
         table->rows[i] = &table->storage.items[i];
         describe(table->rows[i], profile, table);
     }
-    if (table->kind != TABLE_PROCESSES)
-        tally_sort(table, cpu_key, false);
     tally_abandon(tally);
+}
+
+void tally_sort_by_cpu(struct table *table)
+{
+    tally_sort(table, cpu_key, false);
 }
 
 void tally_abandon(struct tally *tally)

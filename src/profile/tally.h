@@ -46,7 +46,7 @@ static inline struct row *tally_get(struct tally *tally, uint32_t id)
 
 struct row *tally_of_thread(struct tally *tally, uint32_t process, uint32_t thread);
 
-/* Gives the rows their places, marks and order. */
+/* Gives the rows their places and marks. */
 void tally_finish(struct tally *tally, struct profile *profile, const struct basis *basis);
 
 /* In place of tally_finish, when only the storage is wanted. */
@@ -60,3 +60,4 @@ typedef double tally_key(const struct row *row, const struct basis *basis);
 
 /* Largest first. Ties go by wall time, then by id. */
 void tally_sort(struct table *table, tally_key *key, bool inverted);
+void tally_sort_by_cpu(struct table *table);

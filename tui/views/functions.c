@@ -26,7 +26,7 @@ static struct item function_item(struct table *table, struct row *row, uint32_t 
 
 static void refresh(struct screen *screen, struct page *page)
 {
-    table_query(page->state, screen->profile, &screen->query, TABLE_FUNCTIONS);
+    table_query_unsorted(page->state, screen->profile, &screen->query, TABLE_FUNCTIONS);
     items_add_sorted(screen, page->state, function_item);
 }
 

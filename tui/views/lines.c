@@ -18,7 +18,7 @@ struct lines_page {
 static void refresh(struct screen *screen, struct page *page)
 {
     struct lines_page *state = page->state;
-    table_query(&screen->lines, screen->profile, &screen->query, TABLE_LINES);
+    table_query_unsorted(&screen->lines, screen->profile, &screen->query, TABLE_LINES);
     items_add_sorted(screen, &screen->lines, items_of_line);
     state->preview_is_current = false;
 }

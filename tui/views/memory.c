@@ -101,13 +101,13 @@ static void refresh(struct screen *screen, struct page *page)
         return;
 
     struct table *lines = &screen->lines;
-    table_query(lines, screen->profile, &screen->query, TABLE_LINES);
+    table_query_unsorted(lines, screen->profile, &screen->query, TABLE_LINES);
     add_leaks(screen, page);
     if (screen->query.window == WINDOW_WHOLE_RUN) {
         add_top(screen, SECTION_NET, "Top by net memory", lines, COLUMN_NET);
     } else {
         add_top(screen, SECTION_NET, "Top by net memory in this window", lines, COLUMN_NET);
-        table_query(&state->so_far, screen->profile, &so_far, TABLE_LINES);
+        table_query_unsorted(&state->so_far, screen->profile, &so_far, TABLE_LINES);
         add_top(screen, SECTION_HELD, "Top by net memory since the start", &state->so_far,
                 COLUMN_NET);
     }
