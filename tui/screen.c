@@ -41,7 +41,8 @@ static void close_trail(struct screen *screen)
 
 void screen_start(struct screen *screen)
 {
-    profile_keep_sums(screen->profile);
+    if (!screen->diff)
+        profile_keep_sums(screen->profile);
     screen->catalog.profile = screen->profile;
     screen->catalog_before.profile = screen->diff ? screen->diff->before : NULL;
     screen->period.window = WINDOW_RECENT;

@@ -1,5 +1,6 @@
 #include "tui/tui.h"
 
+#include "capture/channel.h"
 #include "tui/header.h"
 #include "tui/requests.h"
 #include "tui/views/diff.h"
@@ -15,7 +16,7 @@
 #define DELAY_PER_COST 100
 #define SLOWEST_DELAY_NS (3 * NS_PER_S)
 /* Half the time between two pieces of news. */
-#define MOST_SLACK_NS (125 * NS_PER_MS)
+#define MOST_SLACK_NS (CHANNEL_TICK_NS / 2)
 /* With a longer delay, leaving a refresh out would make the clock miss seconds. */
 #define SKIPPED_UP_TO_S 0.5
 /* What the bars around the Output view take of the terminal's height. */

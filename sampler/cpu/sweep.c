@@ -34,7 +34,7 @@ struct check {
     /* Since the last check, and the part of that off the CPU. */
     int64_t wall_ns, off_ns;
     int64_t cost_ns;
-    /* A CPU sample has cut its pause short. */
+    /* It was due at once: a CPU sample or the last check saw it move. */
     bool was_seen_running;
 };
 

@@ -80,7 +80,7 @@ static void put(struct buffer *out, const struct record *record)
 /* Another collector's history can lie before the start of this one's clock. */
 static uint64_t wire_time(int64_t time_ns)
 {
-    return (uint64_t)number_min(number_max(time_ns, 0), FEED_MAX_TIME_NS);
+    return (uint64_t)number_within(time_ns, 0, FEED_MAX_TIME_NS);
 }
 
 static void add_pair(struct buffer *pairs, uint64_t first, uint64_t second)

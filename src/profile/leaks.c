@@ -177,7 +177,7 @@ static bool is_fresh(const struct profile *profile, const struct leak_findings *
     if (findings->fixed || findings->revision == profile->revision)
         return true;
     int64_t reuse_ns = (profile->now_ns - profile->start_ns) / REUSE_DIVISOR;
-    reuse_ns = number_min(number_max(reuse_ns, LEAST_REUSE_NS), MOST_REUSE_NS);
+    reuse_ns = number_within(reuse_ns, LEAST_REUSE_NS, MOST_REUSE_NS);
     return findings->revision > profile->processes.last_ended &&
            findings->revision > profile->run_changed && profile->processes.live &&
            profile->now_ns - findings->time_ns < reuse_ns;

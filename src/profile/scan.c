@@ -48,9 +48,9 @@ static void place_window(const struct profile *profile, const struct query *quer
         from = profile->mark_ns;
     } else if (query->window == WINDOW_RANGE) {
         from = query->from_ns;
-        to = number_min(number_max(query->to_ns, start), now);
+        to = number_within(query->to_ns, start, now);
     }
-    from = number_min(number_max(from, start), to);
+    from = number_within(from, start, to);
     basis->to_ns = nearest_border(profile, to, start + 1, now, now);
     /* A window with any length keeps at least one slice. */
     basis->from_ns = nearest_border(profile, from, start, basis->to_ns - (from < to), start);

@@ -213,6 +213,7 @@ static struct buffer sum_by_owner(struct span bytes)
     };
     ARRAY(struct owned) owners = {0};
     struct map places = {0};
+    /* Only for clang-tidy, which cannot tell that the map is as empty as the array. */
     ARRAY_RESERVE(owners, 1);
     for (struct slice_entry entry = {.end = bytes.data}; entry.end < bytes.data + bytes.size;) {
         entry = slice_read(entry.end);

@@ -63,8 +63,8 @@ static struct table gather_top(const struct table *table, enum column_id id)
 {
     struct table top = {.basis = table->basis,
                         .rows = alloc_resize(NULL, table->count, sizeof(struct row *))};
-    for (size_t i = 0; i < table->storage.count; i++) {
-        struct row *row = &table->storage.items[i];
+    for (size_t i = 0; i < table->count; i++) {
+        struct row *row = table_row_in_any_order(table, i);
         if (column_get(id)->value(row, &table->basis) > 0 &&
             column_cell(id, row, &table->basis, true).text[0])
             top.rows[top.count++] = row;
