@@ -179,6 +179,9 @@ struct record_status {
     /* CPU time that the agent itself used. */
     uint64_t overhead_ns;
     uint64_t samples, dropped_samples;
+    /* The kernel's count of the CPU time that the deltas so far should add up to: the process's
+     * since watching began, less that of the agent's own threads. 0 if unknown. */
+    uint64_t cpu_ns;
 };
 
 enum notice_kind {
