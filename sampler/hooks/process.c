@@ -4,14 +4,28 @@
 #include "sampler/hooks/real.h"
 #include "sampler/lifecycle.h"
 
+/* Whether this place has called before. Some programs, such as wc, ask once for each character.
+ * Places are kept rather than modules, since a Python may be loaded where another module was. */
+static bool has_called_before(uintptr_t caller)
+{
+    static _Atomic uintptr_t callers[32];
+    static atomic_uint count;
+    for (size_t i = 0; i < COUNT_OF(callers); i++)
+        if (atomic_load_explicit(&callers[i], memory_order_relaxed) == caller)
+            return true;
+    callers[count++ % COUNT_OF(callers)] = caller;
+    return false;
+}
+
 /* Every CPython asks this as it starts, from its own code and outside the loader's and allocator's
  * locks. That finds a plugin's interpreter too, and costs other programs next to nothing. */
 EXPORT char *setlocale(int category, const char *locale)
 {
     resolved();
-    if (category == LC_CTYPE && !locale && !agent.shared) {
+    void *caller = __builtin_return_address(0);
+    if (category == LC_CTYPE && !locale && !agent.shared && !has_called_before((uintptr_t)caller)) {
         struct aside aside = agent_step_aside();
-        lifecycle_meet(__builtin_return_address(0));
+        lifecycle_meet(caller);
         aside.heap = aside.copies = 0;
         agent_step_back(aside);
     }
