@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "sampler/control.h"
 #include "sampler/cpu/threads.h"
 #include "sampler/cpu/timer.h"
@@ -42,6 +43,7 @@ static void begin_process(void)
     agent.active = true;
     agent.watching_memory = !agent.settings.cpu_only;
     threads_enter_first();
+    agent.sampler->start_cpu_ns = clock_read(CLOCK_PROCESS_CPUTIME_ID);
     if (!control_start())
         lifecycle_deactivate();
 }

@@ -175,7 +175,7 @@ void *loop_run(void *unused)
     descriptor_close(&sampler->watches.first_syscall);
     descriptor_close(&sampler->watches.first_schedstat);
     descriptor_close(&sampler->watches.statm);
-    agent.shared->overhead_ns += clock_read(CLOCK_THREAD_CPUTIME_ID);
+    agent.shared->agent_threads_ns += clock_read(CLOCK_THREAD_CPUTIME_ID);
     control->serving = false;
     control_served(control->tickets);
     return unused;

@@ -15,7 +15,8 @@
 struct sampler {
     pid_t parent;
     uint64_t key, samples;
-    int64_t start_ns;
+    /* When profiling began, and the process's CPU clock then. */
+    int64_t start_ns, start_cpu_ns;
     unsigned warnings_sent;
     bool has_own_descriptors, has_connected;
 

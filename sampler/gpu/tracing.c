@@ -40,7 +40,7 @@ static void *flush_until_ordered(void *unused)
         if (gpu->buffers_out > 0)
             agent.cupti.cuptiActivityFlushAll(0);
         int64_t used_ns = clock_read(CLOCK_THREAD_CPUTIME_ID);
-        agent.shared->overhead_ns += used_ns - counted_ns;
+        agent.shared->agent_threads_ns += used_ns - counted_ns;
         counted_ns = used_ns;
     }
     if (gpu->order == ORDER_FINISH)

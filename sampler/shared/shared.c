@@ -31,5 +31,5 @@ bool shared_push_slot(enum event_type type, int32_t slot)
 void shared_count_overhead(int64_t start_ns, uint32_t frames)
 {
     int64_t took = clock_now() - start_ns, most = LONGEST_SAMPLE_NS + frames * LONGEST_FRAME_NS;
-    agent.shared->overhead_ns += took < most ? took : most;
+    agent.shared->sampling_ns += took < most ? took : most;
 }

@@ -21,7 +21,10 @@ struct shared {
     /* Threads that are reading their own frames just now. */
     _Alignas(64) atomic_int frame_readers;
     atomic_bool rate_lowered, jit_seen;
-    _Atomic uint64_t dropped, overhead_ns;
+    _Atomic uint64_t dropped;
+    /* CPU time that the program's threads spent on samples, and that of the agent's own threads,
+     * but for the present sampler. */
+    _Atomic int64_t sampling_ns, agent_threads_ns;
 
     struct control control;
     struct threads threads;

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/number.h"
 #include "sampler/cpu/task_files.h"
 #include "sampler/gpu/injection.h"
 #include "sampler/sampler.h"
@@ -90,6 +91,8 @@ void process_report_status(struct sampler *sampler, int64_t now_ns)
 {
     struct watches *watches = &sampler->watches;
     bool lowered = atomic_exchange(&agent.shared->rate_lowered, false) || watches->stretched;
+    int64_t agent_ns = agent.shared->agent_threads_ns + clock_read(CLOCK_THREAD_CPUTIME_ID);
+    int64_t program_ns = clock_read(CLOCK_PROCESS_CPUTIME_ID) - sampler->start_cpu_ns - agent_ns;
     struct record record = {
         .type = RECORD_STATUS,
         .status =
@@ -103,9 +106,10 @@ void process_report_status(struct sampler *sampler, int64_t now_ns)
                     watches->stretched ? NS_PER_S / watches->interval_ns : agent.settings.rate_hz,
                 .rss_bytes = task_resident_bytes(descriptor_number(&watches->statm)),
                 .threads = watches->alive,
-                .overhead_ns = agent.shared->overhead_ns + clock_read(CLOCK_THREAD_CPUTIME_ID),
+                .overhead_ns = agent.shared->sampling_ns + agent_ns,
                 .samples = sampler->samples,
                 .dropped_samples = agent.shared->dropped,
+                .cpu_ns = number_max(program_ns, 1),
             },
     };
     link_send(&sampler->link, &record);
