@@ -8,11 +8,11 @@ BUILD ?= build
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
 
-LIBRARIES := ncursesw jansson libdw libelf libunwind-generic libzstd zlib
+LIBRARIES := ncursesw jansson libdw libelf libunwind-generic libzstd minizip zlib
 BASE_FLAGS := -std=gnu11 -D_GNU_SOURCE -Isrc -I. -Wall -Wextra $(if $(WERROR),-Werror)
 FRONT_FLAGS = $(BASE_FLAGS) $(shell $(PKG_CONFIG) --cflags $(LIBRARIES))
-# The last three are apart from libc before glibc 2.34.
-FRONT_LIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -lm -ldl -lutil -pthread
+# libiberty has no pkg-config file. The last three are apart from libc before glibc 2.34.
+FRONT_LIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -liberty -lm -ldl -lutil -pthread
 
 FRONT_SOURCES := $(sort $(shell find src tui -name '*.c' 2>/dev/null))
 FRONT_OBJECTS := $(FRONT_SOURCES:%.c=$(BUILD)/front/%.o)

@@ -26,6 +26,9 @@ import portable
 ROOT = Path(__file__).resolve().parents[1]
 SOURCES = ["Makefile", "make", "packaging", "sampler", "scripts", "src", "tui"]
 DESCRIPTIONS = ["pyproject.toml", "README.md", "docs"]
+# Where a build installs to, beside its copy of the sources.
+TREE = "tree"
+NOT_BUILT = "pytop could not be built; the reason is above."
 
 
 def setting(file: str, before: str) -> str:
@@ -72,22 +75,21 @@ def install(scratch: Path, link_flags: str) -> Path:
     """Build a copy, since the checkout may be read-only or hold a build with other flags."""
     source = scratch / "source"
     copy_sources(SOURCES, source)
-    if shutil.which("make"):
-        jobs = len(os.sched_getaffinity(0))
-        command = ["make", "--silent", f"-j{jobs}", "install", "BUILD=build", "DESTDIR="]
-        command += ["PREFIX=../tree", f"LDFLAGS={os.environ.get('LDFLAGS', '')} {link_flags}"]
-    else:
-        command = ["scripts/check-packages", *libraries()]
+    jobs = len(os.sched_getaffinity(0))
+    command = ["make", "--silent", f"-j{jobs}", "install", "BUILD=build", "DESTDIR="]
+    command += [f"PREFIX=../{TREE}", f"LDFLAGS={os.environ.get('LDFLAGS', '')} {link_flags}"]
     outer_make = ("MAKEFLAGS", "MFLAGS", "MAKELEVEL")
     environment = {name: value for name, value in os.environ.items() if name not in outer_make}
     if subprocess.run(command, cwd=source, env=environment).returncode:
-        sys.exit("pytop could not be built; the reason is above.")
-    return scratch / "tree"
+        sys.exit(NOT_BUILT)
+    return scratch / TREE
 
 
-def libraries() -> list[str]:
+def check_packages() -> None:
+    """make checks too, but may itself be missing."""
     (names,) = re.findall(r"^LIBRARIES := (.*)", (ROOT / "Makefile").read_text(), re.MULTILINE)
-    return str(names).split()
+    if subprocess.run([ROOT / "scripts/check-packages", *names.split()]).returncode:
+        sys.exit(NOT_BUILT)
 
 
 def place_in_wheel(file: Path) -> str:
@@ -127,8 +129,10 @@ def write_wheel(directory: Path, tree: Path, platform: str) -> str:
 
 def build_portable_wheel(directory: Path) -> str:
     require_linux()
+    check_packages()
     with tempfile.TemporaryDirectory(prefix="pytop-") as scratch:
-        tree = install(Path(scratch), portable.LINK_FLAGS)
+        portable.share_demangler(Path(scratch, TREE))
+        tree = install(Path(scratch), f"-L../{TREE}/{portable.LIBRARIES} {portable.LINK_FLAGS}")
         portable.carry_libraries(tree)
         return write_wheel(directory, tree, portable.platform_tag(tree))
 
@@ -151,6 +155,7 @@ def build_wheel(
 ) -> str:
     """A wheel for this machine alone: it uses the system's libraries."""
     require_linux()
+    check_packages()
     with tempfile.TemporaryDirectory(prefix="pytop-") as scratch:
         tree = install(Path(scratch), "")
         return write_wheel(Path(wheel_directory), tree, f"linux_{portable.architecture(tree)}")

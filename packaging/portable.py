@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -15,6 +16,11 @@ LICENCES = "lib/pytop/licenses"
 # Unlike RUNPATH, an RPATH also serves the libraries' own needs, so they are carried unchanged.
 LINK_FLAGS = f"-Wl,--disable-new-dtags,-rpath,'$$ORIGIN/../{LIBRARIES}'"
 
+# libiberty comes only as a static archive, under the LGPL, which requires that a user can replace
+# it. So the wheel has the part that pytop calls as a shared library.
+DEMANGLER = "libiberty.so"
+DEMANGLER_CALLS = ["cplus_demangle_v3_callback", "rust_demangle_callback"]
+
 GLIBC = re.compile(r"(ld-linux.*|lib(c|m|dl|rt|pthread|util))\.so\.\d")
 # What a binary can need of glibc without a number, and the release that brought it.
 GLIBC_FEATURES = {"ABI_DT_RELR": "2.36"}
@@ -22,7 +28,11 @@ MACHINES = {62: "x86_64", 183: "aarch64"}
 
 NOTICE = """\
 The libraries in ../libraries are unchanged copies from the packages below, whose terms are in this
-folder. pytop links to them dynamically, so a compatible build can replace any of them. To get one's
+folder. The exception is {demangler}, which was made from its package's static archive by:
+
+    cc {recipe} libiberty.a
+
+pytop links to them dynamically, so a compatible build can replace any of them. To get one's
 source on {system}, run the command beside it.
 
 """
@@ -30,6 +40,25 @@ source on {system}, run the command beside it.
 
 def output(*command: str | Path) -> str:
     return subprocess.check_output(command, text=True, env={**os.environ, "LC_ALL": "C"})
+
+
+def compiler(*arguments: str | Path) -> str:
+    return output(*shlex.split(os.environ.get("CC", "cc")), *arguments)
+
+
+def demangler_archive() -> Path:
+    return Path(compiler("-print-file-name=libiberty.a").strip())
+
+
+def demangler_recipe() -> list[str]:
+    wanted = [f"-Wl,--undefined={call}" for call in DEMANGLER_CALLS]
+    return ["-shared", f"-Wl,-soname,{DEMANGLER}", *wanted]
+
+
+def share_demangler(tree: Path) -> None:
+    """Comes before the build, whose -liberty then finds this ahead of the archive."""
+    (tree / LIBRARIES).mkdir(parents=True)
+    compiler("-o", tree / LIBRARIES / DEMANGLER, *demangler_recipe(), demangler_archive())
 
 
 def architecture(tree: Path) -> str:
@@ -68,13 +97,13 @@ def carry_licence(package: str, licences: Path) -> None:
 
 
 def carry_libraries(tree: Path) -> None:
-    (tree / LIBRARIES).mkdir()
     (tree / LICENCES).mkdir()
     system = output("sh", "-c", '. /etc/os-release && printf %s "$PRETTY_NAME"')
-    notice = NOTICE.format(system=system)
+    notice = NOTICE.format(system=system, demangler=DEMANGLER, recipe=" ".join(demangler_recipe()))
     for name, library in sorted(needed_libraries(tree / PROGRAM).items()):
-        package = owning_package(library)
-        shutil.copyfile(library, tree / LIBRARIES / name)
+        package = owning_package(demangler_archive() if name == DEMANGLER else library)
+        if name != DEMANGLER:
+            shutil.copyfile(library, tree / LIBRARIES / name)
         carry_licence(package, tree / LICENCES)
         origin = "${Package}: apt-get source ${source:Package}=${source:Version}"
         notice += f"{name:<26}{output('dpkg-query', '--show', '--showformat', origin, package)}\n"

@@ -1,109 +1,93 @@
 #include "capture/archive.h"
 
+#include <fcntl.h>
+#include <limits.h>
+#include <minizip/unzip.h>
+#include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
-#define ZLIB_CONST
-#include <zlib.h>
 
-#define END_SIZE 22
-#define END_SEARCH_SIZE (END_SIZE + 65535)
-#define ENTRY_SIZE 46
-#define LOCAL_SIZE 30
-#define DIRECTORY_MAX_SIZE (16U << 20)
+#include "base/hash.h"
+#include "base/map.h"
 
-struct member {
-    bool deflated;
-    size_t crc, packed_size, size, offset;
-};
+#define MAX_MEMBERS 200000
 
-static size_t little_endian(const uint8_t *bytes, int width)
+/* Where each member is listed, plus one, by a hash of its archive and its name; and 1 for the hash
+ * of an archive alone. minizip's own search reads the list anew for every name, which would stop
+ * the collector for 50 ms a file in an application of 20,000. */
+static struct map listings;
+
+/* The archive is open already, perhaps under another root. */
+static void *open_descriptor(void *opaque, const void *fd, int mode)
 {
-    size_t value = 0;
-    while (width--)
-        value = value << 8 | bytes[width];
-    return value;
+    (void)opaque, (void)mode;
+    int copy = fcntl(*(const int *)fd, F_DUPFD_CLOEXEC, 0);
+    FILE *file = fdopen(copy, "r");
+    if (!file)
+        close(copy);
+    return file;
 }
 
-/* Empty on failure. Valid until `scratch` is next used. */
-static struct span read_at(int fd, size_t offset, size_t size, struct buffer *scratch)
+/* Of the member that `archive` stands at. */
+static bool describe(unzFile archive, unz_file_info64 *member, char name[PATH_MAX])
 {
-    uint8_t *bytes = buffer_reserve(scratch, size);
-    return (struct span){bytes, pread(fd, bytes, size, (off_t)offset) == (ssize_t)size ? size : 0};
+    return unzGetCurrentFileInfo64(archive, member, name, PATH_MAX, NULL, 0, NULL, 0) == UNZ_OK &&
+           member->size_filename < PATH_MAX;
 }
 
-/* `shift` receives how many bytes come before the archive proper. */
-static struct span read_directory(int fd, size_t file_size, size_t *shift, struct buffer *scratch)
+static void list_members(unzFile archive, uint64_t identity)
 {
-    size_t from = file_size > END_SEARCH_SIZE ? file_size - END_SEARCH_SIZE : 0;
-    struct span tail = read_at(fd, from, file_size - from, scratch);
-    for (size_t end = tail.size; end >= END_SIZE; end--) {
-        const uint8_t *record = tail.data + end - END_SIZE;
-        if (memcmp(record, "PK\5\6", 4) != 0)
-            continue;
-        size_t position = from + end - END_SIZE;
-        size_t size = little_endian(record + 12, 4), offset = little_endian(record + 16, 4);
-        if (size > DIRECTORY_MAX_SIZE || size + offset > position)
-            break;
-        *shift = position - size - offset;
-        return read_at(fd, position - size, size, scratch);
+    if (listings.count > MAX_MEMBERS)
+        map_free(&listings);
+    map_set(&listings, identity, 1);
+    int state = unzGoToFirstFile(archive);
+    for (int i = 0; state == UNZ_OK && i < MAX_MEMBERS; i++, state = unzGoToNextFile(archive)) {
+        unz_file_info64 member;
+        char name[PATH_MAX];
+        if (describe(archive, &member, name))
+            map_set(&listings, identity ^ hash_span(span_of(name)),
+                    (int64_t)(unzGetOffset64(archive) + 1));
     }
-    return (struct span){0};
 }
 
-static bool find_member(struct span directory, const char *name, struct member *member)
+static bool go_to_member(unzFile archive, uint64_t identity, const char *name,
+                         unz_file_info64 *member)
 {
-    for (size_t at = 0; at + ENTRY_SIZE <= directory.size;) {
-        const uint8_t *entry = directory.data + at;
-        struct span entry_name = {entry + ENTRY_SIZE, little_endian(entry + 28, 2)};
-        at += ENTRY_SIZE + entry_name.size + little_endian(entry + 30, 2) +
-              little_endian(entry + 32, 2);
-        if (at <= directory.size && span_equal(entry_name, span_of(name))) {
-            *member = (struct member){.deflated = little_endian(entry + 10, 2) == Z_DEFLATED,
-                                      .crc = little_endian(entry + 16, 4),
-                                      .packed_size = little_endian(entry + 20, 4),
-                                      .size = little_endian(entry + 24, 4),
-                                      .offset = little_endian(entry + 42, 4)};
-            return true;
-        }
-    }
-    return false;
+    if (!map_get(&listings, identity))
+        list_members(archive, identity);
+    uint64_t listing = (uint64_t)map_get(&listings, identity ^ hash_span(span_of(name)));
+    char found[PATH_MAX];
+    return listing && unzSetOffset64(archive, listing - 1) == UNZ_OK &&
+           describe(archive, member, found) && strcmp(found, name) == 0;
 }
 
-static bool unpack(struct span packed, const struct member *member, struct buffer *out)
+/* Closing the member checks its CRC. */
+static bool unpack(unzFile archive, unsigned size, struct buffer *out)
 {
-    uint8_t *text = buffer_reserve(out, member->size);
-    z_stream stream = {.next_in = packed.data,
-                       .avail_in = packed.size,
-                       .next_out = text,
-                       .avail_out = member->size};
-    bool whole = false;
-    if (!member->deflated) {
-        if ((whole = packed.size == member->size))
-            memcpy(text, packed.data, packed.size);
-    } else if (inflateInit2(&stream, -MAX_WBITS) == Z_OK) {
-        whole = inflate(&stream, Z_FINISH) == Z_STREAM_END && stream.avail_out == 0;
-        inflateEnd(&stream);
-    }
-    if (!whole || crc32(0, text, member->size) != member->crc)
-        return false;
-    buffer_commit(out, member->size);
-    return true;
+    bool whole = unzOpenCurrentFile(archive) == UNZ_OK &&
+                 unzReadCurrentFile(archive, buffer_reserve(out, size), size) == (int)size &&
+                 unzCloseCurrentFile(archive) == UNZ_OK;
+    if (whole)
+        buffer_commit(out, size);
+    return whole;
 }
 
 bool archive_read(int fd, size_t file_size, const char *name, size_t limit, struct buffer *out)
 {
-    struct buffer scratch = {0};
-    struct member member;
-    size_t shift = 0;
-    bool done = false;
-    if (find_member(read_directory(fd, file_size, &shift, &scratch), name, &member) &&
-        member.size <= limit && member.packed_size <= limit) {
-        struct span local = read_at(fd, shift + member.offset, LOCAL_SIZE, &scratch);
-        if (local.size) {
-            size_t start = shift + member.offset + LOCAL_SIZE + little_endian(local.data + 26, 2) +
-                           little_endian(local.data + 28, 2);
-            done = unpack(read_at(fd, start, member.packed_size, &scratch), &member, out);
-        }
-    }
-    buffer_free(&scratch);
-    return done;
+    struct stat status;
+    zlib_filefunc64_def calls;
+    fill_fopen64_filefunc(&calls);
+    calls.zopen64_file = open_descriptor;
+    unzFile archive = fstat(fd, &status) == 0 ? unzOpen2_64(&fd, &calls) : NULL;
+    if (!archive)
+        return false;
+    const uint64_t version[] = {status.st_dev, status.st_ino, file_size, status.st_ctim.tv_sec,
+                                status.st_ctim.tv_nsec};
+    uint64_t identity = hash_span((struct span){(const uint8_t *)version, sizeof version});
+    unz_file_info64 member;
+    bool whole = go_to_member(archive, identity, name, &member) &&
+                 member.uncompressed_size <= limit &&
+                 unpack(archive, (unsigned)member.uncompressed_size, out);
+    unzClose(archive);
+    return whole;
 }

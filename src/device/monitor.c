@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "symbols/demangle.h"
 
 /* NVML's figures for processes change no more often than this on some devices. */
 #define ROUND_NS NS_PER_S
@@ -25,7 +26,7 @@ static struct span demangled(struct gpu_user *user, struct span name)
         return name;
     char *symbol = alloc_text(name);
     free(user->kernel_name);
-    user->kernel_name = demangle_symbol(&user->demangler, symbol);
+    user->kernel_name = demangle_symbol(symbol);
     free(symbol);
     return strncmp(user->kernel_name, "_Z", 2) == 0 ? name : span_of(user->kernel_name);
 }
@@ -53,7 +54,6 @@ void gpu_user_free(struct gpu_user *user)
     free(user->kernel_name);
     drm_free(&user->drm);
     estimate_free(&user->estimate);
-    demangler_free(&user->demangler);
 }
 
 bool gpu_monitor_begin_round(struct gpu_monitor *monitor, int64_t now_ns)

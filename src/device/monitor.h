@@ -5,7 +5,6 @@
 #include "device/drm.h"
 #include "device/estimate.h"
 #include "device/nvml.h"
-#include "symbols/demangle.h"
 
 /* Empty when zeroed. */
 struct gpu_monitor {
@@ -26,7 +25,6 @@ struct gpu_user {
     ARRAY(uint64_t) devices;
     struct drm drm;
     struct estimate estimate;
-    struct demangler demangler;
     char *kernel_name;
 };
 

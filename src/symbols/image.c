@@ -24,7 +24,6 @@ struct block {
 struct images {
     ARRAY(struct image *) all;
     struct image *vdso;
-    struct demangler demangler;
     struct block blocks[BLOCK_COUNT];
 };
 
@@ -44,7 +43,6 @@ void images_free(struct images *images)
         free(image);
     }
     free(images->all.items);
-    demangler_free(&images->demangler);
     free(images);
 }
 
@@ -165,11 +163,11 @@ struct image *images_open(struct images *images, int root, const char *path, uin
     return image;
 }
 
-const char *image_function(struct images *images, struct image *image, uint64_t address)
+const char *image_function(struct image *image, uint64_t address)
 {
     if (!image->symbols)
         image->symbols = symbol_table_load(image->fd);
-    return symbol_table_find(image->symbols, &images->demangler, address);
+    return symbol_table_find(image->symbols, address);
 }
 
 /* The address of the frame description that starts at `start`, or 0. */

@@ -52,7 +52,7 @@ bool image_address_of(const struct image *image, uint64_t file_offset, uint64_t 
 uint64_t image_read(struct images *images, const struct image *image, uint64_t address);
 
 /* NULL when it has no symbol. The name lasts as long as `images`. */
-const char *image_function(struct images *images, struct image *image, uint64_t address);
+const char *image_function(struct image *image, uint64_t address);
 
 /* Where the compiler put the rarely run part of the function at `start`; empty if nowhere. It
  * needs no symbols. */

@@ -1,8 +1,8 @@
 #include "symbols/native_stack.h"
 
-static const char *function_at(struct images *images, const struct location *at)
+static const char *function_at(const struct location *at)
 {
-    return at->image ? image_function(images, at->image, at->address) : NULL;
+    return at->image ? image_function(at->image, at->address) : NULL;
 }
 
 /* Walking past a piece of it would find the frames of whoever called the Python code, such as
@@ -16,7 +16,7 @@ static bool is_outlying_eval(struct module_map *modules, const struct location *
     if (eval.image == at->image &&
         extent_holds(image_cold_part(modules->images, eval.image, eval.address), at->address))
         return true;
-    const char *name = function_at(modules->images, at);
+    const char *name = function_at(at);
     return name && (strcmp(name, "_PyEval_EvalFrameDefault") == 0 ||
                     strncmp(name, "_TAIL_CALL_", strlen("_TAIL_CALL_")) == 0);
 }
@@ -24,7 +24,6 @@ static bool is_outlying_eval(struct module_map *modules, const struct location *
 void native_stack_unwind(struct native_stack *stack, struct unwinder *unwinder,
                          struct module_map *modules, const struct record_native_sample *sample)
 {
-    stack->images = modules->images;
     stack->count = 0;
     stack->foreign = false;
     struct frame_state state = {.stack = sample->memory};
@@ -64,9 +63,8 @@ static bool only_makes_calls(const char *function)
 static size_t count_of_interest(const struct native_stack *stack)
 {
     size_t count = stack->count;
-    while (
-        count > 1 && stack->frames[count - 1].module->role == MODULE_INTERPRETER &&
-        (stack->foreign || only_makes_calls(function_at(stack->images, &stack->frames[count - 1]))))
+    while (count > 1 && stack->frames[count - 1].module->role == MODULE_INTERPRETER &&
+           (stack->foreign || only_makes_calls(function_at(&stack->frames[count - 1]))))
         count--;
     return count;
 }
@@ -82,7 +80,7 @@ size_t native_stack_name(const struct native_stack *stack,
     size_t count = 0;
     for (size_t i = count_of_interest(stack); i-- > 0;) {
         const char *path = stack->frames[i].module->path, *slash = strrchr(path, '/');
-        const char *function = function_at(stack->images, &stack->frames[i]);
+        const char *function = function_at(&stack->frames[i]);
         struct native_frame frame = {FRAME_NATIVE, path,
                                      function ? function
                                      : slash  ? slash + 1

@@ -8,7 +8,6 @@
 
 /* Valid until the module map next changes. */
 struct native_stack {
-    struct images *images;
     /* Innermost first, up to the interpreter's evaluation function and without the agent's. */
     struct location frames[NATIVE_STACK_MAX_DEPTH];
     size_t count;

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "symbols/demangle.h"
 
 #define BUILD_ID_MAX_SIZE 64
 
@@ -128,19 +129,17 @@ static const char *best_alias(const struct symbol_table *table, const struct sym
     return best;
 }
 
-static void give_name(struct symbol_table *table, struct demangler *demangler,
-                      struct symbol *symbol)
+static void give_name(struct symbol_table *table, struct symbol *symbol)
 {
     /* libdw maps the file, so reading one that was cut short in place would be fatal. */
     struct stat status;
     bool intact = fstat(table->fd, &status) == 0 && status.st_size == table->file_size;
     const char *name = intact ? best_alias(table, symbol) : NULL;
-    ARRAY_PUSH(table->names, name ? demangle_symbol(demangler, name) : NULL);
+    ARRAY_PUSH(table->names, name ? demangle_symbol(name) : NULL);
     symbol->name = table->names.count;
 }
 
-const char *symbol_table_find(struct symbol_table *table, struct demangler *demangler,
-                              uint64_t address)
+const char *symbol_table_find(struct symbol_table *table, uint64_t address)
 {
     uint64_t offset = address - table->base;
     size_t low = 0, high = table->symbols.count;
@@ -155,6 +154,6 @@ const char *symbol_table_find(struct symbol_table *table, struct demangler *dema
     if (!symbol || offset - symbol->start >= symbol->size)
         return NULL;
     if (!symbol->name)
-        give_name(table, demangler, symbol);
+        give_name(table, symbol);
     return table->names.items[symbol->name - 1];
 }

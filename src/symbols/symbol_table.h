@@ -3,8 +3,6 @@
 
 #include <stdint.h>
 
-#include "symbols/demangle.h"
-
 struct symbol_table;
 
 /* Leaves `fd` open. A file without symbols gives an empty table. */
@@ -13,5 +11,4 @@ void symbol_table_free(struct symbol_table *table);
 
 /* The function that holds an address as the file numbers them, or NULL. The name lasts as long as
  * the table. */
-const char *symbol_table_find(struct symbol_table *table, struct demangler *demangler,
-                              uint64_t address);
+const char *symbol_table_find(struct symbol_table *table, uint64_t address);

@@ -85,6 +85,15 @@ def test_functions_are_named_once_each(build, profile, program, python, tmp_path
     assert not any("libpytop" in stack for stack in stacks)
 
 
+def test_rust_functions_are_demangled(build, profile, program, python, tmp_path):
+    build("libshape.so")
+    symbol = "_RNvNtCs6aGTdHylTKP_11polars_core6series4spin"
+    renaming = ["objcopy", f"--redefine-sym=_ZN5shape4spinEi={symbol}", "libshape.so"]
+    subprocess.run(renaming, cwd=tmp_path, check=True)
+    profile("-o", "out.folded", python, program(PROGRAM))
+    assert "polars_core::series::spin" in (tmp_path / "out.folded").read_text()
+
+
 def test_a_stripped_library_is_named_as_a_whole(build, profile, program, python, tmp_path):
     exports = program("{ global: spin; fill; call; local: *; };", "exports")
     build("libshape.so", "-s", f"-Wl,--version-script={exports}")

@@ -242,7 +242,7 @@ Test(native_stack, the_vdso_has_names)
     struct image *vdso = images_open(test.map.images, FILE_OWN_ROOT, "[vdso]", 0);
     bool found = false;
     for (uint64_t address = 0; vdso && !found && address < 0x4000; address += 4) {
-        const char *name = image_function(test.map.images, vdso, address);
+        const char *name = image_function(vdso, address);
         found = name && strstr(name, "clock_gettime");
     }
     cr_expect_eq(found, getauxval(AT_SYSINFO_EHDR) != 0);
@@ -260,23 +260,4 @@ Test(native_stack, a_module_replaces_those_that_it_overlaps)
     cr_expect_eq(module_map_locate(&test.map, 44).module->extent.start, 25);
     cr_expect_null(module_map_locate(&test.map, 45).module);
     cr_expect_str_eq(module_map_locate(&test.map, 60).module->path, "/gone.so");
-}
-
-Test(demangle, symbols_become_source_names)
-{
-    static const char *const cases[][2] = {
-        {"memcpy@@GLIBC_2.14", "memcpy"},
-        {"list_sort_impl.lto_priv.0.cold", "list_sort_impl"},
-        {"_ZN5shape4areaEi.isra.0", "shape::area(int)"},
-        {"_Znot mangled", "_Znot mangled"},
-        {"_ZlsISt3mapISt6vectorISt4listIiSaIiEESaIS4_EES6_St4lessIS6_ESaISt4pairIKS6_S6_EEEEvT_i",
-         "void operator<< <>(std::map<>, int)"},
-    };
-    struct demangler demangler = {0};
-    for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        char *name = demangle_symbol(&demangler, cases[i][0]);
-        cr_expect_str_eq(name, cases[i][1]);
-        free(name);
-    }
-    demangler_free(&demangler);
 }

@@ -58,6 +58,13 @@ def test_every_library_comes_with_its_licence(unpacked):
         assert (folder / f"licenses/{package}.copyright").read_text()
 
 
+def test_the_lgpl_demangler_can_be_replaced(unpacked):
+    (program,) = unpacked.glob("*.data/scripts/pytop")
+    assert "libiberty.so" in succeed("objdump", "--private-headers", program)
+    kinds = re.findall(r"(\w) \w+_demangle\w*_callback", succeed("nm", program))
+    assert kinds == ["U", "U"]
+
+
 def test_the_clean_root_is_clean(clean_root):
     assert clean_root.succeed("id", "--user") != "0\n"
     present = clean_root.succeed("sh", "-c", "ls /usr/bin /usr/lib/*-linux-gnu")
