@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/hash.h"
 #include "base/map.h"
 #include "profile/statements.h"
 
@@ -19,41 +20,89 @@ struct items {
     ARRAY(struct item) all;
 };
 
-/* How many folders and names two paths share at their ends; very many if they are the same. */
-static int shared_tail(const char *a, const char *b)
+/* The end of a file's path, which grows by a folder at a time. */
+struct tail {
+    /* The file's index in its table. */
+    size_t file;
+    const char *path, *start;
+    uint64_t hash;
+    /* Nothing is left to add, not even the empty name before a first slash. */
+    bool whole;
+};
+
+typedef ARRAY(struct tail) tails;
+
+/* Lengthens each tail. Returns, by hash, one more than the index of the first file that has it. */
+static struct map grow_tails(tails *side)
 {
-    size_t i = strlen(a), j = strlen(b);
-    int shared = 0;
-    for (; i && j && a[i - 1] == b[j - 1]; i--, j--)
-        shared += a[i - 1] == '/';
-    return i || j ? shared : INT32_MAX;
+    struct map firsts = {0};
+    for (size_t i = side->count; i-- > 0;) {
+        struct tail *tail = &side->items[i];
+        const char *slash = memrchr(tail->path, '/', (size_t)(tail->start - tail->path));
+        const char *start = slash ? slash : tail->path;
+        struct span name = {(const uint8_t *)start, (size_t)(tail->start - start)};
+        tail->hash = hash_word(tail->hash + hash_span(name) + 1);
+        tail->start = start;
+        tail->whole = !slash;
+        map_set(&firsts, tail->hash, (int64_t)tail->file + 1);
+    }
+    return firsts;
 }
 
-static const struct row *closest_file(const struct row *file, const struct table *others)
+/* Keeps the tails that the other side has too, since no others can match once they are longer. */
+static void keep_shared_tails(tails *side, const struct map *others, size_t *closest)
 {
-    const struct row *best = NULL;
-    int most = 0;
-    for (size_t i = 0; i < others->count; i++) {
-        int shared = shared_tail(file->place.file, others->rows[i]->place.file);
-        if (shared > most) {
-            most = shared;
-            best = others->rows[i];
+    size_t kept = 0;
+    for (size_t i = 0; i < side->count; i++) {
+        struct tail tail = side->items[i];
+        size_t other = (size_t)map_get(others, tail.hash);
+        if (other)
+            closest[tail.file] = other;
+        if (other && !tail.whole)
+            side->items[kept++] = tail;
+    }
+    side->count = kept;
+}
+
+/* Gives each file the first one on the other side that shares most of the end of its path: one more
+ * than its index, or 0 if none has its name. Each path is read once. */
+static void find_closest(const struct table files[2], size_t *closest[2])
+{
+    tails sides[2] = {0};
+    for (int side = 0; side < 2; side++) {
+        closest[side] = alloc_zeroed(files[side].count, sizeof(size_t));
+        for (size_t i = 0; i < files[side].count; i++) {
+            const char *path = files[side].rows[i]->place.file;
+            ARRAY_PUSH(sides[side],
+                       (struct tail){.file = i, .path = path, .start = path + strlen(path)});
         }
     }
-    return best;
+    while (sides[0].count && sides[1].count) {
+        struct map firsts[] = {grow_tails(&sides[0]), grow_tails(&sides[1])};
+        for (int side = 0; side < 2; side++) {
+            keep_shared_tails(&sides[side], &firsts[!side], closest[side]);
+            map_free(&firsts[!side]);
+        }
+    }
+    free(sides[0].items);
+    free(sides[1].items);
 }
 
 /* Gives the later id for each earlier file, even when the checkout has moved. */
 static struct map match_files(const struct table files[2])
 {
     struct map matches = {0}, taken = {0};
+    size_t *closest[2];
+    find_closest(files, closest);
     for (size_t i = 0; i < files[0].count; i++) {
-        const struct row *old = files[0].rows[i], *new = closest_file(old, &files[1]);
-        if (new &&closest_file(new, &files[0]) == old) {
-            map_set(&matches, old->id, new->id);
-            map_set(&taken, new->id, 1);
+        size_t later = closest[0][i];
+        if (later && closest[1][later - 1] == i + 1) {
+            map_set(&matches, files[0].rows[i]->id, files[1].rows[later - 1]->id);
+            map_set(&taken, files[1].rows[later - 1]->id, 1);
         }
     }
+    free(closest[0]);
+    free(closest[1]);
     /* The one file of yours that each side has left has been renamed. */
     uint32_t left[2] = {0}, counts[2] = {0};
     for (int side = 0; side < 2; side++) {
