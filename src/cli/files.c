@@ -3,7 +3,7 @@
 
 #include "cli/console.h"
 #include "cli/modes.h"
-#include "profile/diff.h"
+#include "report/diff_report.h"
 #include "report/load.h"
 
 #define EXIT_REGRESSION 1
@@ -38,18 +38,39 @@ int mode_open(struct job *job)
     return status_of_code(open_file(job));
 }
 
-static int compare(struct job *job, const struct diff *diff)
+static void tell_warnings(const struct options *options, const struct diff *diff)
+{
+    const struct profile *const sides[] = {diff->before, diff->after};
+    for (size_t side = 0; !options->quiet && side < COUNT_OF(sides); side++) {
+        for (size_t i = 0; i < profile_notice_count(sides[side]); i++) {
+            const struct notice *notice = profile_notice_at(sides[side], i);
+            if (notice->kind != NOTICE_INFO)
+                console_say("%s: %s", options->diff_files.items[side], notice->text);
+        }
+    }
+}
+
+static int show_diff(struct job *job, const struct diff *diff)
 {
     const struct options *options = job->options;
     struct error error;
-    if (!options->headless) {
-        struct tui_options look = job_screen_options(job);
-        return tui_run_diff(diff, &look, &error) ? 0 : console_fail(&error);
+    if (options->headless && !options->outputs.count) {
+        struct report_options style = console_style(options, job->profile, STDOUT_FILENO);
+        if (!options->quiet || options->fail_above < 0)
+            diff_report_text(stdout, diff, &style);
+        return console_finish();
     }
-    struct report_options style = console_style(options, job->profile, STDOUT_FILENO);
-    if (!options->quiet || options->fail_above < 0)
-        report_diff(stdout, diff, &style);
-    int code = console_finish();
+    struct tui_options look = job_screen_options(job);
+    bool shown = options->headless ? outputs_finish_diff(&job->outputs, diff, &error)
+                                   : tui_run_diff(diff, &look, &error);
+    tell_warnings(options, diff);
+    return shown ? 0 : console_fail(&error);
+}
+
+static int compare(struct job *job, const struct diff *diff)
+{
+    const struct options *options = job->options;
+    int code = show_diff(job, diff);
     enum diff_measure which;
     if (code || options->fail_above < 0 || !diff_exceeds(diff, options->fail_above, &which))
         return code;

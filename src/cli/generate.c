@@ -5,7 +5,7 @@
 #include "cli/manual.h"
 #include "cli/option_table.h"
 #include "profile/columns.h"
-#include "report/report.h"
+#include "report/format.h"
 
 static void print_bash(FILE *out);
 static void print_zsh(FILE *out);

@@ -87,7 +87,7 @@ static int run(const struct options *options)
 
 static bool has_screen(const struct options *options)
 {
-    bool converts = options->mode == MODE_OPEN && options->outputs.count;
+    bool converts = options->mode & (MODE_OPEN | MODE_DIFF) && options->outputs.count;
     return !options->headless && isatty(STDOUT_FILENO) && !converts && options->fail_above < 0;
 }
 

@@ -6,7 +6,7 @@
 #include "cli/option_table.h"
 #include "cli/version.h"
 #include "profile/columns.h"
-#include "report/report.h"
+#include "report/format.h"
 
 struct entry {
     const char *term, *text;

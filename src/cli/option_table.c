@@ -4,10 +4,11 @@
 
 #include "base/environment.h"
 #include "profile/columns.h"
-#include "report/report.h"
+#include "report/format.h"
 
 #define FIELD(kind, member) .type = OPTION_##kind, .field = offsetof(struct options, member)
 #define LIVE (MODE_LAUNCH | MODE_ATTACH | MODE_RUNNING)
+#define FROM_FILES (MODE_OPEN | MODE_DIFF)
 #define SECONDS .value = "SECONDS", .low = 0.001, .high = 1e9
 
 #define HELP_COLUMN 30
@@ -24,7 +25,7 @@ const struct option_spec option_table[] = {
     {.name = "--open", .value = "FILE", FIELD(TEXT, open), .chooses = MODE_OPEN,
      .help = "show a recording or a JSON profile, or convert it with -o"},
     {.name = "--diff", .value = "OLD NEW", .chooses = MODE_DIFF,
-     .help = "show what got slower or bigger"},
+     .help = "show what got slower or bigger, or save it with -o as text or JSON"},
     {.name = "--fail-above", .value = "PERCENT", FIELD(NUMBER, fail_above), .high = 1e9,
      .fits = MODE_DIFF,
      .help = "with --diff: exit with 1 if CPU time, GPU time or peak memory grew by more"},
@@ -48,9 +49,9 @@ const struct option_spec option_table[] = {
 
     {.heading = "Output",
      .name = "--output", .letter = 'o', .value = "FILE", FIELD(LIST, outputs),
-     .fits = LIVE | MODE_OPEN,
+     .fits = LIVE | FROM_FILES,
      .help = "write the profile, in the format of its extension; repeatable"},
-    {.name = "--format", .value = "NAME", FIELD(TEXT, format), .fits = LIVE | MODE_OPEN,
+    {.name = "--format", .value = "NAME", FIELD(TEXT, format), .fits = LIVE | FROM_FILES,
      .help = "the format of the outputs, whatever their extensions"},
     {.name = "--profile-interval", SECONDS, FIELD(NUMBER, interval_s), .fits = LIVE,
      .help = "rewrite the outputs this often"},

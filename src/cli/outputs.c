@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "cli/console.h"
+#include "report/output_file.h"
 
 static bool add_file(struct outputs *outputs, const char *path, struct error *error)
 {
@@ -10,7 +11,9 @@ static bool add_file(struct outputs *outputs, const char *path, struct error *er
         if (strcmp(outputs->files.items[i].path, path) == 0)
             return true;
     const struct format *format = format_find(outputs->options->format, path, error);
-    if (!format || !report_check_path(path, error))
+    bool compares = outputs->options->mode == MODE_DIFF;
+    if (!format || (compares && !format_check_diff(format, path, error)) ||
+        !output_file_check(path, error))
         return false;
     ARRAY_PUSH(outputs->files, (struct output){.path = path, .format = format});
     return true;
@@ -55,7 +58,7 @@ static bool save(const struct outputs *outputs, const char *path, const struct f
                  struct error *error)
 {
     struct report_options style = console_style(outputs->options, outputs->profile, -1);
-    return report_save(path, format, outputs->profile, &style, error);
+    return format_save(path, format, outputs->profile, &style, error);
 }
 
 bool outputs_save(const struct outputs *outputs, const char *path, struct error *error)
@@ -114,4 +117,16 @@ bool outputs_finish(struct outputs *outputs, struct error *error)
     if (outputs->failure.message[0])
         *error = outputs->failure;
     return !outputs->failure.message[0];
+}
+
+bool outputs_finish_diff(const struct outputs *outputs, const struct diff *diff,
+                         struct error *error)
+{
+    struct report_options style = console_style(outputs->options, outputs->profile, -1);
+    bool saved = true;
+    for (size_t i = 0; i < outputs->files.count; i++) {
+        const struct output *file = &outputs->files.items[i];
+        saved &= format_save_diff(file->path, file->format, diff, &style, error);
+    }
+    return saved;
 }

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "cli/options.h"
+#include "report/format.h"
 #include "report/recording.h"
-#include "report/report.h"
 
 struct output {
     const char *path;
@@ -36,6 +36,10 @@ bool outputs_update(struct outputs *outputs, struct error *error);
 
 /* Writes all that can be written, once. Later calls give the same result. */
 bool outputs_finish(struct outputs *outputs, struct error *error);
+
+/* In place of outputs_finish, for --diff. It writes all that can be written. */
+bool outputs_finish_diff(const struct outputs *outputs, const struct diff *diff,
+                         struct error *error);
 
 /* One more file, in the format of its extension. */
 bool outputs_save(const struct outputs *outputs, const char *path, struct error *error);

@@ -33,6 +33,15 @@ const char *diff_measure_title(enum diff_measure measure)
     return measures[measure].title;
 }
 
+const char *diff_verdict_name(enum diff_verdict verdict)
+{
+    static const char *const names[] = {
+        [DIFF_UNMEASURED] = "",   [DIFF_SAME] = "same",   [DIFF_NOISE] = "noise",
+        [DIFF_BETTER] = "better", [DIFF_WORSE] = "worse",
+    };
+    return names[verdict];
+}
+
 static double amount_of(const struct row *row, enum diff_measure measure)
 {
     if (!row)

@@ -55,6 +55,9 @@ bool diff_exceeds(const struct diff *diff, double percent, enum diff_measure *wh
 /* "CPU", "PEAK" and so on. */
 const char *diff_measure_title(enum diff_measure measure);
 
+/* "noise", "worse" and so on; "" for what was not measured. */
+const char *diff_verdict_name(enum diff_verdict verdict);
+
 struct diff_text {
     /* "1.20 s", "412 MB", or "-"; "+0.31 s", after a "~" when it is noise; "+26%" or "new". */
     char before[32], after[32], change[40], percent[32];

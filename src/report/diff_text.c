@@ -1,8 +1,8 @@
-/* A comparison as text; declared in report.h. */
+/* A comparison as text; declared in diff_report.h. */
 #include <stdlib.h>
 
-#include "profile/diff.h"
 #include "profile/statements.h"
+#include "report/diff_report.h"
 #include "report/page.h"
 
 #define MAX_ROWS 25
@@ -35,12 +35,8 @@ static void add_figures(struct page *page, const char *title, const struct diff_
 static void add_change(struct page *page, enum diff_measure measure,
                        const struct diff_change *change)
 {
-    static const char *const verdicts[] = {
-        [DIFF_UNMEASURED] = "",   [DIFF_SAME] = "same",   [DIFF_NOISE] = "noise",
-        [DIFF_BETTER] = "better", [DIFF_WORSE] = "worse",
-    };
     struct diff_text text = diff_describe(measure, change);
-    add_figures(page, diff_measure_title(measure), &text, verdicts[change->verdict]);
+    add_figures(page, diff_measure_title(measure), &text, diff_verdict_name(change->verdict));
 }
 
 static void write_titles(struct page *page, const char *heading)
@@ -113,9 +109,16 @@ static void write_side(struct page *page, const char *name, const struct profile
     page_add(page, "%-7s %7s  %s", name, cell_duration(run.now_ns - run.start_ns).text, command);
     page_end_line(page, PAGE_PLAIN);
     free(command);
+    for (size_t i = 0; i < profile_notice_count(profile); i++) {
+        const struct notice *notice = profile_notice_at(profile, i);
+        if (notice->kind == NOTICE_INFO)
+            continue;
+        page_add(page, "! %s", notice->text);
+        page_end_paragraph(page, PAGE_WARNING);
+    }
 }
 
-bool report_diff(FILE *out, const struct diff *diff, const struct report_options *options)
+bool diff_report_text(FILE *out, const struct diff *diff, const struct report_options *options)
 {
     struct page page = {.out = out, .options = options};
     write_side(&page, "before:", diff->before);

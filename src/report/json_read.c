@@ -191,11 +191,12 @@ static void set_source(struct profile *profile, const struct statement *statemen
         struct span rest = statements[i].text, line;
         if (statements[i].number < number || !file_text_next_line(&rest, &line))
             continue;
-        for (; number < statements[i].number; number++)
-            buffer_append(&text, span_of("\n"));
+        size_t blank = statements[i].number - number;
+        memset(buffer_reserve(&text, blank), '\n', blank);
+        buffer_commit(&text, blank);
         buffer_append(&text, line);
         buffer_append(&text, span_of("\n"));
-        number++;
+        number = statements[i].number + 1;
     }
     profile->code.files.items[statements->file].wanted = true;
     profile_set_source(profile, statements->file, SOURCE_PRESENT, buffer_span(&text));

@@ -4,127 +4,114 @@
 #include <errno.h>
 #include <iconv.h>
 #include <stdlib.h>
-#include <zstd.h>
 
-#include "profile/collect.h"
-#include "profile/feed.h"
 #include "profile/model.h"
 #include "report/json.h"
-#include "wire/codec.h"
+#include "report/recording_read.h"
 
-#define CHUNK_SIZE (128U << 10)
-#define MAX_UTF16_SIZE (256U << 20)
+/* JSON is parsed into one tree, where a value takes up to 250 bytes however short its text is. A
+ * real profile reaches the limit of size first. */
+#define JSON_MAX_SIZE (256 << 20)
+#define JSON_MAX_VALUES 16000000
+
 #define FOREIGN "not a pytop recording or JSON profile"
+#define GZIP_CUT "the gzip file is cut short"
+#define WAY_OUT "; record the run as .pytop, which has no such limit"
 
-struct unpacker {
-    struct feed *feed;
-    /* NULL for a stream that is not compressed. */
-    ZSTD_DCtx *zstd;
-    uint8_t *plain;
-    bool mid_frame;
-};
-
-static bool unpack(struct unpacker *unpacker, struct span bytes, struct error *error)
+/* Without a byte order mark or leading space. */
+static struct span json_body(struct span text)
 {
-    if (!unpacker->zstd)
-        return feed_bytes(unpacker->feed, bytes, error);
-    ZSTD_inBuffer in = {bytes.data, bytes.size, 0};
-    for (bool more = true; more;) {
-        ZSTD_outBuffer out = {unpacker->plain, CHUNK_SIZE, 0};
-        size_t result = ZSTD_decompressStream(unpacker->zstd, &out, &in);
-        if (ZSTD_isError(result))
-            return error_set(error, "damaged recording: %s", ZSTD_getErrorName(result));
-        if (!feed_bytes(unpacker->feed, (struct span){unpacker->plain, out.pos}, error))
-            return false;
-        unpacker->mid_frame = result != 0;
-        more = in.pos < in.size || (out.pos == out.size && result);
-    }
-    return true;
+    size_t skipped = text.size >= 3 && memcmp(text.data, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+    while (skipped < text.size && isspace(text.data[skipped]))
+        skipped++;
+    return (struct span){text.data + skipped, text.size - skipped};
 }
 
-static bool read_stream(struct profile *profile, FILE *in, bool compressed, struct error *error)
+static bool may_be_json(struct span start)
 {
-    struct unpacker unpacker = {
-        .feed = feed_new(profile, NULL, NULL),
-        .zstd = compressed ? ZSTD_createDCtx() : NULL,
-        .plain = alloc_zeroed(CHUNK_SIZE, 1),
-    };
-    uint8_t *chunk = alloc_zeroed(CHUNK_SIZE, 1);
-    bool valid = true;
-    while (valid && !feof(in) && !ferror(in))
-        valid = unpack(&unpacker, (struct span){chunk, fread(chunk, 1, CHUNK_SIZE, in)}, error);
-    if (valid && ferror(in))
-        valid = error_set(error, "%s", strerror(errno));
-    if (valid && !feed_role(unpacker.feed))
-        valid = error_set(error, "the recording is cut short before its first record");
-    if (unpacker.mid_frame)
-        profile_add_notice(profile, 0, NOTICE_WARNING,
-                           span_of("the recording is cut short; this is all up to that point"));
-    feed_close(unpacker.feed, 0);
-    feed_free(unpacker.feed);
-    ZSTD_freeDCtx(unpacker.zstd);
-    free(unpacker.plain);
-    free(chunk);
+    struct span body = json_body(start);
+    return !body.size || body.data[0] == '{';
+}
+
+/* Each value comes after one of three characters. Those in strings count too, and are few. */
+static size_t count_values(struct span text)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < text.size; i++)
+        count += text.data[i] == ',' || text.data[i] == '{' || text.data[i] == '[';
+    return count;
+}
+
+static bool parse_json(struct profile *profile, struct span text, struct error *error)
+{
+    struct span body = json_body(text);
+    if (!body.size || !may_be_json(body))
+        return error_set(error, body.size ? FOREIGN : "the file is empty");
+    if (count_values(body) > JSON_MAX_VALUES)
+        return error_set(error, "over the limit of %d million values for a JSON profile" WAY_OUT,
+                         JSON_MAX_VALUES / 1000000);
+    FILE *in = fmemopen((void *)body.data, body.size, "r");
+    if (!in)
+        return error_set(error, "%s", strerror(errno));
+    bool valid = json_read_profile(profile, in, error);
+    fclose(in);
     return valid;
-}
-
-static bool read_json(struct profile *profile, FILE *in, struct error *error)
-{
-    int byte = getc(in);
-    if (byte == 0xef && getc(in) == 0xbb && getc(in) == 0xbf)
-        byte = getc(in);
-    while (byte != EOF && isspace(byte))
-        byte = getc(in);
-    if (byte != '{')
-        return error_set(error, byte == EOF ? "the file is empty" : FOREIGN);
-    ungetc(byte, in);
-    return json_read_profile(profile, in, error);
 }
 
 /* As PowerShell's redirection writes it. */
-static bool read_utf16_json(struct profile *profile, FILE *in, struct error *error)
+static bool parse_utf16_json(struct profile *profile, struct span wide, struct error *error)
 {
-    struct buffer wide = {0};
-    while (!feof(in) && !ferror(in) && wide.end < MAX_UTF16_SIZE)
-        buffer_commit(&wide, fread(buffer_reserve(&wide, CHUNK_SIZE), 1, CHUNK_SIZE, in));
-    size_t wide_left = wide.end, room = 2 * wide.end;
-    char *narrow = alloc_zeroed(room, 1), *from = (char *)wide.storage, *to = narrow;
     iconv_t converter = iconv_open("UTF-8", "UTF-16");
-    bool valid = converter != (iconv_t)-1;
-    if (valid) {
-        valid = iconv(converter, &from, &wide_left, &to, &room) != (size_t)-1 && to > narrow;
-        iconv_close(converter);
-    }
-    FILE *text = valid ? fmemopen(narrow, (size_t)(to - narrow), "r") : NULL;
-    valid = text ? read_json(profile, text, error) : error_set(error, FOREIGN);
-    if (text)
-        fclose(text);
+    if (converter == (iconv_t)-1)
+        return error_set(error, "cannot read UTF-16: %s", strerror(errno));
+    size_t room = 2 * wide.size;
+    char *narrow = alloc_resize(NULL, room, 1), *from = (char *)wide.data, *to = narrow;
+    bool valid =
+        iconv(converter, &from, &wide.size, &to, &room) != (size_t)-1
+            ? parse_json(profile, (struct span){(uint8_t *)narrow, (size_t)(to - narrow)}, error)
+            : error_set(error, FOREIGN);
+    iconv_close(converter);
     free(narrow);
-    buffer_free(&wide);
     return valid;
 }
 
-/* One byte tells the kinds apart, so a pipe can be read too. */
-static bool read_any(struct profile *profile, FILE *in, struct error *error)
+/* All of it is read before any is parsed, so that too much is refused before that cost. */
+static bool read_json(struct profile *profile, struct input_file *input, struct error *error)
 {
-    int first = getc(in);
-    if (first == EOF)
-        return error_set(error, "%s", ferror(in) ? strerror(errno) : "the file is empty");
-    ungetc(first, in);
-    bool compressed = first == (ZSTD_MAGICNUMBER & 0xff);
-    if (compressed || first == wire_preamble().data[0])
-        return read_stream(profile, in, compressed, error);
-    return first >= 0xfe ? read_utf16_json(profile, in, error) : read_json(profile, in, error);
+    bool utf16 = buffer_span(&input->bytes).data[0] >= 0xfe;
+    if (!utf16 && !may_be_json(buffer_span(&input->bytes)))
+        return error_set(error, FOREIGN);
+    while (number_max(input->stored_size, (int64_t)buffer_span(&input->bytes).size) <=
+           JSON_MAX_SIZE) {
+        if (input->cut)
+            return error_set(error, GZIP_CUT);
+        if (input->ended)
+            return (utf16 ? parse_utf16_json : parse_json)(profile, buffer_span(&input->bytes),
+                                                           error);
+        if (!input_file_read(input, error))
+            return false;
+    }
+    return error_set(error, "too large: over the limit of %d MB%s for a JSON profile" WAY_OUT,
+                     JSON_MAX_SIZE >> 20, gzdirect(input->file) ? "" : ", unpacked,");
+}
+
+static bool read_any(struct profile *profile, struct input_file *input, struct error *error)
+{
+    if (!input_file_read(input, error))
+        return false;
+    struct span start = buffer_span(&input->bytes);
+    if (!start.size)
+        return error_set(error, input->cut ? GZIP_CUT : "the file is empty");
+    return recording_read_recognises(start.data[0]) ? recording_read(profile, input, error)
+                                                    : read_json(profile, input, error);
 }
 
 bool load_profile(struct profile *profile, const char *path, struct error *error)
 {
-    FILE *in = fopen(path, "re");
-    if (!in)
-        return error_set(error, "cannot open %s: %s", path, strerror(errno));
+    struct input_file input;
     struct error cause;
-    bool loaded = read_any(profile, in, &cause);
-    fclose(in);
+    bool loaded = input_file_open(&input, path, &cause) && read_any(profile, &input, &cause);
+    input_file_close(&input);
     profile->closed = true;
     return loaded || error_set(error, "cannot open %s: %s", path, cause.message);
 }

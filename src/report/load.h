@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "profile/profile.h"
 
-/* Reads a recording or a JSON profile, told apart by content, into a new profile. A recording that
- * was cut short loads up to its last whole record, with a notice. The message names `path`. */
+/* Reads a recording or a JSON profile, gzipped or not and told apart by content, into a new
+ * profile. A recording that was cut short loads up to its last whole record, with a notice. The
+ * message names `path`. */
 bool load_profile(struct profile *profile, const char *path, struct error *error);

@@ -1,6 +1,8 @@
 /* pprof's profile.proto, gzipped. Writing it takes only varints and length-prefixed fields. */
+#include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
-#define ZLIB_CONST
+#include <unistd.h>
 #include <zlib.h>
 
 #include "base/text.h"
@@ -8,8 +10,6 @@
 #include "report/exports.h"
 #include "report/weights.h"
 
-#define GZIP_WINDOW_BITS (15 + 16)
-#define CHUNK_SIZE (64U << 10)
 #define MAX_WEIGHTS 8
 
 enum profile_field {
@@ -27,8 +27,9 @@ enum profile_field {
 };
 
 struct writer {
-    FILE *out;
-    z_stream gzip;
+    gzFile out;
+    /* The errno of the first failure. */
+    int failure;
     /* The profile, a message in it, and a field of that. */
     struct buffer top, message, inner;
     uint64_t string_count;
@@ -59,26 +60,18 @@ static void move_into(struct buffer *buffer, unsigned field, struct buffer *cont
     buffer_consume(content, buffer_span(content).size);
 }
 
-static void drain(struct writer *writer, int flush)
+static void drain(struct writer *writer)
 {
     struct span plain = buffer_span(&writer->top);
-    writer->gzip.next_in = plain.data;
-    writer->gzip.avail_in = (uInt)plain.size;
-    do {
-        uint8_t packed[16384];
-        writer->gzip.next_out = packed;
-        writer->gzip.avail_out = sizeof packed;
-        deflate(&writer->gzip, flush);
-        fwrite(packed, 1, sizeof packed - writer->gzip.avail_out, writer->out);
-    } while (!writer->gzip.avail_out);
+    if (!writer->failure && gzfwrite(plain.data, 1, plain.size, writer->out) != plain.size)
+        writer->failure = errno;
     buffer_consume(&writer->top, plain.size);
 }
 
 static void end_message(struct writer *writer, enum profile_field field)
 {
     move_into(&writer->top, field, &writer->message);
-    if (buffer_span(&writer->top).size >= CHUNK_SIZE)
-        drain(writer, Z_NO_FLUSH);
+    drain(writer);
 }
 
 static uint64_t add_string(struct writer *writer, const char *text)
@@ -152,10 +145,14 @@ static void write_samples(struct writer *writer, const struct profile *profile,
 
 bool exports_pprof(FILE *out, struct profile *profile, const struct report_options *options)
 {
-    struct writer writer = {.out = out};
-    if (deflateInit2(&writer.gzip, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW_BITS, 8,
-                     Z_DEFAULT_STRATEGY) != Z_OK)
+    int fd = fcntl(fileno(out), F_DUPFD_CLOEXEC, 0);
+    if (fd < 0)
         return false;
+    struct writer writer = {.out = gzdopen(fd, "w")};
+    if (!writer.out) {
+        close(fd);
+        return false;
+    }
     write_code(&writer, &profile->code);
     int64_t *weights[MAX_WEIGHTS];
     size_t count = 0;
@@ -171,12 +168,14 @@ bool exports_pprof(FILE *out, struct profile *profile, const struct report_optio
     add_number(&writer.top, PERIOD, 1);
     add_number(&writer.top, TIME_NANOS, (uint64_t)(basis.from_ns + profile->calendar_offset_ns));
     add_number(&writer.top, DURATION_NANOS, (uint64_t)(basis.to_ns - basis.from_ns));
-    drain(&writer, Z_FINISH);
+    drain(&writer);
+    if (gzclose(writer.out) != Z_OK && !writer.failure)
+        writer.failure = errno;
     while (count)
         free(weights[--count]);
-    deflateEnd(&writer.gzip);
     buffer_free(&writer.top);
     buffer_free(&writer.message);
     buffer_free(&writer.inner);
-    return true;
+    errno = writer.failure;
+    return !writer.failure;
 }

@@ -5,11 +5,10 @@
 #include <zstd.h>
 
 #include "profile/encoder.h"
+#include "wire/codec.h"
 
 /* A block that is cut short is lost as a whole, so blocks are small. */
 #define BLOCK_SIZE (16U << 10)
-/* Each frame has a checksum; a longer one compresses better. */
-#define FRAME_SIZE (4U << 20)
 #define LEVEL 3
 
 /* A recording that outgrows this allowance writes less often, with its intervals joined. */
@@ -41,7 +40,7 @@ static void write_block(struct recording *recording, ZSTD_EndDirective directive
     plain.size = (size_t)number_min((int64_t)plain.size, BLOCK_SIZE);
     ZSTD_inBuffer in = {plain.data, plain.size, 0};
     recording->frame_bytes += plain.size;
-    if (recording->frame_bytes >= FRAME_SIZE)
+    if (recording->frame_bytes >= RECORDING_FRAME_SIZE)
         directive = ZSTD_e_end;
     for (bool more = true; more && !recording->failure;) {
         uint8_t packed[16384];
@@ -59,10 +58,20 @@ static void write_block(struct recording *recording, ZSTD_EndDirective directive
     buffer_consume(&recording->plain, plain.size);
 }
 
+static void add_mark(struct recording *recording, enum control_kind kind)
+{
+    struct record record = {RECORD_CONTROL, .control.kind = kind};
+    size_t size = wire_size(&record);
+    wire_write(buffer_reserve(&recording->plain, size), &record);
+    buffer_commit(&recording->plain, size);
+}
+
 static void catch_up(struct recording *recording, ZSTD_EndDirective last)
 {
     for (bool done = false; !done && !recording->failure;) {
         done = encoder_write(recording->encoder, &recording->plain, BLOCK_SIZE);
+        if (done && last == ZSTD_e_end)
+            add_mark(recording, CONTROL_RECORDING_ENDS);
         while (buffer_span(&recording->plain).size >= BLOCK_SIZE)
             write_block(recording, ZSTD_e_flush);
     }
@@ -86,6 +95,9 @@ static struct recording begin(FILE *out, struct profile *profile)
     }
     ZSTD_CCtx_setParameter(recording.zstd, ZSTD_c_compressionLevel, LEVEL);
     ZSTD_CCtx_setParameter(recording.zstd, ZSTD_c_checksumFlag, 1);
+    /* With no room for more, the encoder gives only the HELLO. */
+    encoder_write(recording.encoder, &recording.plain, 0);
+    add_mark(&recording, CONTROL_RECORDING_BEGINS);
     return recording;
 }
 

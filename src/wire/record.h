@@ -34,7 +34,8 @@ enum record_type {
     RECORD_OUTPUT = 17,
     RECORD_RUN = 18,
     RECORD_PEAKS = 19,
-    /* Among a collector, its viewers and the keeper of the program's pty. Never recorded. */
+    /* Among a collector, its viewers and the keeper of the program's pty. A recording has only the
+     * two that mark its ends. */
     RECORD_CONTROL = 20,
     /* From a collector only. */
     RECORD_GPU = 21,
@@ -312,6 +313,10 @@ enum control_kind {
     CONTROL_SYNC = 7,
     /* From a collector: `value` has bits of enum collector_state. */
     CONTROL_STATE = 8,
+    /* In a recording: after its HELLO, and as its last record. One that has the first without the
+     * second was cut short. Early recordings have neither. */
+    CONTROL_RECORDING_BEGINS = 9,
+    CONTROL_RECORDING_ENDS = 10,
 };
 
 enum collector_state {

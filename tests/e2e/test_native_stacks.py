@@ -11,6 +11,9 @@ LIBRARY = """
     #include <ctime>
     namespace shape {
     static char block[1 << 20];
+    #ifdef SPIN_SYMBOL
+    long spin(int depth) __asm__(SPIN_SYMBOL);
+    #endif
     __attribute__((noinline)) long spin(int depth) {
         volatile long sum = 0;
         if (depth) sum = spin(depth - 1);
@@ -86,10 +89,7 @@ def test_functions_are_named_once_each(build, profile, program, python, tmp_path
 
 
 def test_rust_functions_are_demangled(build, profile, program, python, tmp_path):
-    build("libshape.so")
-    symbol = "_RNvNtCs6aGTdHylTKP_11polars_core6series4spin"
-    renaming = ["objcopy", f"--redefine-sym=_ZN5shape4spinEi={symbol}", "libshape.so"]
-    subprocess.run(renaming, cwd=tmp_path, check=True)
+    build("libshape.so", '-DSPIN_SYMBOL="_RNvNtCs6aGTdHylTKP_11polars_core6series4spin"')
     profile("-o", "out.folded", python, program(PROGRAM))
     assert "polars_core::series::spin" in (tmp_path / "out.folded").read_text()
 

@@ -57,14 +57,15 @@ def test_source_comes_out_of_a_zip(run, pytop, python, tmp_path, method):
     assert "# in the archive" in run(pytop, python, tmp_path / "app.pyz").stderr
 
 
-def test_source_comes_out_of_several_zips_of_any_size(run, pytop, python, tmp_path):
+def test_source_comes_out_of_several_zips(run, pytop, python, tmp_path, monkeypatch):
     deep = "/".join(["folder" * 10] * 5)
     with zipfile.ZipFile(tmp_path / "small.zip", "w") as archive:
         archive.writestr(f"{deep}/first.py", "import time\ntime.sleep(0.2)  # under a long name\n")
+    monkeypatch.setattr(zipfile, "ZIP64_LIMIT", 1)
     with zipfile.ZipFile(tmp_path / "zip64.zip", "w") as archive:
-        for number in range(1 << 16):
+        for number in range(100):
             archive.writestr(str(number), "")
-        archive.writestr("second.py", "import time\ntime.sleep(0.2)  # after 65,536 others\n")
+        archive.writestr("second.py", "import time\ntime.sleep(0.2)  # in ZIP64\n")
     # zipimport reads ZIP64 only from Python 3.13.
     code = """if True:
         import os, sys, zipfile
@@ -74,7 +75,7 @@ def test_source_comes_out_of_several_zips_of_any_size(run, pytop, python, tmp_pa
     """
     report = run(pytop, python, "-c", code, f"small.zip/{deep}/first.py", "zip64.zip/second.py")
     assert "# under a long name" in report.stderr
-    assert "# after 65,536 others" in report.stderr
+    assert "# in ZIP64" in report.stderr
 
 
 def test_a_fifo_for_a_source_is_not_opened(profile, python, tmp_path):

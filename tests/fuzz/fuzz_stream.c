@@ -6,7 +6,7 @@
 #include "profile/encoder.h"
 #include "profile/feed.h"
 #include "profile/tasks.h"
-#include "report/report.h"
+#include "report/format.h"
 
 static void look_at(struct profile *profile, struct query query)
 {

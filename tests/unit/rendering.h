@@ -1,7 +1,7 @@
 /* Reports as text in memory. */
 #pragma once
 
-#include "report/report.h"
+#include "report/format.h"
 
 /* Release with free(). `options` and `size` may be NULL. */
 char *render(struct profile *profile, const char *format, const struct report_options *options,

@@ -2,7 +2,7 @@
 
 #include "profile/collect.h"
 #include "profile/diff.h"
-#include "report/report.h"
+#include "report/diff_report.h"
 #include "tests/unit/actor.h"
 
 struct spending {
@@ -67,7 +67,7 @@ Test(diff, lines_are_matched_after_they_and_their_checkout_have_moved)
     char *text = NULL;
     size_t size;
     FILE *out = open_memstream(&text, &size);
-    cr_assert(out && report_diff(out, &diff, &(struct report_options){0}) && fclose(out) == 0);
+    cr_assert(out && diff_report_text(out, &diff, &(struct report_options){0}) && fclose(out) == 0);
     cr_expect(strstr(text, "1.00 s   3.00 s   +2.00 s  +200% worse  a.py:4 (was 1)  slow()"), "%s",
               text);
     cr_expect(strstr(text, "~+0.10 s   +10% noise  a.py:2  same()"), "%s", text);

@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "report/load.h"
+#include "report/output_file.h"
 #include "report/recording.h"
 #include "tests/unit/rendering.h"
 #include "tests/unit/shop.h"
@@ -152,16 +153,16 @@ Test(reports, saving_keeps_links_and_modes)
     struct report_options options = report_defaults(shop);
     struct stat status;
     cr_assert_eq(symlink("out", "link"), 0);
-    cr_expect(report_check_path("link", &error) && stat("out", &status) != 0);
+    cr_expect(output_file_check("link", &error) && stat("out", &status) != 0);
     write_out("old", 3);
     cr_assert_eq(chmod("out", 0640), 0);
-    cr_assert(report_save("link", format_find("json", "", &error), shop, &options, &error));
+    cr_assert(format_save("link", format_find("json", "", &error), shop, &options, &error));
     cr_expect(lstat("link", &status) == 0 && S_ISLNK(status.st_mode));
     cr_expect(stat("out", &status) == 0 && (status.st_mode & 0777) == 0640);
     expect_shop_in_out();
-    cr_expect_not(report_check_path("missing/out", &error));
+    cr_expect_not(output_file_check("missing/out", &error));
     EXPECT_IN(error.message, "cannot write missing/out: No such file");
-    cr_expect_not(report_check_path(".", &error));
+    cr_expect_not(output_file_check(".", &error));
 }
 
 static void limit_files_to(rlim_t size)
@@ -180,7 +181,7 @@ Test(reports, a_failed_save_leaves_the_old_file)
     write_out("old", 3);
     for (size_t i = 0; i < format_count(); i++) {
         limit_files_to(50);
-        bool saved = report_save("out", format_at(i), shop, &options, &error);
+        bool saved = format_save("out", format_at(i), shop, &options, &error);
         limit_files_to(0);
         cr_expect(!saved && stat("out", &status) == 0 && status.st_size == 3);
         EXPECT_IN(error.message, "File too large");

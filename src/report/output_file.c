@@ -1,71 +1,14 @@
-#include "report/report.h"
+#include "report/output_file.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
-#include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "report/exports.h"
-#include "report/html.h"
-#include "report/json.h"
-#include "report/recording.h"
+#include "base/alloc.h"
 
 #define MAX_LINK_DEPTH 40
-
-/* An extension comes before any shorter one that it ends in. */
-static const struct format formats[] = {
-    {"speedscope", ".speedscope.json", "stacks for speedscope", false, exports_speedscope},
-    {"json", ".json", "every line's figures", false, json_write_profile},
-    {"text", ".txt", "annotated source", false, report_text},
-    {"html", ".html", "one self-contained page", false, html_write},
-    {"pytop", ".pytop", "a recording, for --open and --diff", true, recording_write},
-    {"pprof", ".pb.gz", "stacks for pprof, Pyroscope and Parca", false, exports_pprof},
-    {"folded", ".folded", "collapsed stacks for flamegraph.pl", false, exports_folded},
-};
-
-struct report_options report_defaults(const struct profile *profile)
-{
-    return (struct report_options){.query = query_default(profile)};
-}
-
-size_t format_count(void)
-{
-    return COUNT_OF(formats);
-}
-
-const struct format *format_at(size_t index)
-{
-    return &formats[index];
-}
-
-static bool ends_in(const char *path, const char *extension)
-{
-    size_t size = strlen(extension);
-    return strlen(path) >= size && strcasecmp(path + strlen(path) - size, extension) == 0;
-}
-
-const struct format *format_find(const char *name, const char *path, struct error *error)
-{
-    char choices[256] = "";
-    for (size_t i = 0; i < COUNT_OF(formats); i++) {
-        const struct format *format = &formats[i];
-        if (name ? strcasecmp(name, format->name) == 0 ||
-                       strcasecmp(name, format->extension + 1) == 0
-                 : ends_in(path, format->extension))
-            return format;
-        size_t used = strlen(choices);
-        snprintf(choices + used, sizeof choices - used, "%s%s", i ? ", " : "",
-                 name ? format->name : format->extension);
-    }
-    if (name)
-        error_set(error, "unknown format '%s'; choose from %s", name, choices);
-    else
-        error_set(error, "cannot tell the format of %s; use --format, or end it in one of %s", path,
-                  choices);
-    return NULL;
-}
 
 static int folder_size(const char *path)
 {
@@ -143,7 +86,7 @@ static bool refuse(const char *path, struct error *error)
     return error_set(error, "cannot write %s: %s", path, strerror(errno ? errno : EIO));
 }
 
-bool report_check_path(const char *path, struct error *error)
+bool output_file_check(const char *path, struct error *error)
 {
     struct destination destination;
     bool writable = plan(&destination, path);
@@ -162,18 +105,14 @@ bool report_check_path(const char *path, struct error *error)
 }
 
 /* Closes `fd`. False leaves the first failure in errno. */
-static bool write_to(int fd, const struct format *format, struct profile *profile,
-                     const struct report_options *options)
+static bool write_to(int fd, output_writer *writer, const void *context)
 {
     FILE *out = fdopen(fd, "w");
     if (!out) {
         close(fd);
         return false;
     }
-    struct report_options plain = *options;
-    plain.color = false;
-    plain.width = 0;
-    bool written = format->write(out, profile, &plain) && fflush(out) == 0 && !ferror(out);
+    bool written = writer(out, context) && fflush(out) == 0 && !ferror(out);
     int cause = errno;
     bool closed = fclose(out) == 0;
     if (!written)
@@ -181,20 +120,15 @@ static bool write_to(int fd, const struct format *format, struct profile *profil
     return written && closed;
 }
 
-bool report_save(const char *path, const struct format *format, struct profile *profile,
-                 const struct report_options *options, struct error *error)
+bool output_file_write(const char *path, output_writer *writer, const void *context,
+                       struct error *error)
 {
     struct destination destination;
-    if (format->streamed && profile_run(profile).totals_only)
-        return error_set(error,
-                         "cannot write %s: a JSON profile has no history to record; "
-                         "choose another format",
-                         path);
     if (!plan(&destination, path))
         return refuse(path, error);
     int fd = destination.temporary ? open_temporary(&destination)
                                    : open(path, O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY);
-    bool saved = fd >= 0 && write_to(fd, format, profile, options) &&
+    bool saved = fd >= 0 && write_to(fd, writer, context) &&
                  (!destination.temporary || rename(destination.temporary, destination.target) == 0);
     if (!saved)
         refuse(path, error);

@@ -1,0 +1,91 @@
+/* A comparison as JSON; declared in diff_report.h. */
+#include "profile/scope.h"
+#include "report/diff_report.h"
+#include "report/json.h"
+
+#define JSON_DIFF_FORMAT "pytop-diff"
+#define JSON_DIFF_VERSION 1
+
+static const struct {
+    const char *name;
+    bool seconds;
+} fields[DIFF_MEASURE_COUNT] = {
+    [DIFF_CPU] = {"cpu_s", true},        [DIFF_WAIT] = {"wait_s", true},
+    [DIFF_GPU] = {"gpu_s", true},        [DIFF_PEAK] = {"peak_bytes", false},
+    [DIFF_NET] = {"live_bytes", false},  [DIFF_ALLOC] = {"alloc_bytes", false},
+    [DIFF_COPY] = {"copy_bytes", false},
+};
+
+static json_t *amount(enum diff_measure measure, double value)
+{
+    return fields[measure].seconds ? json_real(value) : json_integer(number_from_double(value));
+}
+
+static json_t *with_changes(json_t *object, const struct diff_change changes[DIFF_MEASURE_COUNT])
+{
+    for (int measure = 0; measure < DIFF_MEASURE_COUNT; measure++) {
+        const struct diff_change *change = &changes[measure];
+        if (change->verdict != DIFF_UNMEASURED)
+            json_object_set_new(object, fields[measure].name,
+                                json_pack("{so so ss}", "before", amount(measure, change->before),
+                                          "after", amount(measure, change->after), "verdict",
+                                          diff_verdict_name(change->verdict)));
+    }
+    return object;
+}
+
+static json_t *side_object(const struct profile *profile)
+{
+    struct run run = profile_run(profile);
+    json_t *command = json_array(), *warnings = json_array();
+    for (struct span word; scope_next_word(&run.command, &word);)
+        json_array_append_new(command, json_from_bytes(word));
+    for (size_t i = 0; i < profile_notice_count(profile); i++) {
+        const struct notice *notice = profile_notice_at(profile, i);
+        if (notice->kind != NOTICE_INFO)
+            json_array_append_new(warnings, json_from_bytes(span_of(notice->text)));
+    }
+    return json_pack("{so sf so}", "command", command, "elapsed_s",
+                     (double)(run.now_ns - run.start_ns) / (double)NS_PER_S, "warnings", warnings);
+}
+
+static json_t *place_or_null(const struct place *place, bool line)
+{
+    if (!place->file)
+        return json_null();
+    return json_pack("{so so* so}", "file", json_from_bytes(span_of(place->file)), "line",
+                     line ? json_integer(place->line) : NULL, "function",
+                     json_from_bytes(span_of(place->function)));
+}
+
+static bool write_field(FILE *out, const char *name, json_t *value)
+{
+    fprintf(out, ",\n\"%s\": ", name);
+    return json_put(out, value);
+}
+
+/* Row by row, so that a large comparison never exists as one tree. */
+static bool write_rows(FILE *out, const struct diff_row *rows, size_t count, bool lines)
+{
+    bool written = true;
+    fprintf(out, ",\n\"%s\": [", lines ? "lines" : "functions");
+    for (size_t i = 0; written && i < count; i++) {
+        json_t *places = json_pack("{so so}", "before", place_or_null(&rows[i].before, lines),
+                                   "after", place_or_null(&rows[i].after, lines));
+        fputs(i ? ",\n" : "\n", out);
+        written = json_put(out, with_changes(places, rows[i].changes));
+    }
+    fputs("\n]", out);
+    return written;
+}
+
+bool diff_report_json(FILE *out, const struct diff *diff, const struct report_options *options)
+{
+    (void)options;
+    fprintf(out, "{\n\"format\": \"%s\",\n\"version\": %d", JSON_DIFF_FORMAT, JSON_DIFF_VERSION);
+    return write_field(out, "before", side_object(diff->before)) &&
+           write_field(out, "after", side_object(diff->after)) &&
+           write_field(out, "totals", with_changes(json_object(), diff->totals)) &&
+           write_rows(out, diff->functions.items, diff->functions.count, false) &&
+           write_rows(out, diff->lines.items, diff->lines.count, true) && fputs("\n}\n", out) >= 0;
+}
