@@ -61,7 +61,7 @@ def test_source_comes_out_of_several_zips(run, pytop, python, tmp_path, monkeypa
     deep = "/".join(["folder" * 10] * 5)
     with zipfile.ZipFile(tmp_path / "small.zip", "w") as archive:
         archive.writestr(f"{deep}/first.py", "import time\ntime.sleep(0.2)  # under a long name\n")
-    monkeypatch.setattr(zipfile, "ZIP64_LIMIT", 1)
+    monkeypatch.setattr(zipfile, "ZIP_FILECOUNT_LIMIT", 50)
     with zipfile.ZipFile(tmp_path / "zip64.zip", "w") as archive:
         for number in range(100):
             archive.writestr(str(number), "")
