@@ -35,7 +35,8 @@ test-matrix:
 	@$(MAKE) $(SUBMAKE_FLAGS) all
 	pythons="$(PYTHONS)" && $(PYTHON) scripts/matrix.py --pytop $(BUILD)/pytop $$pythons
 	for python in $(PYTHONS); do \
-	    $(call pytest,test) -q --python="$$python" tests/e2e/test_outside_figures.py || exit; \
+	    $(call pytest,test) -q --python="$$python" tests/e2e/test_outside_figures.py \
+	        tests/e2e/test_large_code.py || exit; \
 	done
 
 SANITIZE = -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer

@@ -15,7 +15,7 @@ enum request {
     REQUEST_EXIT = 1 << 1,
     /* Send what there is, and end the thread. */
     REQUEST_STOP = 1 << 2,
-    /* The ring is filling. Nobody waits for this one. */
+    /* Read the ring: it is filling, or something that its events point to is about to go. */
     REQUEST_DRAIN = 1 << 3,
 };
 

@@ -2,6 +2,7 @@
 
 #include "sampler/cpu/charge.h"
 #include "sampler/sampler.h"
+#include "sampler/stack/collection.h"
 
 static void apply_cpu(struct sampler *sampler, const struct cpu_event *event)
 {
@@ -16,7 +17,7 @@ static void apply(struct sampler *sampler, const void *event)
     const struct slot_event *brief = event;
     switch ((enum event_type)brief->type) {
     case EVENT_CODE:
-        codes_learn(&sampler->codes, &sampler->names, event);
+        codes_learn(sampler, event);
         break;
     case EVENT_CODE_GONE:
         codes_forget(&sampler->codes, brief->slot);
@@ -42,15 +43,26 @@ static void apply(struct sampler *sampler, const void *event)
     }
 }
 
+/* After each event, since one ringful can hold more than the tables do. */
+static void make_room(struct sampler *sampler)
+{
+    totals_make_room(sampler, 0);
+    collection_make_room(sampler);
+}
+
 bool drain_events(struct sampler *sampler)
 {
     struct ring *ring = &agent.shared->ring;
+    codes_before_drain(&sampler->codes);
+    make_room(sampler);
     for (uint64_t end = ring->reserved; ring->consumed < end; ring_consume(ring)) {
         const void *event = ring_peek(ring);
         if (!event)
             return false;
         apply(sampler, event);
+        make_room(sampler);
     }
+    codes_after_drain(sampler);
     ring_rewind(ring);
     return true;
 }

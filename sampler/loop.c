@@ -103,7 +103,6 @@ static void sample(struct sampler *sampler)
             control_sleep(next_sweep < next_report ? next_sweep : next_report, &ticket);
         drain_events(sampler);
         int64_t now = clock_now();
-        stacks_collect(sampler, now);
         if (now >= next_sweep || requests & LAST_WORDS)
             next_sweep = sweep_threads(sampler, now, requests & LAST_WORDS);
         if (requests & REQUEST_EXIT)

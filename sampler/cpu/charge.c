@@ -10,7 +10,7 @@
 
 static bool calls_native(struct sampler *sampler, struct cpu_sample sample)
 {
-    struct py_call_site *site = codes_call_site(&sampler->codes, sample.frames[0]);
+    struct py_call_site *site = codes_call_site(sampler, sample.frames[0]);
     return py_call_is_native(page_reader_begin_sparse(&sampler->peer.cache), site, sample.values,
                              sample.event->values);
 }

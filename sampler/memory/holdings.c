@@ -2,7 +2,11 @@
 
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "sampler/sampler.h"
+
+/* More stacks can hold memory than the totals and the link have room for. */
+#define RESTATING_NS (500 * NS_PER_MS)
 
 void holdings_free(struct sampler *sampler, int32_t slot)
 {
@@ -62,7 +66,7 @@ static uint32_t stack_of(struct sampler *sampler, const struct memory_event *eve
 {
     uint32_t stack = stacks_resolve(sampler, event->frames, event->depth).id;
     if (stack)
-        return stack;
+        return totals_memory_stack(sampler, stack);
     return watch ? watch_frameless_stack(sampler, watch)
                  : stacks_marked(sampler, 0, MARKER_NATIVE_THREADS);
 }
@@ -108,13 +112,17 @@ void holdings_reclaim(struct sampler *sampler)
 void holdings_restate(struct sampler *sampler)
 {
     struct holdings *holdings = &sampler->holdings;
+    int64_t deadline_ns = clock_now() + RESTATING_NS;
     totals_forget_live(&sampler->totals);
-    for (size_t slot = 0; slot < COUNT_OF(holdings->blocks); slot++)
+    for (size_t slot = 0; slot < COUNT_OF(holdings->blocks); slot++) {
         if (holdings->blocks[slot].stack)
             totals_hold(sampler, holdings->blocks[slot].stack,
                         (int64_t)holdings->blocks[slot].bytes);
+        totals_make_room(sampler, deadline_ns);
+    }
     for (size_t i = 0; i < holdings->mapping_count; i++) {
         struct mapping mapping = holdings->mappings[i];
         totals_hold(sampler, mapping.stack, (int64_t)(mapping.range.end - mapping.range.start));
+        totals_make_room(sampler, deadline_ns);
     }
 }

@@ -11,9 +11,7 @@ static int32_t search(struct address_table table, uintptr_t address, uintptr_t w
     for (uint32_t i = 0; i < WINDOW; i++) {
         _Atomic uintptr_t *key = &table.keys[(first + i) & mask];
         /* A claim tries before it looks: to read a fresh page and then write it faults twice. */
-        uintptr_t found = wanted == ADDRESS_FREE && i == 0
-                              ? wanted
-                              : atomic_load_explicit(key, memory_order_acquire);
+        uintptr_t found = wanted == ADDRESS_FREE && i == 0 ? wanted : atomic_load(key);
         if (found == wanted && (!hold || atomic_compare_exchange_strong(key, &found, ADDRESS_HELD)))
             return (int32_t)((first + i) & mask);
     }

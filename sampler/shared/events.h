@@ -1,6 +1,7 @@
 /* What program threads tell the sampler thread, through the ring. */
 #pragma once
 
+#include "python/frame.h"
 #include "wire/record.h"
 
 enum event_type {
@@ -37,10 +38,16 @@ enum code_part {
     PART_COUNT
 };
 
+/* Of a code object's lines, bytecode and handlers together. */
+#define MAX_COPIED_TABLES ((size_t)128 << 10)
+
 /* A copy of a code object, made while it was certain to be alive. */
 struct code_event {
     uint32_t type;
-    int32_t slot, first_line, body_start;
+    int32_t slot;
+    struct py_code code;
+    /* Not 0 if its tables were not copied, and must be read where they lie. */
+    uintptr_t address;
     uint32_t sizes[PART_COUNT];
     uint8_t parts[];
 };

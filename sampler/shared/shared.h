@@ -11,7 +11,8 @@
 #include "sampler/shared/events.h"
 #include "sampler/shared/ring.h"
 
-#define CODE_BITS 16
+#define CODE_BITS 15
+#define DYING_CODE_BITS 8
 #define RECENT_CODE_BITS 11
 #define BLOCK_BITS 17
 
@@ -32,9 +33,11 @@ struct shared {
     struct gpu_state gpu;
 
     _Atomic uintptr_t codes[1 << CODE_BITS];
-    atomic_bool is_coroutine[1 << CODE_BITS];
-    atomic_uint codes_freed;
+    /* A code object found no slot. */
+    atomic_bool codes_refused;
     /* See code_registry.c. */
+    _Atomic uint8_t code_traits[1 << CODE_BITS];
+    _Atomic uintptr_t dying_codes[1 << DYING_CODE_BITS];
     _Atomic uint64_t recent_codes[1 << RECENT_CODE_BITS];
 
     _Atomic uintptr_t blocks[1 << BLOCK_BITS];

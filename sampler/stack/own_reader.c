@@ -76,7 +76,7 @@ static bool read_own(struct py_reader *reader, uintptr_t address, void *out, siz
 void own_reader_begin(struct own_reader *own, const struct py_runtime *runtime,
                       uintptr_t interrupted_sp)
 {
-    *own = (struct own_reader){.reader = {runtime, read_own},
+    *own = (struct own_reader){.reader = {runtime, read_own, NULL},
                                .wary_reads = interrupted_sp ? WARY_READS : 0};
     uintptr_t here = interrupted_sp ? interrupted_sp : (uintptr_t)__builtin_frame_address(0);
     if (local.thread && range_holds(local.thread->stack, here))

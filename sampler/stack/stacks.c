@@ -1,23 +1,16 @@
 #include "sampler/stack/stacks.h"
 
-#include "base/clock.h"
 #include "base/hash.h"
 #include "sampler/sampler.h"
 #include "sampler/stack/index_size.h"
 
-#define CROWDED (MAX_STACKS / 4 * 3)
-#define COLLECTION_PAUSE_NS (500 * NS_PER_MS)
-/* The first that stacks_prepare makes. */
-#define OMITTED_STACK 1
-#define PERMANENT_STACKS 3
-
-static uint32_t *index_way(struct stacks *stacks, struct stack stack)
+static uint32_t *index_way(struct stacks *stacks, uint32_t parent, uint32_t frame)
 {
-    size_t mask = index_size(stacks->last) - 1;
-    size_t way = hash_word((uint64_t)stack.parent << 32 | stack.frame) & mask;
+    size_t mask = index_size(stacks->linked) - 1;
+    size_t way = hash_word((uint64_t)parent << 32 | frame) & mask;
     for (; stacks->index[way]; way = (way + 1) & mask) {
-        struct stack other = stacks->all[stacks->index[way]];
-        if (other.parent == stack.parent && other.frame == stack.frame)
+        const struct stack *other = &stacks->all[stacks->index[way]];
+        if (other->parent == parent && other->frame == frame)
             break;
     }
     return &stacks->index[way];
@@ -25,30 +18,30 @@ static uint32_t *index_way(struct stacks *stacks, struct stack stack)
 
 static void rebuild_index(struct stacks *stacks)
 {
-    memset(stacks->index, 0, index_size(stacks->last) * sizeof *stacks->index);
+    memset(stacks->index, 0, index_size(stacks->linked) * sizeof *stacks->index);
     for (uint32_t id = 1; id <= stacks->last; id++)
-        if (stacks->all[id].frame)
-            *index_way(stacks, stacks->all[id]) = id;
+        if (stacks->all[id].frame && !stacks->all[id].cut)
+            *index_way(stacks, stacks->all[id].parent, stacks->all[id].frame) = id;
 }
 
 /* 0 when there is no room. */
 static uint32_t extend(struct sampler *sampler, uint32_t parent, uint32_t frame)
 {
     struct stacks *stacks = &sampler->stacks;
-    uint32_t *way = index_way(stacks, (struct stack){parent, frame});
+    uint32_t *way = index_way(stacks, parent, frame);
     if (*way)
         return *way;
-    if (!frame || stacks->used + 1 == MAX_STACKS) {
+    if (!frame || stacks->used + 1 == MAX_STACKS || stacks->linked == MAX_LINKED_STACKS) {
         stacks->overflowed = true;
         return 0;
     }
     bool is_new = !stacks->unused;
     uint32_t id = *way = is_new ? ++stacks->last : stacks->unused;
     stacks->unused = is_new ? 0 : stacks->all[id].parent;
-    stacks->all[id] = (struct stack){parent, frame};
+    stacks->all[id] = (struct stack){.parent = parent, .frame = frame};
     stacks->used++;
     sampler->defined.stacks[id] = false;
-    if (is_new && index_has_grown(id))
+    if (index_has_grown(++stacks->linked))
         rebuild_index(stacks);
     return id;
 }
@@ -74,12 +67,12 @@ void stacks_prepare(struct sampler *sampler)
 /* False when there is no room. */
 static bool take_step(struct sampler *sampler, struct stack_step *step, struct raw_frame raw)
 {
-    struct code *code = raw.code == CODE_OMITTED ? NULL : sampler->codes.by_slot[raw.code];
+    struct code *code = codes_find(&sampler->codes, raw.code);
     step->frame = raw;
     /* Making a generator or a closure's cells is the caller's doing. */
     if (code && step->stack.id && raw.instruction < code->body_start)
         return true;
-    uint32_t frame = code ? codes_frame(code, &sampler->names, raw.instruction) : 0;
+    uint32_t frame = code ? codes_frame(sampler, raw) : 0;
     sampler->stacks.overflowed |= !frame && raw.code != CODE_OMITTED;
     step->stack.id = extend(sampler, step->stack.id,
                             frame ? frame : names_marker(&sampler->names, MARKER_OMITTED));
@@ -122,54 +115,43 @@ struct resolved_stack stacks_resolve(struct sampler *sampler, const struct raw_f
     return recent->stack;
 }
 
-static void keep(struct stacks *stacks, uint32_t id)
+uint32_t stacks_charged_frame(const struct sampler *sampler, uint32_t stack)
 {
-    for (; id && !stacks->needed[id]; id = stacks->all[id].parent)
-        stacks->needed[id] = true;
-}
-
-static void keep_all_in_use(struct sampler *sampler)
-{
-    struct stacks *stacks = &sampler->stacks;
-    for (uint32_t id = 1; id <= PERMANENT_STACKS; id++)
-        keep(stacks, id);
-    for (size_t slot = 0; slot < COUNT_OF(sampler->holdings.blocks); slot++)
-        keep(stacks, sampler->holdings.blocks[slot].stack);
-    for (size_t i = 0; i < sampler->holdings.mapping_count; i++)
-        keep(stacks, sampler->holdings.mappings[i].stack);
-    for (size_t set = 0; agent.shared->gpu.has_traced && set < LAUNCH_SETS; set++)
-        for (size_t way = 0; way < LAUNCH_WAYS; way++)
-            keep(stacks, sampler->gpu.launches[set][way].stack);
-    for (size_t i = 0; i < MAX_TASK_GROUPS; i++)
-        keep(stacks, sampler->tasks.groups[i].stack);
-    for (size_t i = 0; i < sampler->totals.count; i++)
-        keep(stacks, sampler->totals.all[i].stack);
-    for (int index = 0; index < agent.shared->threads.used; index++) {
-        const struct watch *watch = &sampler->watches.all[index];
-        keep(stacks, watch->wait_stack);
-        keep(stacks, watch->cpu_stack);
-        keep(stacks, watch->host_stack);
-        keep(stacks, watch->loop_block.stack);
+    const struct stack *all = sampler->stacks.all;
+    uint32_t innermost = 0;
+    for (uint32_t id = stack; id; id = all[id].parent) {
+        const struct frame *frame = &sampler->names.frames[all[id].frame];
+        if (frame->likely_yours)
+            return all[id].frame;
+        if (!innermost && frame->kind == FRAME_PYTHON)
+            innermost = all[id].frame;
     }
+    return innermost ? innermost : all[stack].frame;
 }
 
-void stacks_collect(struct sampler *sampler, int64_t now_ns)
+uint32_t stacks_shortened(struct sampler *sampler, uint32_t stack)
 {
-    struct stacks *stacks = &sampler->stacks;
-    if (stacks->used < CROWDED || now_ns < stacks->next_collection_ns)
-        return;
-    memset(stacks->needed, 0, sizeof stacks->needed);
-    keep_all_in_use(sampler);
+    if (stack <= PERMANENT_STACKS)
+        return stack;
+    sampler->stacks.shortened = true;
+    return stacks_under(sampler, OMITTED_STACK, stacks_charged_frame(sampler, stack));
+}
+
+void stacks_sweep(struct stacks *stacks, const uint16_t *frame_ids)
+{
     memset(stacks->recent, 0, sizeof stacks->recent);
-    stacks->used = stacks->unused = stacks->step_count = 0;
+    stacks->used = stacks->linked = stacks->unused = stacks->step_count = 0;
     for (uint32_t id = stacks->last; id > 0; id--) {
-        if (stacks->needed[id]) {
+        struct stack *stack = &stacks->all[id];
+        if (stack->needed) {
+            stack->needed = false;
+            stack->frame = frame_ids[stack->frame];
             stacks->used++;
+            stacks->linked += !stack->cut;
         } else {
-            stacks->all[id] = (struct stack){.parent = stacks->unused};
+            *stack = (struct stack){.parent = stacks->unused};
             stacks->unused = id;
         }
     }
     rebuild_index(stacks);
-    stacks->next_collection_ns = stacks->used < CROWDED / 2 ? 0 : now_ns + COLLECTION_PAUSE_NS;
 }

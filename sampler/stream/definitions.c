@@ -40,6 +40,10 @@ bool define_stack(struct sampler *sampler, uint32_t id)
         return true;
     struct stack stack = sampler->stacks.all[id];
     struct record record = {.type = RECORD_STACK, .stack = {id, stack.parent, stack.frame}};
+    if (stack.cut && stack.frame == sampler->stacks.all[OMITTED_STACK].frame)
+        sampler->stacks.overflowed = true;
+    else if (stack.cut)
+        sampler->stacks.shortened = true;
     *defined = define_stack(sampler, stack.parent) && define_frame(sampler, stack.frame) &&
                link_send(&sampler->link, &record);
     return *defined;

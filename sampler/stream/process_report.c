@@ -79,6 +79,9 @@ static void warn(struct sampler *sampler)
         {agent.shared->threads.overflowed, "threads beyond the first 8192 are not profiled"},
         {sampler->stacks.overflowed,
          "the agent's tables are full, so some costs are charged to " MARKER_OMITTED},
+        {sampler->stacks.shortened,
+         "the collector was away or behind, so some stacks keep only their own line"},
+        {sampler->codes.lost_line, MESSAGE_LOST_LINE},
     };
     for (size_t i = 0; i < COUNT_OF(warnings); i++)
         if (warnings[i].holds && !(sampler->warnings_sent >> i & 1)) {

@@ -1,5 +1,6 @@
 #include "sampler/stream/totals.h"
 
+#include "base/clock.h"
 #include "base/hash.h"
 #include "sampler/sampler.h"
 #include "sampler/stream/definitions.h"
@@ -8,6 +9,14 @@
 
 /* Kept for the few totals that all the others fall back on. */
 #define RESERVE 4
+/* As the table fills they are sent early. If the collector takes none, new ones lose their threads,
+ * then memory loses its callers, then time does, and only then is a line lost. */
+#define SENT_FROM (MAX_TOTALS / 2 - RESERVE)
+#define NO_THREAD_FROM (MAX_TOTALS / 2)
+#define SHORT_ALLOCATIONS_FROM (MAX_TOTALS / 2)
+#define SHORT_FREES_FROM (MAX_TOTALS / 8 * 5)
+#define SHORT_TIME_FROM (MAX_TOTALS / 8 * 7)
+#define TOTALS_BETWEEN_TRIES 128
 
 static uint16_t *index_way(struct totals *totals, uint32_t stack, uint32_t thread)
 {
@@ -20,16 +29,21 @@ static uint16_t *index_way(struct totals *totals, uint32_t stack, uint32_t threa
     return &totals->index[way];
 }
 
-static struct total *find(struct sampler *sampler, uint32_t stack, uint32_t thread)
+static struct total *find(struct sampler *sampler, uint32_t stack, uint32_t thread,
+                          size_t short_from)
 {
     struct totals *totals = &sampler->totals;
-    /* Short of room, the thread is forgotten first, and only then the line. */
-    if (totals->count > MAX_TOTALS / 2 && thread != THREAD_NONE &&
+    if (totals->count > NO_THREAD_FROM && thread != THREAD_NONE &&
         !*index_way(totals, stack, thread))
         thread = THREAD_SHORT_LIVED;
     uint16_t *way = index_way(totals, stack, thread);
+    if (!*way && totals->count >= short_from) {
+        stack = stacks_shortened(sampler, stack);
+        way = index_way(totals, stack, thread);
+    }
     if (!*way && totals->count >= MAX_TOTALS - RESERVE) {
-        stack = stacks_marked(sampler, 0, MARKER_OMITTED);
+        stack = OMITTED_STACK;
+        sampler->stacks.overflowed = true;
         way = index_way(totals, stack, thread);
         agent.shared->dropped++;
     }
@@ -43,7 +57,15 @@ static struct total *find(struct sampler *sampler, uint32_t stack, uint32_t thre
 
 int64_t *totals_at(struct sampler *sampler, uint32_t stack, uint32_t thread)
 {
-    return find(sampler, stack, thread)->values;
+    return find(sampler, stack, thread, SHORT_TIME_FROM)->values;
+}
+
+uint32_t totals_memory_stack(struct sampler *sampler, uint32_t stack)
+{
+    struct totals *totals = &sampler->totals;
+    return totals->count < SHORT_ALLOCATIONS_FROM || *index_way(totals, stack, THREAD_NONE)
+               ? stack
+               : stacks_shortened(sampler, stack);
 }
 
 /* A total that has not changed since the latest peak still stands where it did then. */
@@ -57,7 +79,7 @@ static void catch_up_with_peak(const struct totals *totals, struct total *total)
 int64_t *totals_hold(struct sampler *sampler, uint32_t stack, int64_t bytes)
 {
     struct totals *totals = &sampler->totals;
-    struct total *total = find(sampler, stack, THREAD_NONE);
+    struct total *total = find(sampler, stack, THREAD_NONE, SHORT_FREES_FROM);
     catch_up_with_peak(totals, total);
     total->values[METRIC_LIVE] += bytes;
     if (total->values[METRIC_LIVE] > total->values[METRIC_LIVE_RISE])
@@ -117,4 +139,16 @@ bool totals_send(struct sampler *sampler, int64_t now_ns)
     totals->live = totals->highest = 0;
     totals->since_ns = now_ns;
     return true;
+}
+
+void totals_make_room(struct sampler *sampler, int64_t deadline_ns)
+{
+    struct totals *totals = &sampler->totals;
+    if (totals->count < SENT_FROM)
+        totals->next_try = 0;
+    if (totals->count < SENT_FROM || totals->count < totals->next_try)
+        return;
+    while (!totals_send(sampler, clock_now()) && link_await_room(&sampler->link, deadline_ns))
+        continue;
+    totals->next_try = totals->count + TOTALS_BETWEEN_TRIES;
 }

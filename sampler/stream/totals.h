@@ -23,6 +23,8 @@ struct totals {
     struct total all[MAX_TOTALS];
     uint16_t index[32768];
     size_t count;
+    /* The count at which to try again to send them early. */
+    size_t next_try;
     /* The process's live bytes since the interval began, their highest, and its number. */
     int64_t live, highest;
     uint32_t peak;
@@ -37,7 +39,13 @@ int64_t *totals_at(struct sampler *sampler, uint32_t stack, uint32_t thread);
 /* The same for THREAD_NONE, after changing the bytes that the stack holds. */
 int64_t *totals_hold(struct sampler *sampler, uint32_t stack, int64_t bytes);
 
+/* The stack to charge an allocation to. It is a shorter one when the room is needed for time. */
+uint32_t totals_memory_stack(struct sampler *sampler, uint32_t stack);
+
 void totals_forget_live(struct totals *totals);
 
 /* Sends them as deltas. False if some must wait for room. */
 bool totals_send(struct sampler *sampler, int64_t now_ns);
+
+/* Sends them if there are many, and waits until the deadline, if any, for the collector to read. */
+void totals_make_room(struct sampler *sampler, int64_t deadline_ns);

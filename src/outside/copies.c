@@ -11,7 +11,10 @@
 #include "python/file_name.h"
 
 #define MAX_NAME_SIZE 512
-#define MAX_TABLE_SIZE ((size_t)16 << 20)
+#define MAX_TABLE_SIZE ((size_t)1 << 30)
+/* Beyond this much, copies that no stack has shown lately give up their tables. */
+#define CROWDED_BYTES ((size_t)64 << 20)
+#define LATELY_NS (2 * NS_PER_S)
 /* Enough of a line table to tell it from another, however long it is. */
 #define COMPARED_TABLE_SIZE 256
 
@@ -48,7 +51,10 @@ static uint64_t read_contents(struct py_reader *reader, const struct py_code *co
 /* Empty if it is unreadable. Its data is to be freed. */
 static struct span copy_table(struct py_reader *reader, struct py_extent extent)
 {
-    size_t size = extent.size <= MAX_TABLE_SIZE ? extent.size : 0;
+    uint8_t last;
+    bool plausible = extent.size && extent.size <= MAX_TABLE_SIZE &&
+                     reader->read(reader, extent.address + extent.size - 1, &last, 1);
+    size_t size = plausible ? extent.size : 0;
     uint8_t *bytes = alloc_zeroed(size + 1, 1);
     return (struct span){bytes, reader->read(reader, extent.address, bytes, size) ? size : 0};
 }
@@ -61,6 +67,9 @@ static void analyse(struct code_copy *copy, struct py_reader *reader, const stru
     copy->runs = alloc_zeroed(copy->run_count, sizeof *copy->runs);
     copy->frames = alloc_zeroed(copy->run_count, sizeof *copy->frames);
     py_line_runs(layout->minor, lines, code->first_line, copy->runs, copy->run_count);
+    copy->lacks_lines = lines.size != code->lines.size;
+    if (copy->lacks_lines)
+        copy->runs[0].line = 0;
 
     struct py_bytecode bytecode = {layout, copy_table(reader, code->bytecode),
                                    copy_table(reader, code->handlers), NULL};
@@ -103,6 +112,33 @@ static struct code_copy *make_copy(const struct code_copies *copies, struct outl
     return copy;
 }
 
+static size_t tables_size(const struct code_copy *copy)
+{
+    return copy->run_count * (sizeof *copy->runs + sizeof *copy->frames) +
+           copy->site_count * sizeof *copy->sites;
+}
+
+static void free_tables(struct code_copy *copy)
+{
+    free(copy->runs);
+    free(copy->frames);
+    free(copy->sites);
+    *copy = (struct code_copy){0};
+}
+
+static void make_room(struct code_copies *copies, int64_t lately_ns)
+{
+    if (copies->bytes < CROWDED_BYTES + copies->bytes_in_use)
+        return;
+    copies->bytes = 0;
+    for (size_t i = 0; i < copies->all.count; i++) {
+        if (copies->all.items[i]->compared_ns < lately_ns)
+            free_tables(copies->all.items[i]);
+        copies->bytes += tables_size(copies->all.items[i]);
+    }
+    copies->bytes_in_use = copies->bytes;
+}
+
 struct code_copy *copies_find(struct code_copies *copies, struct py_reader *reader,
                               struct outlet *outlet, uintptr_t address, int64_t fresh_ns)
 {
@@ -110,16 +146,18 @@ struct code_copy *copies_find(struct code_copies *copies, struct py_reader *read
     struct code_copy *copy = place ? copies->all.items[place - 1] : NULL;
     uint64_t fields_hash = hash_fields(reader, address);
     bool same_fields = copy && copy->fields_hash == fields_hash;
-    if (same_fields && copy->compared_ns >= fresh_ns)
+    if (same_fields && copy->compared_ns >= fresh_ns && !copy->lacks_lines)
         return copy;
     struct py_code code;
     struct names names;
     if (!py_code_read(reader, address, &code) || !py_is(reader, code.file, TYPE_TEXT))
         return NULL;
     uint64_t contents_hash = read_contents(reader, &code, &names);
-    if (!same_fields || copy->contents_hash != contents_hash) {
+    if (!same_fields || copy->contents_hash != contents_hash || copy->lacks_lines) {
+        make_room(copies, fresh_ns - LATELY_NS);
         copy = make_copy(copies, outlet, &code, &names);
         analyse(copy, reader, &code);
+        copies->bytes += tables_size(copy);
         ARRAY_PUSH(copies->all, copy);
         map_set(&copies->places, address, (int64_t)copies->all.count);
     }
@@ -133,6 +171,8 @@ uint32_t copies_frame(struct code_copy *code, struct outlet *outlet, int32_t ins
 {
     size_t run = py_line_run_charged(code->runs, code->run_count, instruction, code->body_start,
                                      code->first_line);
+    if (code->lacks_lines && !code->frames[run])
+        outlet_notify(outlet, NOTICE_WARNING, MESSAGE_LOST_LINE);
     if (!code->frames[run])
         code->frames[run] = outlet_frame(
             outlet, (struct record_frame){.file = code->file,
@@ -145,11 +185,8 @@ uint32_t copies_frame(struct code_copy *code, struct outlet *outlet, int32_t ins
 void copies_clear(struct code_copies *copies)
 {
     for (size_t i = 0; i < copies->all.count; i++) {
-        struct code_copy *copy = copies->all.items[i];
-        free(copy->runs);
-        free(copy->frames);
-        free(copy->sites);
-        free(copy);
+        free_tables(copies->all.items[i]);
+        free(copies->all.items[i]);
     }
     free(copies->all.items);
     map_free(&copies->places);

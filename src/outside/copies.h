@@ -19,6 +19,8 @@ struct code_copy {
     size_t instructions;
     /* It is asyncio's own; it runs a callback or a loop; it makes one turn of a loop. */
     bool in_asyncio, enters_loop, turns_loop;
+    /* Its line table could not be read, so it is all on line 0. */
+    bool lacks_lines;
     size_t run_count, site_count;
     struct py_line_run *runs;
     /* For each run; 0 until needed. */
@@ -33,6 +35,8 @@ struct code_copies {
     ARRAY(struct code_copy *) all;
     /* By address, one more than the index. */
     struct map places;
+    /* Of their tables: now, and when room was last made. */
+    size_t bytes, bytes_in_use;
 };
 
 /* NULL unless a code object is there. Its contents are compared unless they were since `fresh_ns`.

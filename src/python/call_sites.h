@@ -29,6 +29,37 @@ struct py_bytecode {
  * tracing has replaced are not found. */
 size_t py_call_sites(const struct py_bytecode *code, struct py_call_site *sites, size_t capacity);
 
+#define DEPTH_UNREACHED (-1)
+
+/* What the instructions before a part leave to it: inline caches, and the top of an argument. */
+struct py_code_entry {
+    uint32_t skipped, prefix;
+};
+
+/* A stretch of a longer bytecode. Instructions are numbered as in the whole. */
+struct py_code_part {
+    size_t first;
+    struct py_code_entry entry;
+    /* Called for each path that leads to a later part. */
+    void (*leave)(void *context, size_t instruction, int16_t depth);
+    void *context;
+    /* Results: whether it could be read to its end and, if so, the next part's entry. */
+    bool is_read;
+    struct py_code_entry next;
+};
+
+/* The same for a part, whose `depths` are DEPTH_UNREACHED but where paths enter it. */
+size_t py_call_sites_in(const struct py_bytecode *code, struct py_code_part *part,
+                        struct py_call_site *sites, size_t capacity);
+
+struct py_handler {
+    uint32_t target;
+    int16_t depth;
+};
+
+/* Takes the next entry of an exception table. False when there is none. */
+bool py_next_handler(struct span *table, struct py_handler *handler);
+
 /* The call that an instruction is part of, or NULL. */
 struct py_call_site *py_call_site_at(struct py_call_site *sites, size_t count,
                                      uint32_t instruction);

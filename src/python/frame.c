@@ -8,6 +8,10 @@
 #define INSTRUCTION_SIZE 2
 #define MAX_VALUES 65536
 #define MAX_FRAMES_TO_ROOT 2000
+/* In a free-threaded object's header. */
+#define OWNER_COUNT_OFFSET 12
+#define SHARED_COUNT_OFFSET 16
+#define SHARED_COUNT_SHIFT 2
 
 static uintptr_t word_at(const uint8_t *bytes, int32_t offset)
 {
@@ -84,11 +88,13 @@ struct py_extent py_frame_values(struct py_reader *reader, uintptr_t address, ui
     return (struct py_extent){start, count > MAX_VALUES ? 0 : count * sizeof(uintptr_t)};
 }
 
-/* A freed object keeps its type, but its first word becomes zero or the allocator's link. */
+/* A freed object keeps its type, but its first word becomes zero or the allocator's link. In a
+ * free-threaded build that word is its owner, and two counts follow, which are left at zero. */
 static bool is_alive(struct py_reader *reader, uintptr_t object)
 {
     if (reader->runtime->layout->free_threaded)
-        return true;
+        return py_int(reader, object, OWNER_COUNT_OFFSET) ||
+               py_word(reader, object, SHARED_COUNT_OFFSET) >> SHARED_COUNT_SHIFT;
     uint64_t count = py_word(reader, object, 0);
     bool immortal = (int32_t)count < 0 && (count >> 32 & 0xffff) == 0;
     return immortal || (count > 0 && count <= UINT32_MAX);
@@ -97,7 +103,10 @@ static bool is_alive(struct py_reader *reader, uintptr_t object)
 bool py_code_read(struct py_reader *reader, uintptr_t address, struct py_code *code)
 {
     const struct py_offsets *at = &reader->runtime->at;
-    if (!py_is(reader, address, TYPE_CODE) || !is_alive(reader, address))
+    uintptr_t lines = py_word(reader, address, at->code_lines);
+    /* A link in a heap at low addresses can pass for a count, so what it owns is asked too. */
+    if (!py_is(reader, address, TYPE_CODE) || !is_alive(reader, address) ||
+        !is_alive(reader, lines))
         return false;
     *code = (struct py_code){
         .file = py_word(reader, address, at->code_file),
@@ -105,7 +114,7 @@ bool py_code_read(struct py_reader *reader, uintptr_t address, struct py_code *c
         .first_line = py_int(reader, address, at->code_first_line),
         .flags = py_int(reader, address, at->code_flags),
         .body_start = py_int(reader, address, at->code_body_start),
-        .lines = py_bytes(reader, py_word(reader, address, at->code_lines)),
+        .lines = py_bytes(reader, lines),
         .handlers = py_bytes(reader, py_word(reader, address, at->code_handlers)),
     };
     if (reader->runtime->layout->minor < 11)

@@ -13,34 +13,31 @@ enum location_form {
 struct decoder {
     struct py_line_run *runs;
     size_t count, capacity;
-    /* Unsigned, so that a damaged table wraps rather than overflows. */
-    uint32_t instruction, line, last_line;
+    struct py_line_cursor at;
 };
 
 static void cover(struct decoder *decoder, uint32_t instructions, bool has_line)
 {
     bool first = decoder->count == 0;
-    if (instructions && has_line && (first || decoder->line != decoder->last_line)) {
+    if (instructions && has_line && (first || decoder->at.line != decoder->at.last_line)) {
         if (decoder->count < decoder->capacity)
-            decoder->runs[decoder->count] =
-                (struct py_line_run){first ? 0 : decoder->instruction, (int32_t)decoder->line};
+            decoder->runs[decoder->count] = (struct py_line_run){
+                first ? 0 : decoder->at.instruction, (int32_t)decoder->at.line};
         decoder->count++;
-        decoder->last_line = decoder->line;
+        decoder->at.last_line = decoder->at.line;
     }
-    decoder->instruction += instructions;
+    decoder->at.instruction += instructions;
 }
 
 /* Pairs of a byte count and the step to the line that follows those bytes. */
 static void decode_3_9(struct decoder *decoder, struct span table)
 {
-    uint32_t bytes = 0;
     for (size_t i = 0; i + 1 < table.size; i += 2) {
-        bytes += table.data[i];
+        uint32_t bytes = decoder->at.odd_byte + table.data[i];
         cover(decoder, bytes / 2, true);
-        bytes %= 2;
-        decoder->line += (uint32_t)(int8_t)table.data[i + 1];
+        decoder->at.odd_byte = bytes % 2;
+        decoder->at.line += (uint32_t)(int8_t)table.data[i + 1];
     }
-    cover(decoder, 1, true);
 }
 
 /* Pairs of a byte count and the step to the line of those bytes. */
@@ -49,7 +46,7 @@ static void decode_3_10(struct decoder *decoder, struct span table)
     for (size_t i = 0; i + 1 < table.size; i += 2) {
         int8_t step = (int8_t)table.data[i + 1];
         if (step != NO_LINE_3_10)
-            decoder->line += (uint32_t)step;
+            decoder->at.line += (uint32_t)step;
         cover(decoder, table.data[i] / 2, step != NO_LINE_3_10);
     }
 }
@@ -73,29 +70,40 @@ static void decode_locations(struct decoder *decoder, struct span table)
             continue;
         unsigned form = table.data[i] >> 3 & 15;
         if (form == FORM_NO_COLUMNS || form == FORM_LONG)
-            decoder->line += signed_varint(table, i + 1);
+            decoder->at.line += signed_varint(table, i + 1);
         else if (form >= FORM_ONE_LINE && form < FORM_NO_COLUMNS)
-            decoder->line += form - FORM_ONE_LINE;
+            decoder->at.line += form - FORM_ONE_LINE;
         /* A module's first instruction is on line 0, which no file has. */
-        cover(decoder, (table.data[i] & 7) + 1, form != FORM_NONE && decoder->line != 0);
+        cover(decoder, (table.data[i] & 7) + 1, form != FORM_NONE && decoder->at.line != 0);
     }
+}
+
+size_t py_line_runs_from(int minor, struct span entries, struct py_line_cursor *cursor,
+                         struct py_line_run *runs, size_t capacity)
+{
+    struct decoder decoder = {.runs = runs, .capacity = capacity, .at = *cursor};
+    if (cursor->last_line && decoder.count++ < capacity)
+        runs[0] = (struct py_line_run){0, (int32_t)cursor->last_line};
+    if (minor == 9)
+        decode_3_9(&decoder, entries);
+    else if (minor == 10)
+        decode_3_10(&decoder, entries);
+    else
+        decode_locations(&decoder, entries);
+    if (decoder.count == 0 && minor != 9 && capacity)
+        runs[0] = (struct py_line_run){0, (int32_t)cursor->line};
+    *cursor = decoder.at;
+    /* In 3.9 the last line has no entry. */
+    if (minor == 9)
+        cover(&decoder, 1, true);
+    return decoder.count ? decoder.count : 1;
 }
 
 size_t py_line_runs(int minor, struct span table, int32_t first_line, struct py_line_run *runs,
                     size_t capacity)
 {
-    struct decoder decoder = {.runs = runs, .capacity = capacity, .line = (uint32_t)first_line};
-    if (minor == 9)
-        decode_3_9(&decoder, table);
-    else if (minor == 10)
-        decode_3_10(&decoder, table);
-    else
-        decode_locations(&decoder, table);
-    if (decoder.count == 0) {
-        decoder.line = (uint32_t)first_line;
-        cover(&decoder, 1, true);
-    }
-    return decoder.count;
+    struct py_line_cursor cursor = {.line = (uint32_t)first_line};
+    return py_line_runs_from(minor, table, &cursor, runs, capacity);
 }
 
 size_t py_line_run_at(const struct py_line_run *runs, size_t count, uint32_t instruction)

@@ -3,6 +3,10 @@
 
 #include "base/span.h"
 
+#define MESSAGE_LOST_LINE                                                                          \
+    "a code object is too large, or could not be read in time, so some of its costs are on line "  \
+    "0 of its file"
+
 /* Instructions from `start` to the next run's start are on `line`. */
 struct py_line_run {
     uint32_t start;
@@ -13,6 +17,16 @@ struct py_line_run {
  * line of its own stays in the run before it. */
 size_t py_line_runs(int minor, struct span table, int32_t first_line, struct py_line_run *runs,
                     size_t capacity);
+
+/* How far a table has been read. At first all is zero but `line`, the code's first. Unsigned, so
+ * that a damaged table wraps rather than overflows. */
+struct py_line_cursor {
+    uint32_t instruction, line, last_line, odd_byte;
+};
+
+/* The same for the whole entries that follow `cursor`, which moves past them. */
+size_t py_line_runs_from(int minor, struct span entries, struct py_line_cursor *cursor,
+                         struct py_line_run *runs, size_t capacity);
 
 /* The index of the run that holds an instruction. */
 size_t py_line_run_at(const struct py_line_run *runs, size_t count, uint32_t instruction);

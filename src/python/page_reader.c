@@ -27,17 +27,23 @@ static bool read_pages(struct py_reader *reader, uintptr_t address, void *out, s
     return true;
 }
 
+static void forget_pages(struct py_reader *reader)
+{
+    struct page_reader *cache = (struct page_reader *)reader;
+    memset(cache->pages, 0, sizeof cache->pages);
+}
+
 void page_reader_open(struct page_reader *cache, const struct py_runtime *runtime,
                       page_fetcher *fetch)
 {
-    cache->reader = (struct py_reader){runtime, read_pages};
+    cache->reader = (struct py_reader){runtime, read_pages, forget_pages};
     cache->fetch = fetch;
     cache->page_size = READER_PAGE;
 }
 
 struct py_reader *page_reader_begin(struct page_reader *cache)
 {
-    memset(cache->pages, 0, sizeof cache->pages);
+    forget_pages(&cache->reader);
     cache->page_size = READER_PAGE;
     return &cache->reader;
 }

@@ -35,6 +35,8 @@ struct py_reader {
     const struct py_runtime *runtime;
     /* All or nothing. */
     bool (*read)(struct py_reader *reader, uintptr_t address, void *out, size_t size);
+    /* Drops what it has cached. NULL for a reader that keeps nothing. */
+    void (*refresh)(struct py_reader *reader);
 };
 
 /* These two give 0 for a null object, an absent field and unreadable memory. */
