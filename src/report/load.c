@@ -14,23 +14,37 @@
 #define JSON_MAX_SIZE (256 << 20)
 #define JSON_MAX_VALUES 16000000
 
+#define QUOTED_SIZE 30
+
 #define FOREIGN "not a pytop recording or JSON profile"
 #define GZIP_CUT "the gzip file is cut short"
 #define WAY_OUT "; record the run as .pytop, which has no such limit"
 
-/* Without a byte order mark or leading space. */
-static struct span json_body(struct span text)
+static struct span without_byte_order_mark(struct span text)
 {
-    size_t skipped = text.size >= 3 && memcmp(text.data, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
-    while (skipped < text.size && isspace(text.data[skipped]))
-        skipped++;
-    return (struct span){text.data + skipped, text.size - skipped};
+    size_t size = text.size >= 3 && memcmp(text.data, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+    return (struct span){text.data + size, text.size - size};
 }
 
-static bool may_be_json(struct span start)
+static size_t leading_space(struct span text)
 {
-    struct span body = json_body(start);
-    return !body.size || body.data[0] == '{';
+    size_t size = 0;
+    while (size < text.size && isspace(text.data[size]))
+        size++;
+    return size;
+}
+
+/* It quotes what stands in the way, which may be a program's own output or a Markdown fence. */
+static bool check_start(struct span text, struct error *error)
+{
+    size_t start = leading_space(text), size = 0;
+    if (start == text.size || text.data[start] == '{')
+        return true;
+    while (size < QUOTED_SIZE && start + size < text.size && isprint(text.data[start + size]))
+        size++;
+    return size < 2 ? error_set(error, FOREIGN)
+                    : error_set(error, FOREIGN ": it starts with '%.*s'", (int)size,
+                                (const char *)text.data + start);
 }
 
 /* Each value comes after one of three characters. Those in strings count too, and are few. */
@@ -44,9 +58,11 @@ static size_t count_values(struct span text)
 
 static bool parse_json(struct profile *profile, struct span text, struct error *error)
 {
-    struct span body = json_body(text);
-    if (!body.size || !may_be_json(body))
-        return error_set(error, body.size ? FOREIGN : "the file is empty");
+    struct span body = without_byte_order_mark(text);
+    if (leading_space(body) == body.size)
+        return error_set(error, "the file is empty");
+    if (!check_start(body, error))
+        return false;
     if (count_values(body) > JSON_MAX_VALUES)
         return error_set(error, "over the limit of %d million values for a JSON profile" WAY_OUT,
                          JSON_MAX_VALUES / 1000000);
@@ -69,7 +85,7 @@ static bool parse_utf16_json(struct profile *profile, struct span wide, struct e
     bool valid =
         iconv(converter, &from, &wide.size, &to, &room) != (size_t)-1
             ? parse_json(profile, (struct span){(uint8_t *)narrow, (size_t)(to - narrow)}, error)
-            : error_set(error, FOREIGN);
+            : error_set(error, FOREIGN ", or one in UTF-16 that is damaged");
     iconv_close(converter);
     free(narrow);
     return valid;
@@ -79,8 +95,8 @@ static bool parse_utf16_json(struct profile *profile, struct span wide, struct e
 static bool read_json(struct profile *profile, struct input_file *input, struct error *error)
 {
     bool utf16 = buffer_span(&input->bytes).data[0] >= 0xfe;
-    if (!utf16 && !may_be_json(buffer_span(&input->bytes)))
-        return error_set(error, FOREIGN);
+    if (!utf16 && !check_start(without_byte_order_mark(buffer_span(&input->bytes)), error))
+        return false;
     while (number_max(input->stored_size, (int64_t)buffer_span(&input->bytes).size) <=
            JSON_MAX_SIZE) {
         if (input->cut)

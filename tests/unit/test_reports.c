@@ -218,7 +218,8 @@ Test(reports, a_json_profile_opens_however_it_was_saved_again)
 Test(reports, files_that_cannot_be_opened_are_refused_with_the_cause)
 {
     REFUSES("", "cannot open out: the file is empty");
-    REFUSES("import os\n", "not a pytop recording or JSON profile");
+    REFUSES("import os\n", "not a pytop recording or JSON profile: it starts with 'import os'");
+    REFUSES("\n\n{", "damaged JSON at line 3");
     REFUSES("\x89PNG\r\n", "not a pytop stream");
     REFUSES("\x89pytop\n\x09", "newer version");
     REFUSES("\x28\xb5\x2f\xfd", "cut short before its first record");
