@@ -28,6 +28,17 @@ static void *open_descriptor(void *opaque, const void *fd, int mode)
     return file;
 }
 
+/* Changes when the file is written again. */
+static uint64_t identity_of(const struct stat *status, size_t size)
+{
+    const uint64_t parts[] = {status->st_dev, status->st_ino, size, status->st_ctim.tv_sec,
+                              status->st_ctim.tv_nsec};
+    uint64_t hash = 0;
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        hash = hash_word(hash + parts[i]);
+    return hash;
+}
+
 /* Of the member that `archive` stands at. */
 static bool describe(unzFile archive, unz_file_info64 *member, char name[PATH_MAX])
 {
@@ -81,11 +92,8 @@ bool archive_read(int fd, size_t file_size, const char *name, size_t limit, stru
     unzFile archive = fstat(fd, &status) == 0 ? unzOpen2_64(&fd, &calls) : NULL;
     if (!archive)
         return false;
-    const uint64_t version[] = {status.st_dev, status.st_ino, file_size, status.st_ctim.tv_sec,
-                                status.st_ctim.tv_nsec};
-    uint64_t identity = hash_span((struct span){(const uint8_t *)version, sizeof version});
     unz_file_info64 member;
-    bool whole = go_to_member(archive, identity, name, &member) &&
+    bool whole = go_to_member(archive, identity_of(&status, file_size), name, &member) &&
                  member.uncompressed_size <= limit &&
                  unpack(archive, (unsigned)member.uncompressed_size, out);
     unzClose(archive);
