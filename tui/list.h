@@ -21,6 +21,8 @@ struct item {
     uint32_t line_id;
     struct row *row;
     struct table *table;
+    /* Bits of enum measured that its table has and this row lacks. */
+    unsigned unmeasured;
     /* Its part of the page's subject, from 0 to 1, on a page with `shares`. */
     double share;
     /* For `draw`. */

@@ -13,6 +13,8 @@ struct agent_link {
     /* The profile's id; 0 until the agent has said who it is. */
     uint32_t process;
     bool said_exit;
+    /* When to read the process's title again. */
+    int64_t title_due_ns;
     struct module_map modules;
     struct gpu_user gpu;
 };

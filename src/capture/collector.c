@@ -10,6 +10,7 @@
 #include "base/environment.h"
 #include "capture/peers.h"
 #include "capture/process.h"
+#include "capture/titles.h"
 #include "profile/collect.h"
 
 /* exec and unshare leave a process without a connection for a moment. */
@@ -76,7 +77,7 @@ unsigned collector_state(const struct collector *collector)
 void collector_stop_watching(struct collector *collector)
 {
     if (!collector->stopped && (collector->running || collector->agents))
-        profile_advance(collector->profile, clock_now());
+        profile_stop_watching(collector->profile, clock_now());
     collector->stopped = true;
     for (size_t fd = 0; fd < collector->peers.capacity; fd++)
         if (peers_at(collector, fd) && peers_at(collector, fd)->agent.feed)
@@ -95,13 +96,22 @@ static void apply_ending(struct collector *collector)
     free(words);
 }
 
+/* As peers_read. */
+static size_t read_peer(struct collector *collector, struct peer *peer)
+{
+    size_t size = peers_read(collector, peer);
+    if (size)
+        titles_follow(collector, peer);
+    return size;
+}
+
 void collector_drain(struct collector *collector)
 {
     peers_accept(collector, &collector->listener);
     for (size_t fd = 0; fd < collector->peers.capacity; fd++) {
         size_t total = 0, size = peers_at(collector, fd) != NULL;
         while (size && (total += size) < DRAIN_MAX_SIZE)
-            size = peers_read(collector, peers_at(collector, fd));
+            size = read_peer(collector, peers_at(collector, fd));
     }
     if (collector->ending.end_ns)
         apply_ending(collector);
@@ -192,7 +202,7 @@ void collector_pump(struct collector *collector)
         else if (fd == collector->listener.fd)
             peers_accept(collector, &collector->listener);
         else if (peers_at(collector, fd))
-            peers_read(collector, peers_at(collector, fd));
+            read_peer(collector, peers_at(collector, fd));
     }
     if (due)
         tick(collector);

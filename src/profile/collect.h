@@ -7,6 +7,9 @@
  * must not: its time comes from the stream. */
 void profile_advance(struct profile *profile, int64_t now_ns);
 
+/* Call instead, once, when no more is to be collected. */
+void profile_stop_watching(struct profile *profile, int64_t now_ns);
+
 /* At launch, and again with `end_ns` when the command has ended. */
 void profile_set_run(struct profile *profile, const struct record_run *run);
 
@@ -19,6 +22,9 @@ void profile_add_notice(struct profile *profile, uint32_t process, enum notice_k
 /* The process has become another program by exec, so it holds no memory any more. Needed only when
  * that program is not a Python. */
 void profile_release_memory(struct profile *profile, uint32_t process);
+
+/* `words` are as in /proc/PID/cmdline. Without any, the title stays as it was. */
+void profile_set_title(struct profile *profile, uint32_t id, struct span words);
 
 struct source_request {
     uint32_t file_id;

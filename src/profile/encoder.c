@@ -158,8 +158,12 @@ static void write_process(struct encoder *encoder, struct buffer *out, const str
     }
     if (member->status_changed > since) {
         struct record record = {.type = RECORD_STATUS, .status = process->status};
+        char *title = member->title_changed > since ? profile_process_title(process) : NULL;
+        record.status.process = process->id;
         record.status.time_ns = wire_time((int64_t)record.status.time_ns);
+        record.status.title = span_of(title ? title : "");
         put(out, &record);
+        free(title);
     }
     for (size_t i = 0; member->gpus.changed > since && i < member->gpus.all.count; i++) {
         struct record record = {RECORD_GPU, .gpu = member->gpus.all.items[i].reading};

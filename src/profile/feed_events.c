@@ -87,10 +87,12 @@ static void charge(struct feed *feed, struct member *member, struct delta_entry 
     entry->thread = thread_of(entry->thread);
     if (!entry->stack && !is_relayed(feed))
         entry->stack = profile->stacks.omitted;
-    if (member && !is_relayed(feed))
+    if (member && !is_relayed(feed)) {
+        audit_charge(&member->audit, entry);
         ledger_charge(profile, member, entry, &feed->batch);
-    else
+    } else {
         ledger_relay(profile, member ? member->process.id : 0, entry, &feed->batch);
+    }
 }
 
 static bool resolve_entry(const struct feed *feed, struct delta_entry *entry, struct error *error)
@@ -141,8 +143,11 @@ static bool take_delta(struct feed *feed, const struct record_delta *delta, stru
         member->heard_ns = number_max(member->heard_ns, end_ns);
     else if (delta->entries.size && profile->processes.last_id <= PROFILE_MAX_ENDED_PROCESSES)
         model_warn_folded(profile);
+    int64_t start_ns = end_ns - (int64_t)delta->duration_ns;
+    if (member && !is_relayed(feed))
+        audit_see_delta(&member->audit, start_ns > member->process.start_ns);
     processes_release_lingering(profile);
-    timeline_enter(profile, end_ns - (int64_t)delta->duration_ns, end_ns, is_relayed(feed));
+    timeline_enter(profile, start_ns, end_ns, is_relayed(feed));
     for (struct span rest = delta->entries; rest.size;) {
         struct delta_entry entry;
         if (!delta_read(&rest, &entry))
@@ -175,7 +180,10 @@ static bool take_status(struct feed *feed, struct member *member, struct record_
         };
         timeline_add(profile, member->process.id, &entry);
         member->rss_bytes = clamped(status.rss_bytes);
+        audit_check(&member->audit, &status, &member->process.status);
     }
+    profile_set_title(profile, member->process.id, status.title);
+    status.title = (struct span){0};
     status.process = member->process.id;
     status.time_ns = (uint64_t)time_ns;
     member->process.status = status;
@@ -348,7 +356,9 @@ void feed_close(struct feed *feed, int64_t time_ns)
         uint32_t id = (uint32_t)feed->processes.slots[i].value;
         struct member *member = processes_find(feed->profile, id);
         /* A process that has come back on a new connection lives on. */
-        if (member && member->feed == feed->serial)
-            processes_end(feed->profile, member, time_ns ? time_ns : member->heard_ns);
+        if (!member || member->feed != feed->serial)
+            continue;
+        processes_close_audit(feed->profile, member, CAUSE_CUT_SHORT);
+        processes_end(feed->profile, member, time_ns ? time_ns : member->heard_ns);
     }
 }

@@ -29,9 +29,9 @@ struct member *processes_find(const struct profile *profile, uint32_t id)
 static void free_member(struct member *member)
 {
     struct process *process = &member->process;
-    const void *owned[] = {process->command.data, process->python, process->executable,
-                           process->directory,    process->host,   process->threads.items,
-                           member->tasks.items};
+    const void *owned[] = {process->command.data, process->python,    process->executable,
+                           process->directory,    process->host,      process->threads.items,
+                           process->title,        member->tasks.items};
     for (size_t i = 0; i < COUNT_OF(owned); i++)
         free((void *)owned[i]);
     scope_free_program(&member->program);
@@ -99,9 +99,58 @@ void profile_release_memory(struct profile *profile, uint32_t process)
         release(profile, member);
 }
 
+void processes_close_audit(struct profile *profile, struct member *member,
+                           enum unattributed_cause cause)
+{
+    if (member->process.end_ns || !member->audit.has_delta)
+        return;
+    audit_close(&member->audit, &member->process.status, cause);
+    member->status_changed = ++profile->revision;
+}
+
+void profile_stop_watching(struct profile *profile, int64_t now_ns)
+{
+    profile_advance(profile, now_ns);
+    for (size_t i = 0; i < profile->processes.members.count; i++)
+        processes_close_audit(profile, profile->processes.members.items[i], CAUSE_STOPPED_WATCHING);
+}
+
+/* setproctitle pads a title with NULs or spaces, to the length of what it replaces. */
+static char *title_of(struct span words)
+{
+    words.size = (size_t)number_min((int64_t)words.size, PROFILE_MAX_TITLE_SIZE);
+    while (words.size && (!words.data[words.size - 1] || words.data[words.size - 1] == ' '))
+        words.size--;
+    return profile_command_text(words);
+}
+
+char *profile_process_title(const struct process *process)
+{
+    return title_of(process->title ? span_of(process->title) : process->command);
+}
+
+void profile_set_title(struct profile *profile, uint32_t id, struct span words)
+{
+    struct member *member = processes_find(profile, id);
+    if (!member || !words.size)
+        return;
+    struct process *process = &member->process;
+    char *title = title_of(words), *former = profile_process_title(process);
+    if (*title && strcmp(title, former) != 0) {
+        char *command = title_of(process->command);
+        free((void *)process->title);
+        process->title = strcmp(title, command) != 0 ? alloc_text(span_of(title)) : NULL;
+        member->title_changed = member->status_changed = ++profile->revision;
+        free(command);
+    }
+    free(former);
+    free(title);
+}
+
 static void mark_ended(struct profile *profile, struct member *member, int64_t time_ns)
 {
     struct process *process = &member->process;
+    processes_close_audit(profile, member, CAUSE_UNKNOWN);
     process->end_ns = number_max(number_max(time_ns, process->start_ns), 1);
     for (size_t i = 0; i < process->threads.count; i++)
         process->threads.items[i].state = THREAD_ENDED;
@@ -217,6 +266,7 @@ static void unlist_oldest(struct profile *profile)
     processes->threads -= member->process.threads.count;
     processes->samples += member->process.status.samples;
     processes->dropped_samples += member->process.status.dropped_samples;
+    audit_add(&processes->unlisted_finding, &member->process);
     for (processes->members.count--; at < processes->members.count; at++)
         members[at] = members[at + 1];
     free_member(member);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/map.h"
+#include "profile/audit.h"
 #include "profile/gpus.h"
 #include "profile/scope.h"
 
@@ -21,12 +22,14 @@ struct member {
     /* Bytes by stack, and the resident size that the history has. Not kept by a viewer. */
     struct map live;
     int64_t rss_bytes;
+    /* Not kept by a viewer. */
+    struct audit audit;
     /* It has ended, but keeps its bytes since it may have been the program itself. */
     bool lingering;
     ARRAY(struct waiting_tasks) tasks;
     struct gpu_list gpus;
     /* The profile's revisions at which these last changed, for encoders. */
-    uint64_t defined, threads_changed, status_changed, tasks_changed;
+    uint64_t defined, threads_changed, status_changed, title_changed, tasks_changed;
 };
 
 struct processes {
@@ -38,6 +41,7 @@ struct processes {
     uint64_t last_ended;
     /* Of processes that are no longer listed. */
     uint64_t samples, dropped_samples;
+    struct audit_finding unlisted_finding;
     unsigned measured, flags;
 };
 
@@ -51,6 +55,10 @@ struct member *processes_start(struct profile *profile, const struct record_proc
 
 /* May unlist, and so free, any process that has ended, this one too. */
 void processes_end(struct profile *profile, struct member *member, int64_t time_ns);
+
+/* See audit_close. Does nothing to a process that has ended, or that is relayed. */
+void processes_close_audit(struct profile *profile, struct member *member,
+                           enum unattributed_cause cause);
 
 /* Releases the bytes of ended processes once it is clear that the program goes on without them. */
 void processes_release_lingering(struct profile *profile);

@@ -83,6 +83,9 @@ struct thread {
     uint64_t changed;
 };
 
+/* A longer title is cut. */
+#define PROFILE_MAX_TITLE_SIZE 4096
+
 struct process {
     uint32_t id;
     /* 0 when the parent is not a known process. */
@@ -95,7 +98,9 @@ struct process {
     /* Words, each ended by a NUL. */
     struct span command;
     const char *python, *executable, *directory, *host;
-    /* The latest; zero until one comes. */
+    /* What `ps` last showed; NULL while that is the command. */
+    const char *title;
+    /* The latest, without its title; zero until one comes. */
     struct record_status status;
     /* In order of id. */
     ARRAY(struct thread) threads;
@@ -104,6 +109,9 @@ struct process {
 /* Oldest first. Only the latest PROFILE_MAX_ENDED_PROCESSES of those that ended stay listed. */
 size_t profile_process_count(const struct profile *profile);
 const struct process *profile_process_at(const struct profile *profile, size_t index);
+
+/* What `ps` last showed, changed or not. Release with free(). */
+char *profile_process_title(const struct process *process);
 
 /* NULL when there is none. */
 const struct process *profile_process(const struct profile *profile, uint32_t id);

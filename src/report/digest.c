@@ -5,12 +5,17 @@
 #include <stdlib.h>
 #include <sys/wait.h>
 
+#include "base/text.h"
+#include "profile/audit.h"
 #include "profile/leaks.h"
 #include "profile/tasks.h"
+#include "report/extent.h"
 #include "report/page.h"
 
 #define MAX_TRENDS 5000
 #define MAX_ALERTS 10
+#define MAX_TITLES 8
+#define MAX_TITLE_WIDTH 80
 
 static void remark(struct digest *digest, enum remark_kind kind, char *text)
 {
@@ -26,14 +31,18 @@ static void extend(struct digest *digest, char *more)
     *text = longer;
 }
 
-static void remark_on_run(struct digest *digest)
+static void remark_on_run(struct digest *digest, const struct query *query)
 {
     const struct summary *summary = &digest->summary;
     struct run run = profile_run(digest->profile);
+    size_t processes = query->process ? 1 : run.processes;
+    char *extent = extent_notice(digest->profile, query, &summary->basis);
+    if (extent)
+        remark(digest, REMARK_WARNING, extent);
     remark(digest, REMARK_FIGURES,
            alloc_format("%s, %zu process%s",
                         cell_duration(summary->basis.to_ns - summary->basis.from_ns).text,
-                        run.processes, run.processes == 1 ? "" : "es"));
+                        processes, processes == 1 ? "" : "es"));
     if (*summary->python)
         extend(digest, alloc_format(", CPython %s", summary->python));
     extend(digest,
@@ -42,6 +51,45 @@ static void remark_on_run(struct digest *digest)
         extend(digest, alloc_format(", killed by signal %d", WTERMSIG(run.wait_status)));
     else if (run.exited && WEXITSTATUS(run.wait_status))
         extend(digest, alloc_format(", exit code %d", WEXITSTATUS(run.wait_status)));
+}
+
+struct title_count {
+    const char *title;
+    uint64_t first_pid;
+    size_t count;
+};
+
+/* The titles that processes chose for themselves. */
+static void remark_on_titles(struct digest *digest, const struct query *query)
+{
+    struct title_count titles[MAX_TITLES];
+    size_t count = 0, left_out = 0;
+    for (size_t i = 0; i < profile_process_count(digest->profile); i++) {
+        const struct process *process = profile_process_at(digest->profile, i);
+        if (!process->title || (query->process && process->id != query->process))
+            continue;
+        size_t at = 0;
+        while (at < count && strcmp(titles[at].title, process->title) != 0)
+            at++;
+        if (at < count)
+            titles[at].count++;
+        else if (count < MAX_TITLES)
+            titles[count++] = (struct title_count){process->title, process->pid, 1};
+        else
+            left_out++;
+    }
+    if (count)
+        remark(digest, REMARK_FIGURES, alloc_format("Titles:"));
+    for (size_t i = 0; i < count; i++) {
+        struct span head = text_head(span_of(titles[i].title), MAX_TITLE_WIDTH);
+        extend(digest, alloc_format("%s %.*s%s", i ? "," : "", (int)head.size, titles[i].title,
+                                    titles[i].title[head.size] ? "..." : ""));
+        extend(digest, titles[i].count > 1
+                           ? alloc_format(" (%zu processes)", titles[i].count)
+                           : alloc_format(" (pid %" PRIu64 ")", titles[i].first_pid));
+    }
+    if (left_out)
+        extend(digest, alloc_format(" and %zu more", left_out));
 }
 
 static void remark_on_costs(struct digest *digest)
@@ -100,7 +148,7 @@ static void remark_on_alerts(struct digest *digest, const struct query *query)
     }
 }
 
-static void remark_on_trust(struct digest *digest)
+static void remark_on_trust(struct digest *digest, const struct query *query)
 {
     static const struct {
         unsigned flag;
@@ -112,6 +160,9 @@ static void remark_on_trust(struct digest *digest)
         {STATUS_RATE_LOWERED, "the sampling rate was lowered under load"},
     };
     const struct summary *summary = &digest->summary;
+    char *unattributed = audit_notice(digest->profile, query);
+    if (unattributed)
+        remark(digest, REMARK_WARNING, unattributed);
     for (size_t i = 0; i < COUNT_OF(caveats); i++)
         if (summary->flags & caveats[i].flag)
             remark(digest, REMARK_WARNING, alloc_format("%s", caveats[i].text));
@@ -165,11 +216,12 @@ void digest_make(struct digest *digest, struct profile *profile, const struct qu
     fill_active_trends(&digest->lines, profile);
     fill_active_trends(&digest->functions, profile);
     keep_files_worth_showing(digest);
-    remark_on_run(digest);
+    remark_on_run(digest, query);
+    remark_on_titles(digest, query);
     if (digest->summary.basis.measured)
         remark_on_costs(digest);
     remark_on_alerts(digest, query);
-    remark_on_trust(digest);
+    remark_on_trust(digest, query);
 }
 
 void digest_free(struct digest *digest)

@@ -4,11 +4,13 @@
 #include <sys/wait.h>
 
 #include "base/text.h"
+#include "profile/audit.h"
 #include "profile/leaks.h"
 #include "profile/scope.h"
 #include "profile/statements.h"
 #include "profile/summary.h"
 #include "profile/tasks.h"
+#include "report/extent.h"
 
 #define MAX_LOOP_BLOCKS 100
 
@@ -121,29 +123,52 @@ static json_t *line_object(const struct row *row, unsigned measured, struct stat
     return object;
 }
 
-static json_t *process_list(const struct profile *profile)
+static json_t *process_object(const struct process *process)
+{
+    char *title = profile_process_title(process);
+    json_t *object = json_pack("{sI sI so so so so sb}", "pid", (json_int_t)process->pid, "ppid",
+                               (json_int_t)process->ppid, "command", words(process->command),
+                               "title", text(title), "python", text(process->python), "host",
+                               text(process->host), "profiled", process->measured != 0);
+    free(title);
+    if (process->status.cpu_ns) {
+        json_object_set_new(object, "cpu_s", seconds((int64_t)process->status.cpu_ns));
+        json_object_set_new(object, "unattributed_cpu_s",
+                            seconds((int64_t)process->status.unattributed_ns));
+    }
+    return object;
+}
+
+static json_t *process_list(const struct profile *profile, const struct query *query)
 {
     json_t *list = json_array();
     for (size_t i = 0; i < profile_process_count(profile); i++) {
         const struct process *process = profile_process_at(profile, i);
-        json_array_append_new(
-            list, json_pack("{sI sI so so so sb}", "pid", (json_int_t)process->pid, "ppid",
-                            (json_int_t)process->ppid, "command", words(process->command), "python",
-                            text(process->python), "host", text(process->host), "profiled",
-                            process->measured != 0));
+        if (!query->process || process->id == query->process)
+            json_array_append_new(list, process_object(process));
     }
     return list;
 }
 
-static json_t *notice_list(const struct profile *profile)
+static void add_notice(json_t *list, enum notice_kind kind, const char *words)
 {
     static const char *const kinds[] = {"info", "warning", "error"};
+    if (words)
+        json_array_append_new(list, json_pack("{ss so}", "kind", kinds[kind], "text", text(words)));
+}
+
+static json_t *notice_list(const struct profile *profile, const struct query *query,
+                           const struct basis *basis)
+{
     json_t *list = json_array();
-    for (size_t i = 0; i < profile_notice_count(profile); i++) {
-        const struct notice *notice = profile_notice_at(profile, i);
-        json_array_append_new(
-            list, json_pack("{ss so}", "kind", kinds[notice->kind], "text", text(notice->text)));
-    }
+    char *extent = extent_notice(profile, query, basis);
+    char *unattributed = audit_notice(profile, query);
+    add_notice(list, NOTICE_INFO, extent);
+    add_notice(list, NOTICE_WARNING, unattributed);
+    free(extent);
+    free(unattributed);
+    for (size_t i = 0; i < profile_notice_count(profile); i++)
+        add_notice(list, profile_notice_at(profile, i)->kind, profile_notice_at(profile, i)->text);
     return list;
 }
 
@@ -171,6 +196,10 @@ static json_t *head_object(const struct profile *profile, const struct query *qu
     json_t *head = json_pack("{ss si so so}", "format", JSON_PROFILE_FORMAT, "version",
                              JSON_PROFILE_VERSION, "command", words(run.command), "elapsed_s",
                              seconds(basis->to_ns - basis->from_ns));
+    if (extent_is_window(profile, basis))
+        json_object_set_new(head, "window",
+                            json_pack("{so so}", "from_s", seconds(basis->from_ns - run.start_ns),
+                                      "to_s", seconds(basis->to_ns - run.start_ns)));
     if (run.exited && WIFSIGNALED(run.wait_status))
         json_object_set_new(head, "exit_signal", json_integer(WTERMSIG(run.wait_status)));
     else if (run.exited)
@@ -187,8 +216,8 @@ static json_t *head_object(const struct profile *profile, const struct query *qu
                   (int)summary.rate_hz, "signal_free", summary.flags & STATUS_SIGNAL_FREE, "jit",
                   summary.flags & STATUS_JIT, "rate_lowered", summary.flags & STATUS_RATE_LOWERED,
                   "overhead_s", seconds(basis->total.values[METRIC_OVERHEAD]), "notices",
-                  notice_list(profile), "totals", totals, "processes", process_list(profile),
-                  "loop_blocks", loop_block_list(profile, query)));
+                  notice_list(profile, query, basis), "totals", totals, "processes",
+                  process_list(profile, query), "loop_blocks", loop_block_list(profile, query)));
     return head;
 }
 

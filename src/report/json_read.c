@@ -115,6 +115,9 @@ static void add_processes(struct profile *profile, const json_t *root, unsigned 
         struct member *member = processes_start(profile, &record, true);
         if (i == 0)
             member->process.status.rate_hz = (uint64_t)count_of(root, "rate_hz");
+        member->process.status.cpu_ns = (uint64_t)ns_of(object, "cpu_s");
+        member->process.status.unattributed_ns = (uint64_t)ns_of(object, "unattributed_cpu_s");
+        profile_set_title(profile, member->process.id, text_of(object, "title"));
         processes_end(profile, member, profile->now_ns);
         buffer_free(&command);
     }

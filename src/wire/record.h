@@ -174,6 +174,18 @@ enum status_flag {
     STATUS_GPU_ESTIMATED = 1 << 6,
 };
 
+/* Why CPU time is on no line. */
+enum unattributed_cause {
+    CAUSE_UNKNOWN = 0,
+    CAUSE_DROPPED_SAMPLES = 1,
+    CAUSE_RATE_LOWERED = 2,
+    CAUSE_SIGNAL_FREE = 3,
+    /* The process ended without an EXIT of its own. */
+    CAUSE_CUT_SHORT = 4,
+    CAUSE_STOPPED_WATCHING = 5,
+    CAUSE_COUNT
+};
+
 /* The state of a process and its agent. Counters run from the start of the process. */
 struct record_status {
     uint64_t process, time_ns, flags, rate_hz, rss_bytes, threads;
@@ -183,6 +195,10 @@ struct record_status {
     /* The kernel's count of the CPU time that the deltas so far should add up to: the process's
      * since watching began, less that of the agent's own threads. 0 if unknown. */
     uint64_t cpu_ns;
+    /* From a collector only: the part of that which no delta holds, and why. */
+    uint64_t unattributed_ns, unattributed_cause;
+    /* The command line as `ps` shows it now. Empty when there is no news of it. */
+    struct span title;
 };
 
 enum notice_kind {
@@ -311,7 +327,8 @@ enum control_kind {
     CONTROL_DETACH = 6,
     /* From a viewer. The collector repeats it once it has sent all that it knew. */
     CONTROL_SYNC = 7,
-    /* From a collector: `value` has bits of enum collector_state. */
+    /* From a collector: `value` has bits of enum collector_state. With an `extra`, it is repeated
+     * after about that many nanoseconds, so that silence means trouble. */
     CONTROL_STATE = 8,
     /* In a recording: after its HELLO, and as its last record. One that has the first without the
      * second was cut short. Early recordings have neither. */

@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#define NOT_PROFILED "(not profiled) "
+
 enum {
     ID_WIDTH = 7,
     STATE_WIDTH = 8,
@@ -28,7 +30,7 @@ static const char *state_name(const struct process *process, const struct thread
     if (process->end_ns != 0)
         return "ended";
     if (!thread)
-        return process->measured ? "" : "skipped";
+        return "";
     return thread->id != THREAD_SHORT_LIVED && thread->state < COUNT_OF(names)
                ? names[thread->state]
                : "";
@@ -48,16 +50,20 @@ static void draw_row(struct screen *screen, const struct item *item, struct pen 
     if (id != 0)
         snprintf(number, sizeof number, "%" PRIu64, id);
     struct cell rss = {0};
+    if (!process->measured)
+        rss.text[0] = '-';
     if (!row->thread && !ended && process->status.rss_bytes > 0)
         rss = cell_bytes((double)process->status.rss_bytes, false);
 
     sheet_draw_cells(screen, item, pen);
-    pen_right(pen, STYLE_MEMORY, rss.text, RSS_WIDTH);
+    pen_right(pen, process->measured ? STYLE_MEMORY : STYLE_FAINT, rss.text, RSS_WIDTH);
     pen_right(pen, row->thread ? STYLE_FAINT : STYLE_ACCENT, number, ID_WIDTH + 1);
     pen_format(pen, busy ? STYLE_GOOD : STYLE_FAINT, " %-*s ", STATE_WIDTH, state);
     pen_take(pen, MIN(INDENT_MAX, 2 * MAX(0, row->depth - 1)));
     if (row->depth > 0)
         pen_text(pen, STYLE_FAINT, row->thread ? "· " : "└ ");
+    if (!process->measured && !row->thread)
+        pen_text(pen, STYLE_WARNING, NOT_PROFILED);
     bool chosen = row->id == screen->query.process && row->thread == screen->query.thread;
     enum style style = ended ? STYLE_FAINT : row->thread ? STYLE_PLAIN : STYLE_STRONG;
     pen_fit(pen, chosen ? STYLE_BADGE_WARNING : style, item->data);
@@ -75,7 +81,8 @@ static char *name_of(const struct process *process, uint32_t thread, bool with_h
 {
     if (thread)
         return alloc_text(span_of(items_thread_name(process, thread).text));
-    char *command = items_command(process->command);
+    char *command =
+        process->title ? profile_process_title(process) : items_command(process->command);
     if (!with_host)
         return command;
     char *name = alloc_format("%s: %s", process->host, command);
@@ -87,6 +94,8 @@ static void refresh(struct screen *screen, struct page *page)
 {
     struct table *table = page->state;
     bool with_host = has_several_hosts(screen->profile);
+    /* A JSON profile has only the sums over its processes. */
+    bool summed = screen->run.totals_only && screen->run.processes > 1;
     table_query(table, screen->profile, &screen->query, TABLE_PROCESSES);
     for (size_t i = 0; i < table->count; i++) {
         struct row *row = table->rows[i];
@@ -96,12 +105,14 @@ static void refresh(struct screen *screen, struct page *page)
         if (row->thread == THREAD_SHORT_LIVED && !row->active)
             continue;
         const char *name = list_keep(&page->list, name_of(process, row->thread, with_host));
-        char *searched = alloc_format("%" PRIu64 " %s", process->pid, name);
+        char *searched = alloc_format("%" PRIu64 " %s%s", process->pid,
+                                      process->measured ? "" : NOT_PROFILED, name);
         items_add(screen, (struct item){.key = list_key(row->id, row->thread),
                                         .draw = draw_row,
                                         .text = list_keep(&page->list, searched),
                                         .row = row,
                                         .table = table,
+                                        .unmeasured = summed ? ~0U : ~process->measured,
                                         .data = name});
     }
 }

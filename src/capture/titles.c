@@ -1,0 +1,64 @@
+#include "capture/titles.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/number.h"
+#include "profile/collect.h"
+
+/* So all processes together are read at most 200 times a second, once they have settled. */
+#define PAUSE_PER_AGENT_NS (5 * NS_PER_MS)
+/* Later than this after an exit, the pid may be a stranger's. */
+#define AFTER_EXIT_NS NS_PER_S
+
+/* In a container a process has another pid, but so has a proxy that carries its stream. */
+static bool is_same_process(pid_t pid, const struct process *process)
+{
+    if ((uint64_t)pid == process->pid)
+        return true;
+    char path[64], executable[PATH_MAX];
+    (void)snprintf(path, sizeof path, "/proc/%d/exe", pid);
+    ssize_t size = readlink(path, executable, sizeof executable);
+    return size > 0 &&
+           span_equal((struct span){(uint8_t *)executable, size}, span_of(process->executable));
+}
+
+static size_t read_title(pid_t pid, uint8_t title[static PROFILE_MAX_TITLE_SIZE])
+{
+    char path[64];
+    (void)snprintf(path, sizeof path, "/proc/%d/cmdline", pid);
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return 0;
+    ssize_t size = read(fd, title, PROFILE_MAX_TITLE_SIZE);
+    close(fd);
+    return size < 0 ? 0 : (size_t)size;
+}
+
+static bool has_hung_up(const struct peer *peer)
+{
+    return poll(&(struct pollfd){.fd = peer->channel.fd, .events = POLLRDHUP}, 1, 0) != 0;
+}
+
+void titles_follow(struct collector *collector, struct peer *peer)
+{
+    struct agent_link *agent = &peer->agent;
+    const struct process *process = profile_process(collector->profile, agent->process);
+    int64_t now_ns = clock_now();
+    if (!process || (agent->said_exit ? now_ns - process->end_ns > AFTER_EXIT_NS
+                                      : now_ns < agent->title_due_ns))
+        return;
+    /* Most titles are set in a process's first moments. */
+    agent->title_due_ns = now_ns + number_min((now_ns - process->start_ns) / 2,
+                                              (int64_t)collector->agents * PAUSE_PER_AGENT_NS);
+    if (!is_same_process(peer->pid, process))
+        return;
+    uint8_t title[PROFILE_MAX_TITLE_SIZE];
+    size_t size = read_title(peer->pid, title);
+    /* After an exec, which ends the connection first, that would be the next program's. */
+    if (agent->said_exit || !has_hung_up(peer))
+        profile_set_title(collector->profile, agent->process, (struct span){title, size});
+}
