@@ -2,6 +2,7 @@
 
 #include "base/terminal_text.h"
 #include "base/text.h"
+#include "profile/audit.h"
 #include "profile/leaks.h"
 #include "profile/tasks.h"
 #include "tui/screen.h"
@@ -79,6 +80,14 @@ static void add_notices(struct screen *screen, enum notice_kind kind, enum style
     }
 }
 
+static void add_unattributed(struct screen *screen)
+{
+    char *text = audit_notice(screen->profile, &screen->query);
+    if (text)
+        add(&screen->alerts, STYLE_WARNING, 0, "%s", text);
+    free(text);
+}
+
 static void add_doubts(struct alerts *alerts, const struct summary *summary)
 {
     if (summary->flags & STATUS_JIT)
@@ -145,10 +154,15 @@ void alerts_refresh(struct screen *screen)
 {
     const char *problem = screen->session ? session_problem(screen->session) : NULL;
     screen->alerts.count = 0;
+    if (screen->silence_ns)
+        add(&screen->alerts, STYLE_WARNING, 0,
+            "the collector is stopped or stuck, so these figures are %" PRId64 " s old",
+            screen->silence_ns / NS_PER_S);
     if (problem)
         add(&screen->alerts, STYLE_WARNING, 0, "%s", problem);
     add_notices(screen, NOTICE_ERROR, STYLE_WARNING);
     add_output_news(screen);
+    add_unattributed(screen);
     add_findings(screen);
     add_notices(screen, NOTICE_WARNING, STYLE_PLAIN);
     add_doubts(&screen->alerts, &screen->summary);

@@ -4,11 +4,17 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
+
+#define USUAL_FOLDER_WIDTH 24
+/* A label has room for this many characters of any size. */
+#define WHERE_MAX_WIDTH ((int)sizeof(struct label) / TEXT_UTF8_MAX - 1)
 
 struct shown_file {
-    /* Both point into the path; NULL until the file is first named. */
-    const char *base, *longer;
-    bool ambiguous;
+    /* NULL until the file is first named. */
+    const char *path, *base;
+    /* The name must reach back to this character of the path; NULL when `base` is enough. */
+    const char *differs;
     /* The bytes that `text` was made from. */
     struct span bytes;
     struct source_text text;
@@ -33,6 +39,35 @@ static const char *after_slash(const char *path, const char *end)
     return slash ? slash + 1 : path;
 }
 
+/* Lengthens the name of `file` until it includes the last place where the two paths differ. */
+static void tell_apart(struct shown_file *file, const struct shown_file *other)
+{
+    const char *own = file->base - 1, *theirs = other->base - 1;
+    while (own > file->path && theirs > other->path && *own == *theirs) {
+        own--;
+        theirs--;
+    }
+    /* "lib" is told from "mylib" without the folder above it. */
+    own += *own == '/' && own < file->base - 1;
+    if (!file->differs || own < file->differs)
+        file->differs = own;
+}
+
+static void meet_file(struct catalog *catalog, struct shown_file *file, const char *path)
+{
+    file->path = path;
+    file->base = after_slash(path, path + strlen(path));
+    if (strcmp(file->base, "__init__.py") == 0 || strcmp(file->base, "__main__.py") == 0)
+        file->differs = file->base - 1;
+    for (size_t i = 0; i < catalog->files.capacity; i++) {
+        struct shown_file *other = &catalog->files.items[i];
+        if (other != file && other->base && strcmp(other->base, file->base) == 0) {
+            tell_apart(file, other);
+            tell_apart(other, file);
+        }
+    }
+}
+
 const char *catalog_name(struct catalog *catalog, struct place place)
 {
     struct shown_file *file = file_of(catalog, place.file_id);
@@ -40,32 +75,71 @@ const char *catalog_name(struct catalog *catalog, struct place place)
         return "<importlib>";
     if (place.file[0] != '/')
         return place.file;
-    if (!file->base) {
-        const char *base = after_slash(place.file, place.file + strlen(place.file));
-        file->longer = after_slash(place.file, base - 1);
-        file->ambiguous = strcmp(base, "__init__.py") == 0 || strcmp(base, "__main__.py") == 0;
-        for (size_t i = 0; i < catalog->files.capacity; i++) {
-            struct shown_file *other = &catalog->files.items[i];
-            if (other->base && strcmp(other->base, base) == 0)
-                other->ambiguous = file->ambiguous = true;
-        }
-        file->base = base;
+    if (!file->base)
+        meet_file(catalog, file, place.file);
+    return file->differs ? after_slash(file->path, file->differs) : file->base;
+}
+
+/* The parts of a label. `folder` is without its last slash. */
+struct where {
+    struct span folder, name;
+    char suffix[16];
+};
+
+static struct where split_where(struct catalog *catalog, struct place place)
+{
+    const char *whole = place.kind == FRAME_MARKER ? "" : catalog_name(catalog, place);
+    const char *name = whole[0] == '<' ? whole : after_slash(whole, whole + strlen(whole));
+    struct where where = {.folder = {(const uint8_t *)whole, name > whole ? name - 1 - whole : 0},
+                          .name = span_of(name)};
+    const char *tag = place.kind == FRAME_NATIVE ? strstr(name, ".cpython-") : NULL;
+    if (tag) {
+        where.name.size = (size_t)(tag - name);
+        snprintf(where.suffix, sizeof where.suffix, ".so");
+    } else if (place.line) {
+        snprintf(where.suffix, sizeof where.suffix, ":%u", place.line);
     }
-    return file->ambiguous ? file->longer : file->base;
+    return where;
+}
+
+int catalog_where_least_width(struct catalog *catalog, struct place place)
+{
+    struct where where = split_where(catalog, place);
+    return text_width(where.name) + (int)strlen(where.suffix);
+}
+
+/* As much of a folder as fits with its slash: its end, unless it differs only further up. */
+static struct label fit_folder(struct span folder, const char *differs, int width)
+{
+    struct label label = {""};
+    struct span head = text_head(folder, width - 2), tail = text_tail(folder, width - 2);
+    if (folder.size && text_width(folder) < width)
+        snprintf(label.text, sizeof label.text, "%.*s/", (int)folder.size, folder.data);
+    else if (folder.size && width > 2 && differs && (const uint8_t *)differs < tail.data)
+        snprintf(label.text, sizeof label.text, "%.*s…/", (int)head.size, head.data);
+    else if (folder.size && width > 2)
+        snprintf(label.text, sizeof label.text, "…%.*s/", (int)tail.size, tail.data);
+    return label;
+}
+
+struct label catalog_where_within(struct catalog *catalog, struct place place, int width)
+{
+    struct where where = split_where(catalog, place);
+    int room = MIN(width, WHERE_MAX_WIDTH) - (int)strlen(where.suffix);
+    bool cut = text_width(where.name) > room;
+    struct span name = cut ? text_head(where.name, room - 1) : where.name;
+    struct label label = fit_folder(where.folder, file_of(catalog, place.file_id)->differs,
+                                    room - text_width(where.name));
+    size_t size = strlen(label.text);
+    snprintf(label.text + size, sizeof label.text - size, "%.*s%s%s", (int)name.size, name.data,
+             cut ? "…" : "", where.suffix);
+    return label;
 }
 
 struct label catalog_where(struct catalog *catalog, struct place place)
 {
-    struct label label;
-    const char *name = catalog_name(catalog, place);
-    const char *tag = place.kind == FRAME_NATIVE ? strstr(name, ".cpython-") : NULL;
-    if (tag)
-        snprintf(label.text, sizeof label.text, "%.*s.so", (int)(tag - name), name);
-    else if (place.line == 0)
-        snprintf(label.text, sizeof label.text, "%s", place.kind == FRAME_MARKER ? "" : name);
-    else
-        snprintf(label.text, sizeof label.text, "%.300s:%u", name, place.line);
-    return label;
+    int least = catalog_where_least_width(catalog, place);
+    return catalog_where_within(catalog, place, least + USUAL_FOLDER_WIDTH);
 }
 
 const char *catalog_path(const struct catalog *catalog, struct place place)

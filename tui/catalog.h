@@ -19,10 +19,14 @@ struct label {
 
 void catalog_free(struct catalog *catalog);
 
-/* The last part of the path; the last two where that would not tell files apart. */
+/* The last part of the path; more where that would not tell files apart. */
 const char *catalog_name(struct catalog *catalog, struct place place);
-/* As "app.py:31"; for native code, its library. */
+/* As "app.py:31"; for native code, its library. A long folder is shortened. */
 struct label catalog_where(struct catalog *catalog, struct place place);
+/* The same in `width` columns. The folder gives way first, and the line number never. */
+struct label catalog_where_within(struct catalog *catalog, struct place place, int width);
+/* Of the name and the number alone. */
+int catalog_where_least_width(struct catalog *catalog, struct place place);
 /* From the folder that the program started in, if the file is below that. */
 const char *catalog_path(const struct catalog *catalog, struct place place);
 /* Native code without a symbol, which goes by the name of its library. */

@@ -39,6 +39,8 @@ static void draw_state(const struct screen *screen, struct pen *pen)
     int status = screen->run.wait_status;
     if (screen->period.held)
         pen_text(pen, STYLE_BADGE_WARNING, screen->period.past ? " past " : " paused ");
+    if (screen->silence_ns)
+        pen_format(pen, STYLE_BADGE_WARNING, " %s old ", period_clock(screen->silence_ns).text);
     if (screen->state == SESSION_LOST)
         pen_text(pen, STYLE_BADGE_WARNING, " disconnected ");
     if (screen->state != SESSION_FINISHED)

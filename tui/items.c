@@ -52,15 +52,10 @@ void items_draw_where(struct screen *screen, struct place place, int width, stru
 {
     struct pen where = pen_take(pen, width);
     enum style style = place.yours ? STYLE_ACCENT : STYLE_FAINT;
-    struct label label = catalog_where(&screen->catalog, place);
-    char *number = place.line ? strrchr(label.text, ':') : NULL;
-    /* The start of a name says most, and the number must stay. */
-    if (number && text_width(span_of(label.text)) > pen_room(&where)) {
-        struct pen end = pen_take_end(&where, (int)strlen(number));
-        pen_right(&end, style, number, pen_room(&end));
-        *number = '\0';
-    }
-    pen_fit(&where, style, label.text);
+    struct label label = catalog_where_within(&screen->catalog, place, pen_room(&where));
+    /* Part of a number would be a wrong number. */
+    if (text_width(span_of(label.text)) <= pen_room(&where))
+        pen_fit(&where, style, label.text);
     pen_take(pen, 2);
 }
 
@@ -180,6 +175,9 @@ static const char *why_empty(const struct screen *screen, const char *otherwise)
 {
     if (screen->filter.text[0])
         return "Nothing matches the filter. Esc clears it.";
+    const struct process *only = profile_process(screen->profile, screen->query.process);
+    if (only && !only->measured && screen_page(screen)->view != &output_view)
+        return "This process is not profiled. Esc shows all.";
     if (screen->run.processes > 0 || screen_page(screen)->view == &output_view)
         return otherwise;
     if (screen->state == SESSION_WAITING)

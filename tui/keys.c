@@ -84,7 +84,7 @@ static const struct binding bindings[REQUEST_COUNT] = {
                       .keys = {'e'},
                       .label = "e",
                       .help = "open $EDITOR at the selected line"},
-    [REQUEST_SAVE] = {.keys = {'o'}, .label = "o", .help = "save the profile"},
+    [REQUEST_SAVE] = {.keys = {'o'}, .label = "o", .help = "save the window that is shown"},
     [REQUEST_HELP] = {.keys = {'?', FUNCTION_KEY(KEY_F(1))}, .label = "? F1", .help = "this help"},
     [REQUEST_QUIT] = {.keys = {'q', FUNCTION_KEY(KEY_F(10)), CONTROL_KEY('c')},
                       .label = "q F10 Ctrl-C",

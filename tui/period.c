@@ -74,14 +74,21 @@ struct label period_clock(int64_t ns)
     return label;
 }
 
+struct label period_range(const struct run *run, const struct basis *shown)
+{
+    struct label label;
+    snprintf(label.text, sizeof label.text, "%.20s to %.20s",
+             period_clock(shown->from_ns - run->start_ns).text,
+             period_clock(shown->to_ns - run->start_ns).text);
+    return label;
+}
+
 struct label period_label(const struct period *period, const struct run *run,
                           const struct basis *shown)
 {
     struct label label = {"whole run"};
     if (period->past)
-        snprintf(label.text, sizeof label.text, "%.20s to %.20s",
-                 period_clock(shown->from_ns - run->start_ns).text,
-                 period_clock(shown->to_ns - run->start_ns).text);
+        label = period_range(run, shown);
     else if (period->window == WINDOW_RECENT)
         snprintf(label.text, sizeof label.text, "last %d s", (int)(WINDOW_RECENT_NS / NS_PER_S));
     else if (period->window == WINDOW_SINCE_MARK)

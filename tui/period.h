@@ -27,5 +27,7 @@ bool period_step(struct period *period, const struct run *run, bool back);
 /* As "last 10 s" or "0:20 to 0:30". */
 struct label period_label(const struct period *period, const struct run *run,
                           const struct basis *shown);
+/* Always of the second kind. */
+struct label period_range(const struct run *run, const struct basis *shown);
 /* As "02:14" or "1:02:14". */
 struct label period_clock(int64_t ns);

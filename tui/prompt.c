@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "tui/bars.h"
 #include "tui/items.h"
+#include "tui/save.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -77,14 +78,11 @@ static void save(struct screen *screen)
 {
     char *path = path_to_save(&screen->prompt);
     struct stat status;
-    struct error error;
     bool ask =
         screen->prompt.kind == PROMPT_SAVE && stat(path, &status) == 0 && S_ISREG(status.st_mode);
     screen->prompt.kind = ask ? PROMPT_REPLACE : PROMPT_NONE;
-    if (!ask && screen->options->save(screen->options->context, path, &error))
-        screen_say(screen, STYLE_GOOD, "Saved %s", path);
-    else if (!ask)
-        screen_say(screen, STYLE_WARNING, "%s", error.message);
+    if (!ask)
+        save_screen(screen, path);
     free(path);
 }
 
@@ -172,7 +170,9 @@ void prompt_draw(const struct screen *screen, struct area footer)
     } else if (prompt->kind == PROMPT_FILTER) {
         draw_line(prompt, &pen, "Filter", "Enter keep\tEsc clear\t");
     } else if (prompt->kind == PROMPT_SAVE) {
-        draw_line(prompt, &pen, "Save as", "Enter save\tEsc cancel\t");
+        char *title = alloc_format("Save %s as", save_subject(screen).text);
+        draw_line(prompt, &pen, title, "Enter save\tEsc cancel\t");
+        free(title);
     } else if (prompt->kind == PROMPT_REPLACE) {
         pen_text(&pen, STYLE_BADGE_WARNING, " That file exists ");
         bars_draw_hints(&pen, "y replace it\tn keep it\t");

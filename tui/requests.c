@@ -160,7 +160,7 @@ static void handle_for_run(struct screen *screen, enum request request)
         drill_down(screen);
     else if (request == REQUEST_TYPE)
         start_typing(screen);
-    else if (request == REQUEST_SAVE && screen->options->save)
+    else if (request == REQUEST_SAVE)
         prompt_open(screen, PROMPT_SAVE);
 }
 

@@ -95,6 +95,7 @@ static void follow_session(struct screen *screen)
     if (screen->session && !session_has_program(screen->session))
         prompt_program_ended(screen);
     screen->state = state;
+    screen->silence_ns = screen->session ? session_silence_ns(screen->session) : 0;
     screen->run = profile_run(screen->profile);
     catch_up(screen);
 }

@@ -40,6 +40,8 @@ struct screen {
 
     /* As of the last refresh. */
     enum session_state state;
+    /* How old the figures are, if the collector has fallen silent; else 0. */
+    int64_t silence_ns;
     struct run run;
     struct summary summary;
     struct alerts alerts;

@@ -22,6 +22,7 @@ enum {
     PRESSING_PERCENT = 10,
     PRESSING_MB_PER_S = 100,
     SHARE_WIDTH = 5,
+    LEAST_FOLDER_WIDTH = 6,
 };
 
 const enum column_id sheet_line_columns[] = {
@@ -263,6 +264,15 @@ struct pen sheet_begin(struct screen *screen, struct area *area, int text_width)
     return pen;
 }
 
+/* A name and its number get all the room that they need, and a folder what it can. */
+static int where_demand(struct catalog *catalog, struct place place, int screen_width)
+{
+    int whole = text_width(span_of(catalog_where(catalog, place).text));
+    int least = place.line ? catalog_where_least_width(catalog, place) : 0;
+    int usual = screen_width / (place.yours ? 4 : 5);
+    return MIN(whole, MAX(usual, least + (place.yours ? LEAST_FOLDER_WIDTH : 0)));
+}
+
 void sheet_measure_places(struct screen *screen, struct area area)
 {
     struct page *page = screen_page(screen);
@@ -272,12 +282,11 @@ void sheet_measure_places(struct screen *screen, struct area area)
         struct place place = page->list.items.items[i].place;
         if (!place.file)
             continue;
-        int where = text_width(span_of(catalog_where(&screen->catalog, place).text));
         int function = place.kind == FRAME_PYTHON ? text_width(span_of(place.function)) : 0;
-        where = MIN(where, area.width / (place.yours ? 4 : 5));
+        int where = where_demand(&screen->catalog, place, area.width);
         note_demand(sheet, (struct demand){.where = where, .function = function});
     }
-    sheet->where_width = MAX(8, MIN(sheet->lasting.where, area.width / 4));
+    sheet->where_width = MAX(8, MIN(sheet->lasting.where, area.width / 2));
 }
 
 void sheet_draw_title(struct pen *heading, const char *title, int width)
@@ -332,16 +341,19 @@ void sheet_draw_cells(struct screen *screen, const struct item *item, struct pen
         if (!has(screen_page(screen)->sheet.shown, ids[c]))
             continue;
         struct cell cell = {0};
-        if (item->row)
+        if (column_get(ids[c])->needs & item->unmeasured)
+            cell.text[0] = '-';
+        else if (item->row)
             cell = column_cell(ids[c], item->row, &item->table->basis, screen->theme.ascii);
-        if (ids[c] == COLUMN_CPU_TREND && cell.text[0] && item->row->trend)
+        bool measured = strcmp(cell.text, "-") != 0;
+        if (ids[c] == COLUMN_CPU_TREND && measured && cell.text[0] && item->row->trend)
             sparkline_write(cell.text, item->row->trend->cpu, item->row->trend->count, 0,
                             screen_page(screen)->sheet.cpu_high, screen->theme.ascii);
         /* The highest bar would run into the row above. */
         for (char *bar = cell.text; (bar = strstr(bar, "█"));)
             bar = mempcpy(bar, "▇", strlen("▇"));
-        enum style style = strcmp(cell.text, "-") == 0 ? STYLE_FAINT : styles[ids[c]];
-        pen_right(pen, style, cell.text, column_get(ids[c])->width);
+        pen_right(pen, measured ? styles[ids[c]] : STYLE_FAINT, cell.text,
+                  column_get(ids[c])->width);
         pen_take(pen, 1);
     }
     pen_take(pen, 1);

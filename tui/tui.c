@@ -54,10 +54,16 @@ static int64_t delay_ns(const struct screen *screen, const struct pace *pace)
     return MAX(delay, MIN(pace->cost_ns * DELAY_PER_COST, SLOWEST_DELAY_NS));
 }
 
+static bool has_session_news(const struct screen *screen)
+{
+    return session_state(screen->session) != screen->state ||
+           session_silence_ns(screen->session) != screen->silence_ns;
+}
+
 /* Negative when no refresh is to come. */
 static int64_t time_to_refresh(const struct screen *screen, const struct pace *pace)
 {
-    if (!pace->stale || (screen->period.held && session_state(screen->session) == screen->state))
+    if (!pace->stale || (screen->period.held && !has_session_news(screen)))
         return -1;
     return MAX(0, pace->refreshed_ns + delay_ns(screen, pace) - clock_now());
 }
@@ -74,7 +80,7 @@ static bool has_rested(const struct screen *screen)
     struct cost total = since.basis.total;
     uint64_t written;
     profile_output(screen->profile, &written);
-    return screen->state == SESSION_RUNNING && session_state(screen->session) == screen->state &&
+    return screen->state == SESSION_RUNNING && !has_session_news(screen) &&
            written == screen->alerts.written && cost_cpu(&total) < NS_PER_MS &&
            total.values[METRIC_ALLOC] == 0 && total.values[METRIC_GPU] == 0;
 }

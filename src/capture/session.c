@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
+#include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -11,9 +12,11 @@
 #include "capture/process.h"
 #include "capture/upstream.h"
 #include "profile/collect.h"
+#include "profile/columns.h"
 
 #define GREETING_PATIENCE_NS (10 * NS_PER_S)
 #define SYNC_PATIENCE_NS (3 * NS_PER_S)
+#define SUSPECT_SILENCE_NS (2 * NS_PER_S)
 #define TICK_SLACK_NS (50 * NS_PER_MS)
 #define SHELL_SAFE "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+.,/:@"
 
@@ -22,13 +25,14 @@ static const int taken_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, S
 struct session {
     struct session_setup setup;
     int poller, timer, signals;
-    int64_t ticked_ns;
+    sigset_t taken;
+    int64_t ticked_ns, sync_requested_ns, silence_ns;
     ARRAY(struct upstream) upstreams;
     char *attach_command;
     struct error problem;
     /* 0 for none. */
     int64_t deadline_ns;
-    bool expired, expiry_reported;
+    bool expired, expiry_reported, silence_noted;
     int leaving_signal;
     /* The launcher's own line to the keeper, which works whatever becomes of the collector. */
     struct channel keeper;
@@ -52,6 +56,7 @@ struct session *session_new(const struct session_setup *setup)
         .poller = epoll_create1(EPOLL_CLOEXEC),
         .ticked_ns = clock_now(),
         .signals = process_take_signals(&signals),
+        .taken = signals,
         .keeper = {.fd = -1, .poller = -1, .ended = true},
         .deadline_ns = setup->duration_ns ? clock_now() + setup->duration_ns : 0,
     };
@@ -97,8 +102,18 @@ static struct upstream *connect_to(struct session *session, const char *path, st
     return &session->upstreams.items[session->upstreams.count - 1];
 }
 
+/* A script starts what it puts in the background with SIGINT ignored, and still ends a profiler
+ * with `kill -INT`. With no program to inherit that setting, there is nobody to keep it for. */
+static void take_interrupts(struct session *session)
+{
+    sigaddset(&session->taken, SIGINT);
+    sigprocmask(SIG_BLOCK, &session->taken, NULL);
+    signalfd(session->signals, &session->taken, 0);
+}
+
 bool session_attach(struct session *session, const char *path, struct error *error)
 {
+    take_interrupts(session);
     struct upstream *upstream = connect_to(session, path, error);
     if (!upstream)
         return false;
@@ -199,7 +214,8 @@ static bool awaits_sync(const struct session *session)
     int64_t silent_since_ns = clock_now() - SYNC_PATIENCE_NS;
     for (size_t i = 0; i < session->upstreams.count; i++) {
         const struct upstream *upstream = &session->upstreams.items[i];
-        if (upstream->awaits_sync && upstream->heard_ns > silent_since_ns)
+        if (upstream->awaits_sync &&
+            number_max(upstream->heard_ns, session->sync_requested_ns) > silent_since_ns)
             return true;
     }
     return false;
@@ -207,9 +223,33 @@ static bool awaits_sync(const struct session *session)
 
 static void request_sync(struct session *session)
 {
-    for (size_t i = 0; i < session->upstreams.count; i++)
-        session->upstreams.items[i].heard_ns = clock_now();
+    session->sync_requested_ns = clock_now();
     tell_collectors(session, CONTROL_SYNC);
+}
+
+static int64_t longest_silence_ns(const struct session *session)
+{
+    int64_t longest_ns = 0, now_ns = clock_now();
+    bool has_processes = profile_run(session->setup.profile).live_processes > 0;
+    for (size_t i = 0; i < session->upstreams.count; i++) {
+        const struct upstream *upstream = &session->upstreams.items[i];
+        if (upstream_connected(upstream) && !(upstream->state & STATE_FINISHED) &&
+            (upstream->has_heartbeat || has_processes))
+            longest_ns = number_max(longest_ns, now_ns - upstream->heard_ns);
+    }
+    return longest_ns < SUSPECT_SILENCE_NS ? 0 : longest_ns;
+}
+
+/* Before the outputs are written for the last time. */
+static void note_silence(struct session *session)
+{
+    if (!session->silence_ns || session->silence_noted)
+        return;
+    session->silence_noted = true;
+    char *text = alloc_format("the collector was stopped or stuck, so the last %s are missing",
+                              cell_duration(session->silence_ns).text);
+    profile_add_notice(session->setup.profile, 0, NOTICE_ERROR, span_of(text));
+    free(text);
 }
 
 static void follow_duration(struct session *session)
@@ -224,6 +264,7 @@ static void follow_duration(struct session *session)
     if (session->expired && session->launched && !session->expiry_reported &&
         !awaits_sync(session)) {
         session->expiry_reported = true;
+        note_silence(session);
         session->setup.expire(session->setup.context, &session->problem);
     }
 }
@@ -231,8 +272,9 @@ static void follow_duration(struct session *session)
 /* All that the screen shows of the session itself. */
 static unsigned outward_state(const struct session *session)
 {
-    return session_state(session) << 3 | session_has_program(session) << 2 |
-           session_should_leave(session) << 1 | (session_problem(session) != NULL);
+    return (unsigned)(session->silence_ns / NS_PER_S) << 5 | session_state(session) << 3 |
+           session_has_program(session) << 2 | session_should_leave(session) << 1 |
+           (session_problem(session) != NULL);
 }
 
 /* A collector speaks at the same pace, so going with its news saves waking for the timer. */
@@ -252,6 +294,7 @@ bool session_pump(struct session *session)
     unsigned state = outward_state(session);
     for (size_t i = 0; i < session->upstreams.count; i++)
         upstream_read(&session->upstreams.items[i], &session->problem);
+    session->silence_ns = longest_silence_ns(session);
     read_keeper(session);
     for (int number; (number = process_next_signal(session->signals));)
         take_signal(session, number);
@@ -276,6 +319,7 @@ void session_sync(struct session *session)
     request_sync(session);
     while (awaits_sync(session))
         session_step(session);
+    note_silence(session);
 }
 
 void session_detach(struct session *session)
@@ -306,6 +350,11 @@ enum session_state session_state(const struct session *session)
 const char *session_problem(const struct session *session)
 {
     return session->problem.message[0] ? session->problem.message : NULL;
+}
+
+int64_t session_silence_ns(const struct session *session)
+{
+    return session->silence_ns;
 }
 
 bool session_should_leave(const struct session *session)

@@ -34,6 +34,9 @@ enum session_state session_state(const struct session *session);
 /* One line for the user about a lost connection or a failed output, or NULL. */
 const char *session_problem(const struct session *session);
 
+/* For how long a collector has said nothing, once that shows it to be stopped or stuck; else 0. */
+int64_t session_silence_ns(const struct session *session);
+
 /* True when the screen should close without asking: a signal or --duration said so. */
 bool session_should_leave(const struct session *session);
 
@@ -72,7 +75,8 @@ struct session_setup {
 struct session *session_new(const struct session_setup *setup);
 void session_free(struct session *session);
 
-/* May be repeated, to merge several collectors' streams. */
+/* May be repeated, to merge several collectors' streams. SIGINT then ends the session even if it
+ * was inherited as ignored. */
 bool session_attach(struct session *session, const char *path, struct error *error);
 
 /* `path` may be NULL for a private socket. Returns 0 or an exit code. */
@@ -82,7 +86,7 @@ int session_launch(struct session *session, const struct program *program, const
 /* Waits for work and pumps. */
 void session_step(struct session *session);
 
-/* Brings the profile up to this moment, unless a collector has stopped answering. */
+/* Brings the profile up to this moment, or adds a notice that a collector does not answer. */
 void session_sync(struct session *session);
 
 /* Asks the collector to keep the profile for a later viewer, even if the program ends. */

@@ -45,6 +45,7 @@ static bool take_records(struct upstream *upstream, struct error *cause)
         if (record.type == RECORD_CONTROL && record.control.kind == CONTROL_STATE) {
             upstream->state = record.control.value;
             upstream->has_state = true;
+            upstream->has_heartbeat = record.control.extra != 0;
         }
         if (record.type == RECORD_CONTROL && record.control.kind == CONTROL_SYNC)
             upstream->awaits_sync = false;

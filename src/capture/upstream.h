@@ -12,6 +12,8 @@ struct upstream {
     /* Bits of enum collector_state. */
     unsigned state;
     bool has_state, awaits_sync;
+    /* Without a heartbeat, a collector speaks only while a process runs. */
+    bool has_heartbeat;
     int64_t heard_ns;
 };
 

@@ -2,16 +2,21 @@
 
 #define QUEUE_SIZE ((size_t)128 << 10)
 #define BATCHES_PER_CALL 8
+#define HEARTBEAT_NS (500 * NS_PER_MS)
 
 /* A viewer leaves when it hears that the run has finished, so that waits for the last costs. */
 static void tell_state(struct viewer_link *link, struct channel *channel, unsigned state)
 {
     if (link->behind && !(link->state & STATE_FINISHED))
         state &= ~STATE_FINISHED;
-    if (state != link->state || !link->told)
-        channel_control(channel, (struct record_control){.kind = CONTROL_STATE, .value = state});
+    int64_t now_ns = clock_now();
+    bool repeats = !(state & STATE_FINISHED) && now_ns - link->told_ns >= HEARTBEAT_NS;
+    if (state == link->state && link->told_ns && !repeats)
+        return;
+    channel_control(channel, (struct record_control){
+                                 .kind = CONTROL_STATE, .value = state, .extra = HEARTBEAT_NS});
     link->state = state;
-    link->told = true;
+    link->told_ns = now_ns;
 }
 
 bool viewer_link_update(struct viewer_link *link, struct channel *channel, unsigned state)

@@ -11,7 +11,8 @@ struct viewer_link {
     bool awaits_sync;
     /* Bits of enum collector_state, as last told. */
     unsigned state;
-    bool told;
+    /* 0 for never. */
+    int64_t told_ns;
 };
 
 /* Sends what is new, and then `state`. True once the socket has taken all of it. */

@@ -45,6 +45,13 @@ def pytest_addoption(parser):
     )
 
 
+def pytest_configure():
+    """Keeps from the tests' children the signals that a background job or nohup ignores."""
+    for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)  # exec turns a handler into the default.
+
+
 def executable(config, option):
     wanted = config.getoption(option)
     found = shutil.which(wanted)

@@ -69,7 +69,7 @@ static void draw_row(struct screen *screen, const struct item *item, struct pen 
     draw_change(pen, screen->measure, &row->changes[screen->measure]);
     struct pen where = pen_take(pen, page->sheet.where_width);
     pen_fit_tail(&where, row->after.file ? STYLE_ACCENT : STYLE_FAINT,
-                 catalog_where(catalog, place).text);
+                 catalog_where_within(catalog, place, pen_room(&where)).text);
     pen_take(pen, 2);
     if (!row->after.file)
         pen_text(pen, STYLE_FAINT, "(gone) ");

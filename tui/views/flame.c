@@ -153,10 +153,11 @@ static void draw_node(struct screen *screen, const struct flame_page *state, uin
     } else if (node->place.kind == FRAME_NATIVE) {
         pen_format(&pen, style, "[%s]", catalog_function(&screen->catalog, node->place).text);
     } else {
-        struct label where = catalog_where(&screen->catalog, node->place);
         pen_fit(&pen, style, catalog_function(&screen->catalog, node->place).text);
-        if (text_width(span_of(where.text)) < pen_room(&pen))
-            pen_format(&pen, style, " %s", where.text);
+        int room = pen_room(&pen) - 1;
+        if (catalog_where_least_width(&screen->catalog, node->place) <= room)
+            pen_format(&pen, style, " %s",
+                       catalog_where_within(&screen->catalog, node->place, room).text);
     }
 }
 
