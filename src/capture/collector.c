@@ -77,7 +77,8 @@ unsigned collector_state(const struct collector *collector)
 void collector_stop_watching(struct collector *collector)
 {
     if (!collector->stopped && (collector->running || collector->agents))
-        profile_stop_watching(collector->profile, clock_now());
+        profile_advance(collector->profile, clock_now());
+    profile_close_audits(collector->profile);
     collector->stopped = true;
     for (size_t fd = 0; fd < collector->peers.capacity; fd++)
         if (peers_at(collector, fd) && peers_at(collector, fd)->agent.feed)

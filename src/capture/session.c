@@ -240,7 +240,6 @@ static int64_t longest_silence_ns(const struct session *session)
     return longest_ns < SUSPECT_SILENCE_NS ? 0 : longest_ns;
 }
 
-/* Before the outputs are written for the last time. */
 static void note_silence(struct session *session)
 {
     if (!session->silence_ns || session->silence_noted)
@@ -320,6 +319,7 @@ void session_sync(struct session *session)
     while (awaits_sync(session))
         session_step(session);
     note_silence(session);
+    profile_close_audits(session->setup.profile);
 }
 
 void session_detach(struct session *session)

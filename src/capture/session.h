@@ -86,7 +86,7 @@ int session_launch(struct session *session, const struct program *program, const
 /* Waits for work and pumps. */
 void session_step(struct session *session);
 
-/* Brings the profile up to this moment, or adds a notice that a collector does not answer. */
+/* Before leaving: brings the profile up to this moment, or notes that a collector is silent. */
 void session_sync(struct session *session);
 
 /* Asks the collector to keep the profile for a later viewer, even if the program ends. */

@@ -45,55 +45,72 @@ static enum unattributed_cause circumstance(const struct record_status *status,
     return status->flags & STATUS_SIGNAL_FREE ? CAUSE_SIGNAL_FREE : CAUSE_UNKNOWN;
 }
 
-static void publish(const struct audit *audit, struct record_status *status)
+static enum unattributed_cause main_cause(const struct audit *audit)
 {
-    status->unattributed_ns = (uint64_t)audit->missing_ns;
-    status->unattributed_cause = CAUSE_UNKNOWN;
-    for (int cause = 0; cause < CAUSE_COUNT; cause++)
-        if (audit->by_cause[cause] > audit->by_cause[status->unattributed_cause])
-            status->unattributed_cause = (uint64_t)cause;
+    enum unattributed_cause most = CAUSE_UNKNOWN;
+    for (enum unattributed_cause cause = 0; cause < CAUSE_COUNT; cause++)
+        if (audit->by_cause[cause] > audit->by_cause[most])
+            most = cause;
+    return most;
+}
+
+/* Each live thread can have used up to a period that its next sample will bring. */
+static int64_t unsampled_ns(const struct record_status *status)
+{
+    uint64_t threads =
+        status->threads < PROFILE_MAX_THREADS ? status->threads : PROFILE_MAX_THREADS;
+    return status->rate_hz ? (int64_t)(threads * NS_PER_S / status->rate_hz) : 0;
+}
+
+static bool may_be_lag(struct audit *audit, const struct record_status *status)
+{
+    int64_t missing_ns = (int64_t)status->unattributed_ns, time_ns = (int64_t)status->time_ns;
+    bool too_much = is_too_much(missing_ns, (int64_t)status->cpu_ns);
+    if (!is_too_much(missing_ns - unsampled_ns(status), (int64_t)status->cpu_ns))
+        audit->too_much_since_ns = 0;
+    else if (!audit->too_much_since_ns)
+        audit->too_much_since_ns = time_ns;
+    bool lasted = audit->too_much_since_ns && time_ns - audit->too_much_since_ns >= LONGEST_LAG_NS;
+    audit->confirmed = too_much && (audit->confirmed || lasted);
+    return too_much && !audit->confirmed;
 }
 
 void audit_check(struct audit *audit, struct record_status *status,
                  const struct record_status *previous)
 {
-    status->unattributed_ns = previous->unattributed_ns;
-    status->unattributed_cause = previous->unattributed_cause;
+    status->flags &= ~(uint64_t)STATUS_MAY_BE_LAG;
     if (!status->cpu_ns || !audit->has_delta) {
-        status->cpu_ns = previous->cpu_ns;
+        status->cpu_ns = status->unattributed_ns = status->unattributed_cause = 0;
         return;
     }
-    int64_t cpu_ns = amount_of(status->cpu_ns), time_ns = (int64_t)status->time_ns;
+    int64_t cpu_ns = amount_of(status->cpu_ns);
     int64_t missing_ns = number_max(cpu_ns - audit->charged_ns, 0);
     audit->earlier_ns = number_min(audit->earlier_ns, missing_ns);
     missing_ns -= audit->earlier_ns;
-    cpu_ns = number_max(cpu_ns - audit->earlier_ns, 1);
-    status->cpu_ns = (uint64_t)cpu_ns;
-
-    number_grow(&audit->by_cause[circumstance(status, previous)], missing_ns - audit->missing_ns);
-    audit->missing_ns = missing_ns;
-    if (!is_too_much(missing_ns, cpu_ns))
-        audit->too_much_since_ns = 0;
-    else if (!audit->too_much_since_ns)
-        audit->too_much_since_ns = time_ns;
-    if (!audit->too_much_since_ns || time_ns - audit->too_much_since_ns >= LONGEST_LAG_NS)
-        publish(audit, status);
+    number_grow(&audit->by_cause[circumstance(status, previous)],
+                missing_ns - amount_of(previous->unattributed_ns));
+    status->cpu_ns = (uint64_t)number_max(cpu_ns - audit->earlier_ns, 1);
+    status->unattributed_ns = (uint64_t)missing_ns;
+    status->unattributed_cause = main_cause(audit);
+    if (may_be_lag(audit, status))
+        status->flags |= STATUS_MAY_BE_LAG;
 }
 
-void audit_close(struct audit *audit, struct record_status *status, enum unattributed_cause cause)
+bool audit_close(struct record_status *status, enum unattributed_cause cause)
 {
-    if (status->unattributed_ns == (uint64_t)audit->missing_ns)
-        return;
-    publish(audit, status);
+    if (!(status->flags & STATUS_MAY_BE_LAG))
+        return false;
+    status->flags &= ~(uint64_t)STATUS_MAY_BE_LAG;
     if (status->unattributed_cause == CAUSE_UNKNOWN)
         status->unattributed_cause = cause;
+    return true;
 }
 
 void audit_add(struct audit_finding *finding, const struct process *process)
 {
     int64_t missing_ns = amount_of(process->status.unattributed_ns);
     int64_t cpu_ns = number_max(amount_of(process->status.cpu_ns), missing_ns);
-    if (!is_too_much(missing_ns, cpu_ns))
+    if (!is_too_much(missing_ns, cpu_ns) || process->status.flags & STATUS_MAY_BE_LAG)
         return;
     finding->processes++;
     number_grow(&finding->unattributed_ns, missing_ns);
@@ -129,7 +146,7 @@ char *audit_notice(const struct profile *profile, const struct query *query)
         [CAUSE_RATE_LOWERED] = ": the sampling rate was lowered",
         [CAUSE_SIGNAL_FREE] = ": signal-free mode missed it",
         [CAUSE_CUT_SHORT] = ": killed before its last report",
-        [CAUSE_STOPPED_WATCHING] = ": watching ended before its next sample",
+        [CAUSE_STOPPED_WATCHING] = ": watching ended before a sample",
     };
     struct audit_finding finding = find(profile, query);
     /* A JSON profile has this among its notices already. */

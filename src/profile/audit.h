@@ -13,9 +13,10 @@ struct audit {
     /* What an earlier collector was sent, if the first delta shows that there was one. It is taken
      * to be the least that was ever missing. */
     int64_t earlier_ns;
-    /* What was missing at the latest status, and since when that has been too much; or 0. */
-    int64_t missing_ns, too_much_since_ns;
-    /* How much of it went missing under each circumstance. */
+    /* Since when too much has been missing, or 0; and whether that has outlasted any lag. */
+    int64_t too_much_since_ns;
+    bool confirmed;
+    /* How much went missing under each circumstance. */
     int64_t by_cause[CAUSE_COUNT];
 };
 
@@ -27,8 +28,9 @@ void audit_charge(struct audit *audit, const struct delta_entry *entry);
 void audit_check(struct audit *audit, struct record_status *status,
                  const struct record_status *previous);
 
-/* No more deltas will come, so whatever is missing is no lag. `cause` is for that last part. */
-void audit_close(struct audit *audit, struct record_status *status, enum unattributed_cause cause);
+/* No more deltas will come, so what might have been a lag is lost, for that `cause`. True if this
+ * changes `status`. */
+bool audit_close(struct record_status *status, enum unattributed_cause cause);
 
 /* The processes with too much of their CPU time on no line, together. */
 struct audit_finding {

@@ -7,8 +7,8 @@
  * must not: its time comes from the stream. */
 void profile_advance(struct profile *profile, int64_t now_ns);
 
-/* Call instead, once, when no more is to be collected. */
-void profile_stop_watching(struct profile *profile, int64_t now_ns);
+/* No more is to be collected, or viewed, so CPU time that is on no line yet never will be. */
+void profile_close_audits(struct profile *profile);
 
 /* At launch, and again with `end_ns` when the command has ended. */
 void profile_set_run(struct profile *profile, const struct record_run *run);

@@ -358,7 +358,8 @@ void feed_close(struct feed *feed, int64_t time_ns)
         /* A process that has come back on a new connection lives on. */
         if (!member || member->feed != feed->serial)
             continue;
-        processes_close_audit(feed->profile, member, CAUSE_CUT_SHORT);
+        processes_close_audit(feed->profile, member,
+                              is_relayed(feed) ? CAUSE_STOPPED_WATCHING : CAUSE_CUT_SHORT);
         processes_end(feed->profile, member, time_ns ? time_ns : member->heard_ns);
     }
 }

@@ -102,15 +102,12 @@ void profile_release_memory(struct profile *profile, uint32_t process)
 void processes_close_audit(struct profile *profile, struct member *member,
                            enum unattributed_cause cause)
 {
-    if (member->process.end_ns || !member->audit.has_delta)
-        return;
-    audit_close(&member->audit, &member->process.status, cause);
-    member->status_changed = ++profile->revision;
+    if (audit_close(&member->process.status, cause))
+        member->status_changed = ++profile->revision;
 }
 
-void profile_stop_watching(struct profile *profile, int64_t now_ns)
+void profile_close_audits(struct profile *profile)
 {
-    profile_advance(profile, now_ns);
     for (size_t i = 0; i < profile->processes.members.count; i++)
         processes_close_audit(profile, profile->processes.members.items[i], CAUSE_STOPPED_WATCHING);
 }

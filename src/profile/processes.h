@@ -56,7 +56,7 @@ struct member *processes_start(struct profile *profile, const struct record_proc
 /* May unlist, and so free, any process that has ended, this one too. */
 void processes_end(struct profile *profile, struct member *member, int64_t time_ns);
 
-/* See audit_close. Does nothing to a process that has ended, or that is relayed. */
+/* See audit_close. */
 void processes_close_audit(struct profile *profile, struct member *member,
                            enum unattributed_cause cause);
 

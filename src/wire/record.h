@@ -172,6 +172,8 @@ enum status_flag {
     STATUS_GPU_UNTRACED = 1 << 5,
     /* From a collector only: some of the GPU time is its estimate. */
     STATUS_GPU_ESTIMATED = 1 << 6,
+    /* From a collector only: later samples may yet make up for `unattributed_ns`. */
+    STATUS_MAY_BE_LAG = 1 << 7,
 };
 
 /* Why CPU time is on no line. */

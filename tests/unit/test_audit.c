@@ -83,6 +83,22 @@ Test(audit, a_lag_says_nothing_until_it_lasts_or_the_process_is_killed)
     profile_free(profile);
 }
 
+Test(audit, threads_that_await_a_sample_matter_only_once_watching_ends)
+{
+    struct profile *profile = profile_new(NULL);
+    struct actor actor = actor_start(profile, (struct casting){0});
+    actor.status.threads = 300;
+    run(&actor, 10, 100, 40);
+    run(&actor, 100, 0, 0);
+    cr_expect_eq(unattributed_ms(profile), 600);
+    expect_notice(profile, "");
+    profile_close_audits(profile);
+    expect_notice(profile, "600 ms of CPU time is on no line (60% of pid 100): watching ended "
+                           "before a sample");
+    actor_exit(&actor);
+    profile_free(profile);
+}
+
 Test(audit, the_cause_is_what_held_while_the_time_went_missing)
 {
     struct profile *profile = profile_new(NULL);
