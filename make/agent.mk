@@ -1,13 +1,14 @@
 # The agent, build/libpytop.so. It links to libc alone and exports only what it interposes.
 
 AGENT_SOURCES := $(sort $(shell find sampler src/python -name '*.c')) \
-                 src/wire/codec.c src/wire/delta.c src/wire/varint.c
+                 src/wire/codec.c src/wire/delta.c src/wire/varint.c \
+                 src/base/binary.c src/base/elf_file.c
 AGENT_OBJECTS := $(AGENT_SOURCES:%.c=$(BUILD)/agent/%.o)
 
 # Not CFLAGS: a sanitizer's runtime cannot be preloaded into a program that was built without it.
 AGENT_CFLAGS ?= -O2 -g
 AGENT_FLAGS := $(BASE_FLAGS) -fPIC -fvisibility=hidden -fno-plt -U_FORTIFY_SOURCE \
-               -ffunction-sections -ftls-model=initial-exec
+               -ffunction-sections -ftls-model=initial-exec -include sampler/glibc_only.h
 
 all: $(BUILD)/libpytop.so
 

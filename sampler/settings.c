@@ -8,16 +8,18 @@
 
 #include "base/clock.h"
 #include "base/environment.h"
+#include "sampler/children/inherited.h"
+#include "sampler/glibc_only.h"
 
 static bool is_set(const char *name)
 {
-    const char *value = getenv(name);
+    const char *value = inherited_setting(name);
     return value && strcmp(value, "1") == 0;
 }
 
 static int read_rate(void)
 {
-    const char *text = getenv(ENV_RATE);
+    const char *text = inherited_setting(ENV_RATE);
     int rate = 0;
     for (; text && *text >= '0' && *text <= '9' && rate <= RATE_MAX_HZ; text++)
         rate = rate * 10 + (*text - '0');
@@ -26,8 +28,8 @@ static int read_rate(void)
 
 bool settings_read(struct settings *settings)
 {
-    const char *socket = secure_getenv(ENV_SOCKET);
-    if (!socket || !*socket)
+    const char *socket = inherited_setting(ENV_SOCKET);
+    if (!socket || !*socket || !GLIBC_IS_PRESENT)
         return false;
     if (!getcwd(settings->directory, sizeof settings->directory))
         settings->directory[0] = '\0';
@@ -35,17 +37,20 @@ bool settings_read(struct settings *settings)
     /* A child that starts in another directory must still find the socket. */
     size_t limit = sizeof(struct sockaddr_un){0}.sun_path;
     if (socket[0] != '/' && settings->directory[0] &&
-        (size_t)snprintf(settings->socket, limit, "%s/%s", settings->directory, socket) < limit)
+        (size_t)snprintf(settings->socket, limit, "%s/%s", settings->directory, socket) < limit) {
         setenv(ENV_SOCKET, settings->socket, 1);
-    else
+        inherited_remember();
+    } else {
         snprintf(settings->socket, sizeof settings->socket, "%s", socket);
+    }
 
     settings->rate_hz = read_rate();
     settings->period_ns = NS_PER_S / settings->rate_hz;
     settings->cpu_only = is_set(ENV_CPU_ONLY);
     settings->no_signals = is_set(ENV_NO_SIGNALS);
-    settings->no_gpu = settings->cpu_only || is_set(ENV_NO_GPU);
+    /* Tracing a GPU takes a variable that the program would see. */
+    settings->no_gpu = settings->cpu_only || is_set(ENV_NO_GPU) || inherited.hidden;
     settings->expects_gpu = is_set(ENV_EXPECT_GPU);
-    settings->launched = is_set(ENV_LAUNCHED);
+    settings->launched = is_set(ENV_LAUNCHED) || inherited.hidden;
     return true;
 }

@@ -13,5 +13,5 @@ struct settings {
     bool cpu_only, no_signals, launched, no_gpu, expects_gpu;
 };
 
-/* False when no socket is named. */
+/* False when the agent is to stay inert: no socket is named, or the C library is not glibc. */
 bool settings_read(struct settings *settings);

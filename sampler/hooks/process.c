@@ -1,6 +1,6 @@
-/* Where a process begins and ends: Python's start, fork, exec and _exit. */
+/* Where a process begins and ends: Python's start, fork and _exit. */
 #include "sampler/agent.h"
-#include "sampler/control.h"
+#include "sampler/hooks/exec.h"
 #include "sampler/hooks/real.h"
 #include "sampler/lifecycle.h"
 
@@ -44,15 +44,6 @@ static int rejoin_if_child(int result)
     return result;
 }
 
-static void flush(void)
-{
-    if (!agent_is_here())
-        return;
-    struct aside aside = agent_step_aside();
-    control_request(REQUEST_FLUSH);
-    agent_step_back(aside);
-}
-
 EXPORT pid_t fork(void)
 {
     return rejoin_if_child(resolved()->fork());
@@ -67,7 +58,7 @@ EXPORT int forkpty(int *master, char *name, const struct termios *modes, const s
 
 EXPORT int daemon(int keep_directory, int keep_streams)
 {
-    flush();
+    exec_flush();
     return rejoin_if_child(resolved()->daemon(keep_directory, keep_streams));
 }
 
@@ -79,33 +70,3 @@ EXPORT void _exit(int status)
 }
 
 EXPORT void _Exit(int status) __attribute__((alias("_exit")));
-
-EXPORT int execve(const char *path, char *const words[], char *const environment[])
-{
-    flush();
-    return resolved()->execve(path, words, environment);
-}
-
-EXPORT int execv(const char *path, char *const words[])
-{
-    flush();
-    return resolved()->execv(path, words);
-}
-
-EXPORT int execvp(const char *name, char *const words[])
-{
-    flush();
-    return resolved()->execvp(name, words);
-}
-
-EXPORT int execvpe(const char *name, char *const words[], char *const environment[])
-{
-    flush();
-    return resolved()->execvpe(name, words, environment);
-}
-
-EXPORT int fexecve(int file, char *const words[], char *const environment[])
-{
-    flush();
-    return resolved()->fexecve(file, words, environment);
-}

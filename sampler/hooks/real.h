@@ -8,6 +8,7 @@
 #include <pty.h>
 #include <sched.h>
 #include <signal.h>
+#include <spawn.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -35,6 +36,7 @@
     X(mmap) X(munmap) X(mremap)                                                                    \
     X(setlocale) X(fopen) X(fopen64) X(epoll_wait) X(epoll_pwait)                                  \
     X(fork) X(forkpty) X(daemon) X(_exit) X(execve) X(execv) X(execvp) X(execvpe) X(fexecve)       \
+    X(posix_spawn) X(posix_spawnp) X(system) X(popen)                                              \
     X(unshare) X(setns) X(prctl) X(syscall)                                                        \
     X(pthread_create) X(pthread_sigmask) X(sigprocmask) X(sigaction) X(signal) X(sigaltstack)
 /* clang-format on */

@@ -15,6 +15,9 @@
 #define ENV_NO_SIGNALS "PYTOP_NO_SIGNALS"
 /* "1", set by the launcher: it owns the collector, so an agent never starts another. */
 #define ENV_LAUNCHED "PYTOP_LAUNCHED"
+/* Set by an exec hook: from this variable on, the environment was added to bring the agent in, and
+ * the agent takes it out again. */
+#define ENV_HIDDEN "PYTOP_HIDDEN"
 
 /* `pytop --serve SOCKET` exits once a background collector listens there. The first agent of a
  * bare preload runs it, from the agent's own directory or from ../../bin. */

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/binary.h"
 
 #define DEFAULT_PATH "/bin:/usr/bin"
 
@@ -41,20 +42,11 @@ static char *search_path(const char *name)
 
 char *command_interpreter(const char *path)
 {
-    char line[256] = {0}, *rest = NULL;
-    int fd = is_file(path) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
-    if (fd < 0)
+    struct binary script;
+    if (!binary_inspect(AT_FDCWD, path, &script) || !script.is_script)
         return NULL;
-    ssize_t size = read(fd, line, sizeof line - 1);
-    close(fd);
-    if (size < 2 || line[0] != '#' || line[1] != '!')
-        return NULL;
-    line[strcspn(line, "\n")] = '\0';
-    const char *first = strtok_r(line + 2, " \t", &rest);
-    if (!first)
-        return NULL;
-    const char *name = strrchr(first, '/'), *second = strtok_r(NULL, " \t", &rest);
-    char *found = name && strcmp(name, "/env") == 0 && second ? search_path(second) : NULL;
+    const char *first = script.interpreter, *second = first + script.argument_at;
+    char *found = strcmp(basename(first), "env") == 0 && *second ? search_path(second) : NULL;
     return found ? found : alloc_text(span_of(first));
 }
 

@@ -1,24 +1,21 @@
 #include "capture/preload.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <libgen.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
-#include <sys/statvfs.h>
-#include <sys/xattr.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/binary.h"
 #include "base/hash.h"
-#include "capture/binary.h"
 #include "capture/command.h"
 #include "capture/socket.h"
 
 #define SELF "/proc/self/exe"
-/* Where the loader splits LD_PRELOAD. */
-#define SEPARATORS " :"
 #define SCRIPT_DEPTH_MAX 4
 
 static char *locate(struct error *error)
@@ -50,9 +47,9 @@ static bool validate(const char *path, struct error *error)
     struct binary agent, self;
     if (access(path, R_OK) != 0)
         return error_set(error, "cannot read the agent %s: %m; check its permissions", path);
-    if (!binary_inspect(path, &agent) || !agent.shared_object)
+    if (!binary_inspect(AT_FDCWD, path, &agent) || !agent.shared_object)
         return error_set(error, "the agent %s is damaged; build or install pytop again", path);
-    if (binary_inspect(SELF, &self) && !binary_same_architecture(&agent, &self))
+    if (!binary_is_native(&agent) && binary_inspect(AT_FDCWD, SELF, &self))
         return error_set(error, "the agent %s is for %s, but this is %s; build pytop again here",
                          path, binary_architecture(&agent), binary_architecture(&self));
     return true;
@@ -86,61 +83,59 @@ char *preload_find_agent(struct error *error)
     /* The loader also expands $LIB and its kin. */
     if (path && validate(path, error))
         usable =
-            strpbrk(path, SEPARATORS "$") ? link_privately(path, error) : alloc_text(span_of(path));
+            strpbrk(path, PRELOAD_SEPARATORS "$") ? link_privately(path, error) : alloc_text(span_of(path));
     free(path);
     return usable;
 }
 
-static bool gains_privileges(const char *path)
-{
-    struct stat status;
-    struct statvfs mount;
-    if (stat(path, &status) != 0 || (statvfs(path, &mount) == 0 && (mount.f_flag & ST_NOSUID)))
-        return false;
-    return ((status.st_mode & S_ISUID) && status.st_uid != getuid()) ||
-           ((status.st_mode & S_ISGID) && status.st_gid != getgid()) ||
-           (getuid() != 0 && getxattr(path, "security.capability", NULL, 0) > 0);
-}
-
 static const char *libc_of(const struct binary *binary)
 {
-    return strstr(binary->loader, "ld-musl")     ? "musl"
-           : strstr(binary->loader, "ld-uClibc") ? "uClibc"
-                                                 : "glibc";
+    return strstr(binary->interpreter, "ld-musl")     ? "musl"
+           : strstr(binary->interpreter, "ld-uClibc") ? "uClibc"
+                                                      : "another C library";
 }
 
-static enum preload_outlook check_binary(const char *agent_path, const char *path,
-                                         struct error *reason)
+enum preload_outlook preload_check_binary(const char *agent, const char *path, const char *name,
+                                          struct error *reason)
 {
-    struct binary agent, self, target;
-    if (gains_privileges(path)) {
+    struct binary self, target;
+    if (binary_gains_privileges(path)) {
         error_set(reason,
                   "%s is setuid, setgid or has capabilities, so the loader ignores the agent; "
                   "start pytop itself with those privileges",
-                  path);
+                  name);
         return PRELOAD_IGNORED;
     }
-    if (!binary_inspect(path, &target) || !binary_inspect(agent_path, &agent))
+    if (!binary_inspect(AT_FDCWD, path, &target) || target.is_script)
         return PRELOAD_WORKS;
-    if (!target.loader[0]) {
+    switch (binary_fit(&target, agent, binary_own_loader())) {
+    case BINARY_FITS:
+        return PRELOAD_WORKS;
+    case BINARY_STATIC:
         error_set(reason,
                   "%s is statically linked, so the agent cannot load into it; "
                   "use a dynamically linked Python",
-                  path);
+                  name);
         return PRELOAD_IGNORED;
-    }
-    if (!binary_same_architecture(&agent, &target)) {
-        error_set(reason, "%s is for %s and the agent for %s; use a pytop built for %s", path,
-                  binary_architecture(&target), binary_architecture(&agent),
+    case BINARY_OTHER_ARCHITECTURE:
+        binary_inspect(AT_FDCWD, SELF, &self);
+        error_set(reason, "%s is for %s and the agent for %s; use a pytop built for %s", name,
+                  binary_architecture(&target), binary_architecture(&self),
                   binary_architecture(&target));
-        return PRELOAD_BREAKS;
+        break;
+    case BINARY_OTHER_LIBC:
+        error_set(reason, "%s uses %s and the agent glibc; use a Python built for glibc", name,
+                  libc_of(&target));
+        break;
+    case BINARY_OLDER_GLIBC:
+        error_set(reason, "%s uses an older glibc than the agent needs; build pytop with that one",
+                  name);
+        break;
+    case BINARY_SANITIZED:
+        error_set(reason, "%s is built with a sanitizer; use a build without one", name);
+        break;
     }
-    if (binary_inspect(SELF, &self) && strcmp(libc_of(&self), libc_of(&target)) != 0) {
-        error_set(reason, "%s uses %s and the agent %s; use a Python built for %s", path,
-                  libc_of(&target), libc_of(&self), libc_of(&self));
-        return PRELOAD_BREAKS;
-    }
-    return PRELOAD_WORKS;
+    return PRELOAD_BREAKS;
 }
 
 enum preload_outlook preload_check(const char *agent, const char *executable, struct error *reason)
@@ -151,24 +146,17 @@ enum preload_outlook preload_check(const char *agent, const char *executable, st
         free(path);
         path = interpreter;
     }
-    enum preload_outlook outlook = check_binary(agent, path, reason);
+    enum preload_outlook outlook = preload_check_binary(agent, path, path, reason);
     free(path);
     return outlook;
 }
 
 char *preload_list(const char *agent, const char *inherited)
 {
-    char *list = alloc_text(span_of(agent));
-    char *copy = alloc_text(span_of(inherited ? inherited : "")), *rest = NULL;
-    for (const char *entry = strtok_r(copy, SEPARATORS, &rest); entry;
-         entry = strtok_r(NULL, SEPARATORS, &rest)) {
-        const char *slash = strrchr(entry, '/');
-        if (strcmp(slash ? slash + 1 : entry, AGENT_FILE_NAME) == 0)
-            continue;
-        char *longer = alloc_format("%s:%s", list, entry);
-        free(list);
-        list = longer;
-    }
-    free(copy);
+    char *others = alloc_text(span_of(inherited ? inherited : ""));
+    if (inherited)
+        preload_list_others(inherited, others);
+    char *list = alloc_format("%s%s%s", agent, others[0] ? ":" : "", others);
+    free(others);
     return list;
 }

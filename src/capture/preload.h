@@ -2,8 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-
-#define AGENT_FILE_NAME "libpytop.so"
+#include "base/preload_list.h"
 
 /* The agent's path in a form that LD_PRELOAD can hold, or NULL. */
 char *preload_find_agent(struct error *error);
@@ -18,6 +17,10 @@ enum preload_outlook {
 
 /* Looks at an executable, or at a script's interpreter. `reason` explains any but PRELOAD_WORKS. */
 enum preload_outlook preload_check(const char *agent, const char *executable, struct error *reason);
+
+/* The same for one ELF file, which `reason` calls `name`. */
+enum preload_outlook preload_check_binary(const char *agent, const char *path, const char *name,
+                                          struct error *reason);
 
 /* The agent, then the user's own entries without any other copy of the agent. */
 char *preload_list(const char *agent, const char *inherited);

@@ -1,0 +1,5 @@
+/* Context: hooks, on a program thread. */
+#pragma once
+
+/* Sends the figures so far, since the process is about to be replaced. */
+void exec_flush(void);
