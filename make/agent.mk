@@ -19,7 +19,7 @@ $(BUILD)/libpytop.so: $(AGENT_OBJECTS)
 
 $(BUILD)/agent/sampler/hooks/%.o: AGENT_FLAGS += -fno-builtin
 
-$(BUILD)/agent/%.o: %.c
+$(BUILD)/agent/%.o: %.c sampler/glibc_only.h
 	@mkdir -p $(@D)
 	$(CC) $(AGENT_FLAGS) $(AGENT_CFLAGS) -MMD -MP -c -o $@ $<
 

@@ -37,7 +37,9 @@ bool elf_file_open(struct elf_file *file, int directory, const char *path)
         return false;
     file->size = (uint64_t)status.st_size;
     file->owns_fd = path[0] || syscall(SYS_pread64, directory, file->window, 0L, 0L) != 0;
-    file->fd = path[0] ? open_readable(directory, path) : file->owns_fd ? reopen(directory) : directory;
+    file->fd = path[0]         ? open_readable(directory, path)
+               : file->owns_fd ? reopen(directory)
+                               : directory;
     return file->fd >= 0;
 }
 

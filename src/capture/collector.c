@@ -188,6 +188,7 @@ static void tick(struct collector *collector)
     if (collector->keeper && collector->keeper->pid)
         kill(collector->keeper->pid, SIGCONT);
     settle_vanished(collector, now_ns);
+    unprofiled_search(collector, now_ns);
 }
 
 void collector_pump(struct collector *collector)

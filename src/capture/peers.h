@@ -4,6 +4,7 @@
 #include "capture/agent_link.h"
 #include "capture/collector.h"
 #include "capture/source_files.h"
+#include "capture/unprofiled.h"
 #include "capture/viewer_link.h"
 
 struct peer {
@@ -37,6 +38,7 @@ struct collector {
     struct unwinder *unwinder;
     struct gpu_monitor gpus;
     ARRAY(struct vanished) vanished;
+    struct unprofiled unprofiled;
     /* When an agent was last connected or the command last ran; 0 for never. */
     int64_t active_ns;
     bool launched, running, stopped;

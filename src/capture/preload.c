@@ -82,8 +82,8 @@ char *preload_find_agent(struct error *error)
     char *path = locate(error), *usable = NULL;
     /* The loader also expands $LIB and its kin. */
     if (path && validate(path, error))
-        usable =
-            strpbrk(path, PRELOAD_SEPARATORS "$") ? link_privately(path, error) : alloc_text(span_of(path));
+        usable = strpbrk(path, PRELOAD_SEPARATORS "$") ? link_privately(path, error)
+                                                       : alloc_text(span_of(path));
     free(path);
     return usable;
 }
