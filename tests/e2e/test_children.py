@@ -12,8 +12,22 @@ import pytest
 from harness import about_seconds
 
 LAUNCH = Path(__file__).with_name("programs") / "launch.c"
-LIBC_WAYS = """execl execle execlp execv execve execvp execvpe fexecve fexecve_path execveat
-    posix_spawn posix_spawnp system popen""".split()
+LIBC_WAYS = [
+    "execl",
+    "execle",
+    "execlp",
+    "execv",
+    "execve",
+    "execvp",
+    "execvpe",
+    "fexecve",
+    "fexecve_path",
+    "execveat",
+    "posix_spawn",
+    "posix_spawnp",
+    "system",
+    "popen",
+]
 # It tells whether it was given the agent, since that alone does it no harm.
 REPORTER = r"""
     int printf(const char *, ...);
@@ -134,8 +148,9 @@ def test_every_way_of_starting_a_child_spares_it(build, unchanged, program, pyth
         subprocess.run("child", close_fds=False, executable="{child}")
         os.system("child")
         print(os.popen("child").read(), end="", flush=True)
-        for command in "./script", "./nested", "env child", "sh -c child", "bash -c child", "make -s":
+        for command in "./script", "./nested", "env child", "sh -c child", "bash -c child":
             subprocess.run(command.split())
+        subprocess.run(["make", "-s"])
         for way in {LIBC_WAYS}:
             assert subprocess.run(["{launch}", way, "{child}"]).returncode == 3, way
         os.execvp("child", ["child"])
@@ -327,7 +342,7 @@ def test_a_child_with_a_limit_on_memory_is_left_alone(unchanged, program, python
     script = program("""
         import resource, subprocess
         limit = lambda: resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))
-        subprocess.run(["/bin/sh", "-c", "grep -c libpytop /proc/$$/maps"], env={}, preexec_fn=limit)
+        subprocess.run("grep -c libpytop /proc/$$/maps", shell=True, env={}, preexec_fn=limit)
     """)
     assert unchanged(python, script).run.stdout == "0\n"
 
@@ -355,10 +370,12 @@ def test_a_python_out_of_reach_is_listed(way, reason, build, profile, program, p
 @as_root
 def test_a_python_of_another_user_is_listed(profile, program, python):
     script = program("""
-        import os, subprocess, time
+        import json, os, subprocess, time
         wait = ["/usr/bin/python3", "-c", "import sys; sys.stdin.read()"]
         with subprocess.Popen(wait, user=65534, cwd="/", stdin=subprocess.PIPE):
-            while not os.path.exists("live.json") or "not profiled" not in open("live.json").read():
+            while not os.path.exists("live.json") or all(
+                process["profiled"] for process in json.load(open("live.json"))["processes"]
+            ):
                 time.sleep(0.02)
     """)
     result = profile("-o", "live.json", "--profile-interval", "0.1", python, script)
