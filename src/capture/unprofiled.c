@@ -9,13 +9,15 @@
 #include "base/binary.h"
 #include "base/clock.h"
 #include "base/environment.h"
+#include "base/number.h"
 #include "capture/peers.h"
 #include "capture/preload.h"
 #include "profile/bounds.h"
 #include "profile/collect.h"
 
-/* Searching takes at most one part in this many of a core. */
-#define COST_LIMIT 400
+/* Searching takes at most one part in this many of a core, and may save up for this long. */
+#define COST_LIMIT 2000
+#define SAVING_NS (30 * NS_PER_S)
 /* An agent has connected by the time that its process has used this much CPU time or slept this
  * long, and a forked child that meant to exec has done so. */
 #define STARTING_NS (200 * NS_PER_MS)
@@ -252,6 +254,21 @@ static void examine(struct collector *collector, struct relative *relative, int6
     buffer_free(&words);
 }
 
+/* Listing /proc is most of the cost. A pid is handed out a moment before it is listed, so a new one
+ * counts for two searches. gVisor always says 0. */
+static bool may_have_new_process(struct unprofiled *unprofiled)
+{
+    char text[128];
+    int fd = open("/proc/loadavg", O_RDONLY | O_CLOEXEC);
+    const char *last = proc_reread(fd, text, sizeof text) ? strrchr(text, ' ') : NULL;
+    if (fd >= 0)
+        close(fd);
+    long newest = last ? strtol(last, NULL, 10) : 0, earlier = unprofiled->newest_pids[0];
+    unprofiled->newest_pids[0] = unprofiled->newest_pids[1];
+    unprofiled->newest_pids[1] = newest;
+    return !newest || newest != earlier;
+}
+
 void unprofiled_search(struct collector *collector, int64_t now_ns)
 {
     struct unprofiled *unprofiled = &collector->unprofiled;
@@ -273,8 +290,9 @@ void unprofiled_search(struct collector *collector, int64_t now_ns)
     if (!family->members.count && root) {
         family_close(family);
         family_open(family, root);
+        memset(unprofiled->newest_pids, 0, sizeof unprofiled->newest_pids);
     }
-    if (family->members.count)
+    if (family->members.count && may_have_new_process(unprofiled))
         family_scan(family);
     for (size_t i = 0; i < family->members.count; i++) {
         struct relative *relative = &family->members.items[i];
@@ -284,10 +302,10 @@ void unprofiled_search(struct collector *collector, int64_t now_ns)
             examine(collector, relative, now_ns);
     }
     map_free(&connected);
-    /* The first search reads about every process on the machine, and the later ones do not. */
-    if (unprofiled->due_ns)
-        now_ns += (clock_read(CLOCK_THREAD_CPUTIME_ID) - before_ns) * COST_LIMIT;
-    unprofiled->due_ns = now_ns;
+    /* The first search reads about every process on the machine, and is not counted. */
+    int64_t cost_ns = unprofiled->due_ns ? clock_read(CLOCK_THREAD_CPUTIME_ID) - before_ns : 0;
+    unprofiled->due_ns =
+        number_max(unprofiled->due_ns, number_max(now_ns - SAVING_NS, 1)) + cost_ns * COST_LIMIT;
 }
 
 void unprofiled_settle(struct collector *collector)

@@ -12,6 +12,8 @@ struct unprofiled {
     /* Speaks for the listed processes, by pid. */
     struct feed *feed;
     int64_t due_ns;
+    /* The kernel's newest pid at the last two searches. */
+    long newest_pids[2];
 };
 
 /* Searches if that is due. */
