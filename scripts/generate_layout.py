@@ -42,6 +42,7 @@ OFFSETS: dict[str, dict[int, str]] = {
     "interp_modules": {9: at(INTERP, "modules"), 12: at(INTERP, "imports.modules")},
     "interp_gc": {9: at(INTERP, "gc")},
     "gc_collecting": {9: at("struct _gc_runtime_state", "collecting")},
+    "interp_size": {14: "sizeof(PyInterpreterState)"},
     "thread_next": {9: at(THREAD, "next")},
     "thread_interp": {9: at(THREAD, "interp")},
     "thread_handle": {9: at(THREAD, "thread_id")},
@@ -97,6 +98,7 @@ OFFSETS: dict[str, dict[int, str]] = {
     "type_call": {9: at(TYPE, "tp_call")},
     "type_init": {9: at(TYPE, "tp_init")},
     "type_new": {9: at(TYPE, "tp_new")},
+    "type_methods": {9: at(TYPE, "tp_methods")},
     "type_dict_offset": {9: at(TYPE, "tp_dictoffset")},
     "type_shared_keys": {9: at("PyHeapTypeObject", "ht_cached_keys")},
     "bytes_data": {9: at("PyBytesObject", "ob_sval")},
@@ -125,21 +127,55 @@ OFFSETS: dict[str, dict[int, str]] = {
     "state_awaiting": {11: "FRAME_SUSPENDED", 13: "FRAME_SUSPENDED_YIELD_FROM"},
 }
 
-# Where _Py_DebugOffsets publishes a field, which then holds for every patch release.
-PUBLISHED = {
-    "runtime_interpreters": "runtime_state.interpreters_head",
-    "interp_next": "interpreter_state.next",
-    "interp_threads": "interpreter_state.threads_head",
-    "interp_modules": "interpreter_state.imports_modules",
-    "interp_gc": "interpreter_state.gc",
-    "gc_collecting": "gc.collecting",
-    "thread_handle": "thread_state.thread_id",
-    "thread_tid": "thread_state.native_thread_id",
-    "thread_status": "thread_state.status",
-    "thread_frame": "thread_state.current_frame",
-    "thread_chunk": "thread_state.datastack_chunk",
-    "frame_locals": "interpreter_frame.localsplus",
-    "frame_owner": "interpreter_frame.owner",
+# Where _Py_DebugOffsets publishes a field, from each minor version on. What is published there holds
+# for every patch release and build option.
+PUBLISHED: dict[str, dict[int, str]] = {
+    "runtime_interpreters": {13: "runtime_state.interpreters_head"},
+    "interp_next": {13: "interpreter_state.next"},
+    "interp_threads": {13: "interpreter_state.threads_head"},
+    "interp_modules": {13: "interpreter_state.imports_modules"},
+    "interp_gc": {13: "interpreter_state.gc"},
+    "gc_collecting": {13: "gc.collecting"},
+    "interp_size": {14: "interpreter_state.size"},
+    "thread_next": {13: "thread_state.next"},
+    "thread_interp": {13: "thread_state.interp"},
+    "thread_handle": {13: "thread_state.thread_id"},
+    "thread_tid": {13: "thread_state.native_thread_id"},
+    "thread_status": {13: "thread_state.status"},
+    "thread_frame": {13: "thread_state.current_frame"},
+    "thread_chunk": {13: "thread_state.datastack_chunk"},
+    "frame_previous": {13: "interpreter_frame.previous"},
+    "frame_code": {13: "interpreter_frame.executable"},
+    "frame_instruction": {13: "interpreter_frame.instr_ptr"},
+    "frame_owner": {13: "interpreter_frame.owner"},
+    "frame_locals": {13: "interpreter_frame.localsplus"},
+    "frame_stack_top": {14: "interpreter_frame.stackpointer"},
+    "frame_copy_index": {14: "interpreter_frame.tlbc_index" if FREE_THREADED else ABSENT},
+    "code_size": {13: "code_object.co_code_adaptive"},
+    "code_file": {13: "code_object.filename"},
+    "code_name": {13: "code_object.qualname"},
+    "code_first_line": {13: "code_object.firstlineno"},
+    "code_lines": {13: "code_object.linetable"},
+    "code_bytecode": {13: "code_object.co_code_adaptive"},
+    "code_copies": {14: "code_object.co_tlbc" if FREE_THREADED else ABSENT},
+    "object_type": {13: "pyobject.ob_type"},
+    "object_count": {13: "bytes_object.ob_size"},
+    "type_name": {13: "type_object.tp_name"},
+    "type_size": {15: "type_object.tp_basicsize"},
+    "type_flags": {13: "type_object.tp_flags"},
+    "type_dict_offset": {15: "type_object.tp_dictoffset"},
+    "type_shared_keys": {15: "heap_type_object.ht_cached_keys"},
+    "bytes_data": {13: "bytes_object.ob_sval"},
+    "text_length": {13: "unicode_object.length"},
+    "text_state": {13: "unicode_object.state"},
+    "text_ascii_data": {13: "unicode_object.asciiobject_size"},
+    "text_wide_data": {15: "unicode_object.compactunicodeobject_size"},
+    "dict_keys": {13: "dict_object.ma_keys"},
+    "dict_values": {13: "dict_object.ma_values"},
+    "set_mask": {14: "set_object.mask"},
+    "set_table": {14: "set_object.table"},
+    "generator_frame": {14: "gen_object.gi_iframe"},
+    "generator_state": {14: "gen_object.gi_frame_state"},
 }
 
 PROBE = """
@@ -239,8 +275,9 @@ def opcode_rows() -> list[str]:
 
 def layout_source() -> str:
     sections = {"offsets": evaluate({name: current(past) for name, past in OFFSETS.items()})}
-    if MINOR >= 13:
-        places = {name: at("_Py_DebugOffsets", member) for name, member in PUBLISHED.items()}
+    members = {name: current(past) for name, past in PUBLISHED.items()}
+    places = {name: at("_Py_DebugOffsets", m) for name, m in members.items() if m != ABSENT}
+    if places:
         sections["published"] = evaluate(places)
     tables = {
         section: [f".{name} = {value}," for name, value in values.items()]

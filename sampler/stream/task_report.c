@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/hash.h"
+#include "base/number.h"
 #include "sampler/drain.h"
 #include "sampler/sampler.h"
 #include "sampler/stack/code_registry.h"
@@ -27,7 +28,7 @@ static bool count_task(void *context, uintptr_t coroutine)
         return true;
     uint32_t stack = stacks_resolve(sampler, first, frames + MAX_AWAIT_DEPTH - first).id;
     for (size_t i = 0; stack && i < MAX_TASK_GROUPS; i++) {
-        __auto_type group = &sampler->tasks.groups[(hash_word(stack) + i) % MAX_TASK_GROUPS];
+        __auto_type group = &sampler->tasks.counting[(hash_word(stack) + i) % MAX_TASK_GROUPS];
         if (group->stack == stack || !group->stack) {
             group->stack = stack;
             group->tasks++;
@@ -66,6 +67,28 @@ static void charge_groups(struct sampler *sampler, int64_t now_ns)
     report->charged_ns = now_ns;
 }
 
+static enum py_tasks_outcome count(struct sampler *sampler, int64_t now_ns)
+{
+    struct task_report *report = &sampler->tasks;
+    memset(report->counting, 0, sizeof report->counting);
+    enum py_tasks_outcome outcome =
+        py_tasks_visit(peer_reader_begin(&sampler->peer), &report->index, count_task, sampler);
+    if (outcome == TASKS_INTERRUPTED)
+        return outcome;
+    if (outcome == TASKS_COUNTED)
+        memcpy(report->groups, report->counting, sizeof report->groups);
+    else
+        memset(report->groups, 0, sizeof report->groups);
+    send_groups(sampler, now_ns);
+    struct record notice = {
+        .type = RECORD_NOTICE,
+        .notice = {OWN_PROCESS, NOTICE_WARNING, span_of(TASKS_UNREADABLE_NOTICE)},
+    };
+    if (outcome == TASKS_UNREADABLE && !report->told)
+        report->told = link_send(&sampler->link, &notice);
+    return outcome;
+}
+
 void task_report_send(struct sampler *sampler, int64_t now_ns)
 {
     struct task_report *report = &sampler->tasks;
@@ -73,13 +96,7 @@ void task_report_send(struct sampler *sampler, int64_t now_ns)
     if (now_ns < report->next_ns || agent.interpreter.is_finalizing())
         return;
     int64_t before = clock_read(CLOCK_THREAD_CPUTIME_ID);
-    memset(report->groups, 0, sizeof report->groups);
-    if (report->next_ns &&
-        py_tasks_visit(peer_reader_begin(&sampler->peer), &report->index, count_task, sampler) &&
-        !(agent.shared->control.requests & ~REQUEST_DRAIN))
-        send_groups(sampler, now_ns);
-    else
-        memset(report->groups, 0, sizeof report->groups);
+    bool retry = report->next_ns && count(sampler, now_ns) == TASKS_INTERRUPTED;
     int64_t pause = (clock_read(CLOCK_THREAD_CPUTIME_ID) - before) * COST_LIMIT;
-    report->next_ns = now_ns + (pause > MIN_PAUSE_NS ? pause : MIN_PAUSE_NS);
+    report->next_ns = now_ns + number_max(pause, retry ? 0 : MIN_PAUSE_NS);
 }

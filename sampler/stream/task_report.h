@@ -10,10 +10,11 @@
 struct task_report {
     struct py_task_index index;
     int64_t charged_ns, next_ns;
+    /* The last whole count, and the one under way. */
     struct {
         uint32_t stack, tasks;
-    } groups[MAX_TASK_GROUPS];
-    bool had_tasks;
+    } groups[MAX_TASK_GROUPS], counting[MAX_TASK_GROUPS];
+    bool had_tasks, told;
 };
 
 struct sampler;

@@ -61,12 +61,19 @@ void census_take(struct subject *subject, int64_t now_ns)
         return;
     int64_t before_ns = clock_read(CLOCK_THREAD_CPUTIME_ID);
     struct census census = {subject, now_ns, {0}};
-    if (py_tasks_visit(remote_begin(&subject->remote), &subject->task_index, count_task, &census))
-        send_groups(&census);
-    else
+    enum py_tasks_outcome outcome =
+        py_tasks_visit(remote_begin(&subject->remote), &subject->task_index, count_task, &census);
+    if (outcome != TASKS_COUNTED)
         map_free(&census.tasks_by_stack);
-    map_free(&subject->tasks_by_stack);
-    subject->tasks_by_stack = census.tasks_by_stack;
+    if (outcome != TASKS_INTERRUPTED) {
+        send_groups(&census);
+        map_free(&subject->tasks_by_stack);
+        subject->tasks_by_stack = census.tasks_by_stack;
+    }
+    if (outcome == TASKS_UNREADABLE && !subject->told_of_tasks)
+        outlet_notify(&subject->outlet, NOTICE_WARNING, TASKS_UNREADABLE_NOTICE);
+    subject->told_of_tasks |= outcome == TASKS_UNREADABLE;
     int64_t cost_ns = clock_read(CLOCK_THREAD_CPUTIME_ID) - before_ns;
-    subject->next_count_ns = now_ns + number_max(cost_ns * COST_LIMIT, MIN_PAUSE_NS);
+    subject->next_count_ns = 
+        now_ns + number_max(cost_ns * COST_LIMIT, outcome == TASKS_INTERRUPTED ? 0 : MIN_PAUSE_NS);
 }

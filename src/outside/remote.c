@@ -7,10 +7,12 @@
 
 #include "outside/exports.h"
 #include "outside/procfs.h"
+#include "python/frame.h"
 
 #define WORD ((int32_t)sizeof(uintptr_t))
 #define MAX_DATA_SIZE ((size_t)256 << 20)
 #define MAX_VARIABLES 65536
+#define CHECK_ATTEMPTS 4
 #define DIGITS "0123456789"
 
 /* In glibc's struct pthread before 2.34, which is the first to say where. */
@@ -23,6 +25,22 @@
 struct modules {
     struct py_reader *reader;
     struct exports executable, python, libc;
+    /* Whether the executable's variables are taken to be copies of this Python's. */
+    bool has_copies;
+};
+
+struct libraries {
+    struct exports *items;
+    size_t count, capacity;
+};
+
+/* How far a loaded Python gets. Of several, the one that gets furthest is the process's. */
+enum standing {
+    STANDING_NONE,
+    STANDING_UNUSED,
+    STANDING_REFUSED,
+    STANDING_STARTED,
+    STANDING_RUNS_CODE,
 };
 
 static bool fetch(struct page_reader *cache, uintptr_t page, uint8_t *copy)
@@ -39,31 +57,35 @@ static struct py_extent find(const struct modules *modules, const struct exports
     return copy.address ? copy : exports_find(owner, modules->reader, name);
 }
 
-static uintptr_t lookup(void *context, const char *name)
+static struct py_extent find_in_python(const struct modules *modules, const char *name)
 {
-    const struct modules *modules = context;
-    return find(modules, &modules->python, name).address;
+    return modules->has_copies ? find(modules, &modules->python, name)
+                               : exports_find(&modules->python, modules->reader, name);
 }
 
-static bool find_modules(struct modules *modules, pid_t pid)
+static uintptr_t lookup(void *context, const char *name)
+{
+    return find_in_python(context, name).address;
+}
+
+static void find_modules(struct modules *modules, struct libraries *pythons, pid_t pid)
 {
     struct proc_modules mapped;
     if (!proc_modules(pid, &mapped))
-        return false;
-    for (size_t i = 0; i < mapped.count && !(modules->python.names && modules->libc.names); i++) {
+        return;
+    for (size_t i = 0; i < mapped.count; i++) {
         struct exports exports;
         if (!exports_open(&exports, modules->reader, mapped.items[i].start))
             continue;
         if (i == 0)
             modules->executable = exports;
-        if (!modules->python.names &&
-            exports_find(&exports, modules->reader, "Py_GetVersion").address)
-            modules->python = exports;
-        if (exports_find(&exports, modules->reader, "gnu_get_libc_version").address)
+        if (exports_find(&exports, modules->reader, "Py_GetVersion").address)
+            ARRAY_PUSH(*pythons, exports);
+        if (!modules->libc.names &&
+            exports_find(&exports, modules->reader, "gnu_get_libc_version").address)
             modules->libc = exports;
     }
     proc_modules_free(&mapped);
-    return modules->python.names;
 }
 
 /* The length of the version that `text` starts with, as in "3.9.18 (main" or "3.9.2 | packaged". */
@@ -95,7 +117,9 @@ static void search_version(struct remote *remote, struct py_extent data)
 
 static void read_version(struct remote *remote, struct modules *modules, bool free_threaded)
 {
-    uint32_t hex = (uint32_t)py_int(modules->reader, lookup(modules, "Py_Version"), 0);
+    uintptr_t number = exports_find(&modules->python, modules->reader, "Py_Version").address;
+    uint32_t hex = (uint32_t)py_int(modules->reader, number, 0);
+    remote->version[0] = '\0';
     if (!hex) {
         search_version(remote, modules->python.data);
         return;
@@ -134,41 +158,87 @@ static int32_t find_handle_tid(const struct modules *modules)
 }
 
 /* Returns NULL, or what failed. */
-static const char *open_runtime(struct remote *remote, struct modules *modules,
-                                const struct py_layout *layout)
+static const char *open_threads(struct remote *remote, struct modules *modules)
 {
-    const char *fault = py_runtime_open(&remote->runtime, modules->reader, layout, lookup, modules);
-    if (fault)
-        return fault;
-    remote->state = find(modules, &modules->python, "_PyRuntime");
+    const struct py_offsets *at = &remote->runtime.at;
+    remote->state = find_in_python(modules, "_PyRuntime");
     remote->float_type = lookup(modules, "PyFloat_Type");
     remote->handle_tid = find_handle_tid(modules);
-    if (!remote->handle_tid && layout->offsets.thread_tid == PY_ABSENT)
+    if (!remote->handle_tid && at->thread_tid == PY_ABSENT)
         return "without glibc its threads cannot be told apart";
-    if (layout->offsets.thread_status == PY_ABSENT)
-        remote->gil_holder = find_gil_holder(remote, modules->reader);
-    if (!py_first_interpreter(modules->reader) ||
-        (layout->offsets.thread_status == PY_ABSENT && !remote->gil_holder))
+    remote->gil_holder =
+        at->thread_status == PY_ABSENT ? find_gil_holder(remote, modules->reader) : 0;
+    if (at->thread_status == PY_ABSENT && !remote->gil_holder)
         return "its interpreter is not running";
-    return NULL;
+    const char *fault = py_runtime_check(modules->reader);
+    for (int i = 1; fault && i < CHECK_ATTEMPTS; i++)
+        fault = py_runtime_check(remote_begin(remote));
+    return fault;
 }
 
-static bool inspect(struct remote *remote, struct modules *modules, struct error *refusal)
+static bool runs_code(struct py_reader *reader)
 {
-    bool free_threaded = lookup(modules, "_Py_MergeZeroLocalRefcount");
+    struct py_thread_cursor cursor = {0};
+    for (uintptr_t state; (state = py_next_thread(reader, &cursor));)
+        if (py_current_frame(reader, state))
+            return true;
+    return false;
+}
+
+static enum standing unused(struct error *refusal)
+{
+    error_set(refusal, "it has loaded Python but not started it; try again once it has");
+    return STANDING_UNUSED;
+}
+
+static enum standing inspect(struct remote *remote, struct modules *modules, struct error *refusal)
+{
+    bool free_threaded =
+        exports_find(&modules->python, modules->reader, "_Py_MergeZeroLocalRefcount").address;
     read_version(remote, modules, free_threaded);
     if (!remote->version[0])
-        return error_set(refusal, "it has loaded Python but not started it; try again once it has");
+        return unused(refusal);
     char *rest;
     int major = (int)strtol(remote->version, &rest, 10);
     const struct py_layout *layout =
         py_layout_find(major, (int)strtol(rest + 1, NULL, 10), free_threaded);
-    if (!layout)
-        return error_set(refusal, "Python %s is not supported; use " PY_SUPPORTED_VERSIONS,
-                         remote->version);
-    const char *fault = open_runtime(remote, modules, layout);
-    return !fault || error_set(refusal, "Python %s failed the self-check (%s); use a release build",
-                               remote->version, fault);
+    if (!layout) {
+        error_set(refusal, "Python %s is not supported; use " PY_SUPPORTED_VERSIONS,
+                  remote->version);
+        return STANDING_REFUSED;
+    }
+    const char *fault = py_runtime_open(&remote->runtime, modules->reader, layout, lookup, modules);
+    if (!fault && !py_runtime_has_started(modules->reader))
+        return unused(refusal);
+    fault = fault ?: open_threads(remote, modules);
+    if (!fault)
+        return runs_code(modules->reader) ? STANDING_RUNS_CODE : STANDING_STARTED;
+    error_set(refusal, "Python %s failed the self-check (%s); use a release build", remote->version,
+              fault);
+    return STANDING_REFUSED;
+}
+
+/* Nothing says which library the executable's copies came from, so each is tried with and without
+ * them. An executable that is a Python itself has none. */
+static enum standing choose_python(struct remote *remote, struct modules modules,
+                                   const struct libraries *pythons, struct error *refusal)
+{
+    bool may_have_copies =
+        !exports_find(&modules.executable, modules.reader, "Py_GetVersion").address;
+    struct modules chosen = modules;
+    enum standing best = STANDING_NONE;
+    for (size_t i = may_have_copies ? 0 : pythons->count; i < 2 * pythons->count; i++) {
+        modules.python = pythons->items[i % pythons->count];
+        modules.has_copies = i < pythons->count;
+        enum standing standing = inspect(remote, &modules, refusal);
+        if (standing == STANDING_RUNS_CODE)
+            return standing;
+        if (standing > best) {
+            best = standing;
+            chosen = modules;
+        }
+    }
+    return best == STANDING_NONE ? best : inspect(remote, &chosen, refusal);
 }
 
 enum remote_verdict remote_open(struct remote *remote, pid_t pid, struct error *refusal)
@@ -180,10 +250,14 @@ enum remote_verdict remote_open(struct remote *remote, pid_t pid, struct error *
         return live && (errno == EACCES || errno == EPERM) ? REMOTE_DENIED : REMOTE_ABSENT;
     page_reader_open(&remote->cache, &remote->runtime, fetch);
     struct modules modules = {.reader = remote_begin(remote)};
-    if (!find_modules(&modules, live))
+    struct libraries pythons = {0};
+    find_modules(&modules, &pythons, live);
+    enum standing standing = choose_python(remote, modules, &pythons, refusal);
+    free(pythons.items);
+    if (standing == STANDING_NONE)
         return REMOTE_ABSENT;
     remote->environment = find(&modules, &modules.libc, "__environ").address;
-    return inspect(remote, &modules, refusal) ? REMOTE_READY : REMOTE_REFUSED;
+    return standing >= STANDING_STARTED ? REMOTE_READY : REMOTE_REFUSED;
 }
 
 void remote_close(struct remote *remote)

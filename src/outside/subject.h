@@ -32,7 +32,7 @@ struct subject {
     struct py_task_index task_index;
     struct map tasks_by_stack;
     int64_t tasks_charged_ns, next_count_ns;
-    bool had_tasks;
+    bool had_tasks, told_of_tasks;
 
     /* What the next status record says, as far as sweeps know it. */
     struct record_status status;

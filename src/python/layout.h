@@ -9,7 +9,7 @@
 /* Byte offsets unless the name says otherwise. scripts/generate_layout.py defines each. */
 struct py_offsets {
     int32_t runtime_interpreters;
-    int32_t interp_next, interp_threads, interp_modules, interp_gc, gc_collecting;
+    int32_t interp_next, interp_threads, interp_modules, interp_gc, gc_collecting, interp_size;
     int32_t thread_next, thread_interp, thread_handle, thread_tid, thread_status, thread_frame;
     int32_t thread_cframe, thread_chunk, thread_executor, thread_tasks, thread_active_shift;
     int32_t chunk_size, cframe_frame;
@@ -19,7 +19,7 @@ struct py_offsets {
     int32_t code_bytecode, code_copies, code_locals, code_stack_size, code_body_start, code_flags;
     int32_t object_type, object_count;
     int32_t type_name, type_size, type_dealloc, type_flags, type_base, type_init, type_new;
-    int32_t type_call, type_dict_offset, type_shared_keys;
+    int32_t type_call, type_methods, type_dict_offset, type_shared_keys;
     int32_t bytes_data;
     int32_t text_length, text_state, text_ascii_data, text_wide_data;
     int32_t text_kind_shift, text_compact_shift, text_ascii_shift;

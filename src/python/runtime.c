@@ -3,6 +3,7 @@
 /* A list that is read while it changes can seem to loop. */
 #define MAX_LIST_STEPS 65536
 #define MAX_PUBLISHED_OFFSET (1 << 20)
+#define FLAG_READY (1u << 12)
 
 static const struct {
     const char *symbol, *name;
@@ -47,6 +48,17 @@ static bool adopt_published_offsets(struct py_runtime *runtime, struct py_reader
     return true;
 }
 
+/* A frame's fields are taken from one copy of all that precedes its locals. */
+static bool frame_fields_fit(const struct py_offsets *at)
+{
+    const int32_t words[] = {at->frame_previous, at->frame_code, at->frame_instruction,
+                             at->frame_copy_index, at->object_type};
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        if (words[i] + (int32_t)sizeof(uintptr_t) > at->frame_locals)
+            return false;
+    return at->frame_owner < at->frame_locals;
+}
+
 static bool has_size(struct py_reader *reader, enum py_type type, intptr_t size)
 {
     const struct py_runtime *runtime = reader->runtime;
@@ -60,6 +72,9 @@ const char *py_runtime_open(struct py_runtime *runtime, struct py_reader *reader
     const struct py_offsets *at = &runtime->at;
     if (!runtime->address)
         return "it does not export _PyRuntime";
+    if (layout->published.thread_frame &&
+        !(adopt_published_offsets(runtime, reader) && frame_fields_fit(at)))
+        return "its debug offsets are not as expected";
     for (int type = 0; type < TYPE_COUNT; type++) {
         runtime->types[type] = lookup(context, types[type].symbol);
         uintptr_t name = py_word(reader, runtime->types[type], at->type_name);
@@ -71,14 +86,44 @@ const char *py_runtime_open(struct py_runtime *runtime, struct py_reader *reader
         return "its code objects are not laid out as expected";
     if (layout->minor < 11 && !has_size(reader, TYPE_FRAME, at->frame_locals + sizeof(void *)))
         return "its frames are not laid out as expected";
-    if (layout->published.thread_frame && !adopt_published_offsets(runtime, reader))
-        return "its debug offsets are not as expected";
+    return NULL;
+}
+
+bool py_runtime_has_started(struct py_reader *reader)
+{
+    const struct py_runtime *runtime = reader->runtime;
+    for (int type = 0; type < TYPE_COUNT; type++)
+        if (!(py_word(reader, runtime->types[type], runtime->at.type_flags) & FLAG_READY))
+            return false;
+    return py_first_interpreter(reader);
+}
+
+const char *py_runtime_check(struct py_reader *reader)
+{
+    const struct py_offsets *at = &reader->runtime->at;
+    uintptr_t interpreter = py_main_interpreter(reader);
+    uintptr_t thread = py_word(reader, interpreter, at->interp_threads);
+    uintptr_t modules = py_word(reader, interpreter, at->interp_modules);
+    if (thread && py_word(reader, thread, at->thread_interp) != interpreter)
+        return "its threads are not laid out as expected";
+    if (modules && !py_is(reader, modules, TYPE_DICT))
+        return "its interpreter's state is not laid out as expected";
     return NULL;
 }
 
 uintptr_t py_first_interpreter(struct py_reader *reader)
 {
     return py_word(reader, reader->runtime->address, reader->runtime->at.runtime_interpreters);
+}
+
+uintptr_t py_main_interpreter(struct py_reader *reader)
+{
+    uintptr_t last = 0, next = py_first_interpreter(reader);
+    for (int i = 0; next && i < MAX_LIST_STEPS; i++) {
+        last = next;
+        next = py_word(reader, last, reader->runtime->at.interp_next);
+    }
+    return last;
 }
 
 uintptr_t py_next_thread(struct py_reader *reader, struct py_thread_cursor *cursor)

@@ -11,8 +11,16 @@ const char *py_runtime_open(struct py_runtime *runtime, struct py_reader *reader
                             const struct py_layout *layout, py_symbol_lookup *lookup,
                             void *context);
 
-/* The newest interpreter; 0 before initialisation and after finalisation. */
+/* False for a library that is loaded but not in use, and after finalisation. */
+bool py_runtime_has_started(struct py_reader *reader);
+
+/* The part of the self-check that needs a running interpreter. Returns NULL, or what failed. A
+ * thread that is just ending can make it fail once. */
+const char *py_runtime_check(struct py_reader *reader);
+
+/* The newest interpreter, and the oldest; 0 before initialisation and after finalisation. */
 uintptr_t py_first_interpreter(struct py_reader *reader);
+uintptr_t py_main_interpreter(struct py_reader *reader);
 
 struct py_thread_cursor {
     uintptr_t interpreter, thread;

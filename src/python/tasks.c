@@ -5,31 +5,33 @@
 #define WORD ((int32_t)sizeof(uintptr_t))
 #define MAX_TASKS (1 << 20)
 #define MAX_TASK_WORDS 40
-/* From 3.14 a C task ends with its coroutine, name, context and list node. */
-#define COROUTINE_FROM_NODE (-3 * WORD)
+#define MAX_BASES 64
+/* Lists change while they are read, so only so many failures in a row show a fault. */
+#define MAX_FAILURES 6
 
-static uintptr_t main_interpreter(struct py_reader *reader)
-{
-    uintptr_t last = 0, next = py_first_interpreter(reader);
-    for (int i = 0; next && i < 1024; i++) {
-        last = next;
-        next = py_word(reader, last, reader->runtime->at.interp_next);
-    }
-    return last;
-}
-
-static void find_weak_set(struct py_reader *reader, struct py_task_index *index)
+static void find_module(struct py_reader *reader, struct py_task_index *index)
 {
     const struct py_runtime *runtime = reader->runtime;
-    uintptr_t modules = py_word(reader, main_interpreter(reader), runtime->at.interp_modules);
+    uintptr_t modules = py_word(reader, py_main_interpreter(reader), runtime->at.interp_modules);
     size_t entries = py_dict_entries(reader, modules);
-    if (entries == index->modules_searched)
+    if (entries && entries == index->modules_searched)
         return;
     uintptr_t module = py_dict_get(reader, modules, "asyncio.tasks");
+    /* A module that is still being imported is worth another look. It defines this near its end. */
+    bool is_ready = py_attribute(reader, module, "_py_leave_task");
+    bool is_garbled = modules && (!py_is(reader, modules, TYPE_DICT) ||
+                                  (entries && !py_dict_get(reader, modules, "sys")));
+    index->modules_searched = module || is_garbled ? 0 : entries;
+    index->is_expected = is_ready || is_garbled;
+    if (!is_ready)
+        return;
     const char *name = runtime->layout->minor < 12 ? "_all_tasks" : "_scheduled_tasks";
     index->weak_set = py_attribute(reader, py_attribute(reader, module, name), "data");
-    /* A module that is still being imported is worth another look. */
-    index->modules_searched = module ? 0 : entries;
+    if (runtime->at.thread_tasks == PY_ABSENT)
+        return;
+    uintptr_t task_type = py_attribute(reader, py_dict_get(reader, modules, "_asyncio"), "Task");
+    if (task_type != index->lists.task_type)
+        index->lists = py_task_lists_find(reader, task_type);
 }
 
 /* The C task's struct is in no header, but it points to only one coroutine. */
@@ -64,7 +66,7 @@ static bool visit_set(struct py_reader *reader, struct py_task_index *index, py_
         size_t count = slots - first < COUNT_OF(entries) ? slots - first : COUNT_OF(entries);
         if (!reader->read(reader, table + first * sizeof *entries, entries,
                           count * sizeof *entries))
-            break;
+            return false;
         for (size_t i = 0; i < count; i++) {
             /* A hash of -1 marks a removed entry. */
             uintptr_t reference = entries[i].hash == -1 ? 0 : entries[i].key;
@@ -76,30 +78,61 @@ static bool visit_set(struct py_reader *reader, struct py_task_index *index, py_
     return true;
 }
 
-static void visit_thread_lists(struct py_reader *reader, py_task_visitor *visit, void *context)
+static bool is_task(struct py_reader *reader, const struct py_task_lists *lists, uintptr_t object)
 {
-    struct py_thread_cursor cursor = {0};
-    size_t visited = 0;
-    for (uintptr_t thread; (thread = py_next_thread(reader, &cursor));) {
-        uintptr_t head = thread + reader->runtime->at.thread_tasks;
-        for (uintptr_t node = py_word(reader, head, 0); node && node != head;
-             node = py_word(reader, node, 0))
-            if (++visited > MAX_TASKS ||
-                !visit(context, py_word(reader, node, COROUTINE_FROM_NODE)))
-                return;
-    }
+    uintptr_t type = py_type_of(reader, object);
+    for (int i = 0; type && type != lists->task_type && i < MAX_BASES; i++)
+        type = py_word(reader, type, reader->runtime->at.type_base);
+    return type == lists->task_type;
 }
 
-bool py_tasks_visit(struct py_reader *reader, struct py_task_index *index, py_task_visitor *visit,
-                    void *context)
+/* A ring of nodes, each a link to the next and one back. False if it does not hold together. */
+static bool visit_list(struct py_reader *reader, const struct py_task_lists *lists, uintptr_t head,
+                       py_task_visitor *visit, void *context)
 {
-    if (!py_is(reader, index->weak_set, TYPE_SET))
-        find_weak_set(reader, index);
-    if (!py_is(reader, index->weak_set, TYPE_SET))
-        return false;
-    if (visit_set(reader, index, visit, context) && reader->runtime->at.thread_tasks != PY_ABSENT)
-        visit_thread_lists(reader, visit, context);
+    uintptr_t last = head, node = py_word(reader, head, 0);
+    if (node == head)
+        return py_word(reader, head, WORD) == head;
+    for (size_t visited = 0; node != head; visited++) {
+        uintptr_t task = node - lists->task_node, next = py_word(reader, node, 0);
+        if (visited > MAX_TASKS || py_word(reader, node, WORD) != last ||
+            !is_task(reader, lists, task) ||
+            !visit(context, py_word(reader, task, lists->task_coroutine)))
+            return false;
+        last = node;
+        node = next;
+    }
     return true;
+}
+
+static bool visit_lists(struct py_reader *reader, const struct py_task_lists *lists,
+                        py_task_visitor *visit, void *context)
+{
+    struct py_thread_cursor cursor = {0};
+    uintptr_t main = py_main_interpreter(reader);
+    for (uintptr_t thread; (thread = py_next_thread(reader, &cursor));)
+        if (!visit_list(reader, lists, thread + lists->thread_head, visit, context))
+            return false;
+    return lists->interp_head == PY_ABSENT ||
+           visit_list(reader, lists, main + lists->interp_head, visit, context);
+}
+
+enum py_tasks_outcome py_tasks_visit(struct py_reader *reader, struct py_task_index *index,
+                                     py_task_visitor *visit, void *context)
+{
+    if (index->failures || !py_is(reader, index->weak_set, TYPE_SET)) {
+        index->weak_set = 0;
+        find_module(reader, index);
+    }
+    bool whole = py_is(reader, index->weak_set, TYPE_SET) &&
+                 visit_set(reader, index, visit, context) &&
+                 (!index->lists.task_type || visit_lists(reader, &index->lists, visit, context));
+    if (whole || !index->is_expected) {
+        index->failures = 0;
+        return TASKS_COUNTED;
+    }
+    index->failures += index->failures < MAX_FAILURES;
+    return index->failures < MAX_FAILURES ? TASKS_INTERRUPTED : TASKS_UNREADABLE;
 }
 
 static bool is_resumable(struct py_reader *reader, uintptr_t object)

@@ -2,20 +2,37 @@
 #pragma once
 
 #include "python/frame.h"
+#include "python/task_lists.h"
 
 /* What earlier searches found. Start with it zeroed. */
 struct py_task_index {
     uintptr_t weak_set;
     size_t modules_searched;
     int32_t coroutine_offset;
+    struct py_task_lists lists;
+    /* asyncio is loaded, or whether it is cannot be told. */
+    bool is_expected;
+    int failures;
 };
+
+enum py_tasks_outcome {
+    /* Every task was visited. There are none until asyncio is loaded. */
+    TASKS_COUNTED,
+    /* The visitor stopped, or a list changed meanwhile: keep the last count, and try again. */
+    TASKS_INTERRUPTED,
+    /* That has happened time after time: show no count, and say so. */
+    TASKS_UNREADABLE,
+};
+
+#define TASKS_UNREADABLE_NOTICE                                                                    \
+    "asyncio's tasks are not counted: they fail the self-check on this Python; try a newer pytop"
 
 /* Returns false to stop. */
 typedef bool py_task_visitor(void *context, uintptr_t coroutine);
 
-/* Visits the coroutine of every task of the main interpreter. False if asyncio is not loaded. */
-bool py_tasks_visit(struct py_reader *reader, struct py_task_index *index, py_task_visitor *visit,
-                    void *context);
+/* Visits the coroutine of every task of the main interpreter. */
+enum py_tasks_outcome py_tasks_visit(struct py_reader *reader, struct py_task_index *index,
+                                     py_task_visitor *visit, void *context);
 
 /* Reads the frame of a suspended coroutine or generator, and moves `coroutine` on to the one that
  * it awaits. False when it is running, finished or something else, such as a future. */
