@@ -1,11 +1,12 @@
 #include "outside/cpu_sample.h"
 
 #include "base/clock.h"
-#include "base/debt.h"
 #include "base/number.h"
 
 /* Of a thread's CPU time. */
 #define LATELY_NS (20 * NS_PER_MS)
+/* The unit of the times in `stat`. */
+#define STAT_TICK_NS (10 * NS_PER_MS)
 
 struct turns {
     bool on_cpu;
@@ -33,31 +34,27 @@ static struct turns read_turns(const struct look *look)
 }
 
 /* The process's clocks are finer than a thread's `stat`, and serve when it was all but alone. */
-static double system_share(const struct look *look)
+static uint16_t system_share(const struct look *look)
 {
     struct subject *subject = look->subject;
     struct outside_thread *thread = look->thread;
     int64_t user_ns = 0, system_ns = 0;
     struct proc_stat stat;
-    if (subject->used_ns > 0 && look->cpu_ns >= subject->used_ns - subject->used_ns / 8) {
+    if (subject->ticks_ns && subject->used_ns > 0 &&
+        look->cpu_ns >= subject->used_ns - subject->used_ns / 8) {
         user_ns = subject->user_used_ns;
         system_ns = subject->system_used_ns;
-    } else if (proc_stat(subject->pid, thread->tid, &stat)) {
+    } else if (thread->clocks.cpu_ns - thread->stat_clock_ns > STAT_TICK_NS / 2 &&
+               proc_stat(subject->pid, thread->tid, &stat)) {
+        thread->stat_clock_ns = thread->clocks.cpu_ns;
         user_ns = stat.user_ns - thread->user_ns;
         system_ns = stat.system_ns - thread->system_ns;
         thread->user_ns = stat.user_ns;
         thread->system_ns = stat.system_ns;
     }
     if (user_ns >= 0 && system_ns >= 0 && user_ns + system_ns > 0)
-        thread->system_share = (double)system_ns / (double)(user_ns + system_ns);
+        thread->system_share = SYSTEM_SHARE_ALL * system_ns / (user_ns + system_ns);
     return thread->system_share;
-}
-
-/* Threads that come and go between two sweeps have no account but the one that they all share. */
-int64_t *cpu_sample_debt(const struct look *look)
-{
-    return look->thread->id == THREAD_SHORT_LIVED ? &look->subject->common_debt_ns
-                                                  : &look->thread->cpu_debt_ns;
 }
 
 /* A thread that has not blocked has spent just what its clock says. Another is seen in only some of
@@ -69,23 +66,8 @@ static int64_t nominal_cpu_ns(const struct look *look, struct turns turns)
         return look->cpu_ns;
     double wanted_ns = (double)(subject->recent_cpu_ns + subject->recent_runnable_ns);
     double share = turns.on_cpu || wanted_ns <= 0 ? 1 : (double)subject->recent_cpu_ns / wanted_ns;
-    return number_max(look->cpu_ns, (int64_t)((double)look->wall_ns * share));
-}
-
-static void pay_cpu(const struct look *look, struct cpu_place place, int64_t nominal_ns)
-{
-    struct subject *subject = look->subject;
-    int64_t weight = debt_pay(cpu_sample_debt(look), nominal_ns);
-    int64_t system = (int64_t)((double)weight * system_share(look));
-    int64_t *totals = outlet_totals(&subject->outlet, place.stack, look->thread->id);
-    totals[place.native ? METRIC_NATIVE : METRIC_PYTHON] += weight - system;
-    totals[METRIC_SYSTEM] += system;
-    totals[METRIC_SAMPLES]++;
-    if (place.holds_gil && !subject->remote.runtime.layout->free_threaded)
-        totals[METRIC_GIL_HELD] += weight;
-    if (place.collecting)
-        totals[METRIC_GC] += weight;
-    subject->status.samples++;
+    int64_t interval_ns = number_min(look->wall_ns, subject->interval_ns);
+    return number_max(look->cpu_ns, (int64_t)((double)interval_ns * share));
 }
 
 /* Threads lose their CPU at some calls far more often than elsewhere, so where one was lately seen
@@ -99,7 +81,7 @@ static struct cpu_place place_of(struct look *look, uint32_t stack, struct turns
         look->host_stack = stack;
     }
     if (!turns.on_cpu && thread->on_cpu.stack &&
-        thread->clocks.cpu_ns - thread->on_cpu.clock_ns < LATELY_NS)
+        thread->clocks.cpu_ns - thread->on_cpu_clock_ns < LATELY_NS)
         return thread->on_cpu;
     struct cpu_place place = {
         .stack =
@@ -107,10 +89,11 @@ static struct cpu_place place_of(struct look *look, uint32_t stack, struct turns
         .native = !glimpse->seen.stack || !glimpse->holds_gil || glimpse->calls_native,
         .holds_gil = glimpse->holds_gil,
         .collecting = glimpse->collecting,
-        .clock_ns = thread->clocks.cpu_ns,
     };
-    if (turns.on_cpu)
+    if (turns.on_cpu) {
         thread->on_cpu = place;
+        thread->on_cpu_clock_ns = thread->clocks.cpu_ns;
+    }
     return place;
 }
 
@@ -128,6 +111,13 @@ bool cpu_sample_take(struct look *look, uint32_t stack)
     struct turns turns = read_turns(look);
     if (is_waking(look, stack, turns))
         return false;
-    pay_cpu(look, place_of(look, stack, turns), nominal_cpu_ns(look, turns));
+    struct cpu_place place = place_of(look, stack, turns);
+    place.system_share = system_share(look);
+    charge_cpu(look, place, nominal_cpu_ns(look, turns));
     return true;
+}
+
+void cpu_sample_miss(const struct look *look, uint32_t stack)
+{
+    charge_unsampled(look, (struct cpu_place){stack, system_share(look), .native = true});
 }

@@ -147,8 +147,9 @@ static bool walk_whole(struct walk *walk, struct subject *subject, struct outsid
         agreed = root->code_address == candidate ? agreed + 1 : 1;
         candidate = root->code_address;
         bool resumable = root->code->flags & RESUMABLE_FLAGS;
-        if (candidate == thread->root || agreed == (resumable ? ATTEMPTS : ATTEMPTS_FOR_NEW_ROOT)) {
-            thread->root = resumable ? 0 : candidate;
+        if (candidate == (thread->root ?: subject->root) ||
+            agreed == (resumable ? ATTEMPTS : ATTEMPTS_FOR_NEW_ROOT)) {
+            subject->root = thread->root = resumable ? 0 : candidate;
             return true;
         }
     }
@@ -160,7 +161,7 @@ bool glimpse_thread(struct subject *subject, struct outside_thread *thread, int6
 {
     struct remote *remote = &subject->remote;
     struct py_reader *reader = remote_begin(remote);
-    uintptr_t state = roster_find_state(&subject->roster, thread, remote, now_ns);
+    uintptr_t state = roster_find_state(&subject->roster, thread, remote, now_ns, &thread->search_put_off);
     *glimpse = (struct glimpse){.seen.time_ns = now_ns, .has_state = state};
     if (!state)
         return true;

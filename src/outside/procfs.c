@@ -113,12 +113,15 @@ int64_t proc_status(pid_t pid, pid_t tid, const char *field)
     return proc_status_number(status, field);
 }
 
-static void list_numbers(const char *path, struct pids *pids)
+static void list_numbers(const char *path, size_t skipped, struct pids *pids)
 {
     DIR *directory = opendir(path);
     pids->count = 0;
     if (!directory)
         return;
+    /* In /proc/PID/task, a position is an index that counts "." and ".." too. */
+    if (skipped)
+        seekdir(directory, (long)skipped + 2);
     for (const struct dirent *entry; (entry = readdir(directory));) {
         pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
         if (pid > 0)
@@ -129,13 +132,18 @@ static void list_numbers(const char *path, struct pids *pids)
 
 void proc_list_processes(struct pids *pids)
 {
-    list_numbers("/proc", pids);
+    list_numbers("/proc", 0, pids);
+}
+
+void proc_list_threads_after(pid_t pid, size_t oldest, struct pids *tids)
+{
+    char path[PATH_SIZE];
+    list_numbers(path_of(path, pid, 0, "task"), oldest, tids);
 }
 
 void proc_list_threads(pid_t pid, struct pids *tids)
 {
-    char path[PATH_SIZE];
-    list_numbers(path_of(path, pid, 0, "task"), tids);
+    proc_list_threads_after(pid, 0, tids);
 }
 
 static bool is_live(pid_t pid, pid_t tid)

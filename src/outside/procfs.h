@@ -60,6 +60,8 @@ int64_t proc_status(pid_t pid, pid_t tid, const char *field);
 /* Replace the list's contents. */
 void proc_list_processes(struct pids *pids);
 void proc_list_threads(pid_t pid, struct pids *tids);
+/* Without so many of the oldest, which costs less. */
+void proc_list_threads_after(pid_t pid, size_t oldest, struct pids *tids);
 
 /* A thread through which to reach the process: its first, unless that has left. 0 for a zombie. */
 pid_t proc_live_thread(pid_t pid);

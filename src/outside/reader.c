@@ -134,15 +134,18 @@ static bool sweep(struct watcher *watcher, int64_t now_ns)
 {
     bool all_there = true;
     int64_t before_ns = own_cpu_ns();
-    for (size_t i = 0; i < watcher->family.members.count; i++)
-        if (watcher->family.members.items[i].subject)
-            all_there &= sweep_subject(watcher->family.members.items[i].subject);
+    int64_t due_ns = INT64_MAX;
+    for (size_t i = 0; i < watcher->family.members.count; i++) {
+        struct subject *subject = watcher->family.members.items[i].subject;
+        all_there &= !subject || sweep_subject(subject);
+        due_ns = subject ? number_min(due_ns, sweep_due_ns(subject)) : due_ns;
+    }
     watcher->sweep_cost_ns += (own_cpu_ns() - before_ns - watcher->sweep_cost_ns) / 8;
     watcher->interval_ns = number_max(
         watcher->period_ns, number_min(watcher->sweep_cost_ns * SWEEP_COST_LIMIT, MAX_PAUSE_NS));
     /* Uneven, so that a program with a steady beat cannot fall into step. */
     int64_t jitter_ns = (int64_t)(hash_word(now_ns) % (uint64_t)(watcher->interval_ns / 2));
-    watcher->next_sweep_ns = now_ns + watcher->interval_ns * 3 / 4 + jitter_ns;
+    watcher->next_sweep_ns = number_max(now_ns + watcher->interval_ns * 3 / 4, due_ns == INT64_MAX ? 0 : due_ns) + jitter_ns;
     return all_there;
 }
 

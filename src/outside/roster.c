@@ -10,10 +10,17 @@
 #include "python/frame.h"
 #include "python/task_wait.h"
 
+/* Between whole listings while the count of threads is right, and more for each thread. */
 #define LISTING_PAUSE_NS NS_PER_S
+#define LISTING_PAUSE_EACH_NS (5 * NS_PER_MS)
+/* New threads are listed last, and are first looked for after all but so many of the known ones. */
+#define RELISTED_THREADS 32
 /* A search reads every thread state, which is wasted on a thread that never runs Python. */
 #define MAX_SEARCH_PAUSE_NS NS_PER_S
 #define SEARCH_PAUSE_SHARE 4
+/* New states come first. To go on past so many known ones is rationed, at this pause for each. */
+#define SHALLOW_SEARCH_STATES 64
+#define DEEP_SEARCH_PAUSE_NS (500 * NS_PER_US)
 
 void roster_open(struct roster *roster, pid_t pid)
 {
@@ -69,7 +76,7 @@ static void add(struct roster *roster, pid_t tid, int64_t now_ns)
     map_set(&roster->by_own_tid, thread->own_tid, (intptr_t)thread);
 }
 
-void roster_update(struct roster *roster, int64_t now_ns)
+static void drop_ended(struct roster *roster)
 {
     size_t before = roster->threads.count;
     roster->threads.count = 0;
@@ -80,17 +87,44 @@ void roster_update(struct roster *roster, int64_t now_ns)
         else
             roster->threads.items[roster->threads.count++] = thread;
     }
-    /* The directory has a link for each thread, and two of its own. */
+    roster->has_ended = false;
+}
+
+/* The directory has a link for each thread, and two of its own. */
+static bool is_complete(const struct roster *roster)
+{
     struct stat status;
-    if (fstat(roster->directory, &status) == 0 && status.st_nlink == roster->threads.count + 2 &&
-        now_ns - roster->listed_ns < LISTING_PAUSE_NS)
-        return;
+    return fstat(roster->directory, &status) == 0 && status.st_nlink == roster->threads.count + 2;
+}
+
+static void list(struct roster *roster, size_t skipped, int64_t now_ns)
+{
     struct pids tids = {0};
-    proc_list_threads(roster->pid, &tids);
-    for (size_t i = 0; i < tids.count; i++)
-        if (!map_get(&roster->by_tid, tids.items[i]))
+    proc_list_threads_after(roster->pid, skipped, &tids);
+    for (size_t i = 0; !skipped && i < roster->threads.count; i++)
+        roster->threads.items[i]->is_missing = true;
+    for (size_t i = 0; i < tids.count; i++) {
+        struct outside_thread *thread = roster_find(roster, tids.items[i]);
+        if (thread)
+            thread->is_missing = false;
+        else
             add(roster, tids.items[i], now_ns);
+    }
     free(tids.items);
+}
+
+void roster_update(struct roster *roster, int64_t now_ns)
+{
+    if (roster->has_ended)
+        drop_ended(roster);
+    size_t count = roster->threads.count;
+    if (now_ns - roster->listed_ns < LISTING_PAUSE_NS + (int64_t)count * LISTING_PAUSE_EACH_NS) {
+        if (count > RELISTED_THREADS && !is_complete(roster))
+            list(roster, count - RELISTED_THREADS, now_ns);
+        if (is_complete(roster))
+            return;
+    }
+    list(roster, 0, now_ns);
     roster->listed_ns = now_ns;
 }
 
@@ -158,31 +192,50 @@ static bool has_frames(const struct outside_thread *thread, struct py_reader *re
            py_current_frame(reader, state);
 }
 
-uintptr_t roster_find_state(struct roster *roster, struct outside_thread *thread,
-                            struct remote *remote, int64_t now_ns)
+/* Every new thread met on the way is spared a search of its own. */
+static uintptr_t search_states(struct roster *roster, struct outside_thread *thread,
+                               struct remote *remote, int64_t now_ns, bool *put_off)
 {
     struct py_reader *reader = &remote->cache.reader;
-    if (has_frames(thread, reader))
-        return thread->state_address;
-    if (now_ns < thread->next_search_ns)
-        return 0;
-    /* Every thread met on the way is spared a search of its own. */
     struct py_thread_cursor cursor = {0};
-    for (uintptr_t state; (state = py_next_thread(reader, &cursor));) {
+    uintptr_t found = 0;
+    int64_t known = 0;
+    bool may_go_deep = now_ns >= roster->next_deep_search_ns;
+    for (uintptr_t state; !*put_off && (state = py_next_thread(reader, &cursor));) {
         struct outside_thread *owner =
             py_current_frame(reader, state) ? owner_of(roster, remote, state) : NULL;
-        if (!owner || (owner != thread && owner->state_address))
+        if (!owner)
             continue;
+        if (owner->state_address && (owner != thread || found)) {
+            if (found)
+                break;
+            *put_off = ++known > SHALLOW_SEARCH_STATES && !may_go_deep;
+            continue;
+        }
         owner->state_address = state;
         owner->handle = py_word(reader, state, reader->runtime->at.thread_handle);
-        if (owner == thread)
-            return state;
+        found = owner == thread ? state : found;
     }
+    if (known > SHALLOW_SEARCH_STATES && may_go_deep)
+        roster->next_deep_search_ns = now_ns + known * DEEP_SEARCH_PAUSE_NS;
+    return found;
+}
+
+uintptr_t roster_find_state(struct roster *roster, struct outside_thread *thread,
+                            struct remote *remote, int64_t now_ns, bool *put_off)
+{
+    *put_off = false;
+    if (has_frames(thread, &remote->cache.reader))
+        return thread->state_address;
+    *put_off = now_ns < thread->next_search_ns;
+    if (*put_off)
+        return 0;
+    uintptr_t state = search_states(roster, thread, remote, now_ns, put_off);
     if (!thread->state_address)
         thread->next_search_ns =
             now_ns +
             number_min((now_ns - thread->found_ns) / SEARCH_PAUSE_SHARE, MAX_SEARCH_PAUSE_NS);
-    return 0;
+    return state;
 }
 
 bool roster_runs_python(struct roster *roster, struct remote *remote)

@@ -15,11 +15,19 @@ struct thread_clocks {
     int64_t cpu_ns, runnable_ns, slices;
 };
 
-/* Where a thread was running, how, and at what reading of its CPU clock. */
+#define SYSTEM_SHARE_ALL 4096
+
+/* Where a thread was running, and how. A stack of 0 is nowhere. */
 struct cpu_place {
     uint32_t stack;
-    bool native, holds_gil, collecting;
-    int64_t clock_ns;
+    uint16_t system_share;
+    bool native : 1, holds_gil : 1, collecting : 1;
+};
+
+/* CPU time that a clock has counted and no line has, and where it was most likely spent. */
+struct cpu_debt {
+    int64_t ns;
+    struct cpu_place place;
 };
 
 struct outside_thread {
@@ -30,43 +38,68 @@ struct outside_thread {
     int clocks_fd, syscall_fd;
     /* Since before watching began. */
     bool was_there;
-    bool ended;
+    /* The last listing did not have it; a look has found that it has ended. */
+    bool is_missing, ended;
     int64_t found_ns;
 
     uintptr_t state_address, handle;
+    /* Whether it may have one that has not been searched for, and when to search again. */
+    bool search_put_off;
     int64_t next_search_ns;
     /* The code of the outermost frame when its stack was last read whole. */
     uintptr_t root;
 
     enum thread_state state, announced_state;
     struct thread_clocks clocks;
-    int64_t checked_ns, next_check_ns, quiet_since_ns;
-    int64_t cpu_debt_ns, wait_debt_ns, runnable_debt_ns;
-    int64_t user_ns, system_ns;
-    double system_share;
+    /* When its clocks were last read, and until when its time has been charged. */
+    int64_t looked_ns, checked_ns, quiet_since_ns;
+    struct cpu_debt cpu_debt;
+    int64_t wait_debt_ns, runnable_debt_ns;
+    /* Where it was last seen waiting; and since then, its first and last samples and its CPU time. */
+    uint32_t woke_from;
+    struct cpu_place first_sampled, sampled;
+    int64_t burst_ns;
+    /* Its `stat` when last read, and its precise clock then. */
+    int64_t user_ns, system_ns, stat_clock_ns;
+    uint16_t system_share;
     /* How often it had blocked, and been preempted, when those were last read. */
     int64_t blocks, preemptions;
     /* Where it is waiting, and where it was last seen; or 0. */
     uint32_t wait_stack, last_stack;
+    /* Where it was last seen on a CPU, and its clock then. */
     struct cpu_place on_cpu;
+    int64_t on_cpu_clock_ns;
     struct loop_block loop_block;
 
     char name[ROSTER_NAME_SIZE];
-    int64_t announced_ns, next_naming_ns;
+    int64_t announced_ns, named_ns, next_naming_ns;
 };
 
 struct roster {
     pid_t pid;
     int directory;
     bool in_other_namespace;
+    /* Some thread is marked as ended. */
+    bool has_ended;
     ARRAY(struct outside_thread *) threads;
     /* Their addresses, by `tid` and by `own_tid`. */
     struct map by_tid, by_own_tid;
     uint32_t last_id;
-    int64_t listed_ns;
+    int64_t listed_ns, next_deep_search_ns;
     /* Stacks in which some thread has been seen waiting. */
     struct map waited_in;
 };
+
+static inline bool roster_is_waiting(const struct outside_thread *thread)
+{
+    return thread->state >= THREAD_WAIT_IO && thread->state <= THREAD_WAIT_GIL;
+}
+
+/* NULL if there is none. */
+static inline struct outside_thread *roster_find(const struct roster *roster, pid_t tid)
+{
+    return (struct outside_thread *)map_get(&roster->by_tid, tid);
+}
 
 void roster_open(struct roster *roster, pid_t pid);
 void roster_close(struct roster *roster);
@@ -82,9 +115,10 @@ bool roster_read_clocks(const struct roster *roster, struct outside_thread *thre
 enum thread_state roster_read_wait(const struct roster *roster, struct outside_thread *thread,
                                    struct py_extent gil);
 
-/* The thread's state if it has Python frames, otherwise 0. */
+/* The thread's state if it has Python frames, otherwise 0. That is also so, with `put_off` set,
+ * when a search for it would cost too much just now. */
 uintptr_t roster_find_state(struct roster *roster, struct outside_thread *thread,
-                            struct remote *remote, int64_t now_ns);
+                            struct remote *remote, int64_t now_ns, bool *put_off);
 
 /* False for a child that only borrows a Python's memory until it calls exec. */
 bool roster_runs_python(struct roster *roster, struct remote *remote);

@@ -37,6 +37,8 @@ void subject_free(struct subject *subject)
     outlet_close(&subject->outlet);
     remote_close(&subject->remote);
     map_free(&subject->tasks_by_stack);
+    map_free(&subject->bursts_by_wait);
+    free(subject->active.items);
     free(subject);
 }
 
@@ -98,6 +100,7 @@ bool subject_report(struct subject *subject)
     bool alive = is_same_program(subject, &stat);
     if (alive)
         census_take(subject, now_ns);
+    sweep_settle(subject, now_ns, !alive);
     thread_news_send(subject, now_ns);
     outlet_send_totals(&subject->outlet, now_ns);
     if (outlet_is_crowded(&subject->outlet))

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "outside/copies.h"
+#include "outside/idle.h"
 #include "outside/procfs.h"
 #include "outside/remote.h"
 #include "outside/roster.h"
@@ -22,8 +23,18 @@ struct subject {
      * time had moved. */
     int64_t clock_ns, user_ticks_ns, ticks_ns;
     int64_t used_ns, user_used_ns, system_used_ns;
-    /* CPU time that no lasting thread's clock explains, and that samples have yet to carry. */
-    int64_t common_debt_ns;
+    /* Its CPU time since watching began, and how much is on lines. */
+    int64_t cpu_ns, charged_ns;
+    /* What ended threads have left owing, for new ones to take over. */
+    struct cpu_debt estate;
+    /* By a wait's stack, a struct cpu_place: where a short burst that followed it was sampled. */
+    struct map bursts_by_wait;
+    struct idle_search idle;
+    int64_t next_clock_ns;
+    /* The threads that are not idle, and so are looked at in every sweep. */
+    ARRAY(struct outside_thread *) active;
+    /* The code of the outermost frame of the last stack that was read whole. */
+    uintptr_t root;
     /* Fading sums of the threads' time on a CPU, and waiting for one. */
     int64_t recent_cpu_ns, recent_runnable_ns;
     /* Where the only Python thread that ran without the GIL was in the last sweep, or 0. */

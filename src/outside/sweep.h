@@ -7,5 +7,11 @@
 /* False if the process's memory has gone. */
 bool sweep_subject(struct subject *subject);
 
+/* A sweep before this time would have nothing to look at. */
+int64_t sweep_due_ns(const struct subject *subject);
+
+/* Before a report: charges the waits of idle threads, and the CPU time that samples have missed. */
+void sweep_settle(struct subject *subject, int64_t now_ns, bool has_ended);
+
 /* Lets go of every stack id. */
 void sweep_forget_stacks(struct subject *subject);

@@ -23,12 +23,14 @@ static bool rename_thread(struct subject *subject, struct outside_thread *thread
 {
     char name[ROSTER_NAME_SIZE] = "MainThread";
     if (thread->tid != subject->pid) {
-        struct py_reader *reader = remote_begin(&subject->remote);
-        uintptr_t state = roster_find_state(&subject->roster, thread, &subject->remote, now_ns);
+        struct py_reader *reader = &subject->remote.cache.reader;
+        bool put_off;
+        uintptr_t state = roster_find_state(&subject->roster, thread, &subject->remote, now_ns, &put_off);
         name[py_thread_name(reader, state, name, sizeof name - 1)] = '\0';
     }
     if (!name[0] && proc_read(subject->pid, thread->tid, "comm", name, sizeof name))
         name[strcspn(name, "\n")] = '\0';
+    thread->named_ns = now_ns;
     thread->next_naming_ns = 2 * now_ns - thread->found_ns + STATE_PAUSE_NS;
     if (!name[0] || strcmp(name, thread->name) == 0)
         return false;
@@ -55,6 +57,7 @@ void thread_news_send(struct subject *subject, int64_t now_ns)
 {
     struct roster *roster = &subject->roster;
     int namings = 0;
+    remote_begin(&subject->remote);
     for (size_t i = 0; i < roster->threads.count; i++) {
         struct outside_thread *thread = roster->threads.items[i];
         bool is_new = thread->id == THREAD_SHORT_LIVED;
@@ -62,7 +65,10 @@ void thread_news_send(struct subject *subject, int64_t now_ns)
             continue;
         if (is_new)
             thread->id = THREAD_SHORT_LIVED + ++roster->last_id;
-        bool renamed = now_ns >= thread->next_naming_ns && namings++ < NAMINGS_PER_REPORT &&
+        /* In a crowd, one that has not run is taken to have kept its name. */
+        bool may_differ =
+            thread->named_ns <= thread->quiet_since_ns || !idle_holds(roster, thread, now_ns);
+        bool renamed = may_differ && now_ns >= thread->next_naming_ns && namings++ < NAMINGS_PER_REPORT &&
                        rename_thread(subject, thread, now_ns);
         bool moved = thread->state != thread->announced_state &&
                      now_ns - thread->announced_ns > STATE_PAUSE_NS;
@@ -86,5 +92,5 @@ void thread_news_end(struct subject *subject, struct outside_thread *thread)
     thread_news_end_block(subject, thread);
     if (thread->id != THREAD_SHORT_LIVED)
         send_thread(subject, thread, THREAD_ENDED);
-    thread->ended = true;
+    thread->ended = subject->roster.has_ended = true;
 }
