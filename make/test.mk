@@ -3,6 +3,10 @@
 PYTEST_ARGS ?=
 MATRIX ?= 3.9 3.10 3.11 3.12 3.13 3.14 3.14t 3.15
 PYTHONS ?= $$(scripts/interpreters $(MATRIX))
+# Layouts move inside a minor version, so its first release gets the tests that would show it.
+FIRST_RELEASES ?= $(patsubst %t.0,%.0t,$(MATRIX:=.0))
+FIRST_PYTHONS ?= $(if $(filter file,$(origin PYTHONS)),$$(scripts/interpreters $(FIRST_RELEASES)))
+LAYOUT_TESTS = tests/e2e/test_layouts.py tests/e2e/test_agent.py::test_readers_agree_with_the_interpreter
 REPORTS = $(BUILD)/reports
 QUICK = 'not (software or exports or packaging or aarch64 or gpu)'
 IN_PARALLEL = --numprocesses=logical --maxprocesses=8 --dist=worksteal
@@ -36,7 +40,10 @@ test-matrix:
 	pythons="$(PYTHONS)" && $(PYTHON) scripts/matrix.py --pytop $(BUILD)/pytop $$pythons
 	for python in $(PYTHONS); do \
 	    $(call pytest,test) -q --python="$$python" tests/e2e/test_outside_figures.py \
-	        tests/e2e/test_large_code.py || exit; \
+	        tests/e2e/test_large_code.py tests/e2e/test_layouts.py || exit; \
+	done
+	pythons="$(FIRST_PYTHONS)" && for python in $$pythons; do \
+	    $(call pytest,test) -q --python="$$python" $(LAYOUT_TESTS) || exit; \
 	done
 
 SANITIZE = -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer

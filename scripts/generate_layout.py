@@ -127,8 +127,8 @@ OFFSETS: dict[str, dict[int, str]] = {
     "state_awaiting": {11: "FRAME_SUSPENDED", 13: "FRAME_SUSPENDED_YIELD_FROM"},
 }
 
-# Where _Py_DebugOffsets publishes a field, from each minor version on. What is published there holds
-# for every patch release and build option.
+# Where _Py_DebugOffsets publishes a field, from each minor version on. What is published there
+# holds for every patch release and build option.
 PUBLISHED: dict[str, dict[int, str]] = {
     "runtime_interpreters": {13: "runtime_state.interpreters_head"},
     "interp_next": {13: "interpreter_state.next"},

@@ -66,7 +66,7 @@ static void draw_title(const struct screen *screen, struct pen pen)
 
     add_fact(&pen, 0, STYLE_ACCENT, "%s%s", screen->area.width >= 100 ? "window: " : "",
              period_label(&screen->period, &screen->run, &summary->basis).text);
-    int64_t length_ns = screen->run.now_ns - screen->run.start_ns;
+    int64_t length_ns = summary->age_ns + screen->run.now_ns - screen->run.start_ns;
     if (screen->state == SESSION_FINISHED)
         add_fact(&pen, kept, STYLE_PLAIN, "ran %s", cell_duration(length_ns).text);
     else

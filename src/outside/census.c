@@ -74,6 +74,6 @@ void census_take(struct subject *subject, int64_t now_ns)
         outlet_notify(&subject->outlet, NOTICE_WARNING, TASKS_UNREADABLE_NOTICE);
     subject->told_of_tasks |= outcome == TASKS_UNREADABLE;
     int64_t cost_ns = clock_read(CLOCK_THREAD_CPUTIME_ID) - before_ns;
-    subject->next_count_ns = 
+    subject->next_count_ns =
         now_ns + number_max(cost_ns * COST_LIMIT, outcome == TASKS_INTERRUPTED ? 0 : MIN_PAUSE_NS);
 }

@@ -113,8 +113,8 @@ static struct cpu_place likely_place(const struct look *look, struct cpu_place h
     const struct outside_thread *thread = look->thread;
     if (thread->sampled.stack)
         return thread->sampled;
-    union packed_place known = {
-        .value = map_get(&look->subject->bursts_by_wait, thread->woke_from)};
+    union packed_place known = {.value =
+                                    map_get(&look->subject->bursts_by_wait, thread->woke_from)};
     here.stack = thread->woke_from ?: here.stack;
     return known.value ? known.place : here;
 }
@@ -151,7 +151,8 @@ void charge_wait(const struct look *look, uint32_t stack, int64_t nominal_ns)
 {
     struct subject *subject = look->subject;
     struct outside_thread *thread = look->thread;
-    int64_t missable_ns = chance_ns(subject) + CHANCE_SWEEPS * idle_clock_pause_ns(&subject->roster);
+    int64_t missable_ns =
+        chance_ns(subject) + CHANCE_SWEEPS * idle_clock_pause_ns(&subject->roster);
     if (thread->woke_from && thread->sampled.stack && thread->burst_ns < missable_ns)
         map_set(&subject->bursts_by_wait, thread->woke_from,
                 (union packed_place){thread->first_sampled}.value);

@@ -21,7 +21,8 @@ struct look {
     uint32_t host_stack;
 };
 
-/* The process's CPU time since watching began, with what threads have used since its clock was read. */
+/* The process's CPU time since watching began, with what threads have used since its clock was
+ * read. */
 int64_t charge_counted_ns(const struct subject *subject);
 
 /* Adds what the thread's clocks have counted to its debts. */

@@ -161,7 +161,8 @@ bool glimpse_thread(struct subject *subject, struct outside_thread *thread, int6
 {
     struct remote *remote = &subject->remote;
     struct py_reader *reader = remote_begin(remote);
-    uintptr_t state = roster_find_state(&subject->roster, thread, remote, now_ns, &thread->search_put_off);
+    uintptr_t state =
+        roster_find_state(&subject->roster, thread, remote, now_ns, &thread->search_put_off);
     *glimpse = (struct glimpse){.seen.time_ns = now_ns, .has_state = state};
     if (!state)
         return true;

@@ -17,14 +17,16 @@
 
 int64_t idle_clock_pause_ns(const struct roster *roster)
 {
-    return roster->threads.count > FEW_THREADS ? (int64_t)roster->threads.count * CLOCK_PAUSE_EACH_NS : 0;
+    return roster->threads.count > FEW_THREADS
+               ? (int64_t)roster->threads.count * CLOCK_PAUSE_EACH_NS
+               : 0;
 }
 
 bool idle_holds(const struct roster *roster, const struct outside_thread *thread, int64_t now_ns)
 {
     return roster->threads.count > FEW_THREADS && roster_is_waiting(thread) &&
-           thread->clocks.slices && !thread->search_put_off && !thread->is_missing && !thread->ended &&
-           now_ns - thread->quiet_since_ns > QUIET_NS;
+           thread->clocks.slices && !thread->search_put_off && !thread->is_missing &&
+           !thread->ended && now_ns - thread->quiet_since_ns > QUIET_NS;
 }
 
 int64_t idle_waited_until(const struct idle_search *search, const struct outside_thread *thread,

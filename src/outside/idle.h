@@ -39,6 +39,7 @@ int64_t idle_waited_until(const struct idle_search *search, const struct outside
 /* Looks at the thread, and takes the CPU time that it has used off `unexplained_ns`. */
 typedef void idle_looker(void *context, struct outside_thread *thread);
 
-/* Call it last in a sweep that has read the clock. Returns the CPU time that has turned out to be of ended threads. */
+/* Call it last in a sweep that has read the clock. Returns the CPU time that has turned out to be
+ * of ended threads. */
 int64_t idle_search(struct idle_search *search, const struct roster *roster, int64_t now_ns,
                     idle_looker *look, void *context);

@@ -35,6 +35,7 @@ struct watcher {
     struct channel presence;
     int64_t period_ns, interval_ns, sweep_cost_ns;
     int64_t next_sweep_ns, next_scan_ns;
+    bool has_scanned;
     /* The reader's CPU time that some process has been charged for. */
     int64_t charged_ns;
 };
@@ -103,7 +104,7 @@ static void probe(struct watcher *watcher, struct relative *relative, int64_t no
         subject_free(subject);
         return;
     }
-    subject_announce(subject, fd);
+    subject_announce(subject, fd, !watcher->has_scanned);
     deliver(watcher, &subject->outlet.channel);
     collector_drain(watcher->collector);
     relative->subject = subject;
@@ -125,6 +126,7 @@ static void scan(struct watcher *watcher, int64_t now_ns)
         goes_on |= relative->pid == watcher->root || relative->subject ||
                    now_ns - relative->probing_since_ns < TARGET_START_UP_NS;
     }
+    watcher->has_scanned = true;
     if (!goes_on)
         channel_close(&watcher->presence);
 }
@@ -145,7 +147,9 @@ static bool sweep(struct watcher *watcher, int64_t now_ns)
         watcher->period_ns, number_min(watcher->sweep_cost_ns * SWEEP_COST_LIMIT, MAX_PAUSE_NS));
     /* Uneven, so that a program with a steady beat cannot fall into step. */
     int64_t jitter_ns = (int64_t)(hash_word(now_ns) % (uint64_t)(watcher->interval_ns / 2));
-    watcher->next_sweep_ns = number_max(now_ns + watcher->interval_ns * 3 / 4, due_ns == INT64_MAX ? 0 : due_ns) + jitter_ns;
+    watcher->next_sweep_ns =
+        number_max(now_ns + watcher->interval_ns * 3 / 4, due_ns == INT64_MAX ? 0 : due_ns) +
+        jitter_ns;
     return all_there;
 }
 

@@ -55,7 +55,8 @@ struct outside_thread {
     int64_t looked_ns, checked_ns, quiet_since_ns;
     struct cpu_debt cpu_debt;
     int64_t wait_debt_ns, runnable_debt_ns;
-    /* Where it was last seen waiting; and since then, its first and last samples and its CPU time. */
+    /* Where it was last seen waiting; and since then, its first and last samples and its CPU time.
+     */
     uint32_t woke_from;
     struct cpu_place first_sampled, sampled;
     int64_t burst_ns;

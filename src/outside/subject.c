@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "base/number.h"
 #include "outside/census.h"
 #include "outside/sweep.h"
 #include "outside/thread_news.h"
@@ -42,7 +43,14 @@ void subject_free(struct subject *subject)
     free(subject);
 }
 
-void subject_announce(struct subject *subject, int fd)
+static void send_status(struct subject *subject, int64_t now_ns)
+{
+    subject->status.time_ns = now_ns;
+    channel_send(&subject->outlet.channel,
+                 &(struct record){.type = RECORD_STATUS, .status = subject->status});
+}
+
+void subject_announce(struct subject *subject, int fd, bool was_there)
 {
     char executable[PATH_MAX], directory[PATH_MAX];
     struct buffer command = {0};
@@ -61,14 +69,19 @@ void subject_announce(struct subject *subject, int fd)
         .python = span_of(subject->remote.version),
         .executable = span_of(executable),
         .directory = span_of(directory),
+        .age_ns = was_there ? number_max(now_ns - subject->stat.start_ns, 1) : 0,
     };
     outlet_open(&subject->outlet, fd, now_ns);
     channel_send(&subject->outlet.channel,
                  &(struct record){.type = RECORD_PROCESS, .process = process});
     outlet_notify(&subject->outlet, NOTICE_WARNING, HINT);
     buffer_free(&command);
-    subject->status =
-        (struct record_status){.process = OUTLET_PROCESS, .flags = STATUS_SIGNAL_FREE};
+    subject->status = (struct record_status){.process = OUTLET_PROCESS,
+                                             .flags = STATUS_SIGNAL_FREE,
+                                             .rss_bytes = subject->stat.resident_bytes};
+    /* The size that it starts from belongs to this very moment. */
+    outlet_send_totals(&subject->outlet, now_ns);
+    send_status(subject, now_ns);
     subject->swept_ns = subject->tasks_charged_ns = now_ns;
     sweep_subject(subject);
     thread_news_send(subject, now_ns);
@@ -105,13 +118,12 @@ bool subject_report(struct subject *subject)
     outlet_send_totals(&subject->outlet, now_ns);
     if (outlet_is_crowded(&subject->outlet))
         forget_ids(subject);
-    subject->status.time_ns = now_ns;
     /* A process that is on its way out has given its memory back already. */
     if (alive && stat.resident_bytes) {
         subject->status.rss_bytes = stat.resident_bytes;
         subject->status.threads = subject->roster.threads.count;
     }
-    channel_send(channel, &(struct record){.type = RECORD_STATUS, .status = subject->status});
+    send_status(subject, now_ns);
     if (!alive)
         channel_send(channel,
                      &(struct record){.type = RECORD_EXIT, .exit = {OUTLET_PROCESS, now_ns}});

@@ -53,8 +53,9 @@ struct subject {
 struct subject *subject_new(pid_t pid, enum remote_verdict *verdict, struct error *refusal);
 void subject_free(struct subject *subject);
 
-/* Takes `fd`, a connection to the collector, and makes the first sweep. */
-void subject_announce(struct subject *subject, int fd);
+/* Takes `fd`, a connection to the collector, and makes the first sweep. `was_there` is for a
+ * process that ran before watching began. */
+void subject_announce(struct subject *subject, int fd, bool was_there);
 
 /* Sends what has happened since the last call. False, after saying so, if the process has ended or
  * has become another program. */

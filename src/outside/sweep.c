@@ -79,7 +79,8 @@ static void start_account(const struct look *look, struct thread_clocks clocks)
     if (!thread->was_there)
         return;
     thread->clocks = clocks;
-    /* Most of a crowd never runs; there, a first sample has the kernel's share of the whole life. */
+    /* Most of a crowd never runs; there, a first sample has the kernel's share of the whole life.
+     */
     if (!idle_clock_pause_ns(&look->subject->roster) &&
         proc_stat(look->subject->pid, thread->tid, &stat)) {
         thread->user_ns = stat.user_ns;
@@ -166,7 +167,8 @@ static void look_at_active(struct look *look)
         look_at(look, subject->active.items[i]);
 }
 
-/* Those that are new, newest first; and after a whole listing, those that have ceased to be idle. */
+/* Those that are new, newest first; and after a whole listing, those that have ceased to be idle.
+ */
 static void look_at_listed(struct look *look)
 {
     struct roster *roster = &look->subject->roster;

@@ -25,7 +25,8 @@ static bool rename_thread(struct subject *subject, struct outside_thread *thread
     if (thread->tid != subject->pid) {
         struct py_reader *reader = &subject->remote.cache.reader;
         bool put_off;
-        uintptr_t state = roster_find_state(&subject->roster, thread, &subject->remote, now_ns, &put_off);
+        uintptr_t state =
+            roster_find_state(&subject->roster, thread, &subject->remote, now_ns, &put_off);
         name[py_thread_name(reader, state, name, sizeof name - 1)] = '\0';
     }
     if (!name[0] && proc_read(subject->pid, thread->tid, "comm", name, sizeof name))
@@ -68,8 +69,8 @@ void thread_news_send(struct subject *subject, int64_t now_ns)
         /* In a crowd, one that has not run is taken to have kept its name. */
         bool may_differ =
             thread->named_ns <= thread->quiet_since_ns || !idle_holds(roster, thread, now_ns);
-        bool renamed = may_differ && now_ns >= thread->next_naming_ns && namings++ < NAMINGS_PER_REPORT &&
-                       rename_thread(subject, thread, now_ns);
+        bool renamed = may_differ && now_ns >= thread->next_naming_ns &&
+                       namings++ < NAMINGS_PER_REPORT && rename_thread(subject, thread, now_ns);
         bool moved = thread->state != thread->announced_state &&
                      now_ns - thread->announced_ns > STATE_PAUSE_NS;
         if (is_new || renamed || moved) {

@@ -148,7 +148,8 @@ static void write_process(struct encoder *encoder, struct buffer *out, const str
             .ppid = process->ppid, .start_ns = wire_time(process->start_ns),
             .measured = process->measured, .command = process->command,
             .python = span_of(process->python), .executable = span_of(process->executable),
-            .directory = span_of(process->directory), .host = span_of(process->host));
+            .directory = span_of(process->directory), .host = span_of(process->host),
+            .age_ns = process->age_ns);
     }
     for (size_t i = 0; member->threads_changed > since && i < process->threads.count; i++) {
         const struct thread *thread = &process->threads.items[i];

@@ -73,12 +73,17 @@ static struct member *add_member(struct profile *profile, const struct record_pr
         .pid = record->pid,
         .ppid = record->ppid,
         .start_ns = (int64_t)record->start_ns,
+        .age_ns = (int64_t)(record->age_ns < INT64_MAX / 4 ? record->age_ns : 0),
         .command = {(const uint8_t *)alloc_text(command), command.size},
         .python = alloc_text(record->python),
         .executable = alloc_text(record->executable),
         .directory = alloc_text(record->directory),
         .host = alloc_text(record->host),
     };
+    if (record->age_ns) {
+        processes->attached_ns = member->process.start_ns;
+        processes->age_ns = number_max(processes->age_ns, member->process.age_ns);
+    }
     ARRAY_PUSH(processes->members, member);
     processes->live++;
     if (!profile->command.size)

@@ -43,6 +43,9 @@ struct processes {
     uint64_t samples, dropped_samples;
     struct audit_finding unlisted_finding;
     unsigned measured, flags;
+    /* Of those that were there before watching began: when the last was met, and the oldest's age.
+     */
+    int64_t attached_ns, age_ns;
 };
 
 /* NULL when it is not listed. */

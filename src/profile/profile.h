@@ -93,6 +93,8 @@ struct process {
     uint64_t pid, ppid;
     /* `end_ns` is 0 while it runs. */
     int64_t start_ns, end_ns;
+    /* By `start_ns`; 0 unless it was there before watching began. */
+    int64_t age_ns;
     /* Bits of enum measured. */
     unsigned measured;
     /* Words, each ended by a NUL. */

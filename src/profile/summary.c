@@ -50,6 +50,9 @@ static void add_memory(struct summary *summary, const struct profile *profile, s
         }
         scan_next_slice(&window);
         scan_add_to_trend(&scan, &summary->trend, 0, 0, total.values[metric]);
+        /* What a process already had when it was met is no growth. */
+        if (profile->processes.age_ns && scan.slice->start_ns <= profile->processes.attached_ns)
+            continue;
         fit_add(&fit, seconds_in(&scan.basis, scan.slice->start_ns),
                 seconds_in(&scan.basis, scan.slice->end_ns), (double)before,
                 (double)summary->memory_bytes);
@@ -101,7 +104,8 @@ void summary_query(struct summary *summary, const struct profile *profile,
                    const struct query *query, size_t trend_points)
 {
     struct scan scan = scan_start(profile, query);
-    *summary = (struct summary){.basis = scan.basis, .python = ""};
+    *summary =
+        (struct summary){.basis = scan.basis, .python = "", .age_ns = profile->processes.age_ns};
     scan_begin_trend(&summary->trend, profile->totals_only ? 0 : trend_points);
     while (scan_next_slice(&scan)) {
         struct cost total = scan_slice_total(&scan);

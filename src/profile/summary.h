@@ -13,6 +13,8 @@ struct summary {
     /* Of `memory_bytes`: the highest since the run began, and the slope over the window. */
     int64_t peak_bytes;
     double growth_bytes_per_s;
+    /* How long the program had run when the profile began. */
+    int64_t age_ns;
     /* Alive now; or, when nothing is, all that there were. */
     size_t processes, threads;
     /* Since the run began. */

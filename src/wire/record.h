@@ -130,6 +130,8 @@ struct record_process {
     struct span python, executable, directory;
     /* Empty: the host of the stream's hello. */
     struct span host;
+    /* How long it had run by `start_ns`, if it was there before watching began; otherwise 0. */
+    uint64_t age_ns;
 };
 
 /* Thread ids belong to their process. These two are never defined by a record. */

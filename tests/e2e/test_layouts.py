@@ -77,7 +77,10 @@ def test_tasks_that_cannot_be_found_raise_a_notice(show, program):
 
 @needs_ptrace
 def test_a_task_list_that_does_not_link_back_raises_a_notice(spawn, watch, program, python):
-    if subprocess.run([python, "-c", "import sys; exit(sys.version_info >= (3, 14))"]).returncode == 0:
+    if (
+        subprocess.run([python, "-c", "import sys; exit(sys.version_info >= (3, 14))"]).returncode
+        == 0
+    ):
         pytest.skip("tasks are in linked lists from 3.14")
     script = program("""
         import asyncio, ctypes, time

@@ -1,7 +1,6 @@
-"""`pytop -p` accounts for all of a process's time, against the program's clocks and the kernel's."""
+"""`pytop -p` accounts for all of a process's time, by the program's clocks and the kernel's."""
 
 import json
-
 import runpy
 import time
 from pathlib import Path

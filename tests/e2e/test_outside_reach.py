@@ -32,6 +32,17 @@ FUTURE_PYTHON = """
     const char *Py_GetVersion(void) { return ""; }
     int main(void) { return write(1, "\\n", 1) + pause(); }
 """
+# Loads each library in turn, and starts Python from the one that the first word numbers.
+HOST = """
+    #include <dlfcn.h>
+    #include <stdlib.h>
+    int main(int count, char **words) {
+        void *libraries[] = {dlopen(words[2], RTLD_NOW), dlopen(words[3], RTLD_NOW)};
+        int (*start)(int, char **) = dlsym(libraries[atoi(words[1])], "Py_BytesMain");
+        return start(count - 4, words + 4);
+    }
+"""
+LIBPYTHON = "from sysconfig import get_config_var as v; print(v('LIBDIR') + '/' + v('INSTSONAME'))"
 
 
 def spinning(script):
@@ -119,6 +130,50 @@ def test_a_replaced_interpreter_and_an_edited_source(spawn, watch, run, program,
     watcher.until(spinning(script), "work")
     watcher.interrupt()
     assert "edited" in (tmp_path / "report.txt").read_text()
+
+
+@pytest.mark.parametrize("other", ["copy", "future"])
+@pytest.mark.parametrize("place", [0, 1])
+def test_an_unused_python_is_passed_over(
+    spawn, watch, run, program, python, tmp_path, other, place
+):
+    used, unused = Path(run(python, "-c", LIBPYTHON).stdout.strip()), tmp_path / "unused.so"
+    if ".so" not in used.name or not used.exists():
+        pytest.skip("this Python has no shared library")
+    if other == "copy":
+        shutil.copy(used, unused)
+    else:
+        run("cc", "-shared", "-fPIC", "-o", unused, program(FUTURE_PYTHON, "future.c"))
+    run("cc", "-o", "host", program(HOST, "host.c"), "-ldl")
+    libraries = [unused, used] if place else [used, unused]
+    script = program(SPINNER)
+    target = spawn(tmp_path / "host", str(place), *libraries, python, script)
+    assert str(unused) in Path(f"/proc/{target.pid}/maps").read_text()
+    watch(target.pid).until(spinning(script), "its line")
+
+
+def test_the_header_starts_from_what_the_process_already_was(
+    spawn, terminal, pytop, program, python
+):
+    script = program("""
+        import os, time
+        kept = b"x" * (100 << 20)
+        if os.fork():
+            time.sleep(2)
+            print(flush=True)
+        time.sleep(1000)
+    """)
+    window = terminal(pytop, "-p", str(spawn(python, script).pid))
+    seconds = set()
+
+    def has_held_for_a_while(screen):
+        if found := re.search(r"up 00:(\d\d).* RSS +2\d\d", screen.text, re.DOTALL):
+            seconds.add(int(found[1]))
+            assert not re.search(r"growth +[-+][1-9]", screen.text)
+        return len(seconds) > 1
+
+    window.wait_for(has_held_for_a_while)
+    assert min(seconds) >= 2
 
 
 def test_a_process_whose_first_thread_has_left(spawn, watch, program, python):
