@@ -264,13 +264,14 @@ struct pen sheet_begin(struct screen *screen, struct area *area, int text_width)
     return pen;
 }
 
-/* A name and its number get all the room that they need, and a folder what it can. */
+/* A name that several files share is shown whole, with enough of its folder to tell which. */
 static int where_demand(struct catalog *catalog, struct place place, int screen_width)
 {
     int whole = text_width(span_of(catalog_where(catalog, place).text));
-    int least = place.line ? catalog_where_least_width(catalog, place) : 0;
+    int bare = catalog_where_least_width(catalog, place);
+    int least = whole > bare ? bare + (place.yours ? LEAST_FOLDER_WIDTH : 0) : 0;
     int usual = screen_width / (place.yours ? 4 : 5);
-    return MIN(whole, MAX(usual, least + (place.yours ? LEAST_FOLDER_WIDTH : 0)));
+    return MIN(whole, MAX(usual, least));
 }
 
 void sheet_measure_places(struct screen *screen, struct area area)
@@ -346,7 +347,7 @@ void sheet_draw_cells(struct screen *screen, const struct item *item, struct pen
         else if (item->row)
             cell = column_cell(ids[c], item->row, &item->table->basis, screen->theme.ascii);
         bool measured = strcmp(cell.text, "-") != 0;
-        if (ids[c] == COLUMN_CPU_TREND && measured && cell.text[0] && item->row->trend)
+        if (ids[c] == COLUMN_CPU_TREND && measured && cell.text[0] && item->row && item->row->trend)
             sparkline_write(cell.text, item->row->trend->cpu, item->row->trend->count, 0,
                             screen_page(screen)->sheet.cpu_high, screen->theme.ascii);
         /* The highest bar would run into the row above. */

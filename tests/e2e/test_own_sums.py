@@ -2,12 +2,11 @@
 
 import os
 import signal
-import socket
 import subprocess
-import time
 
 import pytest
 from harness import Profile, about_seconds, running, wait_until
+from harness.played_agent import played_agent
 from test_attach import PIPED, WORKER, collector_of, finish, work_again
 from test_keeper import is_gone
 
@@ -63,35 +62,14 @@ def test_a_new_collector_does_not_miss_what_the_old_one_had(
     assert not notices(result)
 
 
-def numbers(*values):
-    encoded = bytearray()
-    for value in values:
-        while value > 0x7F:
-            encoded.append(value & 0x7F | 0x80)
-            value >>= 7
-        encoded.append(value)
-    return bytes(encoded)
-
-
-def record(*fields):
-    return numbers(len(numbers(*fields))) + numbers(*fields)
-
-
 def test_missing_time_is_told_everywhere(pytop, terminal, run, socket_path, tmp_path):
-    """The test plays an agent, since a real one should lose nothing."""
-    hello, process, delta, status = 1, 5, 7, 8
-    now = time.monotonic_ns()
     subprocess.run([pytop, "--serve", socket_path], check=True)
     window = terminal(pytop, "-o", "run.pytop", "--attach", socket_path, size=(80, 24))
     window.wait_for("waiting for Python")
     told = "3.0 s of CPU time is on no line (100% of pid 71): samples were dropped"
-    with socket.socket(socket.AF_UNIX) as agent:
-        agent.connect(str(socket_path))
-        agent.sendall(b"\x89pytop\n\x01" + record(hello, 1) + record(process, 1, 9, 71, 1, now, 1))
-        for second in (1, 2, 3):
-            end = now + second * 10**9
-            agent.sendall(record(delta, 1, end, 10**9))
-            agent.sendall(record(status, 1, end, 0, 100, 0, 1, 0, 0, second, second * 10**9))
+    with played_agent(socket_path, 71) as lose_a_second:
+        for _ in range(3):
+            lose_a_second()
         window.wait_for(told)
     window.wait_for("finished")
     window.press("q")

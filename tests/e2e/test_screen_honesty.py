@@ -8,6 +8,7 @@ import signal
 import pytest
 from harness import Profile, descendants, running, wait_until
 from harness.outside import needs_ptrace
+from harness.played_agent import played_agent
 from harness.processes import PATIENCE_S
 from test_attach import PIPED, WORKER, collector_of
 
@@ -22,7 +23,8 @@ def test_files_of_one_name_keep_name_and_line(terminal, pytop, python, program, 
         "long_folder_of_the_second/models.py": "second/models.py:",
         "shop/a_long_common_folder/views.py": r"shop\S*/views.py:",
         "blog/a_long_common_folder/views.py": r"blog\S*/views.py:",
-        long_name: f"{long_name}:",
+        f"old/{long_name}": f"old/{long_name}:",
+        f"new/{long_name}": f"new/{long_name}:",
     }
     for index, name in enumerate(files):
         program(f"from time import sleep\n\nsleep(0.1)  # {index}\n", name)
@@ -116,16 +118,18 @@ def test_saving_takes_the_process_that_is_shown(replay, tmp_path):
     }
 
 
-def test_a_process_that_is_not_profiled_has_no_figures(terminal, pytop, tmp_path):
-    processes = [{"pid": 71, "command": ["tox"], "profiled": False}]
-    profile = {"format": "pytop-profile", "version": 1, "elapsed_s": 1, "lines": []}
-    (tmp_path / "run.json").write_text(json.dumps({**profile, "processes": processes}))
-    window = terminal(pytop, "--open", "run.json", size=(80, 24))
-    window.wait_for("quit")
+def test_a_process_that_is_not_profiled_has_no_figures(terminal, pytop, run, socket_path):
+    run(pytop, "--serve", socket_path)
+    window = terminal(pytop, "--attach", socket_path, size=(80, 24))
+    with played_agent(socket_path, 71) as report, played_agent(socket_path, 72, profiled=False):
+        report()
+        window.wait_for("2 processes")
+    window.wait_for("finished")
     window.press("6")
-    figures = window.wait_for("(not profiled) tox").line("(not profiled)").partition(" 71 ")[0]
-    assert set(figures.split()) == {"-"}
-    window.press("Enter", "1")
+    screen = window.wait_for("(not profiled)")
+    assert set(screen.line("(not profiled)").partition(" 72 ")[0].split()) == {"-"}
+    assert "-" not in screen.line(" 71 ended") and "not profiled" not in screen.line(" 71 ended")
+    window.type("/not profiled\r\r1")
     window.wait_for("This process is not profiled")
 
 
