@@ -71,12 +71,12 @@ def copy_sources(names: list[str], copy: Path) -> None:
             shutil.copy(ROOT / name, copy)
 
 
-def install(scratch: Path, link_flags: str) -> Path:
+def install(scratch: Path, link_flags: str, *settings: str) -> Path:
     """Build a copy, since the checkout may be read-only or hold a build with other flags."""
     source = scratch / "source"
     copy_sources(SOURCES, source)
     jobs = len(os.sched_getaffinity(0))
-    command = ["make", "--silent", f"-j{jobs}", "install", "BUILD=build", "DESTDIR="]
+    command = ["make", "--silent", f"-j{jobs}", "install", "BUILD=build", "DESTDIR=", *settings]
     command += [f"PREFIX=../{TREE}", f"LDFLAGS={os.environ.get('LDFLAGS', '')} {link_flags}"]
     outer_make = ("MAKEFLAGS", "MFLAGS", "MAKELEVEL")
     environment = {name: value for name, value in os.environ.items() if name not in outer_make}
@@ -132,7 +132,10 @@ def build_portable_wheel(directory: Path) -> str:
     check_packages()
     with tempfile.TemporaryDirectory(prefix="pytop-") as scratch:
         portable.share_demangler(Path(scratch, TREE))
-        tree = install(Path(scratch), f"-L../{TREE}/{portable.LIBRARIES} {portable.LINK_FLAGS}")
+        carried = f"../{TREE}/{portable.LIBRARIES}"
+        # The build runs pytop for its man page, before it is in its place beside the libraries.
+        runner = f"EMULATOR=env LD_LIBRARY_PATH={carried}"
+        tree = install(Path(scratch), f"-L{carried} {portable.LINK_FLAGS}", runner)
         portable.carry_libraries(tree)
         return write_wheel(directory, tree, portable.platform_tag(tree))
 

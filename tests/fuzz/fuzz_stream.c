@@ -6,6 +6,7 @@
 #include "profile/encoder.h"
 #include "profile/feed.h"
 #include "profile/tasks.h"
+#include "report/diff_report.h"
 #include "report/format.h"
 
 static void look_at(struct profile *profile, struct query query)
@@ -34,7 +35,7 @@ static void write_reports(struct profile *profile, size_t choice)
     format_at(choice % format_count())->write(out, profile, &options);
     struct diff diff;
     diff_make(&diff, profile, profile);
-    report_diff(out, &diff, &options);
+    (choice % 2 ? diff_report_json : diff_report_text)(out, &diff, &options);
     diff_free(&diff);
     fclose(out);
 }
