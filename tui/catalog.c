@@ -108,17 +108,25 @@ int catalog_where_least_width(struct catalog *catalog, struct place place)
     return text_width(where.name) + (int)strlen(where.suffix);
 }
 
-/* As much of a folder as fits with its slash: its end, unless it differs only further up. */
+/* As much of a path of folders as fits with its last slash, keeping the part that `differs`. */
 static struct label fit_folder(struct span folder, const char *differs, int width)
 {
     struct label label = {""};
-    struct span head = text_head(folder, width - 2), tail = text_tail(folder, width - 2);
-    if (folder.size && text_width(folder) < width)
-        snprintf(label.text, sizeof label.text, "%.*s/", (int)folder.size, folder.data);
-    else if (folder.size && width > 2 && differs && (const uint8_t *)differs < tail.data)
-        snprintf(label.text, sizeof label.text, "%.*s…/", (int)head.size, head.data);
-    else if (folder.size && width > 2)
-        snprintf(label.text, sizeof label.text, "…%.*s/", (int)tail.size, tail.data);
+    const char *after = "/";
+    /* Below the first folder, the paths are the same. */
+    const uint8_t *slash = differs ? memchr(folder.data, '/', folder.size) : NULL;
+    if (slash && text_width(folder) >= width) {
+        folder.size = (size_t)(slash - folder.data);
+        after = "/…/";
+    }
+    int room = width - text_width(span_of(after));
+    struct span head = text_head(folder, room - 1), tail = text_tail(folder, room - 1);
+    if (folder.size && text_width(folder) <= room)
+        snprintf(label.text, sizeof label.text, "%.*s%s", (int)folder.size, folder.data, after);
+    else if (folder.size && room > 1 && differs && (const uint8_t *)differs < tail.data)
+        snprintf(label.text, sizeof label.text, "%.*s…%s", (int)head.size, head.data, after);
+    else if (folder.size && room > 1)
+        snprintf(label.text, sizeof label.text, "…%.*s%s", (int)tail.size, tail.data, after);
     return label;
 }
 

@@ -22,7 +22,7 @@ enum {
     PRESSING_PERCENT = 10,
     PRESSING_MB_PER_S = 100,
     SHARE_WIDTH = 5,
-    LEAST_FOLDER_WIDTH = 6,
+    LEAST_FOLDER_WIDTH = 7,
 };
 
 const enum column_id sheet_line_columns[] = {
