@@ -7,7 +7,9 @@
 static int32_t search(struct address_table table, uintptr_t address, uintptr_t wanted, bool hold)
 {
     uint32_t mask = (1u << table.bits) - 1;
-    uint32_t first = (uint32_t)(address_hash(address) >> (64 - table.bits)) & ~(LINE - 1u);
+    /* The lowest bit can mark an address without moving it to another window. */
+    uint64_t hash = address_hash(address & ~(uintptr_t)1);
+    uint32_t first = (uint32_t)(hash >> (64 - table.bits)) & ~(LINE - 1u);
     for (uint32_t i = 0; i < WINDOW; i++) {
         _Atomic uintptr_t *key = &table.keys[(first + i) & mask];
         /* A claim tries before it looks: to read a fresh page and then write it faults twice. */
