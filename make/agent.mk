@@ -1,7 +1,7 @@
 # The agent, build/libpytop.so. It links to libc alone and exports only what it interposes.
 
 AGENT_SOURCES := $(sort $(shell find sampler src/python -name '*.c')) \
-                 src/wire/codec.c src/wire/delta.c src/wire/varint.c \
+                 src/wire/codec.c src/wire/delta.c src/wire/evidence.c src/wire/varint.c \
                  src/base/binary.c src/base/elf_file.c
 AGENT_OBJECTS := $(AGENT_SOURCES:%.c=$(BUILD)/agent/%.o)
 
@@ -29,13 +29,21 @@ $(BUILD)/agent/%.o: %.c sampler/glibc_only.h
 LOCK_FREE_SOURCES := sampler/shared/ring.c sampler/shared/address_table.c \
                      sampler/memory/countdown.c sampler/memory/sites.c
 
-$(BUILD)/unit-tests: $(patsubst %.c,$(BUILD)/front/%.o,$(LOCK_FREE_SOURCES) sampler/cpu/idle.c)
+$(BUILD)/unit-tests: $(patsubst %.c,$(BUILD)/front/%.o,$(LOCK_FREE_SOURCES) sampler/cpu/idle.c \
+                                                         sampler/stack/heap.c sampler/stack/names.c)
 
 $(BUILD)/stress-lock-free: tests/stress/lock_free.c $(LOCK_FREE_SOURCES)
 	@mkdir -p $(@D)
 	$(CC) $(BASE_FLAGS) -O1 -g -fsanitize=thread -o $@ $^ -pthread
 
+$(BUILD)/stress-code-registry: tests/stress/code_registry.c sampler/stack/code_registry.c \
+        sampler/agent.c sampler/shared/shared.c $(LOCK_FREE_SOURCES) \
+        $(filter src/python/% src/wire/%,$(AGENT_SOURCES))
+	@mkdir -p $(@D)
+	$(CC) $(BASE_FLAGS) -O1 -g -ffunction-sections -Wl,--gc-sections -o $@ $^ -pthread
+
 # Older ThreadSanitizers cannot cope with the wider address randomisation of newer kernels.
 .PHONY: test-tsan
-test-tsan: $(BUILD)/stress-lock-free
+test-tsan: $(BUILD)/stress-lock-free $(BUILD)/stress-code-registry
+	$(BUILD)/stress-code-registry
 	if setarch -R true 2>/dev/null; then setarch -R $<; else $<; fi

@@ -79,6 +79,7 @@ OFFSETS: dict[str, dict[int, str]] = {
     "code_size": {9: "sizeof(PyCodeObject)", 11: at(CODE, "co_code_adaptive")},
     "code_file": {9: at(CODE, "co_filename")},
     "code_name": {9: at(CODE, "co_name"), 11: at(CODE, "co_qualname")},
+    "code_names": {9: at(CODE, "co_names")},
     "code_first_line": {9: at(CODE, "co_firstlineno")},
     "code_lines": {9: at(CODE, "co_lnotab"), 10: at(CODE, "co_linetable")},
     "code_handlers": {11: at(CODE, "co_exceptiontable")},
@@ -102,6 +103,7 @@ OFFSETS: dict[str, dict[int, str]] = {
     "type_dict_offset": {9: at(TYPE, "tp_dictoffset")},
     "type_shared_keys": {9: at("PyHeapTypeObject", "ht_cached_keys")},
     "bytes_data": {9: at("PyBytesObject", "ob_sval")},
+    "tuple_items": {9: at("PyTupleObject", "ob_item")},
     "text_length": {9: at("PyASCIIObject", "length")},
     "text_state": {9: at("PyASCIIObject", "state")},
     "text_ascii_data": {9: "sizeof(PyASCIIObject)"},
@@ -242,6 +244,15 @@ def fit_effect(name: str) -> dict[str, object]:
     raise SystemExit(f"the stack effect of {name} fits no form that pytop knows")
 
 
+# The opcodes that load one of co_names. Some keep a flag in the argument's lowest bit.
+NAME_LOADS = {
+    "LOAD_NAME": "NAME_VARIABLE",
+    "LOAD_GLOBAL": "NAME_VARIABLE | NAME_SHIFTED" if MINOR >= 11 else "NAME_VARIABLE",
+    "LOAD_ATTR": "NAME_ATTRIBUTE | NAME_SHIFTED" if MINOR >= 12 else "NAME_ATTRIBUTE",
+    "LOAD_METHOD": "NAME_ATTRIBUTE",
+}
+
+
 def describe(name: str) -> dict[str, object]:
     number = dis.opmap[name]
     caches = vars(opcode).get("_inline_cache_entries", {})
@@ -251,6 +262,7 @@ def describe(name: str) -> dict[str, object]:
         "role": "OPCODE_" + ("LAST" if name in LEAVING | ALWAYS_JUMPING else role),
         "caches": caches[number] if isinstance(caches, list) else caches.get(name, 0),
         **fit_effect(name),
+        "name": NAME_LOADS.get(name),
     }
     if number in dis.hasjrel + dis.hasjabs and name != "END_ASYNC_FOR":
         relative = "BACKWARD" if "BACKWARD" in name else "FORWARD"

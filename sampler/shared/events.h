@@ -1,7 +1,7 @@
 /* What program threads tell the sampler thread, through the ring. */
 #pragma once
 
-#include "python/frame.h"
+#include "python/source_marks.h"
 #include "wire/record.h"
 
 enum event_type {
@@ -48,6 +48,7 @@ struct code_event {
     struct py_code code;
     /* Not 0 if its tables were not copied, and must be read where they lie. */
     uintptr_t address;
+    struct py_names names;
     uint32_t sizes[PART_COUNT];
     uint8_t parts[];
 };

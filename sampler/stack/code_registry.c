@@ -123,7 +123,9 @@ static bool send_copy(struct py_reader *reader, uintptr_t address, int32_t slot)
     struct code_event *event = shared_reserve(sizeof *event + room);
     if (!event)
         return false;
-    *event = (struct code_event){EVENT_CODE, slot, code, in_place ? address : 0, {0}};
+    *event = (struct code_event){
+        .type = EVENT_CODE, .slot = slot, .code = code, .address = in_place ? address : 0};
+    py_names_read(reader, &code, &event->names);
     bool whole = true;
     uint8_t *out = event->parts;
     for (size_t part = 0; part < PART_COUNT; out += event->sizes[part++]) {

@@ -151,6 +151,34 @@ static struct code *store(struct codes *codes, int32_t slot, struct code *header
     return code;
 }
 
+static struct span gather_evidence(struct sampler *sampler, const struct code_event *event,
+                                   const struct span parts[PART_COUNT], struct span file,
+                                   uint8_t out[EVIDENCE_MAX_SIZE])
+{
+    struct py_code_tables tables = {
+        .layout = agent.interpreter.runtime.layout,
+        .file = parts[PART_FILE],
+        .instructions = parts[PART_BYTECODE],
+        .lines = parts[PART_LINES],
+        .first_line = event->code.first_line,
+        .names = &event->names,
+    };
+    /* After a change of directory, a relative name can mean either of two files. */
+    char buffer[FILE_NAME_SIZE];
+    if (file.data[0] == '/' && parts[PART_FILE].data[0] != '/') {
+        struct span other = file_name_resolve(parts[PART_FILE], "", buffer);
+        if (other.data[0] == '/' && !span_equal(other, file))
+            tables.other_path = other;
+    }
+    if (event->address) {
+        py_large_code_start(&event->code, peer_reader_begin(&sampler->peer),
+                            &sampler->codes.scratch, &tables.lines, &tables.instructions);
+        if (!code_registry_holds(event->slot, event->address))
+            tables.lines.size = 0;
+    }
+    return py_source_marks(&tables, out);
+}
+
 void codes_learn(struct sampler *sampler, const struct code_event *event)
 {
     struct codes *codes = &sampler->codes;
@@ -161,7 +189,11 @@ void codes_learn(struct sampler *sampler, const struct code_event *event)
     char buffer[FILE_NAME_SIZE];
     struct span file = file_name_resolve(parts[PART_FILE], agent.settings.directory, buffer);
     struct span name = parts[PART_NAME].size ? parts[PART_NAME] : span_of("<unknown>");
-    const struct span texts[TEXT_COUNT] = {[TEXT_FILE] = file, [TEXT_FUNCTION] = name};
+    uint8_t evidence[EVIDENCE_MAX_SIZE];
+    const struct span texts[TEXT_COUNT] = {
+        [TEXT_FILE] = file,
+        [TEXT_FUNCTION] = name,
+        [TEXT_EVIDENCE] = gather_evidence(sampler, event, parts, file, evidence)};
     int32_t first_line = event->code.first_line;
     struct code header = {
         .address = event->address,
@@ -236,10 +268,13 @@ uint32_t codes_frame(struct sampler *sampler, struct raw_frame frame)
                        : runs[py_line_run_charged(runs, code->run_count, frame.instruction,
                                                   code->body_start, code->first_line)]
                              .line;
+    if (!code->strings[TEXT_EVIDENCE])
+        return 0;
     return names_frame(&sampler->names, (struct frame){.kind = FRAME_PYTHON,
                                                        .likely_yours = code->likely_yours,
                                                        .file = code->strings[TEXT_FILE],
                                                        .function = code->strings[TEXT_FUNCTION],
+                                                       .evidence = code->strings[TEXT_EVIDENCE],
                                                        .line = line,
                                                        .first_line = code->first_line});
 }

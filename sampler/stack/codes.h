@@ -14,6 +14,7 @@
 enum code_text {
     TEXT_FILE,
     TEXT_FUNCTION,
+    TEXT_EVIDENCE,
     TEXT_COUNT
 };
 

@@ -27,6 +27,8 @@ static bool define_frame(struct sampler *sampler, uint32_t id)
                   .line = frame.line > 0 ? frame.line : 0,
                   .first_line = frame.first_line > 0 ? frame.first_line : 0},
     };
+    if (frame.evidence)
+        record.frame.evidence = names_text(&sampler->names, frame.evidence);
     *defined = define_string(sampler, frame.file) && define_string(sampler, frame.function) &&
                link_send(&sampler->link, &record);
     return *defined;

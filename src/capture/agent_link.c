@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "capture/source_files.h"
 
 void agent_link_open(struct agent_link *link, struct profile *profile, struct images *images,
                      pid_t pid)
@@ -11,6 +12,7 @@ void agent_link_open(struct agent_link *link, struct profile *profile, struct im
     *link = (struct agent_link){.feed = feed_new(profile, NULL, NULL),
                                 .pid = pid,
                                 .modules = {.images = images, .root = file_root_of(pid)}};
+    feed_set_source_reader(link->feed, source_files_reader(&link->modules.root));
 }
 
 static bool charge_sample(struct agent_link *link, struct unwinder *unwinder,

@@ -55,45 +55,67 @@ static enum source_state read_archived(int root, const char *path, struct stat *
     return found ? SOURCE_PRESENT : SOURCE_MISSING;
 }
 
-static bool changed_since_start(const struct stat *status, int64_t started_ns)
+static bool changed_since(struct timespec date, int64_t started_ns)
 {
     /* In seconds: a file can carry any date. One in the future is a wrong clock, not an edit. */
-    double modified = (double)status->st_mtim.tv_sec + (double)status->st_mtim.tv_nsec / NS_PER_S;
+    double modified = (double)date.tv_sec + (double)date.tv_nsec / NS_PER_S;
     double age = (double)clock_read(CLOCK_REALTIME) / NS_PER_S - modified;
     return started_ns && age >= 0 && age < (double)(clock_now() - started_ns) / NS_PER_S;
 }
 
-static void load(struct source_files *sources, struct profile *profile, int root,
-                 const struct source_request *request, int64_t started_ns)
+static void read_source(void *root_pointer, struct profile *profile, uint32_t file_id)
 {
+    int root = *(const int *)root_pointer;
+    struct source_request request = profile_source_request(profile, file_id);
     struct buffer text = {0};
     struct stat status = {0};
     enum source_state state = SOURCE_MISSING;
-    int fd = file_open_regular(root, request->path, &status);
+    errno = 0;
+    int fd = depends_on_reader(request.path) ? -1 : file_open_regular(root, request.path, &status);
     if (fd >= 0) {
         state = read_plain(fd, status.st_size, &text);
         close(fd);
     } else if (errno == ENOTDIR) {
-        state = read_archived(root, request->path, &status, &text);
+        state = read_archived(root, request.path, &status, &text);
     }
-    if (!started_ns && request->process)
-        started_ns = request->process->start_ns;
-    if (state == SOURCE_PRESENT && changed_since_start(&status, started_ns))
+    if (state == SOURCE_PRESENT && request.process &&
+        changed_since(status.st_mtim, request.process->start_ns))
         state = SOURCE_EDITED;
-    if (state == SOURCE_PRESENT && fd >= 0 && root == FILE_OWN_ROOT)
-        ARRAY_PUSH(sources->watched, (struct watched_source){request->file_id, status.st_mtim});
-    profile_set_source(profile, request->file_id, state, buffer_span(&text));
+    profile_set_source_as_read(profile, file_id, state, buffer_span(&text), status.st_mtim);
     buffer_free(&text);
+}
+
+static bool predates(void *root_pointer, const char *path, const struct process *process)
+{
+    struct stat status;
+    int fd = file_open_regular(*(const int *)root_pointer, path, &status);
+    if (fd < 0)
+        return errno == ENOTDIR;
+    close(fd);
+    return !process || !changed_since(status.st_mtim, process->start_ns);
+}
+
+struct source_reader source_files_reader(int *root)
+{
+    return (struct source_reader){read_source, predates, root};
+}
+
+static void mark_as_edited(struct profile *profile, uint32_t file_id)
+{
+    profile_set_source(profile, file_id, SOURCE_EDITED, profile_source(profile, file_id).text);
 }
 
 void source_files_load(struct source_files *sources, struct profile *profile, int root,
                        int64_t started_ns)
 {
     for (struct source_request request; profile_next_source_request(profile, &request);) {
-        if (depends_on_reader(request.path))
-            profile_set_source(profile, request.file_id, SOURCE_MISSING, span_of(""));
-        else
-            load(sources, profile, root, &request, started_ns);
+        if (profile_source(profile, request.file_id).state != SOURCE_PRESENT)
+            continue;
+        if (changed_since(request.modified, started_ns))
+            mark_as_edited(profile, request.file_id);
+        else if (root == FILE_OWN_ROOT)
+            ARRAY_PUSH(sources->watched,
+                       (struct watched_source){request.file_id, request.modified});
     }
 }
 
@@ -113,11 +135,8 @@ static void check(struct watched_source *watched, struct profile *profile)
     struct buffer text = {0};
     read_plain(fd, status.st_size, &text);
     close(fd);
-    if (!span_equal(buffer_span(&text), known.text)) {
-        buffer_consume(&text, buffer_span(&text).size);
-        buffer_append(&text, known.text);
-        profile_set_source(profile, watched->file_id, SOURCE_EDITED, buffer_span(&text));
-    }
+    if (!span_equal(buffer_span(&text), known.text))
+        mark_as_edited(profile, watched->file_id);
     buffer_free(&text);
 }
 

@@ -3,7 +3,7 @@
 
 #include <sys/stat.h>
 
-#include "profile/profile.h"
+#include "profile/feed.h"
 
 struct watched_source {
     uint32_t file_id;
@@ -17,7 +17,10 @@ struct source_files {
     int64_t next_check_ns;
 };
 
-/* `root` is that of the agent that spoke last; see base/file.h. `started_ns` is when its process
+/* For the feed of an agent that has this root; see base/file.h. */
+struct source_reader source_files_reader(int *root);
+
+/* Takes on the files that were read for the agent that spoke last. `started_ns` is when its process
  * started, or 0 if the profile knows. */
 void source_files_load(struct source_files *sources, struct profile *profile, int root,
                        int64_t started_ns);

@@ -9,6 +9,7 @@
 #include "outside/procfs.h"
 #include "python/event_loop.h"
 #include "python/file_name.h"
+#include "python/source_marks.h"
 
 #define MAX_NAME_SIZE 512
 #define MAX_TABLE_SIZE ((size_t)1 << 30)
@@ -59,7 +60,8 @@ static struct span copy_table(struct py_reader *reader, struct py_extent extent)
     return (struct span){bytes, reader->read(reader, extent.address, bytes, size) ? size : 0};
 }
 
-static void analyse(struct code_copy *copy, struct py_reader *reader, const struct py_code *code)
+static void analyse(struct code_copy *copy, struct py_reader *reader, const struct py_code *code,
+                    struct span file)
 {
     const struct py_layout *layout = reader->runtime->layout;
     struct span lines = copy_table(reader, code->lines);
@@ -77,6 +79,19 @@ static void analyse(struct code_copy *copy, struct py_reader *reader, const stru
     copy->site_count = py_call_sites(&bytecode, NULL, 0);
     copy->sites = alloc_zeroed(copy->site_count + 1, sizeof *copy->sites);
     py_call_sites(&bytecode, copy->sites, copy->site_count);
+
+    struct py_names names;
+    py_names_read(reader, code, &names);
+    uint8_t bytes[EVIDENCE_MAX_SIZE];
+    struct span evidence =
+        py_source_marks(&(struct py_code_tables){.layout = layout,
+                                                 .file = file,
+                                                 .instructions = bytecode.instructions,
+                                                 .lines = lines,
+                                                 .first_line = code->first_line,
+                                                 .names = &names},
+                        bytes);
+    copy->evidence = (struct span){(uint8_t *)alloc_text(evidence), evidence.size};
     free(bytecode.depths);
     free((void *)bytecode.handlers.data);
     free((void *)bytecode.instructions.data);
@@ -123,6 +138,7 @@ static void free_tables(struct code_copy *copy)
     free(copy->runs);
     free(copy->frames);
     free(copy->sites);
+    free((void *)copy->evidence.data);
     *copy = (struct code_copy){0};
 }
 
@@ -156,7 +172,7 @@ struct code_copy *copies_find(struct code_copies *copies, struct py_reader *read
     if (!same_fields || copy->contents_hash != contents_hash || copy->lacks_lines) {
         make_room(copies, fresh_ns - LATELY_NS);
         copy = make_copy(copies, outlet, &code, &names);
-        analyse(copy, reader, &code);
+        analyse(copy, reader, &code, names.file);
         copies->bytes += tables_size(copy);
         ARRAY_PUSH(copies->all, copy);
         map_set(&copies->places, address, (int64_t)copies->all.count);
@@ -178,7 +194,8 @@ uint32_t copies_frame(struct code_copy *code, struct outlet *outlet, int32_t ins
             outlet, (struct record_frame){.file = code->file,
                                           .function = code->function,
                                           .line = number_max(code->runs[run].line, 0),
-                                          .first_line = number_max(code->first_line, 0)});
+                                          .first_line = number_max(code->first_line, 0),
+                                          .evidence = code->evidence});
     return code->frames[run];
 }
 

@@ -15,6 +15,7 @@ struct code_copy {
     uint64_t fields_hash, contents_hash;
     int64_t compared_ns;
     uint32_t file, function;
+    struct span evidence;
     int32_t first_line, body_start, flags;
     size_t instructions;
     /* It is asyncio's own; it runs a callback or a loop; it makes one turn of a loop. */

@@ -10,6 +10,7 @@
 
 /* Beyond these, detail is given up and sums are kept. */
 #define PROFILE_MAX_NAME_BYTES (32u << 20)
+#define FEED_MAX_WAITING_BYTES (16u << 20)
 #define PROFILE_MAX_FRAMES 500000u
 #define PROFILE_MAX_STACKS 1200000u
 #define PROFILE_MAX_SHORTENED_STACKS 200000u

@@ -10,16 +10,28 @@ static uint64_t hash_name(const void *items, uint32_t id)
     return hash_span(span_of(((const struct name *)items)[id].text));
 }
 
-uint32_t code_name(struct profile *profile, struct span text)
+uint32_t code_find_name(const struct code *code, struct span text)
 {
-    struct code *code = &profile->code;
-    text.size = text.size ? strnlen((const char *)text.data, text.size) : 0;
-    if (!text.size)
-        return 0;
     uint64_t probe = hash_span(text);
     for (uint32_t id; (id = index_next(&code->name_index, &probe));)
         if (span_equal(span_of(code_text(code, id)), text))
             return id;
+    return 0;
+}
+
+bool code_is_half_full(const struct code *code)
+{
+    return code->name_bytes > PROFILE_MAX_NAME_BYTES / 2 ||
+           code->frames.count > PROFILE_MAX_FRAMES / 2;
+}
+
+uint32_t code_name(struct profile *profile, struct span text)
+{
+    struct code *code = &profile->code;
+    text.size = text.size ? strnlen((const char *)text.data, text.size) : 0;
+    uint32_t id = code_find_name(code, text);
+    if (id || !text.size)
+        return id;
     if (code->name_bytes > PROFILE_MAX_NAME_BYTES) {
         model_warn_full(profile);
         return code->omitted_name;
@@ -197,12 +209,24 @@ static uint32_t add_frame(struct profile *profile, struct frame_key key)
     file->kind = key.kind;
     file->yours |= frame.yours;
     file->wanted |= frame.yours || key.origin == ORIGIN_PROGRAM;
+    if (file->source.withheld)
+        ARRAY_PUSH(profile->source_changes, frame.file);
+    file->source.withheld = false;
     frame.line = intern_line(code, &frame);
     ARRAY_PUSH(code->frames, frame);
     uint32_t id = index_add(&code->frame_index, hash_frame, code->frames.items);
     code->frames.items[id].function = intern_function(code, id);
     name_line(profile, &code->lines.items[frame.line], id);
     return id;
+}
+
+uint32_t code_find_frame(const struct code *code, const struct frame_key *key)
+{
+    uint64_t probe = hash_frame_key(key);
+    for (uint32_t id; (id = index_next(&code->frame_index, &probe));)
+        if (memcmp(&code->frames.items[id].key, key, sizeof *key) == 0)
+            return id;
+    return 0;
 }
 
 uint32_t code_frame(struct profile *profile, struct frame_key key)
@@ -212,10 +236,9 @@ uint32_t code_frame(struct profile *profile, struct frame_key key)
         key.number = key.first_line = 0;
         key.origin = ORIGIN_LIBRARY;
     }
-    uint64_t probe = hash_frame_key(&key);
-    for (uint32_t id; (id = index_next(&code->frame_index, &probe));)
-        if (memcmp(&code->frames.items[id].key, &key, sizeof key) == 0)
-            return id;
+    uint32_t id = code_find_frame(code, &key);
+    if (id)
+        return id;
     if (code->frames.count <= PROFILE_MAX_FRAMES)
         return add_frame(profile, key);
     model_warn_full(profile);

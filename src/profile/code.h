@@ -1,6 +1,8 @@
 /* Interned names, files, functions, lines and frames. Item 0 of every array stands for none. */
 #pragma once
 
+#include <time.h>
+
 #include "base/index.h"
 #include "base/map.h"
 #include "profile/file_text.h"
@@ -17,6 +19,10 @@ struct file {
     bool yours;
     /* Yours by the options or by default: its source is worth more room. */
     bool wanted;
+    /* It has no file, or one that was written while the program ran. */
+    bool generated;
+    /* The date of the file on disk when it was read. */
+    struct timespec modified;
     /* The process for whose sake its source was asked for. */
     uint32_t requested_by;
     /* Its lines, linked by `next_in_file`. */
@@ -78,6 +84,13 @@ void code_free(struct code *code);
 uint32_t code_name(struct profile *profile, struct span text);
 uint32_t code_file(struct profile *profile, uint32_t name);
 uint32_t code_frame(struct profile *profile, struct frame_key key);
+
+/* These add nothing, and give 0 for what is not there. */
+uint32_t code_find_name(const struct code *code, struct span text);
+uint32_t code_find_frame(const struct code *code, const struct frame_key *key);
+
+/* Of names or of frames. */
+bool code_is_half_full(const struct code *code);
 
 static inline const char *code_text(const struct code *code, uint32_t name)
 {

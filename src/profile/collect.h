@@ -1,6 +1,8 @@
 /* What a collector adds to a profile itself. Ids here are the profile's. */
 #pragma once
 
+#include <time.h>
+
 #include "profile/profile.h"
 
 /* Call a few times a second while collecting, so that time passes when no agent speaks. A viewer
@@ -32,7 +34,11 @@ struct source_request {
     const char *path;
     /* The first to run it; NULL if that is no longer listed. */
     const struct process *process;
+    /* The file's date, if it has been read already. */
+    struct timespec modified;
 };
+
+struct source_request profile_source_request(const struct profile *profile, uint32_t file_id);
 
 /* Names each Python file of an agent's stacks once. False when there is no new one. */
 bool profile_next_source_request(struct profile *profile, struct source_request *request);
@@ -40,3 +46,7 @@ bool profile_next_source_request(struct profile *profile, struct source_request 
 /* Copies `text`, or marks it SOURCE_TOO_LARGE. May be called again, as with SOURCE_EDITED. */
 void profile_set_source(struct profile *profile, uint32_t file_id, enum source_state state,
                         struct span text);
+
+/* The same, when it is first read. Files that a program writes have only the libraries' room. */
+void profile_set_source_as_read(struct profile *profile, uint32_t file_id, enum source_state state,
+                                struct span text, struct timespec modified);

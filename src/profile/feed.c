@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "profile/admission.h"
 #include "profile/feed_state.h"
 #include "wire/codec.h"
 
@@ -27,12 +28,20 @@ void feed_free(struct feed *feed)
     ledger_settle(feed->profile, &feed->batch);
     buffer_free(&feed->partial);
     map_free(&feed->processes);
+    for (size_t id = 0; id < feed->waiting.count; id++)
+        free(feed->waiting.items[id]);
+    free(feed->waiting.items);
     free(feed->host);
     free(feed->names.ids.items);
     free(feed->frames.ids.items);
     free(feed->stacks.ids.items);
     free(feed->batch.moves.items);
     free(feed);
+}
+
+void feed_set_source_reader(struct feed *feed, struct source_reader reader)
+{
+    feed->reader = reader;
 }
 
 enum role feed_role(const struct feed *feed)
@@ -64,10 +73,17 @@ bool feed_time(const struct feed *feed, uint64_t time, int64_t *time_ns, struct 
     return true;
 }
 
+static char *waiting_text(const struct feed *feed, uint64_t id)
+{
+    return id < feed->waiting.count ? feed->waiting.items[id] : NULL;
+}
+
 bool feed_name(const struct feed *feed, uint64_t id, uint32_t *name, struct error *error)
 {
     uint32_t stored = feed_lookup(&feed->names, id);
     *name = stored ? stored - 1 : 0;
+    if (waiting_text(feed, id))
+        *name = code_name(feed->profile, span_of(waiting_text(feed, id)));
     return stored || !id || feed_undefined(error, "string", id);
 }
 
@@ -141,29 +157,48 @@ static bool take_string(struct feed *feed, const struct record_string *string, s
     if (string->text.size > FEED_MAX_NAME_SIZE)
         return error_set(error, "damaged stream: a name is over the limit of %u KB",
                          FEED_MAX_NAME_SIZE >> 10);
-    return check_id(string->id, "string", error) &&
-           define(&feed->names, string->id, code_name(feed->profile, string->text) + 1);
-}
-
-static enum frame_origin decide_origin(const struct feed *feed, const struct frame_key *key)
-{
-    static const struct program unknown;
+    if (!check_id(string->id, "string", error))
+        return false;
+    char *before = waiting_text(feed, string->id);
+    if (before) {
+        feed->waiting_bytes -= strlen(before);
+        free(before);
+        feed->waiting.items[string->id] = NULL;
+    }
     const struct code *code = &feed->profile->code;
-    const struct member *speaker = processes_find(feed->profile, feed->speaker);
-    return scope_origin(speaker ? &speaker->program : &unknown, code_text(code, key->file_name),
-                        code_text(code, key->function_name), key->first_line);
+    if (feed->role != ROLE_AGENT || !code_is_half_full(code) ||
+        code_find_name(code, string->text) || feed->waiting_bytes > FEED_MAX_WAITING_BYTES)
+        return define(&feed->names, string->id, code_name(feed->profile, string->text) + 1);
+    ARRAY_RESERVE(feed->waiting, string->id + 1);
+    feed->waiting.count = (size_t)number_max((int64_t)feed->waiting.count, (int64_t)string->id + 1);
+    feed->waiting.items[string->id] = alloc_text(string->text);
+    feed->waiting_bytes += strlen(feed->waiting.items[string->id]);
+    return define(&feed->names, string->id, 1);
 }
 
-static void request_source(struct feed *feed, uint32_t frame)
+static bool find_text(const struct feed *feed, uint64_t id, const char **text, struct error *error)
 {
-    struct profile *profile = feed->profile;
-    uint32_t file_id = profile->code.frames.items[frame].file;
-    struct file *file = &profile->code.files.items[file_id];
-    if (file->kind != FRAME_PYTHON || file->requested_by ||
-        code_text(&profile->code, file->name)[0] != '/')
-        return;
-    file->requested_by = feed->speaker ? feed->speaker : UINT32_MAX;
-    ARRAY_PUSH(profile->source_requests, file_id);
+    uint32_t name;
+    *text = waiting_text(feed, id);
+    if (*text)
+        return true;
+    bool found = feed_name(feed, id, &name, error);
+    *text = code_text(&feed->profile->code, name);
+    return found;
+}
+
+static bool take_agent_frame(struct feed *feed, const struct record_frame *record,
+                             struct frame_key key, struct error *error)
+{
+    struct agent_frame frame = {
+        .key = key,
+        .evidence = record->evidence,
+        .process = feed->speaker,
+        .reader = feed->reader.read ? &feed->reader : NULL,
+    };
+    return find_text(feed, record->file, &frame.file, error) &&
+           find_text(feed, record->function, &frame.function, error) &&
+           define(&feed->frames, record->id, admission_frame(feed->profile, &frame));
 }
 
 static bool take_frame(struct feed *feed, const struct record_frame *record, struct error *error)
@@ -174,16 +209,18 @@ static bool take_frame(struct feed *feed, const struct record_frame *record, str
         .first_line = record->first_line > INT32_MAX ? 0 : (uint32_t)record->first_line,
         .origin = (uint32_t)record->origin,
     };
-    if (!check_id(record->id, "frame", error) ||
-        !feed_name(feed, record->file, &key.file_name, error) ||
+    if (!check_id(record->id, "frame", error))
+        return false;
+    if (feed->role == ROLE_AGENT && key.kind == FRAME_PYTHON)
+        return take_agent_frame(feed, record, key, error);
+    if (!feed_name(feed, record->file, &key.file_name, error) ||
         !feed_name(feed, record->function, &key.function_name, error))
         return false;
-    if (key.kind == FRAME_PYTHON && key.origin != ORIGIN_PROGRAM && key.origin != ORIGIN_LIBRARY)
-        key.origin = decide_origin(feed, &key);
-    uint32_t frame = code_frame(feed->profile, key);
-    if (feed->role == ROLE_AGENT)
-        request_source(feed, frame);
-    return define(&feed->frames, record->id, frame);
+    const struct code *code = &feed->profile->code;
+    if (key.kind == FRAME_PYTHON)
+        key.origin = admission_origin(feed->profile, feed->speaker, code_text(code, key.file_name),
+                                      code_text(code, key.function_name), &key);
+    return define(&feed->frames, record->id, code_frame(feed->profile, key));
 }
 
 /* The text of -c is the root of its stack; the same name further in is code given to exec. */
@@ -209,7 +246,7 @@ static bool take_stack(struct feed *feed, const struct record_stack *record, str
     if (!frame)
         return feed_undefined(error, "frame", record->frame);
     frame = frame_under(feed->profile, parent, frame);
-    return define(&feed->stacks, record->id, stacks_intern(feed->profile, parent, frame));
+    return define(&feed->stacks, record->id, admission_stack(feed->profile, parent, frame));
 }
 
 static bool hand_over(struct feed *feed, const struct record *record, struct error *error)

@@ -16,6 +16,17 @@ typedef bool feed_handler(void *context, struct feed *feed, const struct record 
 struct feed *feed_new(struct profile *profile, feed_handler *handler, void *context);
 void feed_free(struct feed *feed);
 
+/* How a collector gets at an agent's files. */
+struct source_reader {
+    /* Gives the file its text, at once, so that the code can be held to it. */
+    void (*read)(void *context, struct profile *profile, uint32_t file_id);
+    /* True if the file is there as it was when the process, which may be NULL, started. */
+    bool (*predates)(void *context, const char *path, const struct process *process);
+    void *context;
+};
+
+void feed_set_source_reader(struct feed *feed, struct source_reader reader);
+
 /* Takes the stream from its preamble on, in pieces of any size. False refuses the stream for good;
  * what came before the fault stays in the profile. The message reads well after "NAME: ". */
 bool feed_bytes(struct feed *feed, struct span bytes, struct error *error);

@@ -27,6 +27,11 @@ struct feed {
     /* Added to the sender's times. */
     int64_t offset_ns;
     struct id_table names, frames, stacks;
+    /* By the stream's id, an agent's strings that are not among the profile's names. They wait here
+     * once room is short, until a frame shows that they are worth it. */
+    ARRAY(char *) waiting;
+    size_t waiting_bytes;
+    struct source_reader reader;
     struct map processes;
     /* The last process defined, whose command says which frames are the program's. */
     uint32_t speaker;

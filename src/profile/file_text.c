@@ -103,26 +103,49 @@ void profile_set_source(struct profile *profile, uint32_t file_id, enum source_s
     struct span old = {source->text, source->size};
     if (source->known && source->state == state && span_equal(old, text))
         return;
-    struct file_text replacement = {.known = true, .state = state};
+    struct file_text replacement = {
+        .known = true, .withheld = file->requested_by && !file->first_line, .state = state};
     store(&replacement, text);
     file_text_free(source);
     *source = replacement;
     profile->source_bytes = others + text.size;
-    ARRAY_PUSH(profile->source_changes, file_id);
+    if (!source->withheld)
+        ARRAY_PUSH(profile->source_changes, file_id);
     code_name_lines(profile, file_id);
     profile->revision++;
+}
+
+void profile_set_source_as_read(struct profile *profile, uint32_t file_id, enum source_state state,
+                                struct span text, struct timespec modified)
+{
+    struct file *file = &profile->code.files.items[file_id];
+    file->modified = modified;
+    file->generated = state == SOURCE_MISSING || state == SOURCE_EDITED;
+    if (state == SOURCE_EDITED &&
+        profile->source_bytes + text.size > PROFILE_MAX_LIBRARY_SOURCE_BYTES) {
+        state = SOURCE_TOO_LARGE;
+        text.size = 0;
+    }
+    profile_set_source(profile, file_id, state, text);
+}
+
+struct source_request profile_source_request(const struct profile *profile, uint32_t file_id)
+{
+    const struct file *file = &profile->code.files.items[file_id];
+    return (struct source_request){
+        .file_id = file_id,
+        .path = code_text(&profile->code, file->name),
+        .process = profile_process(profile, file->requested_by),
+        .modified = file->modified,
+    };
 }
 
 bool profile_next_source_request(struct profile *profile, struct source_request *request)
 {
     if (profile->source_requests_taken == profile->source_requests.count)
         return false;
-    uint32_t file_id = profile->source_requests.items[profile->source_requests_taken++];
-    *request = (struct source_request){
-        .file_id = file_id,
-        .path = profile_file(profile, file_id).file,
-        .process = profile_process(profile, profile->code.files.items[file_id].requested_by),
-    };
+    *request = profile_source_request(
+        profile, profile->source_requests.items[profile->source_requests_taken++]);
     return true;
 }
 

@@ -6,6 +6,8 @@
 /* Missing when zeroed. */
 struct file_text {
     bool known;
+    /* From viewers and recordings, until some code proves to be this file's. */
+    bool withheld;
     enum source_state state;
     uint8_t *text;
     size_t size;

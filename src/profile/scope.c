@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "profile/file_text.h"
+#include "profile/standard_library.h"
 
 static bool starts_with(const char *text, const char *start)
 {
@@ -41,10 +42,20 @@ static void take_option(struct program *program, char letter, struct span value)
     }
 }
 
+static void take_script(struct program *program, struct span path)
+{
+    const uint8_t *slash = path.size ? memrchr(path.data, '/', path.size) : NULL;
+    size_t start = slash ? (size_t)(slash + 1 - path.data) : 0;
+    if (path.size > start + strlen(".pyc") &&
+        memcmp(path.data + path.size - strlen(".pyc"), ".pyc", strlen(".pyc")) == 0)
+        program->script =
+            alloc_text((struct span){path.data + start, path.size - start - strlen(".pyc")});
+}
+
 /* Follows the interpreter's options up to the script, -c or -m. Letters may be joined: -Bc. */
 static void read_options(struct program *program, struct span rest)
 {
-    struct span word;
+    struct span word = {0};
     while (scope_next_word(&rest, &word) && word.size > 1 && word.data[0] == '-') {
         if (span_equal(word, span_of("--")))
             return;
@@ -67,6 +78,7 @@ static void read_options(struct program *program, struct span rest)
             return;
         }
     }
+    take_script(program, word);
 }
 
 void scope_read_program(struct program *program, const struct record_process *process,
@@ -87,6 +99,7 @@ void scope_free_program(struct program *program)
 {
     free(program->package);
     free(program->text);
+    free(program->script);
     free(program->interpreters[0]);
     free(program->interpreters[1]);
     *program = (struct program){0};
@@ -204,11 +217,37 @@ static bool in_command_text(const char *text, const char *function, uint32_t fir
     return false;
 }
 
+bool scope_names_python_file(const char *file)
+{
+    return ends_with(file, ".py") || (file[0] == '<' && ends_with(file, ".py>") &&
+                                      !strpbrk(file + 1, "<") && !starts_with(file, "<frozen "));
+}
+
+/* A path that leads to no file here, as a .pyc or a bundle has it: "app.py" or "json/encoder.py".
+ */
+static bool is_program_elsewhere(const struct program *program, const char *bracketed)
+{
+    char *path = alloc_format("/%.*s", (int)strlen(bracketed) - 2, bracketed + 1);
+    const char *below = library_path(path), *name = path + 1;
+    struct span top = {(const uint8_t *)name, strcspn(name, "/.")};
+    bool bundler = starts_with(name, "pyimod0") || starts_with(name, "pyiboot0") ||
+                   starts_with(name, "pyi_rth_") || starts_with(name, "_pyi_rth_") ||
+                   starts_with(name, "PyInstaller/");
+    bool yours =
+        below ? in_package(below, program->package)
+              : !bundler && (!standard_library_has(top) || in_package(name, program->package) ||
+                             in_package(name, program->script));
+    free(path);
+    return yours;
+}
+
 static bool is_program(const struct program *program, const char *file, const char *function,
                        uint32_t first_line)
 {
     if (strcmp(file, "<string>") == 0)
         return program->text && in_command_text(program->text, function, first_line);
+    if (file[0] == '<' && scope_names_python_file(file))
+        return is_program_elsewhere(program, file);
     if (file[0] == '<')
         return starts_with(file, "<stdin") || starts_with(file, "<python-input-") ||
                starts_with(file, "<ipython-input-");

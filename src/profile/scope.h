@@ -7,6 +7,8 @@
 struct program {
     /* The top package of -m, and the text of -c; or NULL. */
     char *package, *text;
+    /* The module name of a compiled script, as "app" for app.pyc; or NULL. */
+    char *script;
     /* One of multiprocessing's own -c commands. */
     bool bootstrap;
     /* The interpreter as the command names it, and as it really is. */
@@ -21,6 +23,9 @@ void scope_free_program(struct program *program);
 /* The default rule, for a Python frame. */
 enum frame_origin scope_origin(const struct program *program, const char *file,
                                const char *function, uint32_t first_line);
+
+/* True for "/srv/app.py", and for "<app.py>", whose file is not there or is not that code. */
+bool scope_names_python_file(const char *file);
 
 /* The default rule as the options change it. */
 bool scope_selects(const struct profile_options *options, const char *file,

@@ -19,7 +19,7 @@ static uint64_t hash_stack(const void *items, uint32_t id)
     return hash_link(stack->parent, stack->frame);
 }
 
-static uint32_t find(const struct stacks *stacks, uint32_t parent, uint32_t frame)
+uint32_t stacks_find(const struct stacks *stacks, uint32_t parent, uint32_t frame)
 {
     uint64_t probe = hash_link(parent, frame);
     for (uint32_t id; (id = index_next(&stacks->index, &probe));)
@@ -60,14 +60,17 @@ static uint32_t add(struct profile *profile, uint32_t parent, uint32_t frame_id)
 static uint32_t intern_shortened(struct profile *profile, uint32_t parent, uint32_t frame)
 {
     struct stacks *stacks = &profile->stacks;
-    uint32_t id = find(stacks, parent, frame);
-    if (id || stacks->all.count > PROFILE_MAX_STACKS + PROFILE_MAX_SHORTENED_STACKS)
+    uint32_t id = stacks_find(stacks, parent, frame);
+    /* There is always room for a line alone, since frames are bounded too. */
+    if (id || (parent != stacks->omitted &&
+               stacks->all.count > PROFILE_MAX_STACKS + PROFILE_MAX_SHORTENED_STACKS))
         return id ? id : parent;
     return add(profile, parent, frame);
 }
 
-static uint32_t shorten(struct profile *profile, uint32_t parent, uint32_t frame_id)
+uint32_t stacks_shorten(struct profile *profile, uint32_t parent, uint32_t frame_id)
 {
+    model_warn_full(profile);
     const struct frame frame = profile->code.frames.items[frame_id];
     const struct stack outer = *model_stack(profile, parent);
     if (frame.key.kind != FRAME_PYTHON && parent)
@@ -80,13 +83,12 @@ static uint32_t shorten(struct profile *profile, uint32_t parent, uint32_t frame
 
 uint32_t stacks_intern(struct profile *profile, uint32_t parent, uint32_t frame)
 {
-    uint32_t id = find(&profile->stacks, parent, frame);
+    uint32_t id = stacks_find(&profile->stacks, parent, frame);
     if (id)
         return id;
     if (profile->stacks.all.count <= PROFILE_MAX_STACKS)
         return add(profile, parent, frame);
-    model_warn_full(profile);
-    return shorten(profile, parent, frame);
+    return stacks_shorten(profile, parent, frame);
 }
 
 void stacks_init(struct profile *profile)

@@ -29,3 +29,7 @@ void stacks_free(struct stacks *stacks);
 
 /* Once the table is full, a new stack keeps only its charged frames. */
 uint32_t stacks_intern(struct profile *profile, uint32_t parent, uint32_t frame);
+uint32_t stacks_shorten(struct profile *profile, uint32_t parent, uint32_t frame);
+
+/* 0 if it is not there. */
+uint32_t stacks_find(const struct stacks *stacks, uint32_t parent, uint32_t frame);

@@ -111,6 +111,7 @@ bool py_code_read(struct py_reader *reader, uintptr_t address, struct py_code *c
     *code = (struct py_code){
         .file = py_word(reader, address, at->code_file),
         .name = py_word(reader, address, at->code_name),
+        .names = py_word(reader, address, at->code_names),
         .first_line = py_int(reader, address, at->code_first_line),
         .flags = py_int(reader, address, at->code_flags),
         .body_start = py_int(reader, address, at->code_body_start),

@@ -14,7 +14,7 @@ struct py_frame {
 };
 
 struct py_code {
-    uintptr_t file, name;
+    uintptr_t file, name, names;
     int32_t first_line, flags;
     /* Instructions before this one set the frame up, on behalf of the caller. */
     int32_t body_start;

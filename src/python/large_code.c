@@ -73,6 +73,20 @@ static struct span read_entries(struct py_reader *reader, struct py_extent table
     return (struct span){bytes, size};
 }
 
+void py_large_code_start(const struct py_code *code, struct py_reader *reader,
+                         struct py_large_scratch *scratch, struct span *lines,
+                         struct span *instructions)
+{
+    *lines = read_entries(reader, code->lines, 0, (uint8_t *)scratch->depths);
+    struct py_line_cursor cursor = {0};
+    py_line_runs_from(reader->runtime->layout->minor, *lines, &cursor, NULL, 0);
+    size_t size =
+        (size_t)2 * (cursor.instruction < LARGE_WINDOW ? cursor.instruction : LARGE_WINDOW);
+    bool readable = size <= code->bytecode.size &&
+                    reader->read(reader, code->bytecode.address, scratch->bytes, size);
+    *instructions = (struct span){scratch->bytes, readable ? size : 0};
+}
+
 int32_t py_large_code_line(struct py_large_code *large, struct py_reader *reader,
                            struct py_large_scratch *scratch, int32_t instruction)
 {

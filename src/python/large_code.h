@@ -27,6 +27,11 @@ struct py_large_scratch {
 size_t py_large_code_size(const struct py_code *code);
 void py_large_code_open(struct py_large_code *large, const struct py_code *code);
 
+/* The first piece of the line table, and no more instructions than that describes. */
+void py_large_code_start(const struct py_code *code, struct py_reader *reader,
+                         struct py_large_scratch *scratch, struct span *lines,
+                         struct span *instructions);
+
 /* The line that pays for an instruction; 0 if the table cannot be read. */
 int32_t py_large_code_line(struct py_large_code *large, struct py_reader *reader,
                            struct py_large_scratch *scratch, int32_t instruction);

@@ -20,7 +20,7 @@ struct py_offsets {
     int32_t object_type, object_count;
     int32_t type_name, type_size, type_dealloc, type_flags, type_base, type_init, type_new;
     int32_t type_call, type_methods, type_dict_offset, type_shared_keys;
-    int32_t bytes_data;
+    int32_t bytes_data, tuple_items, code_names;
     int32_t text_length, text_state, text_ascii_data, text_wide_data;
     int32_t text_kind_shift, text_compact_shift, text_ascii_shift;
     int32_t dict_keys, dict_values, keys_count, keys_index_size, keys_kind, keys_indices;
@@ -47,10 +47,17 @@ enum py_jump {
     JUMP_BACKWARD,
 };
 
+/* How an opcode loads the one of co_names that its argument, or that shifted by a bit, picks. */
+enum py_opcode_name {
+    NAME_VARIABLE = 1 << 0,
+    NAME_ATTRIBUTE = 1 << 1,
+    NAME_SHIFTED = 1 << 2,
+};
+
 /* The stack grows by effect + per_argument * argument + per_flag * popcount(argument & flags),
  * and by jump_effect more when the jump is taken. */
 struct py_opcode {
-    uint8_t role, jump, caches, flags;
+    uint8_t role, jump, caches, flags, name;
     int8_t effect, per_argument, per_flag, jump_effect;
 };
 

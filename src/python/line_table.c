@@ -14,6 +14,9 @@ struct decoder {
     struct py_line_run *runs;
     size_t count, capacity;
     struct py_line_cursor at;
+    py_position_visitor *visit;
+    void *context;
+    struct py_position position;
 };
 
 static void cover(struct decoder *decoder, uint32_t instructions, bool has_line)
@@ -27,6 +30,11 @@ static void cover(struct decoder *decoder, uint32_t instructions, bool has_line)
         decoder->at.last_line = decoder->at.line;
     }
     decoder->at.instruction += instructions;
+    if (!decoder->visit || !instructions)
+        return;
+    decoder->position.end = decoder->at.instruction;
+    decoder->position.line = has_line ? decoder->at.line : 0;
+    decoder->visit(decoder->context, &decoder->position);
 }
 
 /* Pairs of a byte count and the step to the line that follows those bytes. */
@@ -51,15 +59,48 @@ static void decode_3_10(struct decoder *decoder, struct span table)
     }
 }
 
+static uint32_t next_byte(struct span table, size_t *at)
+{
+    return *at < table.size ? table.data[(*at)++] : 0;
+}
+
+static uint32_t next_varint(struct span table, size_t *at)
+{
+    uint32_t value = 0, byte = 64;
+    for (unsigned shift = 0; byte & 64 && shift < 32; shift += 6) {
+        byte = next_byte(table, at);
+        value |= (byte & 63) << shift;
+    }
+    return value;
+}
+
 static uint32_t signed_varint(struct span table, size_t at)
 {
-    uint32_t value = 0;
-    for (unsigned shift = 0; at < table.size && shift < 32; shift += 6, at++) {
-        value |= (uint32_t)(table.data[at] & 63) << shift;
-        if (!(table.data[at] & 64))
-            break;
-    }
+    uint32_t value = next_varint(table, &at);
     return value & 1 ? -(value >> 1) : value >> 1;
+}
+
+/* Of the entry whose first byte is before `at`. */
+static struct py_position columns_of(struct span table, size_t at, unsigned form)
+{
+    struct py_position position = {0};
+    if (form < FORM_ONE_LINE) {
+        uint32_t byte = next_byte(table, &at);
+        position.column = form * 8 + (byte >> 4 & 7);
+        position.end_column = position.column + (byte & 15);
+    } else if (form < FORM_NO_COLUMNS) {
+        position.column = next_byte(table, &at);
+        position.end_column = next_byte(table, &at);
+    } else if (form == FORM_LONG) {
+        next_varint(table, &at);
+        uint32_t more_lines = next_varint(table, &at);
+        position.column = next_varint(table, &at) - 1;
+        position.end_column = more_lines ? 0 : next_varint(table, &at) - 1;
+    }
+    /* In the long form -1 stands for none. */
+    return position.column < position.end_column && position.end_column != UINT32_MAX
+               ? position
+               : (struct py_position){0};
 }
 
 /* Entries of varying length; only the first byte of each has its top bit set. */
@@ -73,9 +114,30 @@ static void decode_locations(struct decoder *decoder, struct span table)
             decoder->at.line += signed_varint(table, i + 1);
         else if (form >= FORM_ONE_LINE && form < FORM_NO_COLUMNS)
             decoder->at.line += form - FORM_ONE_LINE;
+        if (decoder->visit)
+            decoder->position = columns_of(table, i + 1, form);
         /* A module's first instruction is on line 0, which no file has. */
         cover(decoder, (table.data[i] & 7) + 1, form != FORM_NONE && decoder->at.line != 0);
     }
+}
+
+static void decode(struct decoder *decoder, int minor, struct span table)
+{
+    if (minor == 9)
+        decode_3_9(decoder, table);
+    else if (minor == 10)
+        decode_3_10(decoder, table);
+    else
+        decode_locations(decoder, table);
+}
+
+void py_visit_positions(int minor, struct span table, int32_t first_line,
+                        py_position_visitor *visit, void *context)
+{
+    struct decoder decoder = {.at.line = (uint32_t)first_line, .visit = visit, .context = context};
+    decode(&decoder, minor, table);
+    if (minor == 9)
+        cover(&decoder, UINT32_MAX - decoder.at.instruction, true);
 }
 
 size_t py_line_runs_from(int minor, struct span entries, struct py_line_cursor *cursor,
@@ -84,12 +146,7 @@ size_t py_line_runs_from(int minor, struct span entries, struct py_line_cursor *
     struct decoder decoder = {.runs = runs, .capacity = capacity, .at = *cursor};
     if (cursor->last_line && decoder.count++ < capacity)
         runs[0] = (struct py_line_run){0, (int32_t)cursor->last_line};
-    if (minor == 9)
-        decode_3_9(&decoder, entries);
-    else if (minor == 10)
-        decode_3_10(&decoder, entries);
-    else
-        decode_locations(&decoder, entries);
+    decode(&decoder, minor, entries);
     if (decoder.count == 0 && minor != 9 && capacity)
         runs[0] = (struct py_line_run){0, (int32_t)cursor->line};
     *cursor = decoder.at;

@@ -35,3 +35,17 @@ size_t py_line_run_at(const struct py_line_run *runs, size_t count, uint32_t ins
  * which would make that line look costly, so it goes to the first statement. */
 size_t py_line_run_charged(const struct py_line_run *runs, size_t count, int32_t instruction,
                            int32_t body_start, int32_t first_line);
+
+/* Where the instructions from the last position's `end` to this one's are in the text. */
+struct py_position {
+    uint32_t end;
+    /* 0 if they have none. */
+    uint32_t line;
+    /* In bytes of UTF-8. Both are 0 before 3.11, and for what does not lie on one line. */
+    uint32_t column, end_column;
+};
+
+typedef void py_position_visitor(void *context, const struct py_position *position);
+
+void py_visit_positions(int minor, struct span table, int32_t first_line,
+                        py_position_visitor *visit, void *context);

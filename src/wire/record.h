@@ -81,6 +81,8 @@ enum frame_kind {
 #define MARKER_GC "<garbage collection>"
 /* In place of frames that were left out, or that could not be read. */
 #define MARKER_OMITTED "<frames omitted>"
+/* From a collector: in place of generated code, once there has been too much of it. */
+#define MARKER_GENERATED "<generated code>"
 
 /* Whether a frame is "your code" by default. That depends on the process's command, so the
  * collector decides; an agent leaves it 0. */
@@ -96,6 +98,8 @@ struct record_frame {
     uint64_t file, function;
     uint64_t line, first_line;
     uint64_t origin;
+    /* From an agent: what the file's text must agree with to be shown. See evidence.h. */
+    struct span evidence;
 };
 
 /* A stack is its caller's stack (0 for a root) and one more frame. */

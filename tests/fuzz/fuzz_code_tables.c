@@ -1,8 +1,8 @@
 /* Any bytes as a line table, as bytecode and as an exception table, of any version. */
 #include <stdlib.h>
 
-#include "python/call_sites.h"
 #include "python/line_table.h"
+#include "python/source_marks.h"
 
 #define ROOM 8
 
@@ -33,5 +33,18 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         if (py_call_site_at(sites, kept, sites[i].start) != &sites[i])
             abort();
     free(code.depths);
+
+    struct py_names names = {{1, 2}, {1, 2}};
+    struct py_code_tables tables = {.layout = layout,
+                                    .file = span_of("a.py"),
+                                    .instructions = code.instructions,
+                                    .lines = code.handlers,
+                                    .first_line = data[1],
+                                    .names = &names};
+    uint8_t bytes[EVIDENCE_MAX_SIZE];
+    struct evidence evidence;
+    if (!evidence_read(py_source_marks(&tables, bytes), &evidence))
+        abort();
+    evidence_read(rest, &evidence);
     return 0;
 }

@@ -49,6 +49,10 @@ Test(scope, libraries_are_not_yours)
         "<frozen os>",
         "<string>",
         "<attrs generated init>",
+        "<json/encoder.py>",
+        "<random.py>",
+        "<pyimod02_importers.py>",
+        "<venv/lib/python3.12/site-packages/a/b.py>",
         "/usr/bin/gunicorn",
         "/usr/local/bin/celery",
         "/home/u/.local/bin/flask",
@@ -68,6 +72,8 @@ Test(scope, files_that_only_look_like_libraries_are_yours)
         "/app/bundle.pyz/pkg/a.py",
         "/app/lib/python3/a.py",
         "<stdin>",
+        "<app.py>",
+        "<shop/json.py>",
     };
     for (size_t i = 0; i < COUNT_OF(files); i++)
         expect_yours(NULL, files[i], true);
@@ -95,6 +101,7 @@ Test(scope, the_package_run_with_m_is_yours)
     expect_yours("python|-m|shop.cli", "/v/site-packages/shop/cart.py", true);
     expect_yours("python|-X|dev|-Bmshop", "/v/site-packages/shop/cart.py", true);
     expect_yours("python|-m|timeit", "/usr/lib/python3.11/timeit.py", true);
+    expect_yours("python|-B|/srv/random.pyc", "<random.py>", true);
     expect_yours("python|-m|shop", "/v/site-packages/shopping/cart.py", false);
     expect_yours("python|a.py|-m|shop", "/v/site-packages/shop/cart.py", false);
 }
