@@ -23,7 +23,9 @@ struct agent {
     /* Program threads record events; memory and copies too; timers may send signals. */
     atomic_bool active, watching_memory, signalling;
     /* What a seccomp filter has ruled out; see seccomp.c. */
-    atomic_bool avoid_vm_read, hands_off, no_new_sampler;
+    atomic_bool avoid_vm_read, hands_off, no_new_sampler, no_handover;
+    /* It could start no sampler thread, but a forked child may. */
+    atomic_bool suspended;
     /* The process that the state below describes. A vfork child shares it, but must not use it. */
     pid_t pid;
     struct settings settings;

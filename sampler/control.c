@@ -43,6 +43,7 @@ bool control_start(void)
     control->requests = 0;
     unsigned ticket = ++control->tickets;
     control->serving = true;
+    rights_take_as_model();
     int error = control_create_thread(&control->handle, loop_run, STACK_SIZE);
     /* The program's thread-local data comes out of that size, and may not fit. */
     if (error == EINVAL)
@@ -68,25 +69,38 @@ void control_request(enum request request)
         await_ticket(control, ticket);
 }
 
-bool control_stop(void)
+bool control_join_thread(pthread_t handle, pid_t tid)
 {
-    struct control *control = &agent.shared->control;
-    if (!atomic_exchange(&control->joinable, false))
-        return false;
-    control_request(REQUEST_STOP);
     struct timespec limit = clock_timespec(clock_read(CLOCK_REALTIME) + PATIENCE_NS);
     int cancellable;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellable);
-    int error = pthread_timedjoin_np(control->handle, NULL, &limit);
+    int error = pthread_timedjoin_np(handle, NULL, &limit);
     pthread_setcancelstate(cancellable, NULL);
     if (error)
         return false;
     /* A joined thread stays in its group a little longer, which unshare would refuse. */
     int64_t deadline = clock_now() + PATIENCE_NS;
-    while (real.syscall(SYS_tgkill, agent.pid, control->tid, 0) == 0 && clock_now() < deadline)
+    while (real.syscall(SYS_tgkill, agent.pid, tid, 0) == 0 && clock_now() < deadline)
         sched_yield();
     sched_yield();
     return true;
+}
+
+bool control_claim(void)
+{
+    return atomic_exchange(&agent.shared->control.joinable, false);
+}
+
+bool control_join(void)
+{
+    struct control *control = &agent.shared->control;
+    control_request(REQUEST_STOP);
+    return control_join_thread(control->handle, control->tid);
+}
+
+bool control_stop(void)
+{
+    return control_claim() && control_join();
 }
 
 void control_hurry(void)

@@ -31,10 +31,15 @@ struct control {
 /* A thread of the agent's, with every signal blocked. Returns as pthread_create does. */
 int control_create_thread(pthread_t *handle, void *(*routine)(void *), size_t stack_size);
 
+/* Returns once the kernel no longer counts it; false if it will not end. */
+bool control_join_thread(pthread_t handle, pid_t tid);
+
 /* Returns once the thread has tried to connect. */
 bool control_start(void);
 
-/* Returns once the kernel no longer counts the thread. False if it was not running. */
+/* Only the caller whose claim succeeds may end the thread. control_stop does both. */
+bool control_claim(void);
+bool control_join(void);
 bool control_stop(void);
 
 void control_request(enum request request);

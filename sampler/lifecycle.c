@@ -10,6 +10,7 @@
 #include "sampler/gpu/injection.h"
 #include "sampler/gpu/tracing.h"
 #include "sampler/hooks/real.h"
+#include "sampler/hooks/sandbox.h"
 #include "sampler/sampler.h"
 #include "sampler/seccomp.h"
 #include "sampler/stack/code_registry.h"
@@ -69,6 +70,7 @@ void lifecycle_meet(void *caller)
         return;
     code_registry_watch_frees();
     injection_offer();
+    sandbox_catch_lookups();
     if (!agent.settings.no_signals)
         timer_claim_signal();
     begin_process();
@@ -76,7 +78,7 @@ void lifecycle_meet(void *caller)
 
 void lifecycle_after_fork(void)
 {
-    if (!agent.active)
+    if (!agent.active && !agent.suspended)
         return;
     agent.active = agent.watching_memory = false;
     if (agent.hands_off || agent.no_new_sampler)
@@ -84,6 +86,8 @@ void lifecycle_after_fork(void)
     /* Kernels before 4.14 have not wiped it. */
     madvise(agent.shared, sizeof(struct state), MADV_DONTNEED);
     memset((void *)agent.block_filter, 0, sizeof agent.block_filter);
+    if (atomic_exchange(&agent.suspended, false))
+        agent.signalling = agent.owns_signal;
     begin_process();
 }
 
@@ -91,6 +95,12 @@ void lifecycle_deactivate(void)
 {
     agent.active = agent.watching_memory = false;
     timer_allow(false);
+}
+
+void lifecycle_suspend(void)
+{
+    lifecycle_deactivate();
+    agent.suspended = true;
 }
 
 void lifecycle_exit(void)

@@ -12,5 +12,8 @@ void lifecycle_after_fork(void);
 /* Stops recording for good. Also called on the sampler thread. */
 void lifecycle_deactivate(void);
 
+/* The same, but forked children are still profiled. */
+void lifecycle_suspend(void);
+
 /* Sends the last figures. */
 void lifecycle_exit(void);

@@ -119,7 +119,9 @@ static void sample(struct sampler *sampler)
         /* A report that is nearly due goes now, to save waking for it. */
         if (now >= last.time_ns + report_interval(sampler, last) - REPORT_INTERVAL_NS / 8 ||
             sampler->totals.count > MAX_TOTALS / 2) {
-            if (link_told_to_stop(&sampler->link)) {
+            if (!rights_are_shared(now))
+                agent.shared->ending = ENDING_UNSEEN_CHANGE;
+            if (link_told_to_stop(&sampler->link) || agent.shared->ending) {
                 report_in_full(sampler, false);
                 lifecycle_deactivate();
                 return;
@@ -137,27 +139,34 @@ static void sample(struct sampler *sampler)
     }
 }
 
-static void begin(struct sampler *sampler)
+static void open_files(struct sampler *sampler)
 {
-    local.heap.left = local.copies.left = COUNTDOWN_NEVER;
-    agent.shared->control.tid = (int)real.syscall(SYS_gettid);
-    real.prctl(PR_SET_NAME, SAMPLER_THREAD_NAME, 0, 0, 0);
-    descriptors_go_private();
-    int64_t now = clock_now();
-    if (!sampler->key) {
-        sampler->key = (uint64_t)random_next(&local.random) << 32 | (uint32_t)agent.pid;
-        sampler->start_ns = sampler->totals.since_ns = now;
-        stacks_prepare(sampler);
-    }
-    sampler->link.retry_ns = 0;
-    connect_if_due(sampler, now);
     peer_reader_open(&sampler->peer);
     pid_t first = agent.shared->threads.all[0].tid;
     descriptor_keep(&sampler->watches.first_syscall, task_file_open(first, "syscall"));
     if (!sampler->has_own_descriptors)
         return;
     descriptor_keep(&sampler->watches.first_schedstat, task_file_open(first, "schedstat"));
-    descriptor_keep(&sampler->watches.statm, task_file_open(agent.shared->control.tid, "statm"));
+    descriptor_keep(&sampler->watches.statm, task_file_open(first, "statm"));
+}
+
+static void begin(struct sampler *sampler)
+{
+    local.heap.left = local.copies.left = COUNTDOWN_NEVER;
+    agent.shared->control.tid = (int)real.syscall(SYS_gettid);
+    real.prctl(PR_SET_NAME, SAMPLER_THREAD_NAME, 0, 0, 0);
+    handover_receive();
+    int64_t now = clock_now();
+    bool is_first = !sampler->key;
+    if (is_first) {
+        sampler->key = (uint64_t)random_next(&local.random) << 32 | (uint32_t)agent.pid;
+        sampler->start_ns = sampler->totals.since_ns = now;
+        stacks_prepare(sampler);
+    }
+    sampler->link.retry_ns = 0;
+    connect_if_due(sampler, now);
+    if (is_first)
+        open_files(sampler);
 }
 
 void *loop_run(void *unused)
@@ -169,11 +178,7 @@ void *loop_run(void *unused)
     control_served(ticket);
     if (agent.active)
         sample(sampler);
-    link_close(&sampler->link);
-    descriptor_close(&sampler->peer.memory);
-    descriptor_close(&sampler->watches.first_syscall);
-    descriptor_close(&sampler->watches.first_schedstat);
-    descriptor_close(&sampler->watches.statm);
+    handover_send();
     agent.shared->agent_threads_ns += clock_read(CLOCK_THREAD_CPUTIME_ID);
     control->serving = false;
     control_served(control->tickets);

@@ -8,6 +8,7 @@
 #include "sampler/stack/modules.h"
 #include "sampler/stack/peer_reader.h"
 #include "sampler/stream/definitions.h"
+#include "sampler/stream/handover.h"
 #include "sampler/stream/link.h"
 #include "sampler/stream/task_report.h"
 #include "sampler/stream/totals.h"
@@ -18,9 +19,11 @@ struct sampler {
     /* When profiling began, and the process's CPU clock then. */
     int64_t start_ns, start_cpu_ns;
     unsigned warnings_sent;
-    bool has_own_descriptors, has_connected;
+    atomic_bool has_own_descriptors;
+    bool has_connected;
 
     struct link link;
+    struct handover handover;
     struct peer_reader peer;
     struct names names;
     struct codes codes;

@@ -11,9 +11,11 @@
 #include "sampler/agent.h"
 #include "sampler/control.h"
 #include "sampler/cpu/timer.h"
+#include "sampler/gpu/tracing.h"
 #include "sampler/hooks/real.h"
 #include "sampler/lifecycle.h"
 #include "sampler/stack/own_reader.h"
+#include "sampler/stream/handover.h"
 
 #ifdef __x86_64__
 #define THIS_ARCHITECTURE AUDIT_ARCH_X86_64
@@ -26,9 +28,9 @@
 
 /* An error is as good as a kill for these: the agent cannot work around it. */
 static const int program_thread_calls[] = {
-    SYS_rt_sigprocmask, SYS_rt_sigreturn,  SYS_rt_sigaction, SYS_clock_gettime,
-    SYS_getpid,         SYS_gettid,        SYS_futex,        SYS_sched_yield,
-    SYS_timer_create,   SYS_timer_settime, SYS_timer_delete, SYS_sigaltstack,
+    SYS_rt_sigprocmask, SYS_rt_sigreturn, SYS_rt_sigaction, SYS_clock_gettime,
+    SYS_getpid,         SYS_gettid,       SYS_futex,        SYS_sched_yield,
+    SYS_timer_settime,  SYS_timer_delete, SYS_sigaltstack,
 };
 
 static const int sampler_calls[] = {
@@ -41,8 +43,16 @@ static const int sampler_calls[] = {
     SYS_getdents64,    SYS_readlinkat,  SYS_getcwd,
     SYS_newfstatat,    SYS_uname,       SYS_getppid,
     SYS_tgkill,        SYS_exit,        SYS_futex,
-    SYS_clock_gettime, SYS_getsockopt,  SYS_gettid,
+    SYS_clock_gettime, SYS_getsockopt,  SYS_timer_create,
 };
+
+/* What it takes to follow a change of rights. */
+static const int handover_calls[] = {
+    SYS_bind,  SYS_getsockname, SYS_sendmsg,   SYS_recvmsg,   SYS_fcntl,
+    SYS_fstat, SYS_prlimit64,   SYS_getresuid, SYS_getresgid, SYS_capget,
+};
+
+static const int vm_read_call[] = {SYS_process_vm_readv};
 
 /* In order of severity. */
 enum outcome {
@@ -121,38 +131,47 @@ static enum outcome worst_of(struct filter *filter, const int *calls, size_t cou
     return worst;
 }
 
-static void retreat(struct filter *filter, bool all_threads)
+#define WORST_OF(filter, calls) worst_of(filter, calls, COUNT_OF(calls))
+
+static enum rights_change retreat(struct filter *filter, bool all_threads)
 {
-    if (worst_of(filter, (const int[]){SYS_process_vm_readv}, 1) != ALLOWED)
+    bool covers_agent = all_threads || rights_follow_caller();
+    bool hands_off = WORST_OF(filter, program_thread_calls) != ALLOWED;
+    if (WORST_OF(filter, vm_read_call) != ALLOWED)
         agent.avoid_vm_read = true;
-    bool hands_off =
-        worst_of(filter, program_thread_calls, COUNT_OF(program_thread_calls)) != ALLOWED;
-    if (worst_of(filter, sampler_calls, COUNT_OF(sampler_calls)) == FATAL)
+    if (WORST_OF(filter, sampler_calls) == FATAL || (hands_off && covers_agent))
         agent.no_new_sampler = true;
-    if (all_threads && agent.no_new_sampler) {
-        control_stop();
+    if (WORST_OF(filter, handover_calls) == FATAL)
+        agent.no_handover = true;
+
+    if (covers_agent && agent.no_new_sampler) {
+        tracing_finish();
+        handover_stop_sampler();
         lifecycle_deactivate();
     } else if (hands_off) {
-        /* The sampler thread, which is outside the filter, goes on alone. */
+        /* The filter is one thread's, and the sampler goes on outside it like the others. */
         control_request(REQUEST_FLUSH);
         agent.watching_memory = false;
         timer_allow(false);
-        agent.hands_off = true;
     }
+    agent.hands_off |= hands_off;
+    return all_threads ? CHANGE_NOTHING : CHANGE_OWN_THREAD;
 }
 
-void seccomp_prepare(bool strict, uintptr_t program, bool all_threads)
+enum rights_change seccomp_prepare(bool strict, uintptr_t program, bool all_threads)
 {
-    if (!agent_is_here())
-        return;
+    if (!agent_is_here() && !rights_follow_caller())
+        return CHANGE_NOTHING;
     struct aside aside = agent_step_aside();
     struct own_reader own;
     own_reader_begin(&own, NULL, 0);
     /* Strict mode is as an empty filter, which allows nothing. Libraries probe with a null one. */
     struct filter filter = {.reader = &own.reader};
+    enum rights_change change = CHANGE_NOTHING;
     if (strict || own.reader.read(&own.reader, program, &filter.program, sizeof filter.program))
-        retreat(&filter, all_threads);
+        change = retreat(&filter, all_threads);
     agent_step_back(aside);
+    return change;
 }
 
 /* Arguments that every call refuses, so that it does nothing. */
@@ -164,14 +183,15 @@ static void try_calls(const int *calls, size_t count)
 }
 
 /* The child signals nobody when it ends and leaves no core, so the program cannot know of it. */
-static bool child_survives(bool with_vm_read)
+static bool child_survives(bool with_vm_read, bool with_handover)
 {
     long child = real.syscall(SYS_clone, 0L, 0L, 0L, 0L, 0L);
     if (child == 0) {
         real.syscall(SYS_prctl, PR_SET_DUMPABLE, 0L, 0L, 0L, 0L);
         try_calls(program_thread_calls, COUNT_OF(program_thread_calls));
         try_calls(sampler_calls, COUNT_OF(sampler_calls));
-        try_calls((const int[]){SYS_process_vm_readv}, with_vm_read);
+        try_calls(vm_read_call, with_vm_read);
+        try_calls(handover_calls, with_handover ? COUNT_OF(handover_calls) : 0);
         real.syscall(SYS_exit_group, 0L);
     }
     int status = 0;
@@ -182,8 +202,9 @@ static bool child_survives(bool with_vm_read)
 
 bool seccomp_inherited_is_safe(void)
 {
-    if (real.prctl(PR_GET_SECCOMP, 0, 0, 0, 0) == 0 || child_survives(true))
+    if (real.prctl(PR_GET_SECCOMP, 0, 0, 0, 0) == 0 || child_survives(true, true))
         return true;
-    agent.avoid_vm_read = true;
-    return child_survives(false);
+    agent.avoid_vm_read = !child_survives(true, false);
+    agent.no_handover = !child_survives(false, true);
+    return child_survives(false, false);
 }

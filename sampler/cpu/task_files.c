@@ -9,11 +9,25 @@
 #include "sampler/hooks/real.h"
 #include "sampler/shared/shared.h"
 
+#define PATH_SIZE 64
+
+static const char *path_of(char path[PATH_SIZE], pid_t tid, const char *name)
+{
+    snprintf(path, PATH_SIZE, "/proc/self/task/%d/%s", tid, name);
+    return path;
+}
+
 int task_file_open(pid_t tid, const char *name)
 {
-    char path[64];
-    snprintf(path, sizeof path, "/proc/self/task/%d/%s", tid, name);
-    return open(path, O_RDONLY | O_CLOEXEC);
+    char path[PATH_SIZE];
+    return open(path_of(path, tid, name), O_RDONLY | O_CLOEXEC);
+}
+
+void task_link_read(pid_t tid, const char *name, char *text, size_t capacity)
+{
+    char path[PATH_SIZE];
+    ssize_t size = readlinkat(AT_FDCWD, path_of(path, tid, name), text, capacity - 1);
+    text[size < 0 ? 0 : size] = '\0';
 }
 
 static size_t read_text(int file, char *text, size_t capacity)
@@ -72,6 +86,9 @@ int64_t task_run_delay(pid_t tid, int opened)
 int64_t task_resident_bytes(int opened)
 {
     int64_t pages = second_number(agent.shared->control.tid, "statm", opened);
+    /* The file of a thread that has left shows no memory. */
+    if (!pages)
+        pages = second_number(agent.shared->control.tid, "statm", -1);
     return pages < 0 ? 0 : pages * getpagesize();
 }
 

@@ -14,13 +14,16 @@ int task_file_open(pid_t tid, const char *name);
 /* Terminates the text. Returns its length: 0 on failure. */
 size_t task_file_read(pid_t tid, const char *name, char *text, size_t capacity);
 
+/* Empty on failure. */
+void task_link_read(pid_t tid, const char *name, char *text, size_t capacity);
+
 /* `opened` is the thread's syscall file, or -1. */
 struct task_wait task_wait_of(pid_t tid, int opened);
 
 /* Nanoseconds spent runnable, or -1. `opened` is the thread's schedstat file, or -1. */
 int64_t task_run_delay(pid_t tid, int opened);
 
-/* `opened` is the sampler's statm file, or -1. */
+/* `opened` is some thread's statm file, or -1. */
 int64_t task_resident_bytes(int opened);
 
 /* The sampler included. */

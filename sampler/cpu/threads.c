@@ -90,6 +90,7 @@ void threads_leave(void *slot)
         thread->end_clock_ns = clock_read(CLOCK_THREAD_CPUTIME_ID);
     }
     local.thread = NULL;
+    atomic_compare_exchange_strong(&agent.shared->rights.model, &(struct thread *){thread}, NULL);
     thread->end_ns = clock_now();
     thread->end_position = agent.shared->ring.reserved;
     threads->phases[threads_index(thread)] = PHASE_ENDED;

@@ -2,6 +2,7 @@
  * which cannot use its parent's CUDA. */
 #pragma once
 
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -28,6 +29,8 @@ enum gpu_order {
     ORDER_FINISH,
     /* That, and leave CUPTI to others. */
     ORDER_RELEASE,
+    /* Only end the thread; another will take its place. */
+    ORDER_PAUSE,
 };
 
 /* A Python thread that has launched work, and so may call for a backward pass. */
@@ -45,6 +48,7 @@ struct gpu_state {
 
     /* The flusher thread. Futex words: an enum gpu_order, and whether it has been carried out. */
     atomic_uint order, obeyed;
+    pthread_t flusher;
     atomic_int flusher_tid;
 
     /* Buffers that CUPTI holds, those it has asked for lately, and the size of the next. */

@@ -4,7 +4,7 @@
 #include "sampler/gpu/activity.h"
 #include "sampler/gpu/launch.h"
 #include "sampler/gpu/library.h"
-#include "sampler/gpu/redirect.h"
+#include "sampler/hooks/redirect.h"
 #include "sampler/shared/futex.h"
 #include "sampler/shared/shared.h"
 
@@ -43,6 +43,8 @@ static void *flush_until_ordered(void *unused)
         agent.shared->agent_threads_ns += used_ns - counted_ns;
         counted_ns = used_ns;
     }
+    if (gpu->order == ORDER_PAUSE)
+        return unused;
     if (gpu->order == ORDER_FINISH)
         agent.cupti.cuptiActivityFlushAll(FLUSH_FORCED);
     else
@@ -69,6 +71,26 @@ static void give_order(enum gpu_order order, int64_t patience_ns)
 void tracing_finish(void)
 {
     give_order(ORDER_FINISH, EXIT_PATIENCE_NS);
+}
+
+bool tracing_pause(void)
+{
+    struct gpu_state *gpu = &agent.shared->gpu;
+    if (gpu->phase != GPU_TRACING ||
+        !atomic_compare_exchange_strong(&gpu->order, &(unsigned){ORDER_NONE}, ORDER_PAUSE))
+        return false;
+    futex_wake(&gpu->order);
+    return control_join_thread(gpu->flusher, gpu->flusher_tid);
+}
+
+void tracing_resume(void)
+{
+    struct gpu_state *gpu = &agent.shared->gpu;
+    gpu->order = ORDER_NONE;
+    if (!agent.active || control_create_thread(&gpu->flusher, flush_until_ordered, 0) != 0) {
+        gpu->phase = GPU_ENDED;
+        release(gpu);
+    }
 }
 
 static const struct cupti *yielded(void)
@@ -148,13 +170,11 @@ static enum gpu_phase subscribe(struct gpu_state *gpu, struct cupti *cupti)
     uint32_t result = cupti->cuptiSubscribe(&gpu->subscriber, launch_see, NULL);
     if (result != TRACER_OK)
         return result == TRACER_TAKEN ? GPU_TAKEN : GPU_REFUSED;
-    pthread_t flusher;
     if (!enable_launches(cupti, gpu->subscriber) || !enable_activities(cupti) ||
-        control_create_thread(&flusher, flush_until_ordered, 0) != 0) {
+        control_create_thread(&gpu->flusher, flush_until_ordered, 0) != 0) {
         release(gpu);
         return GPU_REFUSED;
     }
-    pthread_detach(flusher);
     /* The agent's destructor is too late: CUPTI has shut down by then. */
     atexit(tracing_finish);
     gpu->has_traced = true;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <dlfcn.h>
+#include <grp.h>
 #include <locale.h>
 #include <malloc.h>
 #include <pthread.h>
@@ -14,6 +15,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
+#include <sys/fsuid.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -27,6 +29,9 @@
 #define SYS_close_range 436
 #endif
 
+/* In libc, but in none of its headers. */
+int capset(void *header, const void *sets);
+
 #define EXPORT __attribute__((visibility("default")))
 
 /* clang-format off */
@@ -37,7 +42,9 @@
     X(setlocale) X(fopen) X(fopen64) X(epoll_wait) X(epoll_pwait)                                  \
     X(fork) X(forkpty) X(daemon) X(_exit) X(execve) X(execv) X(execvp) X(execvpe) X(fexecve)       \
     X(posix_spawn) X(posix_spawnp) X(system) X(popen)                                              \
-    X(unshare) X(setns) X(prctl) X(syscall)                                                        \
+    X(unshare) X(setns) X(prctl) X(syscall) X(capset) X(setfsuid) X(setfsgid)                      \
+    X(setuid) X(seteuid) X(setreuid) X(setresuid) X(setgroups)                                     \
+    X(setgid) X(setegid) X(setregid) X(setresgid) X(initgroups)                                    \
     X(pthread_create) X(pthread_sigmask) X(sigprocmask) X(sigaction) X(signal) X(sigaltstack)
 /* clang-format on */
 

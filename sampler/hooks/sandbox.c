@@ -1,71 +1,109 @@
-/* Calls by which a program confines itself: new namespaces and seccomp filters. */
+#include "sampler/hooks/sandbox.h"
+
+#include <linux/keyctl.h>
 #include <linux/seccomp.h>
 #include <stdarg.h>
-#include <sys/syscall.h>
 
 #include "sampler/agent.h"
-#include "sampler/control.h"
 #include "sampler/hooks/real.h"
+#include "sampler/hooks/redirect.h"
 #include "sampler/lifecycle.h"
+#include "sampler/rights.h"
 #include "sampler/seccomp.h"
 
-#define ALONE_FOR_UNSHARE (CLONE_NEWUSER | CLONE_THREAD | CLONE_SIGHAND | CLONE_VM)
+/* Newer than some supported C libraries, and the same on both processors. */
+#define CALL_LANDLOCK_RESTRICT_SELF 446
+#define CALL_LSM_SET_SELF_ATTR 460
+#define FLAG_NEW_TIME 0x80
 
-/* The kernel refuses some calls to a process with a second thread, so the sampler leaves for them.
- */
-static bool sampler_leaves(bool needed)
+/* These leave the caller's own rights as they are, and work beside other threads. */
+#define HARMLESS_TO_UNSHARE (CLONE_NEWPID | FLAG_NEW_TIME | CLONE_FILES | CLONE_SYSVSEM)
+
+#define FOLLOWING(change, call)                                                                    \
+    ({                                                                                             \
+        struct absence absence = rights_before_change(change);                                     \
+        __auto_type result = resolved()->call;                                                     \
+        rights_after_change(absence);                                                              \
+        result;                                                                                    \
+    })
+
+static enum rights_change own_if(bool changes)
 {
-    if (!needed || !agent_is_here())
-        return false;
-    struct aside aside = agent_step_aside();
-    bool left = control_stop();
-    agent_step_back(aside);
-    return left;
+    return changes ? CHANGE_OWN_THREAD : CHANGE_NOTHING;
 }
 
-static long sampler_returns(bool left, long result)
+static enum rights_change change_by_unshare(long flags)
 {
-    if (!left)
-        return result;
-    struct aside aside = agent_step_aside();
-    if (!agent.active || agent.no_new_sampler || !control_start())
-        lifecycle_deactivate();
-    agent_step_back(aside);
-    return result;
+    return own_if(flags & ~HARMLESS_TO_UNSHARE);
 }
 
-/* A type of 0 could be any. */
-static bool setns_needs_one_thread(int type)
+static enum rights_change change_by_setns(long type)
 {
-    return type != CLONE_NEWNET && type != CLONE_NEWUTS && type != CLONE_NEWIPC &&
-           type != CLONE_NEWPID;
+    return own_if((int)type != CLONE_NEWPID);
 }
 
-EXPORT int unshare(int flags)
+static enum rights_change prepare_prctl(const long words[])
 {
-    bool left = sampler_leaves(flags & ALONE_FOR_UNSHARE);
-    return (int)sampler_returns(left, resolved()->unshare(flags));
+    switch ((int)words[0]) {
+    case PR_SET_SECCOMP:
+        return seccomp_prepare((int)words[1] == SECCOMP_MODE_STRICT, words[2], false);
+    case PR_CAP_AMBIENT:
+        return own_if((int)words[1] != PR_CAP_AMBIENT_IS_SET);
+    case PR_CAPBSET_DROP:
+    case PR_SET_KEEPCAPS:
+    case PR_SET_NO_NEW_PRIVS:
+    case PR_SET_SECUREBITS:
+    case PR_SET_SPECULATION_CTRL:
+        return CHANGE_OWN_THREAD;
+    default:
+        return CHANGE_NOTHING;
+    }
 }
 
-EXPORT int setns(int file, int type)
+static enum rights_change prepare_seccomp(const long words[])
 {
-    bool left = sampler_leaves(setns_needs_one_thread(type));
-    return (int)sampler_returns(left, resolved()->setns(file, type));
+    if ((unsigned)words[0] > SECCOMP_SET_MODE_FILTER)
+        return CHANGE_NOTHING;
+    return seccomp_prepare((unsigned)words[0] == SECCOMP_SET_MODE_STRICT && !(int)words[1],
+                           words[2], words[1] & SECCOMP_FILTER_FLAG_TSYNC);
 }
 
-static void before_call(long number, const long arguments[])
+static enum rights_change prepare_syscall(long number, const long words[])
 {
-    if (number == SYS_prctl && (int)arguments[0] == PR_SET_SECCOMP)
-        seccomp_prepare((int)arguments[1] == SECCOMP_MODE_STRICT, arguments[2], false);
-    else if (number == SYS_seccomp && (unsigned)arguments[0] <= SECCOMP_SET_MODE_FILTER)
-        seccomp_prepare((unsigned)arguments[0] == SECCOMP_SET_MODE_STRICT && !(int)arguments[1],
-                        arguments[2], arguments[1] & SECCOMP_FILTER_FLAG_TSYNC);
-    else if (number == SYS_exit_group)
+    switch (number) {
+    case SYS_exit_group:
         lifecycle_exit();
+        return CHANGE_NOTHING;
+    case SYS_prctl:
+        return prepare_prctl(words);
+    case SYS_seccomp:
+        return prepare_seccomp(words);
+    case SYS_unshare:
+        return change_by_unshare((int)words[0]);
+    case SYS_setns:
+        return change_by_setns(words[1]);
+    case SYS_keyctl:
+        return own_if((int)words[0] == KEYCTL_JOIN_SESSION_KEYRING);
+    case SYS_capset:
+    case SYS_setuid:
+    case SYS_setgid:
+    case SYS_setreuid:
+    case SYS_setregid:
+    case SYS_setresuid:
+    case SYS_setresgid:
+    case SYS_setfsuid:
+    case SYS_setfsgid:
+    case SYS_setgroups:
+    case CALL_LANDLOCK_RESTRICT_SELF:
+    case CALL_LSM_SET_SELF_ATTR:
+        return CHANGE_OWN_THREAD;
+    default:
+        return CHANGE_NOTHING;
+    }
 }
 
 /* Like libc's own, these two pass on whatever is where the arguments would be. */
-EXPORT int prctl(int option, ...)
+static int hook_prctl(int option, ...)
 {
     long words[5] = {option};
     va_list arguments;
@@ -73,20 +111,10 @@ EXPORT int prctl(int option, ...)
     for (size_t i = 1; i < COUNT_OF(words); i++)
         words[i] = va_arg(arguments, long);
     va_end(arguments);
-    before_call(SYS_prctl, words);
-    return resolved()->prctl(option, words[1], words[2], words[3], words[4]);
+    return FOLLOWING(prepare_prctl(words), prctl(option, words[1], words[2], words[3], words[4]));
 }
 
-static SLOW_PATH long confining_syscall(long number, const long words[])
-{
-    before_call(number, words);
-    bool left = sampler_leaves((number == SYS_unshare && words[0] & ALONE_FOR_UNSHARE) ||
-                               (number == SYS_setns && setns_needs_one_thread((int)words[1])));
-    return sampler_returns(
-        left, real.syscall(number, words[0], words[1], words[2], words[3], words[4], words[5]));
-}
-
-EXPORT long syscall(long number, ...)
+static long hook_syscall(long number, ...)
 {
     long words[6];
     va_list arguments;
@@ -94,9 +122,49 @@ EXPORT long syscall(long number, ...)
     for (size_t i = 0; i < COUNT_OF(words); i++)
         words[i] = va_arg(arguments, long);
     va_end(arguments);
-    resolved();
-    if (number == SYS_prctl || number == SYS_seccomp || number == SYS_exit_group ||
-        number == SYS_unshare || number == SYS_setns)
-        return confining_syscall(number, words);
-    return real.syscall(number, words[0], words[1], words[2], words[3], words[4], words[5]);
+    enum rights_change change = prepare_syscall(number, words);
+    if (LIKELY(change == CHANGE_NOTHING))
+        return resolved()->syscall(number, words[0], words[1], words[2], words[3], words[4],
+                                   words[5]);
+    return FOLLOWING(change,
+                     syscall(number, words[0], words[1], words[2], words[3], words[4], words[5]));
+}
+
+/* Each function's name, change, parameters and arguments. */
+#define PLAIN_HOOKS(X)                                                                             \
+    X(unshare, change_by_unshare(flags), (int flags), (flags))                                     \
+    X(setns, change_by_setns(type), (int file, int type), (file, type))                            \
+    X(capset, CHANGE_OWN_THREAD, (void *header, const void *sets), (header, sets))                 \
+    X(setfsuid, CHANGE_OWN_THREAD, (uid_t id), (id))                                               \
+    X(setfsgid, CHANGE_OWN_THREAD, (gid_t id), (id))                                               \
+    X(setuid, CHANGE_EVERY_THREAD, (uid_t id), (id))                                               \
+    X(setgid, CHANGE_EVERY_THREAD, (gid_t id), (id))                                               \
+    X(seteuid, CHANGE_EVERY_THREAD, (uid_t id), (id))                                              \
+    X(setegid, CHANGE_EVERY_THREAD, (gid_t id), (id))                                              \
+    X(setreuid, CHANGE_EVERY_THREAD, (uid_t r, uid_t e), (r, e))                                   \
+    X(setregid, CHANGE_EVERY_THREAD, (gid_t r, gid_t e), (r, e))                                   \
+    X(setresuid, CHANGE_EVERY_THREAD, (uid_t r, uid_t e, uid_t s), (r, e, s))                      \
+    X(setresgid, CHANGE_EVERY_THREAD, (gid_t r, gid_t e, gid_t s), (r, e, s))                      \
+    X(setgroups, CHANGE_EVERY_THREAD, (size_t count, const gid_t *ids), (count, ids))              \
+    X(initgroups, CHANGE_EVERY_THREAD, (const char *user, gid_t id), (user, id))
+
+#define ALIAS(name) EXPORT __typeof__(name)(name) __attribute__((alias("hook_" #name)));
+#define DEFINE(name, change, parameters, arguments)                                                \
+    static int hook_##name parameters                                                              \
+    {                                                                                              \
+        return FOLLOWING(change, name arguments);                                                  \
+    }                                                                                              \
+    ALIAS(name)
+
+PLAIN_HOOKS(DEFINE)
+ALIAS(prctl)
+ALIAS(syscall)
+
+#define REDIRECTION(name, ...) {#name, real.name, hook_##name},
+
+void sandbox_catch_lookups(void)
+{
+    const struct redirection redirections[] = {PLAIN_HOOKS(REDIRECTION) REDIRECTION(prctl)
+                                                   REDIRECTION(syscall)};
+    redirect_lookups(agent.interpreter.libc.start, redirections, COUNT_OF(redirections));
 }

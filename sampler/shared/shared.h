@@ -7,6 +7,7 @@
 #include "sampler/cpu/threads.h"
 #include "sampler/gpu/state.h"
 #include "sampler/memory/sites.h"
+#include "sampler/rights.h"
 #include "sampler/shared/address_table.h"
 #include "sampler/shared/events.h"
 #include "sampler/shared/ring.h"
@@ -15,6 +16,14 @@
 #define DYING_CODE_BITS 8
 #define RECENT_CODE_BITS 11
 #define BLOCK_BITS 17
+
+/* Why a process that lives on is no longer profiled. */
+enum ending {
+    ENDING_NONE,
+    ENDING_SECCOMP,
+    ENDING_NO_SUCCESSOR,
+    ENDING_UNSEEN_CHANGE,
+};
 
 struct shared {
     struct ring ring;
@@ -27,7 +36,10 @@ struct shared {
      * but for the present sampler. */
     _Atomic int64_t sampling_ns, agent_threads_ns;
 
+    _Atomic enum ending ending;
+
     struct control control;
+    struct rights rights;
     struct threads threads;
     struct sites sites;
     struct gpu_state gpu;

@@ -21,16 +21,39 @@ static int descriptor_limit(int most)
                : most;
 }
 
-void descriptors_go_private(void)
+/* The lowest of `kept` from `first` on, or -1. */
+static int next_kept(const int *kept, size_t count, int first)
 {
-    bool *private = &agent.sampler->has_own_descriptors;
-    *private = real.syscall(SYS_close_range, 0, ~0u, CLOSE_AFTER_UNSHARING) == 0;
-    /* Before Linux 5.9. A copy left open here would keep the program's pipes from ending. */
-    if (!*private && real.unshare(CLONE_FILES) == 0) {
-        *private = true;
-        for (int number = descriptor_limit(MAX_INHERITED); number-- > 0;)
-            close(number);
+    int next = -1;
+    for (size_t i = 0; i < count; i++)
+        if (kept[i] >= first && (next < 0 || kept[i] < next))
+            next = kept[i];
+    return next;
+}
+
+static bool unshare_and_close_ranges(const int *kept, size_t count)
+{
+    for (int first = 0, next;; first = next + 1) {
+        next = next_kept(kept, count, first);
+        if (next != first &&
+            real.syscall(SYS_close_range, first, next < 0 ? ~0u : next - 1u, CLOSE_AFTER_UNSHARING))
+            return false;
+        if (next < 0)
+            return true;
     }
+}
+
+void descriptors_go_private(const int *kept, size_t count)
+{
+    bool private = unshare_and_close_ranges(kept, count);
+    /* Before Linux 5.9. A copy left open here would keep the program's pipes from ending. */
+    if (!private && real.unshare(CLONE_FILES) == 0) {
+        private = true;
+        for (int number = descriptor_limit(MAX_INHERITED); number-- > 0;)
+            if (next_kept(kept, count, number) != number)
+                close(number);
+    }
+    agent.sampler->has_own_descriptors = private;
 }
 
 void descriptor_keep(struct descriptor *descriptor, int number)
@@ -46,13 +69,17 @@ void descriptor_keep(struct descriptor *descriptor, int number)
                       : (struct descriptor){0};
 }
 
-int descriptor_number(struct descriptor *descriptor)
+bool descriptor_is_unchanged(const struct descriptor *descriptor)
 {
     struct stat status;
-    if (descriptor->open && !agent.sampler->has_own_descriptors)
-        descriptor->open = fstat(descriptor->number, &status) == 0 &&
-                           status.st_dev == descriptor->device &&
-                           status.st_ino == descriptor->inode;
+    return descriptor->open && fstat(descriptor->number, &status) == 0 &&
+           status.st_dev == descriptor->device && status.st_ino == descriptor->inode;
+}
+
+int descriptor_number(struct descriptor *descriptor)
+{
+    if (!agent.sampler->has_own_descriptors)
+        descriptor->open = descriptor_is_unchanged(descriptor);
     return descriptor->open ? descriptor->number : -1;
 }
 

@@ -17,10 +17,14 @@ struct descriptor {
     ino_t inode;
 };
 
-void descriptors_go_private(void);
+/* The table starts with copies of those of `kept` that are not -1. */
+void descriptors_go_private(const int *kept, size_t count);
 
 /* Takes over `number`, which may be -1. */
 void descriptor_keep(struct descriptor *descriptor, int number);
+
+/* For one that was kept among the program's. */
+bool descriptor_is_unchanged(const struct descriptor *descriptor);
 
 /* -1 if it is not open, or no longer the agent's. */
 int descriptor_number(struct descriptor *descriptor);

@@ -64,17 +64,30 @@ void process_report_greeting(struct sampler *sampler, int64_t now_ns)
     sampler->warnings_sent = 0;
 }
 
-static void warn(struct sampler *sampler)
+static const char *const endings[] = {
+    [ENDING_SECCOMP] =
+        "a seccomp filter forbids calls that the agent needs, so this process and its "
+        "forks are not profiled from here on",
+    [ENDING_NO_SUCCESSOR] = "the program confined itself so that the agent can have no thread, so "
+                            "this process is not profiled from here on",
+    [ENDING_UNSEEN_CHANGE] = "the program gave up rights by calls that the agent cannot follow, so "
+                             "this process is not profiled from here on",
+};
+
+void process_report_warnings(struct sampler *sampler)
 {
+    enum ending ending = agent.shared->ending;
     const char *gpu_problem = injection_problem();
     const struct {
         bool holds;
         const char *text;
     } warnings[] = {
+        {ending, endings[ending]},
         {agent.hands_off, "a seccomp filter forbids calls that sampling needs, so memory and "
                           "copies are no longer measured in this process"},
-        {agent.no_new_sampler, "a seccomp filter forbids calls that the agent needs, so children "
-                               "forked from here on are not profiled"},
+        {agent.no_new_sampler && !ending,
+         "a seccomp filter forbids calls that the agent needs, so children "
+         "forked from here on are not profiled"},
         {gpu_problem, gpu_problem},
         {agent.shared->threads.overflowed, "threads beyond the first 8192 are not profiled"},
         {sampler->stacks.overflowed,
@@ -117,7 +130,7 @@ void process_report_status(struct sampler *sampler, int64_t now_ns)
     };
     link_send(&sampler->link, &record);
     watches->any_signal_free = false;
-    warn(sampler);
+    process_report_warnings(sampler);
 }
 
 void process_report_exit(struct sampler *sampler, int64_t now_ns)

@@ -10,7 +10,10 @@ struct sampler;
 /* The first records on a connection. */
 void process_report_greeting(struct sampler *sampler, int64_t now_ns);
 
-/* With a notice, once, of each thing that the agent cannot do. */
+/* With the warnings. */
 void process_report_status(struct sampler *sampler, int64_t now_ns);
+
+/* A notice, once, of each thing that the agent cannot do. */
+void process_report_warnings(struct sampler *sampler);
 
 void process_report_exit(struct sampler *sampler, int64_t now_ns);

@@ -1,4 +1,4 @@
-#include "sampler/gpu/redirect.h"
+#include "sampler/hooks/redirect.h"
 
 #include <dlfcn.h>
 #include <link.h>
@@ -6,6 +6,8 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
+
+#include "base/hash.h"
 
 /* The address must be aligned. The loader's own protection is put back afterwards. */
 static bool overwrite(const struct dl_phdr_info *module, uintptr_t address, uintptr_t value)
@@ -69,19 +71,24 @@ static uintptr_t dynamic_value(const struct dl_phdr_info *module, int tag)
     return 0;
 }
 
+static uintptr_t dynamic_address(const struct dl_phdr_info *module, int tag)
+{
+    uintptr_t value = dynamic_value(module, tag);
+    /* The loader makes these absolute only where it can write to them. */
+    return value + (value && value < module->dlpi_addr ? module->dlpi_addr : 0);
+}
+
 struct rebinding {
     const struct redirection *redirections;
     size_t count;
+    uintptr_t module_start;
 };
 
 static bool rebind_table(const struct dl_phdr_info *module, const struct rebinding *rebinding,
                          int table_tag, int size_tag)
 {
-    uintptr_t table = dynamic_value(module, table_tag);
-    size_t count = table ? dynamic_value(module, size_tag) / sizeof(ElfW(Rela)) : 0;
-    /* The loader makes these absolute only where it can write to them. */
-    const ElfW(Rela) *entries =
-        (void *)(table + (table < module->dlpi_addr ? module->dlpi_addr : 0));
+    const ElfW(Rela) *entries = (void *)dynamic_address(module, table_tag);
+    size_t count = entries ? dynamic_value(module, size_tag) / sizeof(ElfW(Rela)) : 0;
     for (size_t i = 0; i < count; i++) {
         uintptr_t slot = module->dlpi_addr + entries[i].r_offset;
         if (!ELF64_R_SYM(entries[i].r_info) || slot % sizeof(void *))
@@ -111,5 +118,38 @@ bool redirect_calls(const struct redirection *redirections, size_t count)
     /* Takes the loader's lock, so a library that was being bound to the originals is now whole. */
     Dl_info unused;
     dladdr((void *)redirect_calls, &unused);
-    return !dl_iterate_phdr(fails_to_rebind, &(struct rebinding){redirections, count});
+    return !dl_iterate_phdr(fails_to_rebind, &(struct rebinding){redirections, count, 0});
+}
+
+/* By the GNU hash table, since dladdr1 reads every symbol: four counts, a Bloom filter, the
+ * buckets, and a hash for each symbol whose lowest bit ends a chain. */
+static void redefine_by_hash(const struct dl_phdr_info *module,
+                             const struct redirection *redirection)
+{
+    const uint32_t *table = (void *)dynamic_address(module, DT_GNU_HASH);
+    const ElfW(Sym) *symbols = (void *)dynamic_address(module, DT_SYMTAB);
+    if (!table || !symbols)
+        return;
+    const uint32_t *buckets = table + 4 + 2 * (size_t)table[2], *hashes = buckets + table[0];
+    uint32_t index = buckets[hash_gnu(redirection->name) % table[0]];
+    for (bool last = !index; !last; last = hashes[index++ - table[1]] & 1)
+        if (module->dlpi_addr + symbols[index].st_value == (uintptr_t)redirection->original)
+            overwrite(module, (uintptr_t)&symbols[index].st_value,
+                      (uintptr_t)redirection->replacement - module->dlpi_addr);
+}
+
+static int redefine_all(struct dl_phdr_info *module, size_t size, void *context)
+{
+    (void)size;
+    const struct rebinding *rebinding = context;
+    if (module->dlpi_addr != rebinding->module_start)
+        return 0;
+    for (size_t i = 0; i < rebinding->count; i++)
+        redefine_by_hash(module, &rebinding->redirections[i]);
+    return 1;
+}
+
+void redirect_lookups(uintptr_t module_start, const struct redirection *redirections, size_t count)
+{
+    dl_iterate_phdr(redefine_all, &(struct rebinding){redirections, count, module_start});
 }

@@ -1,11 +1,12 @@
 /* Puts functions of the agent in the place of a loaded library's. Exporting them would do that in
  * every process, and would miss callers that use dlsym.
  *
- * Context: the thread that starts CUDA. */
+ * Context: the thread that starts Python or CUDA. */
 #pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 struct redirection {
     const char *name;
@@ -16,3 +17,6 @@ struct redirection {
 /* Covers references that are bound already and all that are looked up later, but not a pointer that
  * dlsym has given out. False if some could not be changed. */
 bool redirect_calls(const struct redirection *redirections, size_t count);
+
+/* Covers only later lookups, and only originals that the library at `module_start` defines. */
+void redirect_lookups(uintptr_t module_start, const struct redirection *redirections, size_t count);
