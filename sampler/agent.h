@@ -10,6 +10,7 @@
 
 #include "sampler/gpu/cupti_abi.h"
 #include "sampler/interpreter.h"
+#include "sampler/kernel.h"
 #include "sampler/memory/countdown.h"
 #include "sampler/memory/python_allocator.h"
 #include "sampler/settings.h"
@@ -29,6 +30,7 @@ struct agent {
     /* The process that the state below describes. A vfork child shares it, but must not use it. */
     pid_t pid;
     struct settings settings;
+    struct kernel kernel;
     struct interpreter interpreter;
     /* Why the interpreter is left alone, or empty. */
     char refusal[256];
@@ -81,6 +83,11 @@ struct aside {
 
 struct aside agent_step_aside(void);
 void agent_step_back(struct aside aside);
+
+static inline bool agent_uses_signals(void)
+{
+    return agent.kernel.timers_are_safe && !agent.settings.no_signals;
+}
 
 /* True if this process is being profiled and the calling thread may make system calls for it. */
 bool agent_is_here(void);

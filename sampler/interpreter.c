@@ -42,14 +42,23 @@ static struct module_search module_at(uintptr_t address)
     return search;
 }
 
-static uintptr_t lookup(void *handle, const char *name)
+/* An executable that names a library's variable has the only live copy of it. It can do so only
+ * with the Python that the whole process sees. */
+static void *find(void *handle, const char *name)
 {
-    return (uintptr_t)dlsym(handle, name);
+    void *own = dlsym(handle, name), *first = dlsym(RTLD_DEFAULT, name);
+    bool is_copy = first && first != own &&
+                   dlsym(RTLD_DEFAULT, "Py_GetVersion") == dlsym(handle, "Py_GetVersion");
+    return is_copy ? first : own;
 }
 
-static struct range symbol_range(void *handle, const char *name)
+static uintptr_t lookup(void *handle, const char *name)
 {
-    void *address = dlsym(handle, name);
+    return (uintptr_t)find(handle, name);
+}
+
+static struct range symbol_range(void *address)
+{
     const ElfW(Sym) *symbol = NULL;
     Dl_info info;
     if (!address || !dladdr1(address, &info, (void **)&symbol, RTLD_DL_SYMENT) || !symbol)
@@ -66,8 +75,8 @@ static bool bind_functions(struct interpreter *interpreter, void *handle)
     interpreter->set_allocator = dlsym(handle, "PyMem_SetAllocator");
     if (minor < 12)
         interpreter->gil_holder = dlsym(handle, "_PyThreadState_UncheckedGet");
-    interpreter->eval = symbol_range(handle, "_PyEval_EvalFrameDefault");
-    interpreter->state = symbol_range(handle, "_PyRuntime");
+    interpreter->eval = symbol_range(dlsym(handle, "_PyEval_EvalFrameDefault"));
+    interpreter->state = symbol_range(find(handle, "_PyRuntime"));
     return interpreter->own_thread && interpreter->is_finalizing && interpreter->get_allocator &&
            interpreter->set_allocator && (minor >= 12 || interpreter->gil_holder) &&
            interpreter->eval.start;

@@ -11,6 +11,7 @@
 #include "sampler/gpu/tracing.h"
 #include "sampler/hooks/real.h"
 #include "sampler/hooks/sandbox.h"
+#include "sampler/hooks/waits.h"
 #include "sampler/sampler.h"
 #include "sampler/seccomp.h"
 #include "sampler/stack/code_registry.h"
@@ -71,7 +72,9 @@ void lifecycle_meet(void *caller)
     code_registry_watch_frees();
     injection_offer();
     sandbox_catch_lookups();
-    if (!agent.settings.no_signals)
+    waits_watch();
+    agent.kernel = kernel_identify();
+    if (agent_uses_signals())
         timer_claim_signal();
     begin_process();
 }

@@ -95,8 +95,9 @@ static uint64_t hash_rights(pid_t tid)
                                         "ns/ipc", "ns/cgroup", "root"};
     char text[256];
     uint64_t hash = hash_status(tid);
-    if (!hash)
-        return 0;
+    /* gVisor's links differ even where the namespace is the same. */
+    if (!hash || agent.kernel.is_gvisor)
+        return hash;
     for (size_t i = 0; i < COUNT_OF(links); i++) {
         task_link_read(tid, links[i], text, sizeof text);
         hash = hash_word(hash + hash_span(span_of(text)));

@@ -15,6 +15,7 @@
 #define FILE_COST_NS 6000
 #define FRAME_COST_NS 200
 #define COST_LIMIT 100
+#define GVISOR_SLOWNESS 8
 #define MAX_INTERVAL_NS NS_PER_S
 
 #define MAX_SLEEP_NS (200 * NS_PER_MS)
@@ -208,14 +209,15 @@ static struct task_wait look_at(struct check *check)
 {
     /* The clock of a thread that is on a CPU moves between two reads. */
     clockid_t clock = thread_clock(check->thread->tid, THREAD_CLOCK_PRECISE);
-    if (clock_read(clock) > check->clock_ns) {
+    if (!agent.kernel.is_gvisor && clock_read(clock) > check->clock_ns) {
         check->watch->state = THREAD_RUNNING;
         return (struct task_wait){THREAD_RUNNING, 0};
     }
     int kept = if_first(check, &check->sampler->watches.first_syscall);
-    struct task_wait wait = task_wait_of(check->thread->tid, kept);
+    struct task_wait wait = task_wait_of(check->thread, kept, check->off_ns < check->wall_ns / 2);
     check->cost_ns += FILE_COST_NS;
-    check->watch->state = wait.state == THREAD_RUNNING ? THREAD_RUNNABLE : wait.state;
+    bool lacks_cpu = wait.state == THREAD_RUNNING && !agent.kernel.is_gvisor;
+    check->watch->state = lacks_cpu ? THREAD_RUNNABLE : wait.state;
     return wait;
 }
 
@@ -264,7 +266,28 @@ static void has_moved(struct check *check)
     else if (!is_waiting(watch) && !check->thread->armed)
         sample_without_signal(check, state, nominal - number_min(runnable, nominal));
     give_up_on_unseen_waits(check);
-    watches->any_signal_free |= !check->thread->armed && state && !is_waiting(watch);
+    if (!check->thread->armed && state && !is_waiting(watch))
+        watches->signal_free_ns += number_min(check->wall_ns - check->off_ns, nominal);
+}
+
+/* A coarse clock stands still while a thread goes from one wait to another. */
+static bool is_in_same_wait(struct check *check)
+{
+    struct sampler *sampler = check->sampler;
+    const struct watch *watch = check->watch;
+    enum thread_state noted = check->thread->noted_wait;
+    if (!watch->wait_stack)
+        return true;
+    if (watch->state != (noted == THREAD_RUNNING ? THREAD_WAIT_IO : noted))
+        return false;
+    struct sighting sighting;
+    uintptr_t state = sighting_thread_state(sampler, check->index, check->now_ns);
+    bool whole = sighting_read(sampler, state, &sighting);
+    check->cost_ns += FILE_COST_NS + (int64_t)sighting.trace.walked * FRAME_COST_NS;
+    if (!whole || interpreter_holds_gil(&agent.interpreter, sighting.reader, state))
+        return false;
+    uint32_t stack = stacks_resolve(sampler, sighting.trace.frames, sighting.trace.depth).id;
+    return watch->wait_stack == (stack ? stack : watch_frameless_stack(sampler, watch));
 }
 
 static int64_t check_thread(struct sampler *sampler, int index, int64_t now_ns)
@@ -286,7 +309,7 @@ static int64_t check_thread(struct sampler *sampler, int index, int64_t now_ns)
     watch->checked_clock_ns = check.clock_ns;
     check.was_seen_running = !sampler->watches.due_ns[index];
     sampler->watches.due_ns[index] = 0;
-    if (used == 0 && is_waiting(watch))
+    if (used == 0 && is_waiting(watch) && (!agent.kernel.is_gvisor || is_in_same_wait(&check)))
         still_waiting(&check);
     else
         has_moved(&check);
@@ -316,7 +339,8 @@ int64_t sweep_threads(struct sampler *sampler, int64_t now_ns, bool everyone)
     watches->swept_ns = now_ns;
     adoption_look(watches, now_ns);
 
-    int64_t period = agent.settings.period_ns, affordable = cost * COST_LIMIT;
+    int64_t period = agent.settings.period_ns;
+    int64_t affordable = cost * COST_LIMIT * (agent.kernel.is_gvisor ? GVISOR_SLOWNESS : 1);
     watches->stretched = affordable > 2 * period && alive > 0 && cost > 2 * alive * CLOCK_COST_NS;
     watches->interval_ns = affordable > period ? number_min(affordable, MAX_INTERVAL_NS) : period;
     /* Uneven, so that a program with a steady beat cannot fall into step. */

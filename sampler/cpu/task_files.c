@@ -47,23 +47,30 @@ size_t task_file_read(pid_t tid, const char *name, char *text, size_t capacity)
     return size;
 }
 
-/* Coarser, but open to a process that has changed user. */
-static enum thread_state kind_of_kernel_function(pid_t tid)
+/* The thread's own note, or the kernel function's name, which is open to a process that has changed
+ * user. Without /proc, any other thread that has not run since the last look is in some I/O. */
+static enum thread_state guess_wait(const struct thread *thread, bool has_run)
 {
     char text[512];
     const char *after_name =
-        task_file_read(tid, "stat", text, sizeof text) ? strrchr(text, ')') : NULL;
+        task_file_read(thread->tid, "stat", text, sizeof text) ? strrchr(text, ')') : NULL;
     if (after_name && after_name[2] == 'R')
         return THREAD_RUNNING;
-    task_file_read(tid, "wchan", text, sizeof text);
-    return task_wait_in_function(text);
+    enum thread_state noted = thread->noted_wait;
+    if (noted != THREAD_RUNNING)
+        return noted;
+    if (after_name && !agent.kernel.is_gvisor &&
+        task_file_read(thread->tid, "wchan", text, sizeof text))
+        return task_wait_in_function(text);
+    return !after_name && has_run ? THREAD_RUNNING : THREAD_WAIT_IO;
 }
 
-struct task_wait task_wait_of(pid_t tid, int opened)
+struct task_wait task_wait_of(const struct thread *thread, int opened, bool has_run)
 {
     char text[256];
-    if (!read_text(opened, text, sizeof text) && !task_file_read(tid, "syscall", text, sizeof text))
-        return (struct task_wait){kind_of_kernel_function(tid), 0};
+    if (agent.kernel.is_gvisor || (!read_text(opened, text, sizeof text) &&
+                                   !task_file_read(thread->tid, "syscall", text, sizeof text)))
+        return (struct task_wait){guess_wait(thread, has_run), 0};
     struct range state = agent.interpreter.state;
     return task_wait_parse(text, (struct py_extent){state.start, state.end - state.start});
 }
@@ -80,7 +87,7 @@ static int64_t second_number(pid_t tid, const char *name, int opened)
 
 int64_t task_run_delay(pid_t tid, int opened)
 {
-    return second_number(tid, "schedstat", opened);
+    return agent.kernel.is_gvisor ? -1 : second_number(tid, "schedstat", opened);
 }
 
 int64_t task_resident_bytes(int opened)

@@ -6,6 +6,7 @@
 #include <sys/types.h>
 
 #include "python/task_wait.h"
+#include "sampler/cpu/threads.h"
 #include "sampler/stream/descriptors.h"
 
 /* -1 on failure. */
@@ -17,8 +18,8 @@ size_t task_file_read(pid_t tid, const char *name, char *text, size_t capacity);
 /* Empty on failure. */
 void task_link_read(pid_t tid, const char *name, char *text, size_t capacity);
 
-/* `opened` is the thread's syscall file, or -1. */
-struct task_wait task_wait_of(pid_t tid, int opened);
+/* `opened` is the thread's syscall file, or -1. `has_run` is whether it has lately. */
+struct task_wait task_wait_of(const struct thread *thread, int opened, bool has_run);
 
 /* Nanoseconds spent runnable, or -1. `opened` is the thread's schedstat file, or -1. */
 int64_t task_run_delay(pid_t tid, int opened);

@@ -8,6 +8,7 @@
 #include <stdatomic.h>
 
 #include "sampler/interpreter.h"
+#include "wire/record.h"
 
 #define MAX_THREADS 8192
 #define NO_THREAD (-1)
@@ -40,6 +41,8 @@ struct thread {
     /* As the thread last found it; it may have been freed since. */
     _Atomic uintptr_t thread_state;
     atomic_uint loop_turns;
+    /* See hooks/waits.h. */
+    _Atomic enum thread_state noted_wait;
 
     /* The timer's id plus one. */
     atomic_int timer;

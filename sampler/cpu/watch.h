@@ -70,7 +70,9 @@ struct watches {
     /* Threads with no slot at the last look. */
     pid_t strangers[MAX_STRANGERS];
     int alive;
-    bool any_signal_free, stretched;
+    bool stretched;
+    /* CPU time that was sampled without a signal. */
+    int64_t signal_free_ns;
     /* Opened early for the first thread: a process that has changed user no longer may. */
     struct descriptor first_syscall;
     /* Read at most sweeps on a busy machine, where opening it would cost the most. */

@@ -138,11 +138,19 @@ static void redefine_by_hash(const struct dl_phdr_info *module,
                       (uintptr_t)redirection->replacement - module->dlpi_addr);
 }
 
+static bool starts_at(const struct dl_phdr_info *module, uintptr_t start)
+{
+    for (int i = 0; i < module->dlpi_phnum; i++)
+        if (module->dlpi_phdr[i].p_type == PT_LOAD)
+            return module->dlpi_addr + module->dlpi_phdr[i].p_vaddr == start;
+    return false;
+}
+
 static int redefine_all(struct dl_phdr_info *module, size_t size, void *context)
 {
     (void)size;
     const struct rebinding *rebinding = context;
-    if (module->dlpi_addr != rebinding->module_start)
+    if (!starts_at(module, rebinding->module_start))
         return 0;
     for (size_t i = 0; i < rebinding->count; i++)
         redefine_by_hash(module, &rebinding->redirections[i]);
@@ -152,4 +160,43 @@ static int redefine_all(struct dl_phdr_info *module, size_t size, void *context)
 void redirect_lookups(uintptr_t module_start, const struct redirection *redirections, size_t count)
 {
     dl_iterate_phdr(redefine_all, &(struct rebinding){redirections, count, module_start});
+}
+
+/* By name, since a slot that is bound lazily does not hold the original yet. */
+static void rebind_imports(const struct dl_phdr_info *module, const struct rebinding *rebinding,
+                           int table_tag, int size_tag, size_t first)
+{
+    const ElfW(Rela) *entries = (void *)dynamic_address(module, table_tag);
+    const ElfW(Sym) *symbols = (void *)dynamic_address(module, DT_SYMTAB);
+    const char *names = (void *)dynamic_address(module, DT_STRTAB);
+    size_t count =
+        entries && symbols && names ? dynamic_value(module, size_tag) / sizeof *entries : 0;
+    for (size_t i = first; i < count; i++) {
+        const ElfW(Sym) *symbol = &symbols[ELF64_R_SYM(entries[i].r_info)];
+        if (symbol->st_shndx != SHN_UNDEF || ELF64_ST_TYPE(symbol->st_info) != STT_FUNC)
+            continue;
+        for (size_t j = 0; j < rebinding->count; j++) {
+            const struct redirection *redirection = &rebinding->redirections[j];
+            if (redirection->original && strcmp(names + symbol->st_name, redirection->name) == 0)
+                overwrite(module, module->dlpi_addr + entries[i].r_offset,
+                          (uintptr_t)redirection->replacement);
+        }
+    }
+}
+
+static int rebind_all_imports(struct dl_phdr_info *module, size_t size, void *context)
+{
+    (void)size;
+    const struct rebinding *rebinding = context;
+    if (!starts_at(module, rebinding->module_start))
+        return 0;
+    rebind_imports(module, rebinding, DT_JMPREL, DT_PLTRELSZ, 0);
+    /* Most entries of this table name no symbol, and come first. */
+    rebind_imports(module, rebinding, DT_RELA, DT_RELASZ, dynamic_value(module, DT_RELACOUNT));
+    return 1;
+}
+
+void redirect_imports(uintptr_t module_start, const struct redirection *redirections, size_t count)
+{
+    dl_iterate_phdr(rebind_all_imports, &(struct rebinding){redirections, count, module_start});
 }

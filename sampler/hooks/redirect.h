@@ -20,3 +20,6 @@ bool redirect_calls(const struct redirection *redirections, size_t count);
 
 /* Covers only later lookups, and only originals that the library at `module_start` defines. */
 void redirect_lookups(uintptr_t module_start, const struct redirection *redirections, size_t count);
+
+/* Covers only the calls that the module at `module_start` makes. */
+void redirect_imports(uintptr_t module_start, const struct redirection *redirections, size_t count);

@@ -7,7 +7,7 @@
 /* While the program's action is the default, which is to ignore, the agent's stands in unseen. */
 EXPORT int sigaction(int number, const struct sigaction *action, struct sigaction *previous)
 {
-    if (number != TIMER_SIGNAL || !agent.shared || agent.settings.no_signals)
+    if (number != TIMER_SIGNAL || !agent_uses_signals())
         return resolved()->sigaction(number, action, previous);
     bool was_owned = agent.owns_signal;
     struct sigaction stood_in_for = agent.program_action;

@@ -9,6 +9,8 @@
 #include "sampler/gpu/injection.h"
 #include "sampler/sampler.h"
 
+#define SIGNAL_FREE_NS (100 * NS_PER_MS)
+#define SIGNAL_FREE_SHARE 20
 #define MAX_COMMAND_SIZE (64 << 10)
 
 static void notify(struct sampler *sampler, enum notice_kind kind, const char *text)
@@ -88,6 +90,11 @@ void process_report_warnings(struct sampler *sampler)
         {agent.no_new_sampler && !ending,
          "a seccomp filter forbids calls that the agent needs, so children "
          "forked from here on are not profiled"},
+        {agent.kernel.is_gvisor,
+         "under gVisor a signal could interrupt the program's calls, so none is used; waits on "
+         "extensions' own locks count as I/O, and waits for a CPU as CPU time"},
+        {agent.active && !agent.kernel.is_gvisor && !agent.kernel.timers_are_safe,
+         "on a kernel this old a signal could interrupt the program's calls, so none is used"},
         {gpu_problem, gpu_problem},
         {agent.shared->threads.overflowed, "threads beyond the first 8192 are not profiled"},
         {sampler->stacks.overflowed,
@@ -103,6 +110,14 @@ void process_report_warnings(struct sampler *sampler)
         }
 }
 
+/* Threads block every signal for a moment to start a child, which is no mode to tell of. */
+static bool is_signal_free(const struct sampler *sampler, int64_t program_ns)
+{
+    int64_t sampled_ns = sampler->watches.signal_free_ns;
+    return !agent.signalling ||
+           (sampled_ns > SIGNAL_FREE_NS && sampled_ns > program_ns / SIGNAL_FREE_SHARE);
+}
+
 void process_report_status(struct sampler *sampler, int64_t now_ns)
 {
     struct watches *watches = &sampler->watches;
@@ -115,7 +130,7 @@ void process_report_status(struct sampler *sampler, int64_t now_ns)
             {
                 .process = OWN_PROCESS,
                 .time_ns = now_ns,
-                .flags = (watches->any_signal_free || !agent.signalling ? STATUS_SIGNAL_FREE : 0) |
+                .flags = (is_signal_free(sampler, program_ns) ? STATUS_SIGNAL_FREE : 0) |
                          (sampler_jit_is_on() ? STATUS_JIT : 0) |
                          (lowered ? STATUS_RATE_LOWERED : 0) | injection_status(),
                 .rate_hz =
@@ -129,7 +144,6 @@ void process_report_status(struct sampler *sampler, int64_t now_ns)
             },
     };
     link_send(&sampler->link, &record);
-    watches->any_signal_free = false;
     process_report_warnings(sampler);
 }
 

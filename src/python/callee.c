@@ -18,16 +18,34 @@ static bool from_class_statement(uintptr_t flags)
            (FLAG_HEAP_TYPE | FLAG_BASE_TYPE);
 }
 
+static uintptr_t native_base(struct py_reader *reader, uintptr_t type)
+{
+    for (int i = 0; i < MAX_BASES && from_class_statement(flags_of(reader, type)); i++)
+        type = py_word(reader, type, reader->runtime->at.type_base);
+    return type;
+}
+
+static bool inherits(struct py_reader *reader, uintptr_t type, uintptr_t base, int32_t slot)
+{
+    return py_word(reader, type, slot) == py_word(reader, base, slot);
+}
+
 /* True for a C type, and for a subclass of one that leaves construction to it. */
 static bool constructs_natively(struct py_reader *reader, uintptr_t type)
 {
     const struct py_offsets *at = &reader->runtime->at;
-    uintptr_t base = type;
-    for (int i = 0; i < MAX_BASES && from_class_statement(flags_of(reader, base)); i++)
-        base = py_word(reader, base, at->type_base);
+    uintptr_t base = native_base(reader, type);
     return base != reader->runtime->types[TYPE_OBJECT] &&
-           py_word(reader, type, at->type_init) == py_word(reader, base, at->type_init) &&
-           py_word(reader, type, at->type_new) == py_word(reader, base, at->type_new);
+           inherits(reader, type, base, at->type_init) &&
+           inherits(reader, type, base, at->type_new);
+}
+
+/* For an instance of a Python class: true if that leaves calls to a C type, as numba's functions
+ * do. Otherwise it has __call__, or the instance stands in for its bound method just now. */
+static bool is_called_natively(struct py_reader *reader, uintptr_t type)
+{
+    int32_t call = reader->runtime->at.type_call;
+    return py_word(reader, type, call) && inherits(reader, type, native_base(reader, type), call);
 }
 
 /* The callee may have been freed since the sample. Whatever has taken its place seldom has a type
@@ -49,9 +67,8 @@ static void identify(struct py_reader *reader, struct py_call_site *site, uintpt
         return;
     if (flags & FLAG_METACLASS)
         site->called_python = !constructs_natively(reader, callee);
-    /* An instance of a Python class has __call__, or stands in for its bound method just now. */
     else if (from_class_statement(flags))
-        site->called_python = true;
+        site->called_python = !is_called_natively(reader, type);
     else if (flags & FLAG_READY && py_word(reader, type, reader->runtime->at.type_call)) {
         site->called_python = false;
         site->native_type = flags & FLAG_HEAP_TYPE ? 0 : type;

@@ -1,8 +1,10 @@
 #include "python/task_wait.h"
 
+#include <linux/futex.h>
 #include <sys/syscall.h>
 
 #define SYSCALL_ARGUMENTS 6
+#define LOWEST_ADDRESS 4096
 
 /* Not strtoull, which follows the program's locale and needs a newer glibc in new builds. */
 uint64_t task_parse(const char **text, unsigned base)
@@ -21,10 +23,22 @@ uint64_t task_parse(const char **text, unsigned base)
     return value;
 }
 
+/* After a stop, a timed wait goes on under another number but with its own arguments. Only three
+ * calls do: a sleep, which starts with a clock's id; a futex wait; and poll. */
+static uint64_t restarted_call(const uint64_t arguments[])
+{
+    uint32_t operation = (uint32_t)arguments[1];
+    bool waits_for_bits = (operation & FUTEX_CMD_MASK) == FUTEX_WAIT_BITSET &&
+                          (uint32_t)arguments[5] == FUTEX_BITSET_MATCH_ANY;
+    if (arguments[0] < LOWEST_ADDRESS || arguments[1] > UINT32_MAX)
+        return SYS_clock_nanosleep;
+    return waits_for_bits || operation == FUTEX_WAIT_PRIVATE ? SYS_futex : SYS_ppoll;
+}
+
 static enum thread_state kind_of_call(uint64_t number, const uint64_t arguments[],
                                       struct py_extent gil)
 {
-    switch (number) {
+    switch (number == SYS_restart_syscall ? restarted_call(arguments) : number) {
     case SYS_futex:
         return arguments[0] - gil.address < gil.size ? THREAD_WAIT_GIL : THREAD_WAIT_LOCK;
     case SYS_flock:
