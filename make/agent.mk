@@ -2,7 +2,7 @@
 
 AGENT_SOURCES := $(sort $(shell find sampler src/python -name '*.c')) \
                  src/wire/codec.c src/wire/delta.c src/wire/evidence.c src/wire/varint.c \
-                 src/base/binary.c src/base/elf_file.c
+                 src/base/binary.c src/base/clock.c src/base/elf_file.c
 AGENT_OBJECTS := $(AGENT_SOURCES:%.c=$(BUILD)/agent/%.o)
 
 # Not CFLAGS: a sanitizer's runtime cannot be preloaded into a program that was built without it.
@@ -27,17 +27,17 @@ $(BUILD)/agent/%.o: %.c sampler/glibc_only.h
 
 # The parts of the agent that stand alone, which the unit tests and the stress test use.
 LOCK_FREE_SOURCES := sampler/shared/ring.c sampler/shared/address_table.c \
-                     sampler/memory/countdown.c sampler/memory/sites.c
+                     sampler/memory/countdown.c sampler/memory/object_pool.c sampler/memory/sites.c
 
 $(BUILD)/unit-tests: $(patsubst %.c,$(BUILD)/front/%.o,$(LOCK_FREE_SOURCES) sampler/cpu/idle.c \
                                                          sampler/stack/heap.c sampler/stack/names.c)
 
-$(BUILD)/stress-lock-free: tests/stress/lock_free.c $(LOCK_FREE_SOURCES)
+$(BUILD)/stress-lock-free: tests/stress/lock_free.c src/base/clock.c $(LOCK_FREE_SOURCES)
 	@mkdir -p $(@D)
-	$(CC) $(BASE_FLAGS) -O1 -g -fsanitize=thread -o $@ $^ -pthread
+	$(CC) $(BASE_FLAGS) -O1 -g -fsanitize=thread -o $@ $^ -pthread -ldl
 
 $(BUILD)/stress-code-registry: tests/stress/code_registry.c sampler/stack/code_registry.c \
-        sampler/agent.c sampler/shared/shared.c $(LOCK_FREE_SOURCES) \
+        sampler/agent.c src/base/clock.c sampler/shared/shared.c $(LOCK_FREE_SOURCES) \
         $(filter src/python/% src/wire/%,$(AGENT_SOURCES))
 	@mkdir -p $(@D)
 	$(CC) $(BASE_FLAGS) -O1 -g -ffunction-sections -Wl,--gc-sections -o $@ $^ -pthread

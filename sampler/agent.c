@@ -3,14 +3,26 @@
 #include <errno.h>
 #include <unistd.h>
 
+#define BRIEF_BYTES (32 << 10)
+
 struct agent agent;
 __thread struct local local;
 
-struct aside agent_step_aside(void)
+static struct aside step_aside_for(uint64_t bytes)
 {
     struct aside aside = {local.heap.left, local.copies.left, errno};
-    local.heap.left = local.copies.left = COUNTDOWN_NEVER;
+    local.heap.left = local.copies.left = bytes;
     return aside;
+}
+
+struct aside agent_step_aside(void)
+{
+    return step_aside_for(COUNTDOWN_NEVER);
+}
+
+struct aside agent_step_aside_briefly(void)
+{
+    return step_aside_for(BRIEF_BYTES);
 }
 
 void agent_step_back(struct aside aside)

@@ -12,6 +12,7 @@
 #include "sampler/interpreter.h"
 #include "sampler/kernel.h"
 #include "sampler/memory/countdown.h"
+#include "sampler/memory/object_pool.h"
 #include "sampler/memory/python_allocator.h"
 #include "sampler/settings.h"
 
@@ -39,10 +40,13 @@ struct agent {
     struct sampler *sampler;
 
     struct python_allocator python_allocator;
+    struct object_pool object_pool;
     pthread_key_t exit_key;
     /* The program's action for the timers' signal, while the agent's stands in for it. */
     struct sigaction program_action;
     atomic_bool owns_signal;
+    /* Some signal has a handler that is not the interpreter's, and so may not return. */
+    atomic_bool has_foreign_handler;
 
     /* These outlast a fork, as the library and the changes to it do; see gpu/tracing.c. */
     struct cupti cupti;
@@ -56,8 +60,10 @@ struct agent {
 
 struct local {
     struct countdown heap, objects, copies;
-    /* A sampled Python object that is on its way to libc, and its weight. */
+    /* A sampled Python object that is on its way to malloc: its weight, and the room that it needs.
+     */
     uint64_t raised_weight;
+    uint32_t raised_size;
     /* Above zero inside Python's allocator. */
     unsigned in_python_allocator;
     /* Where the sample that is being taken was weighed. */
@@ -82,6 +88,9 @@ struct aside {
 };
 
 struct aside agent_step_aside(void);
+/* For a few small reads, with signals let in: if a handler jumps out, sampling resumes by itself.
+ */
+struct aside agent_step_aside_briefly(void);
 void agent_step_back(struct aside aside);
 
 static inline bool agent_uses_signals(void)

@@ -127,6 +127,7 @@ static enum interpreter_verdict inspect(struct interpreter *interpreter, void *h
     interpreter->libc = module_at((uintptr_t)real.fopen).range;
     interpreter->loader = module_at(getauxval(AT_BASE)).range;
     interpreter->allocator = module_at((uintptr_t)real.malloc).range;
+    interpreter->agent = module_at((uintptr_t)module_at).range;
     return INTERPRETER_READY;
 }
 

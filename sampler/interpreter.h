@@ -27,8 +27,8 @@ struct interpreter {
     char version[32];
     /* Its module, its evaluation function, and _PyRuntime, which holds the GIL. */
     struct range module, eval, state;
-    /* The modules of libc, of the loader and of whatever provides malloc. */
-    struct range libc, loader, allocator;
+    /* The modules of libc, of the loader, of whatever provides malloc and of the agent. */
+    struct range libc, loader, allocator, agent;
     /* The loader's struct r_debug, which lists the libraries. */
     uintptr_t loader_state;
     bool is_library, jit_requested;
@@ -50,6 +50,13 @@ enum interpreter_verdict {
 /* Looks for a CPython in the module that holds `address`. A refusal says why, for the user. */
 enum interpreter_verdict interpreter_open(struct interpreter *interpreter, void *address,
                                           char *refusal, size_t capacity);
+
+/* False before Python has started, and after it has ended. Context: anywhere. */
+static inline bool interpreter_exists(const struct interpreter *interpreter)
+{
+    const struct py_runtime *runtime = &interpreter->runtime;
+    return *(const uintptr_t *)(runtime->address + runtime->at.runtime_interpreters);
+}
 
 /* Context: anywhere. */
 bool interpreter_holds_gil(const struct interpreter *interpreter, struct py_reader *reader,

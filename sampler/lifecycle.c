@@ -12,6 +12,7 @@
 #include "sampler/hooks/real.h"
 #include "sampler/hooks/sandbox.h"
 #include "sampler/hooks/waits.h"
+#include "sampler/memory/raised.h"
 #include "sampler/sampler.h"
 #include "sampler/seccomp.h"
 #include "sampler/stack/code_registry.h"
@@ -58,6 +59,7 @@ void lifecycle_meet(void *caller)
         interpreter_open(&agent.interpreter, caller, agent.refusal, sizeof agent.refusal);
     if (verdict == INTERPRETER_ABSENT || !map_state() || !seccomp_inherited_is_safe())
         return;
+    clock_bypass_fakes();
     if (!agent.settings.launched)
         serve_ensure_collector(agent.settings.socket);
     if (verdict == INTERPRETER_REFUSED) {
@@ -73,10 +75,23 @@ void lifecycle_meet(void *caller)
     injection_offer();
     sandbox_catch_lookups();
     waits_watch();
+    if (!agent.settings.cpu_only)
+        raised_open_pool();
     agent.kernel = kernel_identify();
     if (agent_uses_signals())
         timer_claim_signal();
     begin_process();
+}
+
+void lifecycle_meet_again(void *caller)
+{
+    if (!agent.active || !range_holds(agent.interpreter.module, (uintptr_t)caller) ||
+        interpreter_exists(&agent.interpreter))
+        return;
+    agent.python_allocator.wrapped = false;
+    agent.shared->blocks_abandoned = true;
+    agent.shared->restarts++;
+    local.heap = local.objects = local.copies = (struct countdown){0};
 }
 
 void lifecycle_after_fork(void)
@@ -89,6 +104,7 @@ void lifecycle_after_fork(void)
     /* Kernels before 4.14 have not wiped it. */
     madvise(agent.shared, sizeof(struct state), MADV_DONTNEED);
     memset((void *)agent.block_filter, 0, sizeof agent.block_filter);
+    raised_restore_filter();
     if (atomic_exchange(&agent.suspended, false))
         agent.signalling = agent.owns_signal;
     begin_process();

@@ -6,6 +6,9 @@
 /* Starts profiling if `caller` is code of a CPython. Only the first interpreter counts. */
 void lifecycle_meet(void *caller);
 
+/* Makes ready for a host that has ended Python and is starting it again; otherwise does nothing. */
+void lifecycle_meet_again(void *caller);
+
 /* In a forked child: drops the parent's state and joins the profile as a process of its own. */
 void lifecycle_after_fork(void);
 

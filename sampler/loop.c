@@ -71,6 +71,10 @@ static void housekeep(struct sampler *sampler, int64_t now_ns)
 {
     sites_cool(&agent.shared->sites, sampler->holdings.block_count >> (BLOCK_BITS - 4));
     holdings_reclaim(sampler);
+    if (sampler->restarts != agent.shared->restarts) {
+        sampler->restarts = agent.shared->restarts;
+        sampler->tasks.index = (struct py_task_index){0};
+    }
     if (link_is_keeping_up(&sampler->link))
         task_report_send(sampler, now_ns);
 }

@@ -18,7 +18,7 @@ struct sampler {
     uint64_t key, samples;
     /* When profiling began, and the process's CPU clock then. */
     int64_t start_ns, start_cpu_ns;
-    unsigned warnings_sent;
+    unsigned warnings_sent, restarts;
     atomic_bool has_own_descriptors;
     bool has_connected;
 

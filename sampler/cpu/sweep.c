@@ -15,7 +15,8 @@
 #define FILE_COST_NS 6000
 #define FRAME_COST_NS 200
 #define COST_LIMIT 100
-#define GVISOR_SLOWNESS 8
+/* Under gVisor they vary too much to guess, so sweeps are timed, and may take more. */
+#define GVISOR_COST_LIMIT 25
 #define MAX_INTERVAL_NS NS_PER_S
 
 #define MAX_SLEEP_NS (200 * NS_PER_MS)
@@ -339,8 +340,11 @@ int64_t sweep_threads(struct sampler *sampler, int64_t now_ns, bool everyone)
     watches->swept_ns = now_ns;
     adoption_look(watches, now_ns);
 
-    int64_t period = agent.settings.period_ns;
-    int64_t affordable = cost * COST_LIMIT * (agent.kernel.is_gvisor ? GVISOR_SLOWNESS : 1);
+    int64_t period = agent.settings.period_ns, affordable = cost * COST_LIMIT;
+    if (agent.kernel.is_gvisor) {
+        watches->sweep_ns += (number_min(clock_now() - now_ns, period) - watches->sweep_ns) / 8;
+        affordable = number_max(affordable, watches->sweep_ns * GVISOR_COST_LIMIT);
+    }
     watches->stretched = affordable > 2 * period && alive > 0 && cost > 2 * alive * CLOCK_COST_NS;
     watches->interval_ns = affordable > period ? number_min(affordable, MAX_INTERVAL_NS) : period;
     /* Uneven, so that a program with a steady beat cannot fall into step. */

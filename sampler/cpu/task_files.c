@@ -105,19 +105,32 @@ int task_count(void)
     return stat("/proc/self/task", &directory) == 0 ? (int)directory.st_nlink - 2 : 0;
 }
 
-void task_each(void (*visit)(void *context, pid_t tid), void *context)
+static void visit_numbers(int directory, number_visitor *visit, void *context, int but)
 {
-    int directory = open("/proc/self/task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (directory < 0)
-        return;
     _Alignas(struct dirent64) char entries[4096];
     for (long size; (size = real.syscall(SYS_getdents64, directory, entries, sizeof entries)) > 0;)
         for (long at = 0; at < size;) {
             const struct dirent64 *entry = (const struct dirent64 *)(entries + at);
             const char *name = entry->d_name;
-            if (*name != '.')
-                visit(context, (pid_t)task_parse(&name, 10));
+            int number = *name == '.' ? but : (int)task_parse(&name, 10);
+            if (number != but)
+                visit(context, number);
             at += entry->d_reclen;
         }
     close(directory);
+}
+
+void task_each(number_visitor *visit, void *context)
+{
+    int directory = open("/proc/self/task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (directory >= 0)
+        visit_numbers(directory, visit, context, 0);
+}
+
+bool task_each_descriptor(pid_t tid, number_visitor *visit, void *context)
+{
+    int directory = task_file_open(tid, "fd");
+    if (directory >= 0)
+        visit_numbers(directory, visit, context, directory);
+    return directory >= 0;
 }

@@ -30,5 +30,10 @@ int64_t task_resident_bytes(int opened);
 /* The sampler included. */
 int task_count(void);
 
-/* Calls `visit` for every thread. */
-void task_each(void (*visit)(void *context, pid_t tid), void *context);
+typedef void number_visitor(void *context, int number);
+
+/* Calls `visit` with every thread's id. */
+void task_each(number_visitor *visit, void *context);
+
+/* With every descriptor of the calling thread, `tid`. False if they cannot be listed. */
+bool task_each_descriptor(pid_t tid, number_visitor *visit, void *context);

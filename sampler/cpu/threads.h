@@ -7,10 +7,12 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+#include "python/subinterpreters.h"
 #include "sampler/interpreter.h"
 #include "wire/record.h"
 
 #define MAX_THREADS 8192
+#define OTHER_STATES 4
 #define NO_THREAD (-1)
 
 enum thread_phase {
@@ -40,6 +42,8 @@ struct thread {
 
     /* As the thread last found it; it may have been freed since. */
     _Atomic uintptr_t thread_state;
+    /* Those of other interpreters that it has run in, latest first. */
+    uintptr_t other_states[OTHER_STATES];
     atomic_uint loop_turns;
     /* See hooks/waits.h. */
     _Atomic enum thread_state noted_wait;
@@ -73,6 +77,12 @@ struct threads {
 static inline clockid_t thread_clock(pid_t tid, enum thread_clock kind)
 {
     return (clockid_t)(~(unsigned)tid << 3 | kind);
+}
+
+static inline struct py_thread_identity thread_identity(const struct thread *thread)
+{
+    struct range stack = thread->stack;
+    return (struct py_thread_identity){thread->handle, {stack.start, stack.end - stack.start}};
 }
 
 struct thread *threads_claim(void);

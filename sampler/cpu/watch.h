@@ -66,6 +66,8 @@ struct watches {
     /* How many threads are hosts, and their indexes xored: the index, when there is one. */
     int hosts, host_indexes;
 
+    /* How long sweeps have lately taken, where they are timed. */
+    int64_t sweep_ns;
     int64_t swept_ns, interval_ns, next_adoption_ns;
     /* Threads with no slot at the last look. */
     pid_t strangers[MAX_STRANGERS];

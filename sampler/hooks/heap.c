@@ -3,6 +3,7 @@
 
 #include "sampler/hooks/real.h"
 #include "sampler/memory/address_space.h"
+#include "sampler/memory/raised.h"
 #include "sampler/memory/sample.h"
 
 /* Runs `call`, which gives a block of `size` bytes, when the countdown has run out. */
@@ -12,26 +13,32 @@
         sample_block(address_space_refuses(NULL, size) ? NULL : (call), weight, weight, false);    \
     })
 
-static SLOW_PATH void *sampled_malloc(size_t size)
+#define CALLER ((uintptr_t)__builtin_return_address(0))
+
+static SLOW_PATH void *sampled_malloc(size_t size, uintptr_t caller)
 {
-    return SAMPLED(size, real.malloc(size));
+    void *object = raised_take(size, caller, false);
+    return SAMPLED(size, object ? object : real.malloc(size));
 }
 
 EXPORT void *malloc(size_t size)
 {
-    return LIKELY(countdown_allows(&local.heap, size)) ? real.malloc(size) : sampled_malloc(size);
+    return LIKELY(countdown_allows(&local.heap, size)) ? real.malloc(size)
+                                                       : sampled_malloc(size, CALLER);
 }
 
-static SLOW_PATH void *sampled_calloc(size_t count, size_t size)
+static SLOW_PATH void *sampled_calloc(size_t count, size_t size, uintptr_t caller)
 {
-    return SAMPLED(count * size, real.calloc(count, size));
+    void *object = raised_take(count * size, caller, true);
+    return SAMPLED(count * size, object ? object : real.calloc(count, size));
 }
 
 /* A product that overflows is refused by the allocator, so it is never recorded. */
 EXPORT void *calloc(size_t count, size_t size)
 {
-    return LIKELY(countdown_allows(&local.heap, count * size)) ? real.calloc(count, size)
-                                                               : sampled_calloc(count, size);
+    return LIKELY(countdown_allows(&local.heap, count * size))
+               ? real.calloc(count, size)
+               : sampled_calloc(count, size, CALLER);
 }
 
 static SLOW_PATH void *sampled_realloc(void *old, size_t size, bool due)
@@ -40,11 +47,14 @@ static SLOW_PATH void *sampled_realloc(void *old, size_t size, bool due)
     uint64_t volume = weight;
     /* Only growth is new, or a buffer that grows bit by bit would count many times over. */
     if (weight && old) {
-        size_t had = malloc_usable_size(old);
+        size_t had = raised_holds(old) ? object_pool_size_of(&agent.object_pool, old)
+                                       : malloc_usable_size(old);
         volume = had < size ? (uint64_t)((double)weight * (double)(size - had) / (double)size) : 0;
     }
     int32_t slot = sample_detach(old);
-    void *block = address_space_refuses(old, size) ? NULL : real.realloc(old, size);
+    void *block = raised_holds(old)                  ? raised_move_out(old, size ? size : 1)
+                  : address_space_refuses(old, size) ? NULL
+                                                     : real.realloc(old, size);
     sample_settle(slot, old, block || !size);
     return sample_block(block, weight, volume, false);
 }
@@ -59,7 +69,10 @@ EXPORT void *realloc(void *old, size_t size)
 static SLOW_PATH void sampled_free(void *block)
 {
     sample_settle(sample_detach(block), block, true);
-    real.free(block);
+    if (raised_holds(block))
+        raised_free(block);
+    else
+        real.free(block);
 }
 
 EXPORT void free(void *block)

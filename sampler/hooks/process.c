@@ -28,6 +28,8 @@ EXPORT char *setlocale(int category, const char *locale)
         lifecycle_meet(caller);
         aside.heap = aside.copies = 0;
         agent_step_back(aside);
+    } else if (category == LC_CTYPE && !locale) {
+        lifecycle_meet_again(caller);
     }
     return real.setlocale(category, locale);
 }

@@ -1,12 +1,47 @@
 /* Keeps the timers' signal from a program that blocks it or wants it for itself. */
+#include "sampler/hooks/signal.h"
+
 #include "sampler/agent.h"
 #include "sampler/cpu/spare_stack.h"
 #include "sampler/cpu/timer.h"
 #include "sampler/hooks/real.h"
 
+/* These come from the thread's own instructions, and kill if they are blocked. */
+static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS};
+
+void signals_hold(struct held_signals *held, bool always)
+{
+    held->any = (always || agent.has_foreign_handler) && !agent.hands_off;
+    if (!held->any)
+        return;
+    sigset_t set;
+    sigfillset(&set);
+    for (size_t i = 0; i < COUNT_OF(faults); i++)
+        sigdelset(&set, faults[i]);
+    real.pthread_sigmask(SIG_BLOCK, &set, &held->before);
+}
+
+void signals_release(const struct held_signals *held)
+{
+    if (held->any)
+        real.pthread_sigmask(SIG_SETMASK, &held->before, NULL);
+}
+
+static void note_handler(int number, sighandler_t handler)
+{
+    for (size_t i = 0; i < COUNT_OF(faults); i++)
+        if (number == faults[i])
+            return;
+    if (handler != SIG_DFL && handler != SIG_IGN &&
+        !range_holds(agent.interpreter.module, (uintptr_t)handler))
+        agent.has_foreign_handler = true;
+}
+
 /* While the program's action is the default, which is to ignore, the agent's stands in unseen. */
 EXPORT int sigaction(int number, const struct sigaction *action, struct sigaction *previous)
 {
+    if (action)
+        note_handler(number, action->sa_handler);
     if (number != TIMER_SIGNAL || !agent_uses_signals())
         return resolved()->sigaction(number, action, previous);
     bool was_owned = agent.owns_signal;
@@ -28,6 +63,7 @@ EXPORT int sigaction(int number, const struct sigaction *action, struct sigactio
 
 EXPORT sighandler_t signal(int number, sighandler_t handler)
 {
+    note_handler(number, handler);
     if (number != TIMER_SIGNAL || handler == SIG_ERR)
         return resolved()->signal(number, handler);
     struct sigaction action = {.sa_handler = handler, .sa_flags = SA_RESTART}, previous;

@@ -14,18 +14,18 @@ uint32_t random_next(uint64_t *random)
 uint64_t countdown_weigh(struct countdown *countdown, size_t size, uint32_t stride,
                          uint64_t *random)
 {
+    struct countdown next = *countdown;
     /* No gap is this long, so such requests always come here and need no estimate. */
-    if (size >= (size_t)stride + (countdown->stride > stride ? countdown->stride : stride)) {
-        countdown->left += size;
+    if (size >= (size_t)stride + (next.stride > stride ? next.stride : stride))
         return size;
-    }
     uint64_t weight = 0;
-    while ((int64_t)countdown->left < 0) {
+    for (next.left -= size; (int64_t)next.left < 0;) {
         uint32_t chosen = (uint32_t)((uint64_t)random_next(random) * stride >> 32);
-        weight += countdown->stride;
-        countdown->left += countdown->rest + chosen;
-        countdown->stride = stride;
-        countdown->rest = stride - chosen;
+        weight += next.stride;
+        next.left += next.rest + chosen;
+        next.stride = stride;
+        next.rest = stride - chosen;
     }
+    *countdown = next;
     return weight;
 }

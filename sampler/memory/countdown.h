@@ -17,10 +17,15 @@ struct countdown {
     uint32_t stride, rest;
 };
 
-/* The fast path. When it says no, call countdown_weigh. */
+/* The fast path. When it says no, call countdown_weigh. It has changed nothing then, so a signal
+ * handler that jumps out from between the two leaves the countdown whole. */
 static inline bool countdown_allows(struct countdown *countdown, size_t size)
 {
-    return !__builtin_sub_overflow(countdown->left, size, &countdown->left);
+    uint64_t left;
+    if (__builtin_sub_overflow(countdown->left, size, &left))
+        return false;
+    countdown->left = left;
+    return true;
 }
 
 /* The bytes that this request stands for, perhaps 0; its own size when that is large. The stride

@@ -95,7 +95,8 @@ void holdings_apply(struct sampler *sampler, const struct memory_event *event)
 void holdings_reclaim(struct sampler *sampler)
 {
     /* The block's own event may still be in the ring; then its slot waits for another pass. */
-    if (!atomic_exchange(&agent.shared->blocks_abandoned, false))
+    if (agent.interpreter.is_finalizing() ||
+        !atomic_exchange(&agent.shared->blocks_abandoned, false))
         return;
     for (int32_t slot = 0; slot < 1 << BLOCK_BITS; slot++) {
         if (agent.shared->blocks[slot] != ADDRESS_ABANDONED)

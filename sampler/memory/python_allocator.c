@@ -1,8 +1,10 @@
 #include "sampler/memory/python_allocator.h"
 
+#include "sampler/hooks/real.h"
+#include "sampler/memory/raised.h"
 #include "sampler/memory/sample.h"
 
-#define PYMALLOC_LIMIT 512
+#define PYMALLOC_LIMIT (RAISED_SIZE - 1)
 #define DEBUG_PADDING (3 * sizeof(size_t))
 
 /* The context of the debug hooks. */
@@ -34,15 +36,18 @@ static uint64_t weigh(size_t size)
 }
 
 /* Over pymalloc, frees need no wrapper, which would cost more than all the rest. A sampled request
- * is raised past pymalloc's limit instead, so that libc serves it and the free hook sees it go. */
+ * is raised past pymalloc's limit instead, so that it comes from malloc and the free hook sees it
+ * go. */
 static SLOW_PATH void *small_request(enum domain domain, enum call call, void *context, void *old,
                                      size_t size)
 {
     uint64_t weight = weigh(size), heap_left = local.heap.left;
     local.raised_weight = weight;
+    /* pymalloc copies all of the old block, which may be the larger. */
+    local.raised_size = old ? PYMALLOC_LIMIT : size;
     local.heap.left = weight ? 0 : COUNTDOWN_NEVER;
     local.in_python_allocator++;
-    void *block = forward(domain, call, context, old, weight ? PYMALLOC_LIMIT + 1 : size);
+    void *block = forward(domain, call, context, old, weight ? RAISED_SIZE : size);
     local.in_python_allocator--;
     local.heap.left = heap_left;
     local.raised_weight = 0;
@@ -68,8 +73,8 @@ static SLOW_PATH void *large_request(enum domain domain, enum call call, void *c
     return block;
 }
 
-static inline void *over_libc(enum domain domain, enum call call, void *context, void *old,
-                              size_t size)
+static inline void *over_libc_as_asked(enum domain domain, enum call call, void *context, void *old,
+                                       size_t size)
 {
     if (!LIKELY(size <= agent.python_allocator.small_limit))
         return large_request(domain, call, context, old, size);
@@ -77,6 +82,27 @@ static inline void *over_libc(enum domain domain, enum call call, void *context,
         return small_request(domain, call, context, old, size);
     return old ? small_resize(domain, context, old, size)
                : forward(domain, call, context, old, size);
+}
+
+/* pymalloc never takes a block back from malloc, so it would end in libc's heap after all. */
+static SLOW_PATH void *resize_raised(enum domain domain, void *context, void *old, size_t size)
+{
+    size_t had = object_pool_size_of(&agent.object_pool, old) -
+                 (uintptr_t)old % POOL_STEP; /* The debug hooks' header. */
+    void *block = over_libc_as_asked(domain, CALL_MALLOC, context, NULL, size);
+    if (!block)
+        return NULL;
+    real.memmove(block, old, had < size ? had : size);
+    agent.python_allocator.next[domain].free(context, old);
+    return block;
+}
+
+static inline void *over_libc(enum domain domain, enum call call, void *context, void *old,
+                              size_t size)
+{
+    if (old && raised_holds(old) && size <= agent.python_allocator.small_limit)
+        return resize_raised(domain, context, old, size);
+    return over_libc_as_asked(domain, call, context, old, size);
 }
 
 static SLOW_PATH void *sampled_request(enum domain domain, enum call call, void *context, void *old,
@@ -157,20 +183,31 @@ static struct py_allocator wrappers_for(enum domain domain)
                                  mi_object_free};
 }
 
+/* Reads what lies under the debug hooks, and gives those, or NULL. */
+static struct debug_context *find_allocator(enum domain domain, struct py_allocator *found)
+{
+    agent.interpreter.get_allocator(domain, found);
+    struct debug_context *debug = found->context;
+    /* Another context is an embedding program's own, and may be anything. */
+    if (!range_holds(agent.interpreter.module, (uintptr_t)debug) ||
+        debug->domain_letter != "rmo"[domain])
+        return NULL;
+    *found = debug->next;
+    return debug;
+}
+
 static void wrap(void)
 {
     struct python_allocator *wrapped = &agent.python_allocator;
+    struct py_allocator found;
+    /* A second start brings back the interpreter's own allocator, or leaves the wrappers in. */
+    find_allocator(DOMAIN_OBJECT, &found);
+    if (wrapped->next[DOMAIN_OBJECT].malloc &&
+        !range_holds(agent.interpreter.module, (uintptr_t)found.malloc))
+        return;
     struct debug_context *debug[DOMAIN_COUNT];
-    for (int domain = 0; domain < DOMAIN_COUNT; domain++) {
-        agent.interpreter.get_allocator(domain, &wrapped->next[domain]);
-        debug[domain] = wrapped->next[domain].context;
-        /* Another context is an embedding program's own, and may be anything. */
-        if (!range_holds(agent.interpreter.module, (uintptr_t)debug[domain]) ||
-            debug[domain]->domain_letter != "rmo"[domain])
-            debug[domain] = NULL;
-        if (debug[domain])
-            wrapped->next[domain] = debug[domain]->next;
-    }
+    for (int domain = 0; domain < DOMAIN_COUNT; domain++)
+        debug[domain] = find_allocator(domain, &wrapped->next[domain]);
     bool plain_malloc = wrapped->next[DOMAIN_OBJECT].malloc == wrapped->next[DOMAIN_RAW].malloc;
     wrapped->small_limit = plain_malloc ? 0 : PYMALLOC_LIMIT;
     wrapped->padding = debug[DOMAIN_OBJECT] ? DEBUG_PADDING : 0;
@@ -188,8 +225,7 @@ bool python_allocator_wrap(void)
     if (LIKELY(agent.python_allocator.wrapped))
         return true;
     /* The allocator is chosen before there is an interpreter, and tracemalloc starts after. */
-    const struct py_runtime *runtime = &agent.interpreter.runtime;
-    if (!*(const uintptr_t *)(runtime->address + runtime->at.runtime_interpreters))
+    if (!interpreter_exists(&agent.interpreter))
         return false;
     if (!atomic_exchange(&agent.python_allocator.wrapped, true)) {
         struct aside aside = agent_step_aside();

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "sampler/cpu/spare_stack.h"
+#include "sampler/hooks/signal.h"
 #include "sampler/memory/python_allocator.h"
 #include "sampler/shared/shared.h"
 #include "sampler/stack/own_state.h"
@@ -42,12 +43,12 @@ static uint64_t weigh(struct countdown *countdown, size_t size, bool is_copy)
     }
     /* Left over from before profiling started. */
     if (!countdown->stride)
-        countdown->left = -(uint64_t)size;
+        countdown->left = 0;
     uint64_t weight =
         countdown_weigh(countdown, size, is_copy ? COPY_STRIDE : HEAP_STRIDE, &local.random);
     if (!weight)
         return 0;
-    struct aside aside = agent_step_aside();
+    struct aside aside = agent_step_aside_briefly();
     struct own_state state;
     own_state_open(&state);
     local.site = current_site(&state, size, is_copy);
@@ -101,6 +102,9 @@ static bool push_with_stack(struct memory_event *event, struct own_state *state)
 
 static bool record(struct memory_event *event)
 {
+    struct held_signals held;
+    /* To jump out of memcpy is allowed, whichever way the handler was installed. */
+    signals_hold(&held, event->type == EVENT_COPY);
     struct aside aside = agent_step_aside();
     int64_t start = clock_now();
     struct own_state state;
@@ -113,6 +117,7 @@ static bool record(struct memory_event *event)
     local.site = NULL;
     shared_count_overhead(start, state.walked);
     agent_step_back(aside);
+    signals_release(&held);
     return pushed;
 }
 
@@ -175,13 +180,19 @@ void sample_settle(int32_t slot, void *block, bool freed)
         return;
     }
     --*sample_filter(block);
-    if (!is_recording() || shared_push_slot(EVENT_FREE, slot)) {
-        address_set(shared_blocks(), slot, ADDRESS_FREE);
+    /* Teardown's frees count only if Python is started again. */
+    if (!is_recording()) {
+        address_set(shared_blocks(), slot, ADDRESS_ABANDONED);
         return;
     }
+    struct held_signals held;
+    signals_hold(&held, false);
+    bool told = shared_push_slot(EVENT_FREE, slot);
+    signals_release(&held);
     /* A free that went untold would look like a leak for ever. */
-    address_set(shared_blocks(), slot, ADDRESS_ABANDONED);
-    agent.shared->blocks_abandoned = true;
+    address_set(shared_blocks(), slot, told ? ADDRESS_FREE : ADDRESS_ABANDONED);
+    if (!told)
+        agent.shared->blocks_abandoned = true;
 }
 
 void sample_copy(size_t size)
@@ -210,8 +221,11 @@ void sample_unmap(void *address, size_t size)
 {
     if (!is_recording())
         return;
+    struct held_signals held;
+    signals_hold(&held, false);
     struct aside aside = agent_step_aside();
     push(&(struct memory_event){.type = EVENT_UNMAP, .address = (uintptr_t)address, .held = size},
          NULL);
     agent_step_back(aside);
+    signals_release(&held);
 }

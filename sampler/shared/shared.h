@@ -37,6 +37,8 @@ struct shared {
     _Atomic int64_t sampling_ns, agent_threads_ns;
 
     _Atomic enum ending ending;
+    /* Changes whenever the process is about to start Python. */
+    atomic_uint restarts;
 
     struct control control;
     struct rights rights;

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
+#include "sampler/cpu/task_files.h"
 #include "sampler/hooks/real.h"
 #include "sampler/sampler.h"
 
@@ -21,20 +22,25 @@ static int descriptor_limit(int most)
                : most;
 }
 
-/* The lowest of `kept` from `first` on, or -1. */
-static int next_kept(const int *kept, size_t count, int first)
+struct kept {
+    const int *numbers;
+    size_t count;
+};
+
+/* The lowest from `first` on, or -1. */
+static int next_kept(const struct kept *kept, int first)
 {
     int next = -1;
-    for (size_t i = 0; i < count; i++)
-        if (kept[i] >= first && (next < 0 || kept[i] < next))
-            next = kept[i];
+    for (const int *number = kept->numbers; number < kept->numbers + kept->count; number++)
+        if (*number >= first && (next < 0 || *number < next))
+            next = *number;
     return next;
 }
 
-static bool unshare_and_close_ranges(const int *kept, size_t count)
+static bool unshare_and_close_ranges(const struct kept *kept)
 {
     for (int first = 0, next;; first = next + 1) {
-        next = next_kept(kept, count, first);
+        next = next_kept(kept, first);
         if (next != first &&
             real.syscall(SYS_close_range, first, next < 0 ? ~0u : next - 1u, CLOSE_AFTER_UNSHARING))
             return false;
@@ -43,17 +49,28 @@ static bool unshare_and_close_ranges(const int *kept, size_t count)
     }
 }
 
-void descriptors_go_private(const int *kept, size_t count)
+static void close_unless_kept(void *kept, int number)
 {
-    bool private = unshare_and_close_ranges(kept, count);
-    /* Before Linux 5.9. A copy left open here would keep the program's pipes from ending. */
-    if (!private && real.unshare(CLONE_FILES) == 0) {
-        private = true;
+    if (next_kept(kept, number) != number)
+        close(number);
+}
+
+/* Before Linux 5.9. A copy left open here would keep the program's pipes from ending. */
+static bool unshare_and_close_each(struct kept *kept)
+{
+    if (real.unshare(CLONE_FILES) != 0)
+        return false;
+    if (!task_each_descriptor(agent.shared->control.tid, close_unless_kept, kept))
         for (int number = descriptor_limit(MAX_INHERITED); number-- > 0;)
-            if (next_kept(kept, count, number) != number)
-                close(number);
-    }
-    agent.sampler->has_own_descriptors = private;
+            close_unless_kept(kept, number);
+    return true;
+}
+
+void descriptors_go_private(const int *numbers, size_t count)
+{
+    struct kept kept = {numbers, count};
+    agent.sampler->has_own_descriptors =
+        unshare_and_close_ranges(&kept) || unshare_and_close_each(&kept);
 }
 
 void descriptor_keep(struct descriptor *descriptor, int number)

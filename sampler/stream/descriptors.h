@@ -17,8 +17,8 @@ struct descriptor {
     ino_t inode;
 };
 
-/* The table starts with copies of those of `kept` that are not -1. */
-void descriptors_go_private(const int *kept, size_t count);
+/* The table starts with copies of those `numbers` that are not -1. */
+void descriptors_go_private(const int *numbers, size_t count);
 
 /* Takes over `number`, which may be -1. */
 void descriptor_keep(struct descriptor *descriptor, int number);

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "capture/background.h"
 #include "capture/process.h"
 #include "cli/console.h"
@@ -94,6 +95,7 @@ static bool has_screen(const struct options *options)
 int main(int count, char **arguments)
 {
     process_reserve_standard_streams();
+    clock_bypass_fakes();
     /* Numbers keep their point in every locale. */
     (void)setlocale(LC_CTYPE, "");
     struct options options;

@@ -162,3 +162,82 @@ def test_only_a_callback_that_holds_the_loop_is_named(program, profile, python):
     assert (longest["function"], longest["count"]) == ("rude", 1), json.dumps(blocks)
     assert longest["longest_s"] == pytest.approx(0.5, abs=0.15)
     assert all(block["function"] != "main" for block in blocks)
+
+
+JUMPER = """
+#include <setjmp.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/time.h>
+static sigjmp_buf back;
+static volatile int jumps;
+static char from[1 << 16], to[1 << 16];
+static void jump(int number) { siglongjmp(back, 1); }
+void copy_until_jumped(int count)
+{
+    signal(SIGALRM, jump);
+    while (sigsetjmp(back, 1) ? ++jumps < count : 1) {
+        setitimer(ITIMER_REAL, &(struct itimerval){{0, 0}, {0, 20 + jumps % 50}}, NULL);
+        for (;;) memcpy(to, from, sizeof to);
+    }
+}
+"""
+
+
+def test_sampling_survives_jumps_out_of_memcpy(program, profile, python, run):
+    built = run("cc", "-shared", "-fPIC", "-fno-builtin", "-o", "j.so", program(JUMPER, "j.c"))
+    assert built.returncode == 0, built.stderr
+    path = program("""
+        import ctypes
+        from burn import burn
+        ctypes.CDLL("./j.so").copy_until_jumped(10_000)
+        kept = [bytearray(10_000) for _ in range(4000)]  # @kept
+        for block in kept: bytes(block)  # @copy
+        burn(0.3)  # @after
+    """)
+    found = profile(python, path)
+    assert found.total("live_bytes", path, "kept") == about_megabytes(38)
+    assert found.total("copy_bytes", path, "copy") == about_megabytes(38)
+    assert found.total("cpu_s", path, "after") == about_seconds(0.3)
+
+
+@pytest.mark.parametrize(
+    ("call", "kind"),
+    [
+        ("threading.Event().wait(1)", "lock"),
+        ("ctypes.CDLL(None).usleep(1_000_000)", "sleep"),
+        ("poller.poll(1000)", "io"),
+    ],
+)
+def test_a_timed_wait_keeps_its_kind_after_a_stop(program, profile, python, call, kind):
+    path = program(f"""
+        import ctypes, os, select, subprocess, threading
+        poller = select.poll()
+        poller.register(os.pipe()[0], select.POLLIN)
+        subprocess.Popen("sleep 0.2; kill -STOP $PPID; kill -CONT $PPID", shell=True)
+        {call}  # @wait
+    """)
+    assert profile(python, path).total(f"wait_{kind}_s", path, "wait") == pytest.approx(1, abs=0.15)
+
+
+def test_starting_children_is_not_signal_free_mode(program, profile, python):
+    path = program("""
+        import multiprocessing, subprocess
+        if __name__ == "__main__":
+            for _ in range(30):
+                subprocess.run("true")
+            with multiprocessing.get_context("spawn").Pool(2) as pool:
+                pool.map(sum, [range(1_000_000)] * 4)
+    """)
+    assert not profile(python, path).json["signal_free"]
+
+
+def test_a_class_that_leaves_calls_to_c_is_native(program, profile, python):
+    path = program("""
+        import functools, time
+        class Sorter(functools.partial): pass
+        sort, began = Sorter(sorted, [n * 7919 % 10007 for n in range(10000)]), time.thread_time()
+        while time.thread_time() - began < 0.5:
+            sort()  # @call
+    """)
+    assert profile(python, path).total("native_s", path, "call") == about_seconds(0.5)
