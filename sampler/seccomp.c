@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 
 #include "sampler/agent.h"
+#include "sampler/children/inherited.h"
 #include "sampler/control.h"
 #include "sampler/cpu/timer.h"
 #include "sampler/gpu/tracing.h"
@@ -50,6 +51,16 @@ static const int sampler_calls[] = {
 static const int handover_calls[] = {
     SYS_bind,  SYS_getsockname, SYS_sendmsg,   SYS_recvmsg,   SYS_fcntl,
     SYS_fstat, SYS_prlimit64,   SYS_getresuid, SYS_getresgid, SYS_capget,
+};
+
+/* What any process needs to look at a child before an exec, and to read the next filter. */
+static const int exec_calls[] = {
+    SYS_rt_sigprocmask, SYS_newfstatat, SYS_openat, SYS_pread64, SYS_close, SYS_mmap, SYS_munmap,
+#ifdef SYS_access
+    SYS_access,
+#else
+    SYS_faccessat,
+#endif
 };
 
 static const int vm_read_call[] = {SYS_process_vm_readv};
@@ -160,16 +171,21 @@ static enum rights_change retreat(struct filter *filter, bool all_threads)
 
 enum rights_change seccomp_prepare(bool strict, uintptr_t program, bool all_threads)
 {
-    if (!agent_is_here() && !rights_follow_caller())
+    bool is_profiled = agent_is_here() || rights_follow_caller();
+    if (!is_profiled && inherited.cannot_inspect)
         return CHANGE_NOTHING;
+    resolved();
     struct aside aside = agent_step_aside();
     struct own_reader own;
     own_reader_begin(&own, NULL, 0);
     /* Strict mode is as an empty filter, which allows nothing. Libraries probe with a null one. */
     struct filter filter = {.reader = &own.reader};
     enum rights_change change = CHANGE_NOTHING;
-    if (strict || own.reader.read(&own.reader, program, &filter.program, sizeof filter.program))
-        change = retreat(&filter, all_threads);
+    if (strict || own.reader.read(&own.reader, program, &filter.program, sizeof filter.program)) {
+        inherited.filtered = true;
+        inherited.cannot_inspect |= WORST_OF(&filter, exec_calls) != ALLOWED;
+        change = is_profiled ? retreat(&filter, all_threads) : CHANGE_NOTHING;
+    }
     agent_step_back(aside);
     return change;
 }

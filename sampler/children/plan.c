@@ -10,7 +10,6 @@
 
 #include "base/environment.h"
 #include "base/preload_list.h"
-#include "sampler/agent.h"
 #include "sampler/children/inherited.h"
 
 /* As glibc's execvp has it. */
@@ -125,7 +124,7 @@ enum plan plan_child(struct target target, char *const *environment)
     /* ldd would list the agent. */
     if (environment_find(environment, "LD_TRACE_LOADED_OBJECTS="))
         return entry.size ? PLAN_REMOVE_AGENT : PLAN_LEAVE;
-    if (inherited.cannot_inspect || agent.hands_off || agent.no_new_sampler)
+    if (inherited.cannot_inspect)
         return PLAN_LEAVE;
     return target.search && !strchr(target.path, '/')
                ? plan_search(target.path, entry)

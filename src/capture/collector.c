@@ -220,6 +220,7 @@ void collector_set_run(struct collector *collector, const struct record_run *run
 {
     collector->launched = true;
     collector->running = !run->end_ns;
+    unprofiled_settle(collector);
     collector->active_ns = clock_now();
     if (!collector->stopped)
         profile_set_run(collector->profile, run);
@@ -291,6 +292,7 @@ void collector_free(struct collector *collector)
             peers_remove(collector, peers_at(collector, fd));
     free(collector->peers.items);
     free(collector->vanished.items);
+    unprofiled_free(&collector->unprofiled);
     source_files_free(&collector->sources);
     unwinder_free(collector->unwinder);
     images_free(collector->images);

@@ -75,7 +75,7 @@ void console_tell_no_python(const struct program *program, bool cut_short)
     else if (program->outlook == PRELOAD_WORKS)
         console_say("%s never started a Python that pytop could see; that must run as this user "
                     "and keep LD_PRELOAD and "
-                    "PYTOP_SOCKET, which sudo, docker and `env -i` drop",
+                    "PYTOP_SOCKET, which sudo and docker drop",
                     program->command.words[0]);
     else
         console_say("no Python was profiled: %s", program->outlook_reason.message);

@@ -338,6 +338,37 @@ def test_auxv_still_follows_a_clean_environment(build, profile):
     assert result.run.stdout == f"1 {size} {size} A=1"
 
 
+def test_a_sandbox_that_is_not_python_starts_its_child(build, profile):
+    source = """
+        #include <linux/filter.h>
+        #include <linux/seccomp.h>
+        #include <sys/prctl.h>
+        #include <sys/syscall.h>
+        #include <unistd.h>
+        extern char **environ;
+        int main(int count, char **words) {
+            struct sock_filter rules[] = {
+                BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
+                BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, FATAL, 0, 1),
+                BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
+                BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+            };
+            prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+            if (prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){4, rules}) == 0)
+                execve(words[1], words + 1, ENVIRONMENT);
+        }
+    """
+
+    def confine(fatal, environment, *words):
+        flags = [f"-DFATAL=SYS_{fatal}", f"-DENVIRONMENT={environment}"]
+        return profile(build("sandbox", "cc", *flags, source=source), *words, status=3).run.stdout
+
+    assert "preload" in confine("openat", "environ", build("static", "cc", "-static"))
+    assert confine("socket", "environ", build("musl", "musl-gcc")) == "preload: none\n"
+    look = "grep -c libpytop /proc/$$/maps; exit 3"
+    assert confine("socket", "NULL", "/bin/sh", "-c", look) == "0\n"
+
+
 def test_a_child_with_a_limit_on_memory_is_left_alone(unchanged, program, python):
     script = program("""
         import resource, subprocess
