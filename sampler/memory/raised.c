@@ -17,8 +17,9 @@ static void release_page(void *page)
 void raised_open_pool(void)
 {
     size_t size = (size_t)POOL_PAGES * POOL_PAGE;
-    /* Whatever stands before the agent's free may look into the blocks that pass it. */
-    if (!range_holds(agent.interpreter.agent, (uintptr_t)dlsym(RTLD_DEFAULT, "free")))
+    /* An allocator that stands before the agent may look into the blocks that pass it. This asks
+     * for memalign, since an executable that takes the address of free has a stub by that name. */
+    if (!range_holds(agent.interpreter.agent, (uintptr_t)dlsym(RTLD_DEFAULT, "memalign")))
         return;
     void *start = real.mmap(NULL, size, PROT_READ | PROT_WRITE,
                             MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);

@@ -17,16 +17,16 @@ def test_small_objects_do_not_pin_freed_memory(program, profile, python, run, sm
     path = program(f"""
         import os
         def resized(text):
-            grown = bytearray(text[:200])
-            grown += text[:200]
+            grown = bytearray(text[:100])
+            grown += text[:100]
             return grown
         # Arenas made now keep the interpreter's own tables from pinning the heap later.
-        spare = [bytes(400) for _ in range(30_000)][::2000]
-        batch, kept = [None] * 2000, [None] * 6000
+        spare = [bytes(400) for _ in range(60_000)][::1000]
+        batch, kept = [None] * 2000, [None] * 24_000
         for i in range(2000):
             text = batch[i] = b"x" * 100_000
-            for j in range(3):
-                kept[3 * i + j] = {small}
+            for j in range(12):
+                kept[12 * i + j] = {small}
         text = b"x" * 450
         del batch
         assert all(one == {small} for one in kept)
