@@ -82,13 +82,6 @@ static bool bind_functions(struct interpreter *interpreter, void *handle)
            interpreter->eval.start;
 }
 
-/* From 3.14 the thread state shows when the JIT's code runs; 3.13 needs this guess. */
-static bool jit_requested(void *handle)
-{
-    const char *setting = getenv("PYTHON_JIT");
-    return setting && *setting == '1' && dlsym(handle, "PyUnstable_Optimizer_NewUOpOptimizer");
-}
-
 static int read_number(const char **text)
 {
     int number = 0;
@@ -122,7 +115,7 @@ static enum interpreter_verdict inspect(struct interpreter *interpreter, void *h
                  interpreter->version, fault);
         return INTERPRETER_REFUSED;
     }
-    interpreter->jit_requested = jit_requested(handle);
+    interpreter->has_jit = dlsym(handle, "_Py_GetExecutor");
     interpreter->loader_state = lookup(RTLD_DEFAULT, "_r_debug");
     interpreter->libc = module_at((uintptr_t)real.fopen).range;
     interpreter->loader = module_at(getauxval(AT_BASE)).range;

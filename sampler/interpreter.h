@@ -31,7 +31,8 @@ struct interpreter {
     struct range libc, loader, allocator, agent;
     /* The loader's struct r_debug, which lists the libraries. */
     uintptr_t loader_state;
-    bool is_library, jit_requested;
+    /* The second says only that it was built with one. */
+    bool is_library, has_jit;
 
     uintptr_t (*own_thread)(void);
     uintptr_t (*gil_holder)(void);

@@ -91,6 +91,7 @@ void lifecycle_meet_again(void *caller)
     agent.python_allocator.wrapped = false;
     agent.shared->blocks_abandoned = true;
     agent.shared->restarts++;
+    code_registry_forget_all();
     local.heap = local.objects = local.copies = (struct countdown){0};
 }
 

@@ -36,8 +36,3 @@ struct sampler {
     struct task_report tasks;
     struct gpu_join gpu;
 };
-
-static inline bool sampler_jit_is_on(void)
-{
-    return agent.shared->jit_seen || agent.interpreter.jit_requested;
-}

@@ -89,6 +89,7 @@ OFFSETS: dict[str, dict[int, str]] = {
     "code_stack_size": {9: at(CODE, "co_stacksize")},
     "code_body_start": {11: at(CODE, "_co_firsttraceable")},
     "code_flags": {9: at(CODE, "co_flags")},
+    "code_executors": {13: at(CODE, "co_executors"), 14: ABSENT},
     "object_type": {9: at("PyObject", "ob_type")},
     "object_count": {9: at("PyVarObject", "ob_size")},
     "type_name": {9: at(TYPE, "tp_name")},

@@ -25,7 +25,7 @@ static bool is_native(struct sampler *sampler, struct cpu_sample sample)
     if (range_holds(agent.interpreter.eval, pc))
         return false;
     const struct module *module = modules_find(&sampler->modules, pc);
-    if (module ? module->role == MODULE_FOREIGN : pc && !sampler_jit_is_on())
+    if (module ? module->role == MODULE_FOREIGN : pc && !agent.shared->jit_seen)
         return true;
     /* With registers, a released GIL may only be the interpreter handing it over. */
     return (!pc && !event->holds_gil) || calls_native(sampler, sample);

@@ -115,7 +115,8 @@ static SLOW_PATH void push_traced(struct cpu_event *event, struct own_state *sta
         if (values.size > MAX_SAMPLED_VALUES * sizeof(uintptr_t))
             values.size = MAX_SAMPLED_VALUES * sizeof(uintptr_t);
         event->collecting = state->holds_gil && py_collecting_garbage(reader, state->thread_state);
-        if (py_word(reader, state->thread_state, at->thread_executor))
+        if (agent.interpreter.has_jit && !agent.shared->jit_seen &&
+            py_runs_jit_code(reader, state->thread_state, trace.leaf_code))
             agent.shared->jit_seen = true;
     }
     push(event, reader, trace.frames, values, memory);

@@ -193,6 +193,8 @@ static void sample_without_signal(struct check *check, uintptr_t thread_state, i
     stack.size = stack.size < sizeof values ? stack.size : sizeof values;
     if (reader->read(reader, stack.address, values, stack.size))
         event.values = stack.size / sizeof *values;
+    if (agent.interpreter.has_jit && py_runs_jit_code(reader, thread_state, frame.code))
+        agent.shared->jit_seen = true;
 
     bool whole = sighting_read(check->sampler, thread_state, &sighting);
     check->cost_ns += FILE_COST_NS + (int64_t)sighting.trace.walked * FRAME_COST_NS;

@@ -47,6 +47,7 @@ struct shared {
     struct gpu_state gpu;
 
     _Atomic uintptr_t codes[1 << CODE_BITS];
+    atomic_bool has_codes;
     /* A code object found no slot. */
     atomic_bool codes_refused;
     /* See code_registry.c. */

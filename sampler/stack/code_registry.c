@@ -86,6 +86,17 @@ static void free_code(void *code)
         address_set(dying_codes(), mark, ADDRESS_FREE);
 }
 
+void code_registry_forget_all(void)
+{
+    if (!atomic_exchange(&agent.shared->has_codes, false))
+        return;
+    for (size_t slot = 0; slot < COUNT_OF(agent.shared->codes); slot++) {
+        uintptr_t address = agent.shared->codes[slot];
+        if (address && address % sizeof(void *) == 0)
+            forget(address);
+    }
+}
+
 void code_registry_watch_frees(void)
 {
     const struct py_runtime *runtime = &agent.interpreter.runtime;
@@ -155,6 +166,7 @@ static SLOW_PATH int32_t add(struct py_reader *reader, uintptr_t address)
         agent.shared->codes_refused = true;
         return NO_SLOT;
     }
+    agent.shared->has_codes = true;
     uintptr_t pending = address | PENDING;
     address_set(shared_codes(), slot, pending);
     if (address_find(dying_codes(), address) == NO_SLOT) {

@@ -11,6 +11,9 @@
 /* Wraps the code type's destructor. Call once, before Python runs. */
 void code_registry_watch_frees(void);
 
+/* Before Python starts again: it may have released code objects' memory without destroying them. */
+void code_registry_forget_all(void);
+
 struct known_code {
     /* NO_SLOT if no code object is there or there is no room. */
     int32_t slot;

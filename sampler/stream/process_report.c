@@ -131,7 +131,7 @@ void process_report_status(struct sampler *sampler, int64_t now_ns)
                 .process = OWN_PROCESS,
                 .time_ns = now_ns,
                 .flags = (is_signal_free(sampler, program_ns) ? STATUS_SIGNAL_FREE : 0) |
-                         (sampler_jit_is_on() ? STATUS_JIT : 0) |
+                         (agent.shared->jit_seen ? STATUS_JIT : 0) |
                          (lowered ? STATUS_RATE_LOWERED : 0) | injection_status(),
                 .rate_hz =
                     watches->stretched ? NS_PER_S / watches->interval_ns : agent.settings.rate_hz,

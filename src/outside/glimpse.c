@@ -166,12 +166,12 @@ bool glimpse_thread(struct subject *subject, struct outside_thread *thread, int6
     *glimpse = (struct glimpse){.seen.time_ns = now_ns, .has_state = state};
     if (!state)
         return true;
-    if (py_word(reader, state, remote->runtime.at.thread_executor) > 1)
-        subject->status.flags |= STATUS_JIT;
     struct walk walk;
     const struct step *loop = NULL;
     if (!walk_whole(&walk, subject, thread, now_ns))
         return false;
+    if (walk.depth && py_runs_jit_code(reader, state, walk.steps[0].code_address))
+        subject->status.flags |= STATUS_JIT;
     glimpse->holds_gil = remote_holds_gil(remote, state);
     if (glimpse->holds_gil && walk.depth) {
         glimpse->calls_native = calls_native(reader, walk.steps);

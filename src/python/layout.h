@@ -17,6 +17,7 @@ struct py_offsets {
     int32_t frame_values, frame_stack_top, frame_copy_index;
     int32_t code_size, code_file, code_name, code_first_line, code_lines, code_handlers;
     int32_t code_bytecode, code_copies, code_locals, code_stack_size, code_body_start, code_flags;
+    int32_t code_executors;
     int32_t object_type, object_count;
     int32_t type_name, type_size, type_dealloc, type_flags, type_base, type_init, type_new;
     int32_t type_call, type_methods, type_dict_offset, type_shared_keys;

@@ -149,3 +149,10 @@ bool py_collecting_garbage(struct py_reader *reader, uintptr_t thread)
     uintptr_t interpreter = py_word(reader, thread, at->thread_interp);
     return py_int(reader, interpreter, at->interp_gc + at->gc_collecting) == 1;
 }
+
+bool py_runs_jit_code(struct py_reader *reader, uintptr_t thread, uintptr_t code)
+{
+    const struct py_offsets *at = &reader->runtime->at;
+    return py_word(reader, thread, at->thread_executor) > 1 ||
+           py_word(reader, code, at->code_executors);
+}

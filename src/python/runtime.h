@@ -31,3 +31,7 @@ struct py_thread_cursor {
 uintptr_t py_next_thread(struct py_reader *reader, struct py_thread_cursor *cursor);
 
 bool py_collecting_garbage(struct py_reader *reader, uintptr_t thread);
+
+/* Whether the JIT's traces run on a thread, or on 3.13 have been made for the code that it is in.
+ */
+bool py_runs_jit_code(struct py_reader *reader, uintptr_t thread, uintptr_t code);

@@ -137,3 +137,21 @@ def test_p_reads_threads_and_the_collector(spawn, watch, program, python):
     watcher = watch(target.pid)
     target.communicate("\n")
     check_work(watcher.end(), script)
+
+
+@pytest.mark.parametrize("setting", ["0", "1"])
+@pytest.mark.parametrize("options", [[], ["--no-signals"]], ids=["signals", "signal-free"])
+def test_the_jit_is_told_of_only_when_it_runs(program, profile, python, setting, options):
+    path = program("""
+        import sys, sysconfig, time
+        def spin():
+            total = 0
+            for n in range(100_000):
+                total += n & 3
+        while time.thread_time() < 0.4:
+            spin()
+        built = "--enable-experimental-jit" in sysconfig.get_config_var("CONFIG_ARGS")
+        print(sys._jit.is_available() if hasattr(sys, "_jit") else built)
+    """)
+    found = profile(*options, python, path, env={"PYTHON_JIT": setting})
+    assert found.json["jit"] == (setting == "1" and found.run.stdout == "True\n")

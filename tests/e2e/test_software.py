@@ -231,6 +231,45 @@ def test_uwsgi(serve, program, build):
     assert_served(result, app, "hello")
 
 
+@pytest.mark.parametrize("threads", [1, 3])
+def test_uwsgi_with_apps_mounted_in_interpreters_of_their_own(serve, program, threads):
+    text = """
+        from burn import burn
+
+        def application(environ, start_response):
+            burn(0.05)  # @handler
+            start_response("200 OK", [("Content-Length", "5")])
+            return [b"hello"]
+    """
+    apps = {name: program(text, f"{name}.py") for name in ("first", "second", "third")}
+    mounts = [f"--mount=/{name}={app}" for name, app in apps.items()]
+    options = ["--http-socket", "127.0.0.1:{port}", "--master", "--manage-script-name"]
+    paths = [f"/{name}/" for name in apps] * 8
+    words = [BIN / "uwsgi", *options, f"--threads={threads}", *mounts]
+    result = serve(*words, paths=paths, stop=signal.SIGINT)
+    for app in apps.values():
+        assert result.total("cpu_s", app, "handler") == about_seconds(0.4)
+
+
+@pytest.mark.parametrize("parallel", [False, True])
+def test_numba(profile, program, parallel):
+    script = program(f"""
+        import math, time, numba
+        @numba.njit(parallel={parallel})
+        def sines(count):
+            total = 0.0
+            for i in numba.prange(count):
+                total += math.sin(i)
+            return total
+        sines(1)
+        began = time.process_time()
+        sines(50_000_000)  # @call
+        print(time.process_time() - began)
+    """)
+    result = profile(BIN / "python", script)
+    assert result.total("native_s", script, "call") == about_seconds(float(result.run.stdout))
+
+
 def test_pytest(profile, program):
     tests = program(
         """

@@ -46,6 +46,7 @@ const struct py_layout cpython_3_10 = {
         .code_stack_size = 32,
         .code_body_start = PY_ABSENT,
         .code_flags = 36,
+        .code_executors = PY_ABSENT,
         .object_type = 8,
         .object_count = 16,
         .type_name = 24,

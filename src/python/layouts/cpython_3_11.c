@@ -46,6 +46,7 @@ const struct py_layout cpython_3_11 = {
         .code_stack_size = 68,
         .code_body_start = 168,
         .code_flags = 48,
+        .code_executors = PY_ABSENT,
         .object_type = 8,
         .object_count = 16,
         .type_name = 24,

@@ -46,6 +46,7 @@ const struct py_layout cpython_3_13 = {
         .code_stack_size = 64,
         .code_body_start = 184,
         .code_flags = 48,
+        .code_executors = 152,
         .object_type = 8,
         .object_count = 16,
         .type_name = 24,

@@ -46,6 +46,7 @@ const struct py_layout cpython_3_14 = {
         .code_stack_size = 64,
         .code_body_start = 192,
         .code_flags = 48,
+        .code_executors = PY_ABSENT,
         .object_type = 8,
         .object_count = 16,
         .type_name = 24,

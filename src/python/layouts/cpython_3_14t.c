@@ -46,6 +46,7 @@ const struct py_layout cpython_3_14t = {
         .code_stack_size = 80,
         .code_body_start = 208,
         .code_flags = 64,
+        .code_executors = PY_ABSENT,
         .object_type = 24,
         .object_count = 32,
         .type_name = 40,
