@@ -10,11 +10,12 @@
 /* Kept for the few totals that all the others fall back on. */
 #define RESERVE 4
 /* As the table fills they are sent early. If the collector takes none, new ones lose their threads,
- * then memory loses its callers, then time does, and only then is a line lost. */
+ * then memory loses its callers and its lines, and only then does time. */
 #define SENT_FROM (MAX_TOTALS / 2 - RESERVE)
 #define NO_THREAD_FROM (MAX_TOTALS / 2)
 #define SHORT_ALLOCATIONS_FROM (MAX_TOTALS / 2)
 #define SHORT_FREES_FROM (MAX_TOTALS / 8 * 5)
+#define NO_ALLOCATIONS_FROM (MAX_TOTALS / 4 * 3)
 #define SHORT_TIME_FROM (MAX_TOTALS / 8 * 7)
 #define TOTALS_BETWEEN_TRIES 128
 
@@ -63,9 +64,14 @@ int64_t *totals_at(struct sampler *sampler, uint32_t stack, uint32_t thread)
 uint32_t totals_memory_stack(struct sampler *sampler, uint32_t stack)
 {
     struct totals *totals = &sampler->totals;
-    return totals->count < SHORT_ALLOCATIONS_FROM || *index_way(totals, stack, THREAD_NONE)
-               ? stack
-               : stacks_shortened(sampler, stack);
+    if (totals->count < SHORT_ALLOCATIONS_FROM || *index_way(totals, stack, THREAD_NONE))
+        return stack;
+    stack = stacks_shortened(sampler, stack);
+    if (totals->count < NO_ALLOCATIONS_FROM || *index_way(totals, stack, THREAD_NONE) ||
+        *index_way(totals, stack, THREAD_SHORT_LIVED))
+        return stack;
+    sampler->stacks.overflowed = true;
+    return OMITTED_STACK;
 }
 
 /* A total that has not changed since the latest peak still stands where it did then. */

@@ -1,7 +1,10 @@
 """More code and more stacks than the agent's tables hold, as a service makes over weeks."""
 
+import signal
+import subprocess
+
 import pytest
-from harness import MB, about_megabytes, about_seconds
+from harness import MB, Profile, about_megabytes, about_seconds, running, tagged_line
 
 # The anonymous mapping that holds the agent's tables is the only one that is wiped on fork.
 AGENT_BYTES = """
@@ -63,8 +66,7 @@ def test_more_live_code_than_the_registry_has_slots(run_late):
     assert result.total("alloc_bytes", script, "rule") == pytest.approx(280_000 * MB, rel=0.02)
 
 
-def test_stacks_that_hold_memory_do_not_crowd_out_others(run_late):
-    result, script = run_late("""
+HOLDING = """
             def descend(turns, depth):
                 if not depth:
                     return mmap.mmap(-1, 1 << 20)  # @leaf
@@ -76,5 +78,37 @@ def test_stacks_that_hold_memory_do_not_crowd_out_others(run_late):
                 held.append(descend(turns, 50))
                 if turns % 50 == 0: time.sleep(0.005)
             del held[:2000]
-    """)
+"""
+
+
+def test_stacks_that_hold_memory_do_not_crowd_out_others(run_late):
+    result, script = run_late(HOLDING)
     assert result.total("live_bytes", script, "leaf") == pytest.approx(4000 * MB, rel=0.02)
+
+
+def test_nor_do_they_while_the_collector_is_stopped(program, pytop, python, tmp_path):
+    script = program(f"""
+            import mmap, sys, time
+            from burn import burn
+            def late():
+                burn(0.3)  # @late
+            print(flush=True); sys.stdin.readline()
+            {HOLDING.strip()}
+            late()  # @caller
+            print(flush=True); sys.stdin.readline()
+    """)
+    output, folded = tmp_path / "out.json", tmp_path / "out.folded"
+    words = [pytop, "--headless", "-q", "-o", output, "-o", folded, python, script]
+    pipes = dict.fromkeys(["stdin", "stdout"], subprocess.PIPE)
+    with running(words, text=True, bufsize=1, **pipes) as collector:
+        for stop_or_go in signal.SIGSTOP, signal.SIGCONT:
+            assert collector.stdout.readline()
+            collector.send_signal(stop_or_go)
+            collector.stdin.write("\n")
+        assert collector.wait(60) == 0
+    result = Profile(output)
+    assert result.total("cpu_s", script, "late") == about_seconds(0.3)
+    assert result.total("live_bytes", script, "leaf") == pytest.approx(4000 * MB, rel=0.02)
+    late = [stack for stack in folded.read_text().splitlines() if "late" in stack.split("burn")[0]]
+    assert late
+    assert all(f":{tagged_line(script, 'caller')}" in stack.split(";")[0] for stack in late)
