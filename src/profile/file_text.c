@@ -98,7 +98,7 @@ void profile_set_source(struct profile *profile, uint32_t file_id, enum source_s
     size_t budget = file->wanted ? PROFILE_MAX_SOURCE_BYTES : PROFILE_MAX_LIBRARY_SOURCE_BYTES;
     if (text.size && (text.size > PROFILE_MAX_SOURCE_SIZE || others + text.size > budget)) {
         state = SOURCE_TOO_LARGE;
-        text = (struct span){0};
+        text = span_of("");
     }
     struct span old = {source->text, source->size};
     if (source->known && source->state == state && span_equal(old, text))
@@ -124,7 +124,7 @@ void profile_set_source_as_read(struct profile *profile, uint32_t file_id, enum 
     if (state == SOURCE_EDITED &&
         profile->source_bytes + text.size > PROFILE_MAX_LIBRARY_SOURCE_BYTES) {
         state = SOURCE_TOO_LARGE;
-        text.size = 0;
+        text = span_of("");
     }
     profile_set_source(profile, file_id, state, text);
 }

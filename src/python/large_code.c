@@ -2,8 +2,8 @@
 
 /* No entry of a line table or an exception table is longer. */
 #define MAX_ENTRY_SIZE 32
-/* About one jump is pending for each level of nesting. */
-#define MAX_ARRIVALS 10
+/* A jump or two are pending for each level of nesting. */
+#define MAX_ARRIVALS 16
 
 struct piece {
     uint32_t offset;

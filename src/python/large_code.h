@@ -1,7 +1,7 @@
 /* Lines and calls of a code object that is too large to copy.
  *
  * Its tables are read where they lie, a piece at a time. All that is kept is the state in which
- * each piece begins, about a byte for each 300 of the tables. Any bytes are safe. */
+ * each piece begins, about a byte for each 200 of the tables. Any bytes are safe. */
 #pragma once
 
 #include "python/call_sites.h"

@@ -55,7 +55,7 @@ static uint16_t name_at(const struct gathering *gathering, const struct py_posit
 {
     const struct py_names *names = gathering->code->names;
     uint32_t index = argument >> (kind & NAME_SHIFTED ? 1 : 0);
-    if (!kind || index >= PY_SAMPLED_NAMES)
+    if (index >= PY_SAMPLED_NAMES)
         return 0;
     if (gathering->code->layout->minor < 11)
         return kind & NAME_VARIABLE ? names->hashes[index] : 0;
@@ -96,7 +96,8 @@ static void gather(void *context, const struct py_position *position)
         const uint8_t *bytes = instructions.data + 2 * gathering->at;
         const struct py_opcode *opcode = &gathering->code->layout->opcodes[bytes[0]];
         uint32_t argument = gathering->prefix << 8 | bytes[1];
-        mark(gathering, position, name_at(gathering, position, opcode->name, argument));
+        if (opcode->name)
+            mark(gathering, position, name_at(gathering, position, opcode->name, argument));
         gathering->prefix = opcode->role == OPCODE_PREFIX ? argument : 0;
         if (opcode->role != OPCODE_PREFIX)
             gathering->previous = *position;
