@@ -117,7 +117,9 @@ static void give_up_on_unseen_waits(struct check *check)
     struct watch *watch = check->watch;
     int64_t excess = watch->wait_debt_ns - MAX_UNSEEN_WAITS * check->sampler->watches.interval_ns;
     /* While it waits for a CPU, the kernel has yet to add that to its count. */
-    if (excess > 0 && watch->state == THREAD_RUNNING && watch->cpu_stack) {
+    if (watch->state == THREAD_RUNNABLE)
+        excess = check->off_ns < check->wall_ns ? excess - check->off_ns : 0;
+    if (excess > 0 && !is_waiting(watch) && watch->cpu_stack) {
         watch->wait_debt_ns -= excess;
         watch->runnable_debt_ns += excess;
     }

@@ -7,12 +7,12 @@ import pytest
 from harness import MB, about_megabytes, about_seconds
 
 WORK = """
-    import hashlib, time
+    import time, zlib
     def main():
         began = time.thread_time()
         while time.thread_time() - began < 0.4: sum(n * n for n in range(2000))  # @loop
-        began = time.thread_time()
-        hashlib.pbkdf2_hmac("sha256", b"key", b"salt", 400_000)  # @derive
+        text, began = repr([n * n for n in range(200_000)]).encode(), time.thread_time()
+        zlib.compress(text)  # @derive
         print(time.thread_time() - began, flush=True)
         time.sleep(0.3)  # @sleep
         return [str(n) * 8 for n in range(100_000, 400_000)]  # @keep
@@ -28,6 +28,7 @@ print(json.dumps(flags if ".so" in library and os.path.exists(library) else None
 """
 HOST = """
 #include <Python.h>
+#include <frameobject.h>
 #include <pthread.h>
 static char *path;
 static void run(void) { PyRun_SimpleFile(fopen(path, "r"), path); }
