@@ -42,13 +42,13 @@ static void connect_if_due(struct sampler *sampler, int64_t now_ns)
 }
 
 /* While the last report is still on its way, the next one only adds up. */
-static bool report(struct sampler *sampler, int64_t now_ns)
+static bool report(struct sampler *sampler, int64_t now_ns, bool last)
 {
     if (!link_push(&sampler->link))
         return false;
     thread_report_all(sampler, now_ns);
     bool whole = totals_send(sampler, now_ns);
-    process_report_status(sampler, now_ns);
+    process_report_status(sampler, now_ns, last);
     return link_push(&sampler->link) && whole;
 }
 
@@ -59,7 +59,7 @@ static void report_in_full(struct sampler *sampler, bool exiting)
     connect_if_due(sampler, start);
     bool reported = false;
     for (int64_t now = start; now < start + FAREWELL_NS; now = clock_now()) {
-        if (!reported && (reported = report(sampler, now)) && exiting)
+        if (!reported && (reported = report(sampler, now, true)) && exiting)
             process_report_exit(sampler, now);
         if ((link_push(&sampler->link) && reported) ||
             !link_await_room(&sampler->link, now + STALL_NS))
@@ -131,7 +131,7 @@ static void sample(struct sampler *sampler)
                 return;
             }
             connect_if_due(sampler, now);
-            report(sampler, now);
+            report(sampler, now, false);
             last = (struct last_report){now, activity(sampler)};
         } else if (sampler->link.output_size > PUSH_SIZE) {
             link_push(&sampler->link);

@@ -16,10 +16,6 @@ struct tui_options {
     double threshold;
     /* NO_COLOR and a locale that is not UTF-8 are noticed whatever these say. */
     bool colour, ascii, mouse;
-
-    /* Writes the profile in the format that the extension names. */
-    bool (*save)(void *context, const char *path, struct error *error);
-    void *context;
 };
 
 enum tui_exit {

@@ -12,6 +12,7 @@
 #define SIGNAL_FREE_NS (100 * NS_PER_MS)
 #define SIGNAL_FREE_SHARE 20
 #define MAX_COMMAND_SIZE (64 << 10)
+#define MAX_TITLE_SIZE 4096
 
 static void notify(struct sampler *sampler, enum notice_kind kind, const char *text)
 {
@@ -118,8 +119,12 @@ static bool is_signal_free(const struct sampler *sampler, int64_t program_ns)
            (sampled_ns > SIGNAL_FREE_NS && sampled_ns > program_ns / SIGNAL_FREE_SHARE);
 }
 
-void process_report_status(struct sampler *sampler, int64_t now_ns)
+void process_report_status(struct sampler *sampler, int64_t now_ns, bool last)
 {
+    /* The collector reads the title itself, but may come too late for the last one. */
+    char title[MAX_TITLE_SIZE + 1];
+    size_t title_size =
+        last ? task_file_read(agent.shared->control.tid, "cmdline", title, sizeof title) : 0;
     struct watches *watches = &sampler->watches;
     bool lowered = atomic_exchange(&agent.shared->rate_lowered, false) || watches->stretched;
     int64_t agent_ns = agent.shared->agent_threads_ns + clock_read(CLOCK_THREAD_CPUTIME_ID);
@@ -141,6 +146,7 @@ void process_report_status(struct sampler *sampler, int64_t now_ns)
                 .samples = sampler->samples,
                 .dropped_samples = agent.shared->dropped,
                 .cpu_ns = number_max(program_ns, 1),
+                .title = {(uint8_t *)title, title_size},
             },
     };
     link_send(&sampler->link, &record);

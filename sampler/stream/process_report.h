@@ -3,6 +3,7 @@
  * Context: the sampler thread. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 struct sampler;
@@ -11,7 +12,7 @@ struct sampler;
 void process_report_greeting(struct sampler *sampler, int64_t now_ns);
 
 /* With the warnings. */
-void process_report_status(struct sampler *sampler, int64_t now_ns);
+void process_report_status(struct sampler *sampler, int64_t now_ns, bool last);
 
 /* A notice, once, of each thing that the agent cannot do. */
 void process_report_warnings(struct sampler *sampler);

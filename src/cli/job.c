@@ -44,11 +44,6 @@ void job_free(struct job *job)
     profile_free(job->profile);
 }
 
-static bool save(void *outputs, const char *path, struct error *error)
-{
-    return outputs_save(outputs, path, error);
-}
-
 struct tui_options job_screen_options(struct job *job)
 {
     const struct options *options = job->options;
@@ -58,7 +53,5 @@ struct tui_options job_screen_options(struct job *job)
                                 .threshold = options->threshold,
                                 .colour = !options->no_color,
                                 .ascii = options->ascii,
-                                .mouse = !options->no_mouse,
-                                .save = save,
-                                .context = &job->outputs};
+                                .mouse = !options->no_mouse};
 }

@@ -61,12 +61,6 @@ static bool save(const struct outputs *outputs, const char *path, const struct f
     return format_save(path, format, outputs->profile, &style, error);
 }
 
-bool outputs_save(const struct outputs *outputs, const char *path, struct error *error)
-{
-    const struct format *format = format_find(NULL, path, error);
-    return format && save(outputs, path, format, error);
-}
-
 static bool update_recording(struct outputs *outputs, struct output *file, struct error *error)
 {
     if (!file->recording && !file->failed_to_start) {

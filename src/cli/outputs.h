@@ -40,6 +40,3 @@ bool outputs_finish(struct outputs *outputs, struct error *error);
 /* In place of outputs_finish, for --diff. It writes all that can be written. */
 bool outputs_finish_diff(const struct outputs *outputs, const struct diff *diff,
                          struct error *error);
-
-/* One more file, in the format of its extension. */
-bool outputs_save(const struct outputs *outputs, const char *path, struct error *error);

@@ -78,3 +78,17 @@ def test_a_program_keeps_its_title_and_command_after_exec(profile, program, pyth
     result = profile("--profile-interval", "0.1", "-o", "so-far.json", python, script)
     assert titles(result)[0] == "app: starting"
     assert result.processes[0]["command"] == [python, str(script)]
+
+
+def test_a_title_that_is_set_just_before_exit(profile, program, python):
+    script = program(
+        with_titles("""
+            for number in range(5):
+                if os.fork() == 0:
+                    set_title(f"job {number}")
+                    os._exit(0)
+                os.wait()
+            set_title("done")
+        """)
+    )
+    assert titles(profile(python, script)) == ["done", *(f"job {n}" for n in range(5))]
