@@ -117,8 +117,8 @@ void charge_cpu(struct sampler *sampler, struct cpu_sample sample)
     if (found.id || watch->is_pythons)
         charge_runnable(sampler, watch, stack);
     loop_block_see(sampler, watch,
-                   (struct loop_sighting){stack, event->loop_turns, event->coroutine,
-                                          event->time_ns, found.in_callback});
+                   (struct loop_sample){stack, event->loop_turns, event->coroutine, event->time_ns,
+                                        found.in_callback});
     int64_t weight = debt_pay(&watch->cpu_debt_ns, event->weight_ns);
     weight += watch_pay_arrears(sampler, watch, 2);
     watch->cpu_stack = stack;

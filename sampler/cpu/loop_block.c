@@ -4,11 +4,11 @@
 #include "sampler/stream/definitions.h"
 #include "sampler/stream/thread_report.h"
 
-void loop_block_see(struct sampler *sampler, struct watch *watch, struct loop_sighting sighting)
+void loop_block_see(struct sampler *sampler, struct watch *watch, struct loop_sample sample)
 {
-    if (!event_loop_continues(&watch->loop_block, sighting))
+    if (!event_loop_continues(&watch->loop_block, sample))
         loop_block_end(sampler, watch);
-    event_loop_see(&watch->loop_block, sighting);
+    event_loop_see(&watch->loop_block, sample);
 }
 
 void loop_block_extend(struct watch *watch, int64_t now_ns)

@@ -9,7 +9,7 @@
 struct sampler;
 struct watch;
 
-void loop_block_see(struct sampler *sampler, struct watch *watch, struct loop_sighting sighting);
+void loop_block_see(struct sampler *sampler, struct watch *watch, struct loop_sample sample);
 
 /* The thread has not moved since it was last seen. */
 void loop_block_extend(struct watch *watch, int64_t now_ns);

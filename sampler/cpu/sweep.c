@@ -156,9 +156,9 @@ static void see_wait(struct check *check, struct task_wait wait, uintptr_t threa
     watch_set_host(&sampler->watches, watch, found.id,
                    found.id ? modules_waited_in(check, wait) : 0);
     loop_block_see(sampler, watch,
-                   (struct loop_sighting){watch->wait_stack, check->thread->loop_turns,
-                                          sighting.trace.coroutine, check->now_ns,
-                                          found.in_callback});
+                   (struct loop_sample){watch->wait_stack, check->thread->loop_turns,
+                                        sighting.trace.coroutine, check->now_ns,
+                                        found.in_callback});
 }
 
 static uint16_t system_share(struct check *check)

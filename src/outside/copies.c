@@ -106,15 +106,15 @@ static struct span resolve_file(pid_t pid, struct span name, char buffer[FILE_NA
     return file_name_resolve_in(name, (struct file_places){root, directory, ""}, buffer);
 }
 
-static struct code_copy *make_copy(const struct code_copies *copies, struct outlet *outlet,
+static struct code_copy *make_copy(const struct code_copies *copies, struct sender *sender,
                                    const struct py_code *code, const struct names *names)
 {
     char buffer[FILE_NAME_SIZE];
     struct span file = resolve_file(copies->pid, names->file, buffer);
     struct span function = names->function.size ? names->function : span_of("<unknown>");
     struct code_copy *copy = alloc_zeroed(1, sizeof *copy);
-    copy->file = outlet_string(outlet, file);
-    copy->function = outlet_string(outlet, function);
+    copy->file = sender_string(sender, file);
+    copy->function = sender_string(sender, function);
     copy->first_line = code->first_line;
     copy->body_start = code->body_start;
     copy->flags = code->flags;
@@ -156,7 +156,7 @@ static void make_room(struct code_copies *copies, int64_t lately_ns)
 }
 
 struct code_copy *copies_find(struct code_copies *copies, struct py_reader *reader,
-                              struct outlet *outlet, uintptr_t address, int64_t fresh_ns)
+                              struct sender *sender, uintptr_t address, int64_t fresh_ns)
 {
     int64_t place = map_get(&copies->places, address);
     struct code_copy *copy = place ? copies->all.items[place - 1] : NULL;
@@ -171,7 +171,7 @@ struct code_copy *copies_find(struct code_copies *copies, struct py_reader *read
     uint64_t contents_hash = read_contents(reader, &code, &names);
     if (!same_fields || copy->contents_hash != contents_hash || copy->lacks_lines) {
         make_room(copies, fresh_ns - LATELY_NS);
-        copy = make_copy(copies, outlet, &code, &names);
+        copy = make_copy(copies, sender, &code, &names);
         analyse(copy, reader, &code, names.file);
         copies->bytes += tables_size(copy);
         ARRAY_PUSH(copies->all, copy);
@@ -183,15 +183,15 @@ struct code_copy *copies_find(struct code_copies *copies, struct py_reader *read
     return copy;
 }
 
-uint32_t copies_frame(struct code_copy *code, struct outlet *outlet, int32_t instruction)
+uint32_t copies_frame(struct code_copy *code, struct sender *sender, int32_t instruction)
 {
     size_t run = py_line_run_charged(code->runs, code->run_count, instruction, code->body_start,
                                      code->first_line);
     if (code->lacks_lines && !code->frames[run])
-        outlet_notify(outlet, NOTICE_WARNING, MESSAGE_LOST_LINE);
+        sender_notify(sender, NOTICE_WARNING, MESSAGE_LOST_LINE);
     if (!code->frames[run])
-        code->frames[run] = outlet_frame(
-            outlet, (struct record_frame){.file = code->file,
+        code->frames[run] = sender_frame(
+            sender, (struct record_frame){.file = code->file,
                                           .function = code->function,
                                           .line = number_max(code->runs[run].line, 0),
                                           .first_line = number_max(code->first_line, 0),

@@ -6,7 +6,7 @@
 
 #include <sys/types.h>
 
-#include "outside/outlet.h"
+#include "outside/sender.h"
 #include "python/call_sites.h"
 #include "python/frame.h"
 #include "python/line_table.h"
@@ -43,8 +43,8 @@ struct code_copies {
 /* NULL unless a code object is there. Its contents are compared unless they were since `fresh_ns`.
  */
 struct code_copy *copies_find(struct code_copies *copies, struct py_reader *reader,
-                              struct outlet *outlet, uintptr_t address, int64_t fresh_ns);
+                              struct sender *sender, uintptr_t address, int64_t fresh_ns);
 
-uint32_t copies_frame(struct code_copy *code, struct outlet *outlet, int32_t instruction);
+uint32_t copies_frame(struct code_copy *code, struct sender *sender, int32_t instruction);
 
 void copies_clear(struct code_copies *copies);

@@ -16,16 +16,16 @@ struct turns {
 
 /* The kernel calls a thread running whether it has a CPU or awaits one. It has one if it has been
  * given one more often than it has left it. */
-static struct turns read_turns(const struct look *look)
+static struct turns read_turns(const struct check *check)
 {
-    struct outside_thread *thread = look->thread;
+    struct outside_thread *thread = check->thread;
     char status[PROC_STATUS_SIZE];
-    proc_read(look->subject->pid, thread->tid, "status", status, sizeof status);
+    proc_read(check->tracee->pid, thread->tid, "status", status, sizeof status);
     int64_t blocks = proc_status_number(status, "voluntary_ctxt_switches");
     int64_t preemptions = proc_status_number(status, "nonvoluntary_ctxt_switches");
     struct turns turns = {
         .on_cpu = !thread->clocks.slices || thread->clocks.slices > blocks + preemptions,
-        .blocked = blocks != thread->blocks || look->is_new,
+        .blocked = blocks != thread->blocks || check->is_new,
         .preempted = preemptions != thread->preemptions,
     };
     thread->blocks = blocks;
@@ -34,18 +34,18 @@ static struct turns read_turns(const struct look *look)
 }
 
 /* The process's clocks are finer than a thread's `stat`, and serve when it was all but alone. */
-static uint16_t system_share(const struct look *look)
+static uint16_t system_share(const struct check *check)
 {
-    struct subject *subject = look->subject;
-    struct outside_thread *thread = look->thread;
+    struct tracee *tracee = check->tracee;
+    struct outside_thread *thread = check->thread;
     int64_t user_ns = 0, system_ns = 0;
     struct proc_stat stat;
-    if (subject->ticks_ns && subject->used_ns > 0 &&
-        look->cpu_ns >= subject->used_ns - subject->used_ns / 8) {
-        user_ns = subject->user_used_ns;
-        system_ns = subject->system_used_ns;
+    if (tracee->ticks_ns && tracee->used_ns > 0 &&
+        check->cpu_ns >= tracee->used_ns - tracee->used_ns / 8) {
+        user_ns = tracee->user_used_ns;
+        system_ns = tracee->system_used_ns;
     } else if (thread->clocks.cpu_ns - thread->stat_clock_ns > STAT_TICK_NS / 2 &&
-               proc_stat(subject->pid, thread->tid, &stat)) {
+               proc_stat(tracee->pid, thread->tid, &stat)) {
         thread->stat_clock_ns = thread->clocks.cpu_ns;
         user_ns = stat.user_ns - thread->user_ns;
         system_ns = stat.system_ns - thread->system_ns;
@@ -59,36 +59,36 @@ static uint16_t system_share(const struct look *look)
 
 /* A thread that has not blocked has spent just what its clock says. Another is seen in only some of
  * its bursts, and so stands for the whole interval, less its usual wait for a CPU. */
-static int64_t nominal_cpu_ns(const struct look *look, struct turns turns)
+static int64_t nominal_cpu_ns(const struct check *check, struct turns turns)
 {
-    const struct subject *subject = look->subject;
+    const struct tracee *tracee = check->tracee;
     if (!turns.blocked)
-        return look->cpu_ns;
-    double wanted_ns = (double)(subject->recent_cpu_ns + subject->recent_runnable_ns);
-    double share = turns.on_cpu || wanted_ns <= 0 ? 1 : (double)subject->recent_cpu_ns / wanted_ns;
-    int64_t interval_ns = number_min(look->wall_ns, subject->interval_ns);
-    return number_max(look->cpu_ns, (int64_t)((double)interval_ns * share));
+        return check->cpu_ns;
+    double wanted_ns = (double)(tracee->recent_cpu_ns + tracee->recent_runnable_ns);
+    double share = turns.on_cpu || wanted_ns <= 0 ? 1 : (double)tracee->recent_cpu_ns / wanted_ns;
+    int64_t interval_ns = number_min(check->wall_ns, tracee->interval_ns);
+    return number_max(check->cpu_ns, (int64_t)((double)interval_ns * share));
 }
 
 /* Threads lose their CPU at some calls far more often than elsewhere, so where one was lately seen
  * on a CPU says more of its work than where it has been left. */
-static struct cpu_place place_of(struct look *look, uint32_t stack, struct turns turns)
+static struct cpu_place place_of(struct check *check, uint32_t stack, struct turns turns)
 {
-    struct outside_thread *thread = look->thread;
-    const struct glimpse *glimpse = &look->glimpse;
-    if (glimpse->seen.stack && !glimpse->holds_gil) {
-        look->hosts++;
-        look->host_stack = stack;
+    struct outside_thread *thread = check->thread;
+    const struct snapshot *snapshot = &check->snapshot;
+    if (snapshot->seen.stack && !snapshot->holds_gil) {
+        check->hosts++;
+        check->host_stack = stack;
     }
     if (!turns.on_cpu && thread->on_cpu.stack &&
         thread->clocks.cpu_ns - thread->on_cpu_clock_ns < LATELY_NS)
         return thread->on_cpu;
     struct cpu_place place = {
         .stack =
-            glimpse->collecting ? outlet_marked(&look->subject->outlet, stack, MARKER_GC) : stack,
-        .native = !glimpse->seen.stack || !glimpse->holds_gil || glimpse->calls_native,
-        .holds_gil = glimpse->holds_gil,
-        .collecting = glimpse->collecting,
+            snapshot->collecting ? sender_marked(&check->tracee->sender, stack, MARKER_GC) : stack,
+        .native = !snapshot->seen.stack || !snapshot->holds_gil || snapshot->calls_native,
+        .holds_gil = snapshot->holds_gil,
+        .collecting = snapshot->collecting,
     };
     if (turns.on_cpu) {
         thread->on_cpu = place;
@@ -99,25 +99,25 @@ static struct cpu_place place_of(struct look *look, uint32_t stack, struct turns
 
 /* One that has been woken is still on the line that waited, and must not be taken for native code
  * running there. */
-static bool is_waking(const struct look *look, uint32_t stack, struct turns turns)
+static bool is_waking(const struct check *check, uint32_t stack, struct turns turns)
 {
-    return !turns.on_cpu && turns.blocked && !look->glimpse.holds_gil &&
-           (!turns.preempted || map_get(&look->subject->roster.waited_in, stack) ||
-            (!look->glimpse.has_state && look->thread->id == THREAD_SHORT_LIVED));
+    return !turns.on_cpu && turns.blocked && !check->snapshot.holds_gil &&
+           (!turns.preempted || map_get(&check->tracee->table.waited_in, stack) ||
+            (!check->snapshot.has_state && check->thread->id == THREAD_SHORT_LIVED));
 }
 
-bool cpu_sample_take(struct look *look, uint32_t stack)
+bool cpu_sample_take(struct check *check, uint32_t stack)
 {
-    struct turns turns = read_turns(look);
-    if (is_waking(look, stack, turns))
+    struct turns turns = read_turns(check);
+    if (is_waking(check, stack, turns))
         return false;
-    struct cpu_place place = place_of(look, stack, turns);
-    place.system_share = system_share(look);
-    charge_cpu(look, place, nominal_cpu_ns(look, turns));
+    struct cpu_place place = place_of(check, stack, turns);
+    place.system_share = system_share(check);
+    charge_cpu(check, place, nominal_cpu_ns(check, turns));
     return true;
 }
 
-void cpu_sample_miss(const struct look *look, uint32_t stack)
+void cpu_sample_miss(const struct check *check, uint32_t stack)
 {
-    charge_unsampled(look, (struct cpu_place){stack, system_share(look), .native = true});
+    charge_unsampled(check, (struct cpu_place){stack, system_share(check), .native = true});
 }

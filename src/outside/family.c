@@ -31,11 +31,11 @@ static void mark_ended(struct family *family, const struct map *present)
     family->members.count = 0;
     for (size_t i = 0; i < before; i++) {
         struct relative relative = family->members.items[i];
-        if (relative.ended && !relative.subject)
+        if (relative.ended && !relative.tracee)
             continue;
-        /* A subject finds out for itself. A zombie stays in /proc. */
+        /* A tracee finds out for itself. A zombie stays in /proc. */
         relative.ended |= !map_get(present, relative.pid) ||
-                          (!relative.subject && !proc_live_thread(relative.pid));
+                          (!relative.tracee && !proc_live_thread(relative.pid));
         family->members.items[family->members.count++] = relative;
     }
 }

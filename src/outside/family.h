@@ -5,13 +5,13 @@
 #include "base/map.h"
 #include "outside/procfs.h"
 
-struct subject;
+struct tracee;
 
 struct relative {
     pid_t pid;
     bool ended;
     /* The rest is for the family's user. */
-    struct subject *subject;
+    struct tracee *tracee;
     int64_t probing_since_ns, next_probe_ns;
     bool told;
 };
@@ -27,5 +27,5 @@ void family_open(struct family *family, pid_t root);
 void family_close(struct family *family);
 
 /* Appends new members and marks those that have ended. The next scan drops these, unless they still
- * have a subject. */
+ * have a tracee. */
 void family_scan(struct family *family);

@@ -12,9 +12,9 @@
 #include "capture/collector.h"
 #include "capture/process.h"
 #include "outside/family.h"
-#include "outside/subject.h"
 #include "outside/sweep.h"
 #include "outside/target.h"
+#include "outside/tracee.h"
 #include "profile/collect.h"
 
 #define TITLE "pytop-reader"
@@ -62,14 +62,14 @@ static void deliver(struct watcher *watcher, struct channel *channel)
 }
 
 /* A forked child runs the code that its parent loaded. */
-static int64_t code_loaded_ns(const struct watcher *watcher, const struct subject *subject)
+static int64_t code_loaded_ns(const struct watcher *watcher, const struct tracee *tracee)
 {
     for (size_t i = 0; i < watcher->family.members.count; i++) {
-        const struct subject *elder = watcher->family.members.items[i].subject;
-        if (elder && elder->stat.stack_start == subject->stat.stack_start)
+        const struct tracee *elder = watcher->family.members.items[i].tracee;
+        if (elder && elder->stat.stack_start == tracee->stat.stack_start)
             return elder->stat.start_ns;
     }
-    return subject->stat.start_ns;
+    return tracee->stat.start_ns;
 }
 
 static void tell_left_out(struct watcher *watcher, struct relative *relative, const char *cause)
@@ -89,25 +89,25 @@ static void probe(struct watcher *watcher, struct relative *relative, int64_t no
     relative->probing_since_ns = relative->probing_since_ns ?: now_ns;
     int64_t probed_ns = now_ns - relative->probing_since_ns;
     relative->next_probe_ns = now_ns + number_min(probed_ns / PROBE_PAUSE_SHARE, MAX_PAUSE_NS);
-    struct subject *subject = subject_new(relative->pid, &verdict, &refusal);
+    struct tracee *tracee = tracee_new(relative->pid, &verdict, &refusal);
     if (probed_ns > TARGET_START_UP_NS && verdict == REMOTE_REFUSED)
         tell_left_out(watcher, relative, refusal.message);
     if (probed_ns > TARGET_START_UP_NS && verdict == REMOTE_DENIED &&
         target_seems_python(relative->pid))
         tell_left_out(watcher, relative, "permission denied; use sudo");
-    if (!subject)
+    if (!tracee)
         return;
-    int fd = roster_runs_python(&subject->roster, &subject->remote)
-                 ? connect_agent(watcher, subject->copies.pid, code_loaded_ns(watcher, subject))
+    int fd = thread_table_runs_python(&tracee->table, &tracee->remote)
+                 ? connect_agent(watcher, tracee->copies.pid, code_loaded_ns(watcher, tracee))
                  : -1;
     if (fd < 0) {
-        subject_free(subject);
+        tracee_free(tracee);
         return;
     }
-    subject_announce(subject, fd, !watcher->has_scanned);
-    deliver(watcher, &subject->outlet.channel);
+    tracee_announce(tracee, fd, !watcher->has_scanned);
+    deliver(watcher, &tracee->sender.channel);
     collector_drain(watcher->collector);
-    relative->subject = subject;
+    relative->tracee = tracee;
 }
 
 static void scan(struct watcher *watcher, int64_t now_ns)
@@ -121,9 +121,9 @@ static void scan(struct watcher *watcher, int64_t now_ns)
         struct relative *relative = &watcher->family.members.items[i];
         if (relative->ended)
             continue;
-        if (!relative->subject && now_ns >= relative->next_probe_ns)
+        if (!relative->tracee && now_ns >= relative->next_probe_ns)
             probe(watcher, relative, now_ns);
-        goes_on |= relative->pid == watcher->root || relative->subject ||
+        goes_on |= relative->pid == watcher->root || relative->tracee ||
                    now_ns - relative->probing_since_ns < TARGET_START_UP_NS;
     }
     watcher->has_scanned = true;
@@ -138,9 +138,9 @@ static bool sweep(struct watcher *watcher, int64_t now_ns)
     int64_t before_ns = own_cpu_ns();
     int64_t due_ns = INT64_MAX;
     for (size_t i = 0; i < watcher->family.members.count; i++) {
-        struct subject *subject = watcher->family.members.items[i].subject;
-        all_there &= !subject || sweep_subject(subject);
-        due_ns = subject ? number_min(due_ns, sweep_due_ns(subject)) : due_ns;
+        struct tracee *tracee = watcher->family.members.items[i].tracee;
+        all_there &= !tracee || sweep_tracee(tracee);
+        due_ns = tracee ? number_min(due_ns, sweep_due_ns(tracee)) : due_ns;
     }
     watcher->sweep_cost_ns += (own_cpu_ns() - before_ns - watcher->sweep_cost_ns) / 8;
     watcher->interval_ns = number_max(
@@ -157,20 +157,20 @@ static void report(struct watcher *watcher)
 {
     for (size_t i = 0; i < watcher->family.members.count; i++) {
         struct relative *relative = &watcher->family.members.items[i];
-        struct subject *subject = relative->subject;
-        if (!subject)
+        struct tracee *tracee = relative->tracee;
+        if (!tracee)
             continue;
         int64_t cost_ns = own_cpu_ns() - watcher->charged_ns;
         watcher->charged_ns += cost_ns;
-        subject->status.overhead_ns += cost_ns;
-        subject->status.rate_hz = NS_PER_S / watcher->interval_ns;
-        subject->status.flags &= ~(uint64_t)STATUS_RATE_LOWERED;
+        tracee->status.overhead_ns += cost_ns;
+        tracee->status.rate_hz = NS_PER_S / watcher->interval_ns;
+        tracee->status.flags &= ~(uint64_t)STATUS_RATE_LOWERED;
         if (watcher->interval_ns > 2 * watcher->period_ns)
-            subject->status.flags |= STATUS_RATE_LOWERED;
-        bool alive = subject_report(subject);
-        deliver(watcher, &subject->outlet.channel);
+            tracee->status.flags |= STATUS_RATE_LOWERED;
+        bool alive = tracee_report(tracee);
+        deliver(watcher, &tracee->sender.channel);
         if (!alive) {
-            subject_free(subject);
+            tracee_free(tracee);
             *relative = (struct relative){.pid = relative->pid, .ended = relative->ended};
         }
     }

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/number.h"
 #include "outside/cpu_sample.h"
-#include "outside/thread_news.h"
+#include "outside/thread_report.h"
 
 #define RECENT_SWEEPS 32
 
@@ -20,115 +20,115 @@ static int64_t read_process_clock(pid_t pid, enum process_clock kind)
 }
 
 /* A library's pool works for the line that has called into it, if there is only one such. */
-static uint32_t frameless_stack(struct subject *subject, bool is_pythons)
+static uint32_t frameless_stack(struct tracee *tracee, bool is_pythons)
 {
     if (is_pythons)
-        return outlet_marked(&subject->outlet, 0, MARKER_INTERPRETER);
-    return subject->host_stack ?: outlet_marked(&subject->outlet, 0, MARKER_NATIVE_THREADS);
+        return sender_marked(&tracee->sender, 0, MARKER_INTERPRETER);
+    return tracee->host_stack ?: sender_marked(&tracee->sender, 0, MARKER_NATIVE_THREADS);
 }
 
-static void has_moved(struct look *look)
+static void has_moved(struct check *check)
 {
-    struct subject *subject = look->subject;
-    struct outside_thread *thread = look->thread;
+    struct tracee *tracee = check->tracee;
+    struct outside_thread *thread = check->thread;
     enum thread_state old_state = thread->state;
-    thread->checked_ns = look->now_ns;
+    thread->charged_until_ns = check->now_ns;
     /* One that was waiting before watching began has most likely waited for long. */
-    thread->quiet_since_ns = look->is_new && thread->was_there ? 0 : look->now_ns;
-    thread->state = roster_read_wait(&subject->roster, thread, subject->remote.state);
-    bool whole = glimpse_thread(subject, thread, look->now_ns, &look->glimpse);
+    thread->quiet_since_ns = check->is_new && thread->was_there ? 0 : check->now_ns;
+    thread->state = thread_table_read_wait(&tracee->table, thread, tracee->remote.state);
+    bool whole = snapshot_thread(tracee, thread, check->now_ns, &check->snapshot);
 
     /* A pool thread's idleness is no line's waiting. */
-    bool is_pythons = look->glimpse.has_state || (thread->tid == subject->pid &&
-                                                  proc_live_thread(subject->pid) == thread->tid);
-    subject->recent_cpu_ns += look->cpu_ns;
-    subject->recent_runnable_ns += look->runnable_ns;
-    charge_owe(look, is_pythons);
+    bool is_pythons = check->snapshot.has_state ||
+                      (thread->tid == tracee->pid && proc_live_thread(tracee->pid) == thread->tid);
+    tracee->recent_cpu_ns += check->cpu_ns;
+    tracee->recent_runnable_ns += check->runnable_ns;
+    charge_owe(check, is_pythons);
     int64_t waited_ns =
-        number_min(look->wall_ns, subject->interval_ns) + charge_share_pause(look, old_state);
+        number_min(check->wall_ns, tracee->interval_ns) + charge_share_pause(check, old_state);
     thread->wait_stack = 0;
     if (!whole) {
         thread->state = THREAD_RUNNING;
-        subject->status.dropped_samples++;
-        cpu_sample_miss(look, thread->last_stack);
+        tracee->status.dropped_samples++;
+        cpu_sample_miss(check, thread->last_stack);
         return;
     }
-    uint32_t stack = look->glimpse.seen.stack ?: frameless_stack(subject, is_pythons);
+    uint32_t stack = check->snapshot.seen.stack ?: frameless_stack(tracee, is_pythons);
     /* The kernel counts that time once it is over, so it was spent where the thread last was. */
-    charge_runnable(look, thread->last_stack);
+    charge_runnable(check, thread->last_stack);
     thread->last_stack = stack;
-    if (!roster_is_waiting(thread) && !(look->has_run && cpu_sample_take(look, stack)))
+    if (!thread_table_is_waiting(thread) && !(check->has_run && cpu_sample_take(check, stack)))
         thread->state = THREAD_RUNNABLE;
-    if (thread->state != THREAD_RUNNING && look->cpu_ns)
-        cpu_sample_miss(look, stack);
-    if (roster_is_waiting(thread) && is_pythons) {
-        map_set(&subject->roster.waited_in, stack, true);
-        charge_wait(look, stack, waited_ns);
+    if (thread->state != THREAD_RUNNING && check->cpu_ns)
+        cpu_sample_miss(check, stack);
+    if (thread_table_is_waiting(thread) && is_pythons) {
+        map_set(&tracee->table.waited_in, stack, true);
+        charge_wait(check, stack, waited_ns);
     }
-    if (!event_loop_continues(&thread->loop_block, look->glimpse.seen))
-        thread_news_end_block(subject, thread);
-    event_loop_see(&thread->loop_block, look->glimpse.seen);
+    if (!event_loop_continues(&thread->loop_block, check->snapshot.seen))
+        thread_report_end_block(tracee, thread);
+    event_loop_see(&thread->loop_block, check->snapshot.seen);
 }
 
 /* What an older thread did before now is not part of the profile. */
-static void start_account(const struct look *look, struct thread_clocks clocks)
+static void start_account(const struct check *check, struct thread_clocks clocks)
 {
-    struct outside_thread *thread = look->thread;
+    struct outside_thread *thread = check->thread;
     struct proc_stat stat;
-    thread->checked_ns = look->now_ns - (thread->was_there ? 0 : look->subject->interval_ns);
+    thread->charged_until_ns = check->now_ns - (thread->was_there ? 0 : check->tracee->interval_ns);
     if (!thread->was_there)
         return;
     thread->clocks = clocks;
     /* Most of a crowd never runs; there, a first sample has the kernel's share of the whole life.
      */
-    if (!idle_clock_pause_ns(&look->subject->roster) &&
-        proc_stat(look->subject->pid, thread->tid, &stat)) {
+    if (!idle_clock_pause_ns(&check->tracee->table) &&
+        proc_stat(check->tracee->pid, thread->tid, &stat)) {
         thread->user_ns = stat.user_ns;
         thread->system_ns = stat.system_ns;
     }
 }
 
-static void retire(struct subject *subject, struct outside_thread *thread, int64_t now_ns)
+static void retire(struct tracee *tracee, struct outside_thread *thread, int64_t now_ns)
 {
-    charge_retire(subject, thread, now_ns);
-    thread_news_end(subject, thread);
+    charge_retire(tracee, thread, now_ns);
+    thread_report_end(tracee, thread);
 }
 
-static void look_at(void *context, struct outside_thread *thread)
+static void check_thread(void *context, struct outside_thread *thread)
 {
-    struct look *look = context;
-    struct subject *subject = look->subject;
+    struct check *check = context;
+    struct tracee *tracee = check->tracee;
     struct thread_clocks clocks;
-    look->thread = thread;
-    look->is_new = !thread->looked_ns;
-    if (roster_is_waiting(thread))
-        charge_still_waiting(subject, thread, subject->idle.explained_ns);
-    thread->looked_ns = look->now_ns;
+    check->thread = thread;
+    check->is_new = !thread->checked_ns;
+    if (thread_table_is_waiting(thread))
+        charge_still_waiting(tracee, thread, tracee->idle.explained_ns);
+    thread->checked_ns = check->now_ns;
     thread->is_missing = false;
-    if (!roster_read_clocks(&subject->roster, thread, &clocks)) {
-        retire(subject, thread, look->now_ns);
+    if (!thread_table_read_clocks(&tracee->table, thread, &clocks)) {
+        retire(tracee, thread, check->now_ns);
         return;
     }
-    if (look->is_new)
-        start_account(look, clocks);
-    look->wall_ns = look->now_ns - thread->checked_ns;
-    look->cpu_ns = number_max(0, clocks.cpu_ns - thread->clocks.cpu_ns);
-    look->runnable_ns = number_max(0, clocks.runnable_ns - thread->clocks.runnable_ns);
-    look->has_run = look->cpu_ns || clocks.slices != thread->clocks.slices;
+    if (check->is_new)
+        start_account(check, clocks);
+    check->wall_ns = check->now_ns - thread->charged_until_ns;
+    check->cpu_ns = number_max(0, clocks.cpu_ns - thread->clocks.cpu_ns);
+    check->runnable_ns = number_max(0, clocks.runnable_ns - thread->clocks.runnable_ns);
+    check->has_run = check->cpu_ns || clocks.slices != thread->clocks.slices;
     thread->clocks = clocks;
-    if (subject->clock_ns)
-        subject->idle.unexplained_ns -= look->cpu_ns;
+    if (tracee->clock_ns)
+        tracee->idle.unexplained_ns -= check->cpu_ns;
     else
-        subject->cpu_ns += look->cpu_ns;
-    bool is_search_due = thread->search_put_off && look->now_ns >= thread->next_search_ns;
-    if (!look->has_run && clocks.slices && roster_is_waiting(thread) && !is_search_due)
-        charge_still_waiting(subject, thread, look->now_ns);
+        tracee->cpu_ns += check->cpu_ns;
+    bool is_search_due = thread->search_put_off && check->now_ns >= thread->next_search_ns;
+    if (!check->has_run && clocks.slices && thread_table_is_waiting(thread) && !is_search_due)
+        charge_still_waiting(tracee, thread, check->now_ns);
     else
-        has_moved(look);
-    if (!subject->clock_ns || !idle_holds(&subject->roster, thread, look->now_ns))
-        ARRAY_PUSH(subject->active, thread);
+        has_moved(check);
+    if (!tracee->clock_ns || !idle_holds(&tracee->table, thread, check->now_ns))
+        ARRAY_PUSH(tracee->active, thread);
     /* It has lived for only a part of the interval that its first sample stands for. */
-    if (look->is_new)
+    if (check->is_new)
         thread->wait_debt_ns = 0;
 }
 
@@ -140,112 +140,112 @@ static int64_t advance(int64_t *last_ns, int64_t now_ns)
     return passed_ns;
 }
 
-static void read_process_clocks(struct subject *subject)
+static void read_process_clocks(struct tracee *tracee)
 {
-    pid_t pid = subject->pid;
-    subject->used_ns = advance(&subject->clock_ns, read_process_clock(pid, PROCESS_PRECISE));
-    subject->cpu_ns += subject->used_ns;
-    subject->idle.unexplained_ns += subject->used_ns;
-    if (idle_clock_pause_ns(&subject->roster)) {
-        subject->ticks_ns = subject->user_ticks_ns = 0;
-    } else if (subject->used_ns) {
-        subject->user_used_ns =
-            advance(&subject->user_ticks_ns, read_process_clock(pid, PROCESS_USER_TICKS));
-        subject->system_used_ns =
-            advance(&subject->ticks_ns, read_process_clock(pid, PROCESS_TICKS)) -
-            subject->user_used_ns;
+    pid_t pid = tracee->pid;
+    tracee->used_ns = advance(&tracee->clock_ns, read_process_clock(pid, PROCESS_PRECISE));
+    tracee->cpu_ns += tracee->used_ns;
+    tracee->idle.unexplained_ns += tracee->used_ns;
+    if (idle_clock_pause_ns(&tracee->table)) {
+        tracee->ticks_ns = tracee->user_ticks_ns = 0;
+    } else if (tracee->used_ns) {
+        tracee->user_used_ns =
+            advance(&tracee->user_ticks_ns, read_process_clock(pid, PROCESS_USER_TICKS));
+        tracee->system_used_ns =
+            advance(&tracee->ticks_ns, read_process_clock(pid, PROCESS_TICKS)) -
+            tracee->user_used_ns;
     }
 }
 
-/* Each look lists its thread again if it is still active. */
-static void look_at_active(struct look *look)
+/* Each check lists its thread again if it is still active. */
+static void check_active(struct check *check)
 {
-    struct subject *subject = look->subject;
-    size_t count = subject->active.count;
-    subject->active.count = 0;
+    struct tracee *tracee = check->tracee;
+    size_t count = tracee->active.count;
+    tracee->active.count = 0;
     for (size_t i = 0; i < count; i++)
-        look_at(look, subject->active.items[i]);
+        check_thread(check, tracee->active.items[i]);
 }
 
 /* Those that are new, newest first; and after a whole listing, those that have ceased to be idle.
  */
-static void look_at_listed(struct look *look)
+static void check_listed(struct check *check)
 {
-    struct roster *roster = &look->subject->roster;
-    bool was_crowd = idle_clock_pause_ns(roster);
-    roster_update(roster, look->now_ns);
-    bool everyone = roster->listed_ns == look->now_ns || was_crowd != !!idle_clock_pause_ns(roster);
-    for (size_t i = roster->threads.count; i-- > 0;) {
-        struct outside_thread *thread = roster->threads.items[i];
-        if (thread->looked_ns && !everyone)
+    struct thread_table *table = &check->tracee->table;
+    bool was_crowd = idle_clock_pause_ns(table);
+    thread_table_update(table, check->now_ns);
+    bool everyone = table->listed_ns == check->now_ns || was_crowd != !!idle_clock_pause_ns(table);
+    for (size_t i = table->threads.count; i-- > 0;) {
+        struct outside_thread *thread = table->threads.items[i];
+        if (thread->checked_ns && !everyone)
             break;
-        if (thread->looked_ns != look->now_ns && !idle_holds(roster, thread, look->now_ns))
-            look_at(look, thread);
+        if (thread->checked_ns != check->now_ns && !idle_holds(table, thread, check->now_ns))
+            check_thread(check, thread);
     }
 }
 
-bool sweep_subject(struct subject *subject)
+bool sweep_tracee(struct tracee *tracee)
 {
-    if (!remote_is_there(&subject->remote))
+    if (!remote_is_there(&tracee->remote))
         return false;
-    struct look look = {.subject = subject, .now_ns = clock_now()};
-    subject->interval_ns = advance(&subject->swept_ns, look.now_ns);
-    subject->recent_cpu_ns -= subject->recent_cpu_ns / RECENT_SWEEPS;
-    subject->recent_runnable_ns -= subject->recent_runnable_ns / RECENT_SWEEPS;
-    bool reads_clock = look.now_ns >= subject->next_clock_ns;
+    struct check check = {.tracee = tracee, .now_ns = clock_now()};
+    tracee->interval_ns = advance(&tracee->swept_ns, check.now_ns);
+    tracee->recent_cpu_ns -= tracee->recent_cpu_ns / RECENT_SWEEPS;
+    tracee->recent_runnable_ns -= tracee->recent_runnable_ns / RECENT_SWEEPS;
+    bool reads_clock = check.now_ns >= tracee->next_clock_ns;
     if (reads_clock) {
-        read_process_clocks(subject);
-        subject->next_clock_ns = look.now_ns + idle_clock_pause_ns(&subject->roster);
+        read_process_clocks(tracee);
+        tracee->next_clock_ns = check.now_ns + idle_clock_pause_ns(&tracee->table);
     }
-    look_at_active(&look);
-    look_at_listed(&look);
+    check_active(&check);
+    check_listed(&check);
     if (reads_clock)
-        subject->estate.ns +=
-            idle_search(&subject->idle, &subject->roster, look.now_ns, look_at, &look);
-    subject->host_stack = look.hosts == 1 ? look.host_stack : 0;
+        tracee->estate.ns +=
+            idle_search(&tracee->idle, &tracee->table, check.now_ns, check_thread, &check);
+    tracee->host_stack = check.hosts == 1 ? check.host_stack : 0;
     return true;
 }
 
-int64_t sweep_due_ns(const struct subject *subject)
+int64_t sweep_due_ns(const struct tracee *tracee)
 {
-    return subject->active.count ? 0 : subject->next_clock_ns;
+    return tracee->active.count ? 0 : tracee->next_clock_ns;
 }
 
-void sweep_settle(struct subject *subject, int64_t now_ns, bool has_ended)
+void sweep_settle(struct tracee *tracee, int64_t now_ns, bool has_ended)
 {
-    const struct roster *roster = &subject->roster;
-    for (size_t i = 0; i < roster->threads.count; i++) {
-        struct outside_thread *thread = roster->threads.items[i];
-        if (idle_holds(roster, thread, subject->swept_ns))
-            charge_still_waiting(subject, thread,
-                                 idle_waited_until(&subject->idle, thread, subject->swept_ns));
+    const struct thread_table *table = &tracee->table;
+    for (size_t i = 0; i < table->threads.count; i++) {
+        struct outside_thread *thread = table->threads.items[i];
+        if (idle_holds(table, thread, tracee->swept_ns))
+            charge_still_waiting(tracee, thread,
+                                 idle_waited_until(&tracee->idle, thread, tracee->swept_ns));
         if (has_ended && !thread->ended)
-            charge_retire(subject, thread, now_ns);
+            charge_retire(tracee, thread, now_ns);
     }
     if (has_ended) {
         /* Until its parent has waited for it, it still has its clock. */
-        read_process_clocks(subject);
-        subject->estate.ns += subject->idle.unexplained_ns;
-        subject->idle.unexplained_ns = 0;
+        read_process_clocks(tracee);
+        tracee->estate.ns += tracee->idle.unexplained_ns;
+        tracee->idle.unexplained_ns = 0;
     }
-    charge_settle(subject, has_ended);
-    subject->status.cpu_ns = subject->clock_ns ? charge_counted_ns(subject) : 0;
+    charge_settle(tracee, has_ended);
+    tracee->status.cpu_ns = tracee->clock_ns ? charge_counted_ns(tracee) : 0;
 }
 
-void sweep_forget_stacks(struct subject *subject)
+void sweep_forget_stacks(struct tracee *tracee)
 {
-    subject->active.count = 0;
-    for (size_t i = 0; i < subject->roster.threads.count; i++) {
-        struct outside_thread *thread = subject->roster.threads.items[i];
-        thread_news_end_block(subject, thread);
+    tracee->active.count = 0;
+    for (size_t i = 0; i < tracee->table.threads.count; i++) {
+        struct outside_thread *thread = tracee->table.threads.items[i];
+        thread_report_end_block(tracee, thread);
         thread->wait_stack = thread->last_stack = thread->woke_from = 0;
         thread->on_cpu.stack = thread->sampled.stack = thread->cpu_debt.place.stack = 0;
         thread->state = THREAD_RUNNING;
-        if (!thread->ended && thread->looked_ns)
-            ARRAY_PUSH(subject->active, thread);
+        if (!thread->ended && thread->checked_ns)
+            ARRAY_PUSH(tracee->active, thread);
     }
-    map_free(&subject->bursts_by_wait);
-    subject->estate.place.stack = 0;
-    map_free(&subject->roster.waited_in);
-    subject->host_stack = 0;
+    map_free(&tracee->bursts_by_wait);
+    tracee->estate.place.stack = 0;
+    map_free(&tracee->table.waited_in);
+    tracee->host_stack = 0;
 }

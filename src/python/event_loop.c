@@ -34,30 +34,30 @@ void event_loop_extend(struct loop_block *block, uint32_t stack, int64_t time_ns
     }
 }
 
-static bool in_callback(struct loop_sighting sighting)
+static bool in_callback(struct loop_sample sample)
 {
-    return sighting.turn && (sighting.in_callback || sighting.coroutine);
+    return sample.turn && (sample.in_callback || sample.coroutine);
 }
 
-bool event_loop_continues(const struct loop_block *block, struct loop_sighting sighting)
+bool event_loop_continues(const struct loop_block *block, struct loop_sample sample)
 {
-    return in_callback(sighting) && block->turn == sighting.turn &&
-           block->coroutine == sighting.coroutine;
+    return in_callback(sample) && block->turn == sample.turn &&
+           block->coroutine == sample.coroutine;
 }
 
-void event_loop_see(struct loop_block *block, struct loop_sighting sighting)
+void event_loop_see(struct loop_block *block, struct loop_sample sample)
 {
-    if (!in_callback(sighting))
+    if (!in_callback(sample))
         return;
     if (!block->turn)
         *block = (struct loop_block){
-            .turn = sighting.turn,
-            .coroutine = sighting.coroutine,
-            .first_ns = sighting.time_ns,
-            .last_ns = sighting.time_ns,
-            .stack = sighting.stack,
+            .turn = sample.turn,
+            .coroutine = sample.coroutine,
+            .first_ns = sample.time_ns,
+            .last_ns = sample.time_ns,
+            .stack = sample.stack,
         };
-    event_loop_extend(block, sighting.stack, sighting.time_ns);
+    event_loop_extend(block, sample.stack, sample.time_ns);
 }
 
 int64_t event_loop_news(const struct loop_block *block)

@@ -13,7 +13,7 @@ struct loop_block {
     int64_t lead_ns;
 };
 
-struct loop_sighting {
+struct loop_sample {
     uint32_t stack, turn;
     uintptr_t coroutine;
     int64_t time_ns;
@@ -25,8 +25,8 @@ bool event_loop_owns(struct span file);
 bool event_loop_enters(struct span file, struct span function);
 
 /* If not, the block is over: report it and zero it before event_loop_see. */
-bool event_loop_continues(const struct loop_block *block, struct loop_sighting sighting);
-void event_loop_see(struct loop_block *block, struct loop_sighting sighting);
+bool event_loop_continues(const struct loop_block *block, struct loop_sample sample);
+void event_loop_see(struct loop_block *block, struct loop_sample sample);
 
 /* The same callback was on `stack` until `time_ns`. */
 void event_loop_extend(struct loop_block *block, uint32_t stack, int64_t time_ns);

@@ -1,4 +1,4 @@
-#include "outside/roster.h"
+#include "outside/thread_table.h"
 
 #include <stdlib.h>
 #include <sys/resource.h>
@@ -22,14 +22,13 @@
 #define SHALLOW_SEARCH_STATES 64
 #define DEEP_SEARCH_PAUSE_NS (500 * NS_PER_US)
 
-void roster_open(struct roster *roster, pid_t pid)
+void thread_table_open(struct thread_table *table, pid_t pid)
 {
     struct stat theirs, own;
     int namespace = proc_open(pid, 0, "ns/pid");
-    *roster = (struct roster){.pid = pid, .directory = proc_open(pid, 0, "task")};
-    roster->in_other_namespace = namespace < 0 || fstat(namespace, &theirs) != 0 ||
-                                 stat("/proc/self/ns/pid", &own) != 0 ||
-                                 theirs.st_ino != own.st_ino;
+    *table = (struct thread_table){.pid = pid, .directory = proc_open(pid, 0, "task")};
+    table->in_other_namespace = namespace < 0 || fstat(namespace, &theirs) != 0 ||
+                                stat("/proc/self/ns/pid", &own) != 0 || theirs.st_ino != own.st_ino;
     if (namespace >= 0)
         close(namespace);
 }
@@ -40,92 +39,92 @@ static void close_if_open(int fd)
         close(fd);
 }
 
-static void drop(struct roster *roster, struct outside_thread *thread)
+static void drop(struct thread_table *table, struct outside_thread *thread)
 {
-    map_set(&roster->by_tid, thread->tid, 0);
-    map_set(&roster->by_own_tid, thread->own_tid, 0);
+    map_set(&table->by_tid, thread->tid, 0);
+    map_set(&table->by_own_tid, thread->own_tid, 0);
     close_if_open(thread->clocks_fd);
     close_if_open(thread->syscall_fd);
     free(thread);
 }
 
-void roster_close(struct roster *roster)
+void thread_table_close(struct thread_table *table)
 {
-    for (size_t i = 0; i < roster->threads.count; i++)
-        drop(roster, roster->threads.items[i]);
-    free(roster->threads.items);
-    map_free(&roster->by_tid);
-    map_free(&roster->by_own_tid);
-    map_free(&roster->waited_in);
-    close_if_open(roster->directory);
+    for (size_t i = 0; i < table->threads.count; i++)
+        drop(table, table->threads.items[i]);
+    free(table->threads.items);
+    map_free(&table->by_tid);
+    map_free(&table->by_own_tid);
+    map_free(&table->waited_in);
+    close_if_open(table->directory);
 }
 
-static void add(struct roster *roster, pid_t tid, int64_t now_ns)
+static void add(struct thread_table *table, pid_t tid, int64_t now_ns)
 {
-    int64_t own_tid = roster->in_other_namespace ? proc_status(roster->pid, tid, "NSpid") : tid;
+    int64_t own_tid = table->in_other_namespace ? proc_status(table->pid, tid, "NSpid") : tid;
     struct outside_thread *thread = alloc_zeroed(1, sizeof *thread);
     *thread = (struct outside_thread){.tid = tid,
                                       .own_tid = own_tid > 0 ? (pid_t)own_tid : tid,
                                       .id = THREAD_SHORT_LIVED,
                                       .clocks_fd = -1,
                                       .syscall_fd = -1,
-                                      .was_there = !roster->listed_ns,
+                                      .was_there = !table->listed_ns,
                                       .found_ns = now_ns};
-    ARRAY_PUSH(roster->threads, thread);
-    map_set(&roster->by_tid, thread->tid, (intptr_t)thread);
-    map_set(&roster->by_own_tid, thread->own_tid, (intptr_t)thread);
+    ARRAY_PUSH(table->threads, thread);
+    map_set(&table->by_tid, thread->tid, (intptr_t)thread);
+    map_set(&table->by_own_tid, thread->own_tid, (intptr_t)thread);
 }
 
-static void drop_ended(struct roster *roster)
+static void drop_ended(struct thread_table *table)
 {
-    size_t before = roster->threads.count;
-    roster->threads.count = 0;
+    size_t before = table->threads.count;
+    table->threads.count = 0;
     for (size_t i = 0; i < before; i++) {
-        struct outside_thread *thread = roster->threads.items[i];
+        struct outside_thread *thread = table->threads.items[i];
         if (thread->ended)
-            drop(roster, thread);
+            drop(table, thread);
         else
-            roster->threads.items[roster->threads.count++] = thread;
+            table->threads.items[table->threads.count++] = thread;
     }
-    roster->has_ended = false;
+    table->has_ended = false;
 }
 
 /* The directory has a link for each thread, and two of its own. */
-static bool is_complete(const struct roster *roster)
+static bool is_complete(const struct thread_table *table)
 {
     struct stat status;
-    return fstat(roster->directory, &status) == 0 && status.st_nlink == roster->threads.count + 2;
+    return fstat(table->directory, &status) == 0 && status.st_nlink == table->threads.count + 2;
 }
 
-static void list(struct roster *roster, size_t skipped, int64_t now_ns)
+static void list(struct thread_table *table, size_t skipped, int64_t now_ns)
 {
     struct pids tids = {0};
-    proc_list_threads_after(roster->pid, skipped, &tids);
-    for (size_t i = 0; !skipped && i < roster->threads.count; i++)
-        roster->threads.items[i]->is_missing = true;
+    proc_list_threads_after(table->pid, skipped, &tids);
+    for (size_t i = 0; !skipped && i < table->threads.count; i++)
+        table->threads.items[i]->is_missing = true;
     for (size_t i = 0; i < tids.count; i++) {
-        struct outside_thread *thread = roster_find(roster, tids.items[i]);
+        struct outside_thread *thread = thread_table_find(table, tids.items[i]);
         if (thread)
             thread->is_missing = false;
         else
-            add(roster, tids.items[i], now_ns);
+            add(table, tids.items[i], now_ns);
     }
     free(tids.items);
 }
 
-void roster_update(struct roster *roster, int64_t now_ns)
+void thread_table_update(struct thread_table *table, int64_t now_ns)
 {
-    if (roster->has_ended)
-        drop_ended(roster);
-    size_t count = roster->threads.count;
-    if (now_ns - roster->listed_ns < LISTING_PAUSE_NS + (int64_t)count * LISTING_PAUSE_EACH_NS) {
-        if (count > RELISTED_THREADS && !is_complete(roster))
-            list(roster, count - RELISTED_THREADS, now_ns);
-        if (is_complete(roster))
+    if (table->has_ended)
+        drop_ended(table);
+    size_t count = table->threads.count;
+    if (now_ns - table->listed_ns < LISTING_PAUSE_NS + (int64_t)count * LISTING_PAUSE_EACH_NS) {
+        if (count > RELISTED_THREADS && !is_complete(table))
+            list(table, count - RELISTED_THREADS, now_ns);
+        if (is_complete(table))
             return;
     }
-    list(roster, 0, now_ns);
-    roster->listed_ns = now_ns;
+    list(table, 0, now_ns);
+    table->listed_ns = now_ns;
 }
 
 static bool may_keep(int fd)
@@ -135,10 +134,10 @@ static bool may_keep(int fd)
 }
 
 /* Opening costs several times more than reading, so files stay open while descriptors last. */
-static size_t read_kept(const struct roster *roster, pid_t tid, const char *name, int *kept,
+static size_t read_kept(const struct thread_table *table, pid_t tid, const char *name, int *kept,
                         char *text, size_t capacity)
 {
-    int fd = *kept >= 0 ? *kept : proc_open(roster->pid, tid, name);
+    int fd = *kept >= 0 ? *kept : proc_open(table->pid, tid, name);
     size_t size = proc_reread(fd, text, capacity);
     if (fd != *kept && may_keep(fd))
         *kept = fd;
@@ -147,12 +146,12 @@ static size_t read_kept(const struct roster *roster, pid_t tid, const char *name
     return size;
 }
 
-bool roster_read_clocks(const struct roster *roster, struct outside_thread *thread,
-                        struct thread_clocks *clocks)
+bool thread_table_read_clocks(const struct thread_table *table, struct outside_thread *thread,
+                              struct thread_clocks *clocks)
 {
     char text[96];
     const char *at = text;
-    read_kept(roster, thread->tid, "schedstat", &thread->clocks_fd, text, sizeof text);
+    read_kept(table, thread->tid, "schedstat", &thread->clocks_fd, text, sizeof text);
     clocks->cpu_ns = (int64_t)task_parse(&at, 10);
     clocks->runnable_ns = (int64_t)task_parse(&at, 10);
     clocks->slices = (int64_t)task_parse(&at, 10);
@@ -160,29 +159,29 @@ bool roster_read_clocks(const struct roster *roster, struct outside_thread *thre
         return true;
     /* A kernel may be built without those counts; then the thread always seems to have moved. */
     struct proc_stat stat;
-    if (!proc_stat(roster->pid, thread->tid, &stat))
+    if (!proc_stat(table->pid, thread->tid, &stat))
         return false;
     *clocks = (struct thread_clocks){stat.user_ns + stat.system_ns, 0, 0};
     return true;
 }
 
-enum thread_state roster_read_wait(const struct roster *roster, struct outside_thread *thread,
-                                   struct py_extent gil)
+enum thread_state thread_table_read_wait(const struct thread_table *table,
+                                         struct outside_thread *thread, struct py_extent gil)
 {
     char text[256];
-    if (read_kept(roster, thread->tid, "syscall", &thread->syscall_fd, text, sizeof text))
+    if (read_kept(table, thread->tid, "syscall", &thread->syscall_fd, text, sizeof text))
         return task_wait_parse(text, gil).state;
     struct proc_stat stat;
-    if (!proc_stat(roster->pid, thread->tid, &stat) || stat.state == 'R')
+    if (!proc_stat(table->pid, thread->tid, &stat) || stat.state == 'R')
         return THREAD_RUNNING;
-    proc_read(roster->pid, thread->tid, "wchan", text, sizeof text);
+    proc_read(table->pid, thread->tid, "wchan", text, sizeof text);
     return task_wait_in_function(text);
 }
 
-static struct outside_thread *owner_of(const struct roster *roster, struct remote *remote,
+static struct outside_thread *owner_of(const struct thread_table *table, struct remote *remote,
                                        uintptr_t state)
 {
-    return (struct outside_thread *)map_get(&roster->by_own_tid, remote_thread_id(remote, state));
+    return (struct outside_thread *)map_get(&table->by_own_tid, remote_thread_id(remote, state));
 }
 
 static bool has_frames(const struct outside_thread *thread, struct py_reader *reader)
@@ -193,17 +192,17 @@ static bool has_frames(const struct outside_thread *thread, struct py_reader *re
 }
 
 /* Every new thread met on the way is spared a search of its own. */
-static uintptr_t search_states(struct roster *roster, struct outside_thread *thread,
+static uintptr_t search_states(struct thread_table *table, struct outside_thread *thread,
                                struct remote *remote, int64_t now_ns, bool *put_off)
 {
     struct py_reader *reader = &remote->cache.reader;
     struct py_thread_cursor cursor = {0};
     uintptr_t found = 0;
     int64_t known = 0;
-    bool may_go_deep = now_ns >= roster->next_deep_search_ns;
+    bool may_go_deep = now_ns >= table->next_deep_search_ns;
     for (uintptr_t state; !*put_off && (state = py_next_thread(reader, &cursor));) {
         struct outside_thread *owner =
-            py_current_frame(reader, state) ? owner_of(roster, remote, state) : NULL;
+            py_current_frame(reader, state) ? owner_of(table, remote, state) : NULL;
         if (!owner)
             continue;
         if (owner->state_address && (owner != thread || found)) {
@@ -217,12 +216,12 @@ static uintptr_t search_states(struct roster *roster, struct outside_thread *thr
         found = owner == thread ? state : found;
     }
     if (known > SHALLOW_SEARCH_STATES && may_go_deep)
-        roster->next_deep_search_ns = now_ns + known * DEEP_SEARCH_PAUSE_NS;
+        table->next_deep_search_ns = now_ns + known * DEEP_SEARCH_PAUSE_NS;
     return found;
 }
 
-uintptr_t roster_find_state(struct roster *roster, struct outside_thread *thread,
-                            struct remote *remote, int64_t now_ns, bool *put_off)
+uintptr_t thread_table_find_state(struct thread_table *table, struct outside_thread *thread,
+                                  struct remote *remote, int64_t now_ns, bool *put_off)
 {
     *put_off = false;
     if (has_frames(thread, &remote->cache.reader))
@@ -230,7 +229,7 @@ uintptr_t roster_find_state(struct roster *roster, struct outside_thread *thread
     *put_off = now_ns < thread->next_search_ns;
     if (*put_off)
         return 0;
-    uintptr_t state = search_states(roster, thread, remote, now_ns, put_off);
+    uintptr_t state = search_states(table, thread, remote, now_ns, put_off);
     if (!thread->state_address)
         thread->next_search_ns =
             now_ns +
@@ -238,13 +237,13 @@ uintptr_t roster_find_state(struct roster *roster, struct outside_thread *thread
     return state;
 }
 
-bool roster_runs_python(struct roster *roster, struct remote *remote)
+bool thread_table_runs_python(struct thread_table *table, struct remote *remote)
 {
     struct py_reader *reader = remote_begin(remote);
     struct py_thread_cursor cursor = {0};
-    roster_update(roster, clock_now());
+    thread_table_update(table, clock_now());
     for (uintptr_t state; (state = py_next_thread(reader, &cursor));)
-        if (owner_of(roster, remote, state))
+        if (owner_of(table, remote, state))
             return true;
     return false;
 }

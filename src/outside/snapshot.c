@@ -1,4 +1,4 @@
-#include "outside/glimpse.h"
+#include "outside/snapshot.h"
 
 #include "base/clock.h"
 #include "base/hash.h"
@@ -36,21 +36,20 @@ static struct step *step_at(struct walk *walk, size_t depth)
     return &walk->steps[depth < KEPT_FRAMES ? depth : KEPT_FRAMES + depth % KEPT_FRAMES];
 }
 
-static bool add_step(struct walk *walk, struct subject *subject, uintptr_t address,
+static bool add_step(struct walk *walk, struct tracee *tracee, uintptr_t address,
                      const struct py_frame *frame, int64_t fresh_ns)
 {
-    struct code_copy *code = copies_find(&subject->copies, &subject->remote.cache.reader,
-                                         &subject->outlet, frame->code, fresh_ns);
+    struct code_copy *code = copies_find(&tracee->copies, &tracee->remote.cache.reader,
+                                         &tracee->sender, frame->code, fresh_ns);
     if (!code || frame->instruction >= (int64_t)code->instructions)
         return false;
     *step_at(walk, walk->depth++) = (struct step){address, frame->code, code, frame->instruction};
     return true;
 }
 
-static bool walk_frames(struct walk *walk, struct subject *subject, uintptr_t address,
-                        int64_t now_ns)
+static bool walk_frames(struct walk *walk, struct tracee *tracee, uintptr_t address, int64_t now_ns)
 {
-    struct py_reader *reader = &subject->remote.cache.reader;
+    struct py_reader *reader = &tracee->remote.cache.reader;
     bool are_objects = reader->runtime->layout->minor < 11;
     struct py_frame frame, last = {0};
     walk->depth = 0;
@@ -63,7 +62,7 @@ static bool walk_frames(struct walk *walk, struct subject *subject, uintptr_t ad
                       frame.instruction == last.instruction;
         if (!frame.code || recurs)
             continue;
-        if (!add_step(walk, subject, address, &frame, now_ns - (walk->depth ? CALLER_FRESH_NS : 0)))
+        if (!add_step(walk, tracee, address, &frame, now_ns - (walk->depth ? CALLER_FRESH_NS : 0)))
             return false;
         last = frame;
     }
@@ -88,14 +87,14 @@ static uint32_t turn_of(struct remote *remote, const struct step *step)
 }
 
 /* `loop` receives the frame of asyncio's own loop that runs the callback, if there is one. */
-static struct loop_sighting resolve(struct walk *walk, struct outlet *outlet,
-                                    const struct step **loop)
+static struct loop_sample resolve(struct walk *walk, struct sender *sender,
+                                  const struct step **loop)
 {
-    struct loop_sighting seen = {0};
+    struct loop_sample seen = {0};
     const struct step *caller = NULL;
     for (size_t depth = walk->depth; depth-- > 0;) {
         if (depth >= KEPT_FRAMES && walk->depth - depth > KEPT_FRAMES) {
-            seen.stack = outlet_marked(outlet, seen.stack, MARKER_OMITTED);
+            seen.stack = sender_marked(sender, seen.stack, MARKER_OMITTED);
             depth = KEPT_FRAMES;
             continue;
         }
@@ -104,7 +103,7 @@ static struct loop_sighting resolve(struct walk *walk, struct outlet *outlet,
         if (caller && step->instruction < step->code->body_start)
             continue;
         seen.stack =
-            outlet_stack(outlet, seen.stack, copies_frame(step->code, outlet, step->instruction));
+            sender_stack(sender, seen.stack, copies_frame(step->code, sender, step->instruction));
         if (!seen.coroutine && step->code->flags & CODE_FLAG_COROUTINE)
             seen.coroutine = step->address;
         if (step->code->turns_loop)
@@ -129,17 +128,17 @@ static bool calls_native(struct py_reader *reader, const struct step *leaf)
 }
 
 /* A frame that has just returned or yielded has lost its callers, and so looks like a root. */
-static bool walk_whole(struct walk *walk, struct subject *subject, struct outside_thread *thread,
+static bool walk_whole(struct walk *walk, struct tracee *tracee, struct outside_thread *thread,
                        int64_t now_ns)
 {
-    struct py_reader *reader = &subject->remote.cache.reader;
+    struct py_reader *reader = &tracee->remote.cache.reader;
     uintptr_t leaf = 0, candidate = 0;
     for (int attempt = 0, agreed = 0; attempt < ATTEMPTS; attempt++) {
         if (attempt)
-            remote_begin(&subject->remote);
+            remote_begin(&tracee->remote);
         if (attempt % ATTEMPTS_PER_FRAME == 0)
             leaf = py_current_frame(reader, thread->state_address);
-        if (!walk_frames(walk, subject, leaf, now_ns))
+        if (!walk_frames(walk, tracee, leaf, now_ns))
             continue;
         if (!walk->depth)
             return true;
@@ -147,55 +146,55 @@ static bool walk_whole(struct walk *walk, struct subject *subject, struct outsid
         agreed = root->code_address == candidate ? agreed + 1 : 1;
         candidate = root->code_address;
         bool resumable = root->code->flags & RESUMABLE_FLAGS;
-        if (candidate == (thread->root ?: subject->root) ||
+        if (candidate == (thread->root ?: tracee->root) ||
             agreed == (resumable ? ATTEMPTS : ATTEMPTS_FOR_NEW_ROOT)) {
-            subject->root = thread->root = resumable ? 0 : candidate;
+            tracee->root = thread->root = resumable ? 0 : candidate;
             return true;
         }
     }
     return false;
 }
 
-bool glimpse_thread(struct subject *subject, struct outside_thread *thread, int64_t now_ns,
-                    struct glimpse *glimpse)
+bool snapshot_thread(struct tracee *tracee, struct outside_thread *thread, int64_t now_ns,
+                     struct snapshot *snapshot)
 {
-    struct remote *remote = &subject->remote;
+    struct remote *remote = &tracee->remote;
     struct py_reader *reader = remote_begin(remote);
     uintptr_t state =
-        roster_find_state(&subject->roster, thread, remote, now_ns, &thread->search_put_off);
-    *glimpse = (struct glimpse){.seen.time_ns = now_ns, .has_state = state};
+        thread_table_find_state(&tracee->table, thread, remote, now_ns, &thread->search_put_off);
+    *snapshot = (struct snapshot){.seen.time_ns = now_ns, .has_state = state};
     if (!state)
         return true;
     struct walk walk;
     const struct step *loop = NULL;
-    if (!walk_whole(&walk, subject, thread, now_ns))
+    if (!walk_whole(&walk, tracee, thread, now_ns))
         return false;
     if (walk.depth && py_runs_jit_code(reader, state, walk.steps[0].code_address))
-        subject->status.flags |= STATUS_JIT;
-    glimpse->holds_gil = remote_holds_gil(remote, state);
-    if (glimpse->holds_gil && walk.depth) {
-        glimpse->calls_native = calls_native(reader, walk.steps);
-        glimpse->collecting = py_collecting_garbage(reader, state);
+        tracee->status.flags |= STATUS_JIT;
+    snapshot->holds_gil = remote_holds_gil(remote, state);
+    if (snapshot->holds_gil && walk.depth) {
+        snapshot->calls_native = calls_native(reader, walk.steps);
+        snapshot->collecting = py_collecting_garbage(reader, state);
     }
-    glimpse->seen = resolve(&walk, &subject->outlet, &loop);
-    glimpse->seen.time_ns = now_ns;
+    snapshot->seen = resolve(&walk, &tracee->sender, &loop);
+    snapshot->seen.time_ns = now_ns;
     /* A loop that is written in C shows no turns, so there only one unbroken wait is a block. */
-    glimpse->seen.turn = loop ? turn_of(remote, loop) : (uint32_t)hash_word(now_ns) | 1;
+    snapshot->seen.turn = loop ? turn_of(remote, loop) : (uint32_t)hash_word(now_ns) | 1;
     return true;
 }
 
-uint32_t glimpse_task(struct subject *subject, uintptr_t coroutine, int64_t now_ns)
+uint32_t snapshot_task(struct tracee *tracee, uintptr_t coroutine, int64_t now_ns)
 {
-    struct py_reader *reader = &subject->remote.cache.reader;
-    struct outlet *outlet = &subject->outlet;
+    struct py_reader *reader = &tracee->remote.cache.reader;
+    struct sender *sender = &tracee->sender;
     struct py_frame frame;
     uint32_t stack = 0;
     for (int depth = 0; depth < MAX_AWAIT_DEPTH && py_await_step(reader, &coroutine, &frame);
          depth++) {
-        struct code_copy *code = copies_find(&subject->copies, reader, outlet, frame.code, now_ns);
+        struct code_copy *code = copies_find(&tracee->copies, reader, sender, frame.code, now_ns);
         if (!code)
             return 0;
-        stack = outlet_stack(outlet, stack, copies_frame(code, outlet, frame.instruction));
+        stack = sender_stack(sender, stack, copies_frame(code, sender, frame.instruction));
     }
     return stack;
 }

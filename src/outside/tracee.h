@@ -5,17 +5,17 @@
 #include "outside/idle.h"
 #include "outside/procfs.h"
 #include "outside/remote.h"
-#include "outside/roster.h"
+#include "outside/thread_table.h"
 #include "python/tasks.h"
 
-struct subject {
+struct tracee {
     pid_t pid;
     /* As it was when first seen. */
     struct proc_stat stat;
     struct remote remote;
-    struct outlet outlet;
+    struct sender sender;
     struct code_copies copies;
-    struct roster roster;
+    struct thread_table table;
 
     /* The last sweep, and the time from the one before. */
     int64_t swept_ns, interval_ns;
@@ -31,7 +31,7 @@ struct subject {
     struct map bursts_by_wait;
     struct idle_search idle;
     int64_t next_clock_ns;
-    /* The threads that are not idle, and so are looked at in every sweep. */
+    /* The threads that are not idle, and so are checked in every sweep. */
     ARRAY(struct outside_thread *) active;
     /* The code of the outermost frame of the last stack that was read whole. */
     uintptr_t root;
@@ -50,13 +50,13 @@ struct subject {
 };
 
 /* NULL unless the verdict is REMOTE_READY. */
-struct subject *subject_new(pid_t pid, enum remote_verdict *verdict, struct error *refusal);
-void subject_free(struct subject *subject);
+struct tracee *tracee_new(pid_t pid, enum remote_verdict *verdict, struct error *refusal);
+void tracee_free(struct tracee *tracee);
 
 /* Takes `fd`, a connection to the collector, and makes the first sweep. `was_there` is for a
  * process that ran before watching began. */
-void subject_announce(struct subject *subject, int fd, bool was_there);
+void tracee_announce(struct tracee *tracee, int fd, bool was_there);
 
 /* Sends what has happened since the last call. False, after saying so, if the process has ended or
  * has become another program. */
-bool subject_report(struct subject *subject);
+bool tracee_report(struct tracee *tracee);

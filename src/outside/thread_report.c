@@ -1,4 +1,4 @@
-#include "outside/thread_news.h"
+#include "outside/thread_report.h"
 
 #include <stdio.h>
 
@@ -9,27 +9,27 @@
 #define STATE_PAUSE_NS (400 * NS_PER_MS)
 #define NAMINGS_PER_REPORT 128
 
-static void send_thread(struct subject *subject, const struct outside_thread *thread,
+static void send_thread(struct tracee *tracee, const struct outside_thread *thread,
                         enum thread_state state)
 {
-    struct record_thread record = {OUTLET_PROCESS, thread->id, thread->tid, state,
+    struct record_thread record = {SENDER_PROCESS, thread->id, thread->tid, state,
                                    span_of(thread->name)};
-    channel_send(&subject->outlet.channel,
+    channel_send(&tracee->sender.channel,
                  &(struct record){.type = RECORD_THREAD, .thread = record});
 }
 
 /* True if it has changed. */
-static bool rename_thread(struct subject *subject, struct outside_thread *thread, int64_t now_ns)
+static bool rename_thread(struct tracee *tracee, struct outside_thread *thread, int64_t now_ns)
 {
-    char name[ROSTER_NAME_SIZE] = "MainThread";
-    if (thread->tid != subject->pid) {
-        struct py_reader *reader = &subject->remote.cache.reader;
+    char name[THREAD_NAME_SIZE] = "MainThread";
+    if (thread->tid != tracee->pid) {
+        struct py_reader *reader = &tracee->remote.cache.reader;
         bool put_off;
         uintptr_t state =
-            roster_find_state(&subject->roster, thread, &subject->remote, now_ns, &put_off);
+            thread_table_find_state(&tracee->table, thread, &tracee->remote, now_ns, &put_off);
         name[py_thread_name(reader, state, name, sizeof name - 1)] = '\0';
     }
-    if (!name[0] && proc_read(subject->pid, thread->tid, "comm", name, sizeof name))
+    if (!name[0] && proc_read(tracee->pid, thread->tid, "comm", name, sizeof name))
         name[strcspn(name, "\n")] = '\0';
     thread->named_ns = now_ns;
     thread->next_naming_ns = 2 * now_ns - thread->found_ns + STATE_PAUSE_NS;
@@ -39,59 +39,59 @@ static bool rename_thread(struct subject *subject, struct outside_thread *thread
     return true;
 }
 
-static void send_block(struct subject *subject, struct outside_thread *thread)
+static void send_block(struct tracee *tracee, struct outside_thread *thread)
 {
     struct loop_block *block = &thread->loop_block;
-    struct record_loop_block record = {.process = OUTLET_PROCESS,
+    struct record_loop_block record = {.process = SENDER_PROCESS,
                                        .thread = thread->id,
                                        .stack = block->stack,
                                        .start_ns = block->first_ns,
                                        .duration_ns = event_loop_news(block)};
     if (!record.duration_ns)
         return;
-    channel_send(&subject->outlet.channel,
+    channel_send(&tracee->sender.channel,
                  &(struct record){.type = RECORD_LOOP_BLOCK, .loop_block = record});
     block->reported_ns = (int64_t)record.duration_ns;
 }
 
-void thread_news_send(struct subject *subject, int64_t now_ns)
+void thread_report_send(struct tracee *tracee, int64_t now_ns)
 {
-    struct roster *roster = &subject->roster;
+    struct thread_table *table = &tracee->table;
     int namings = 0;
-    remote_begin(&subject->remote);
-    for (size_t i = 0; i < roster->threads.count; i++) {
-        struct outside_thread *thread = roster->threads.items[i];
+    remote_begin(&tracee->remote);
+    for (size_t i = 0; i < table->threads.count; i++) {
+        struct outside_thread *thread = table->threads.items[i];
         bool is_new = thread->id == THREAD_SHORT_LIVED;
         if (is_new && !thread->was_there && now_ns - thread->found_ns < YOUNG_NS)
             continue;
         if (is_new)
-            thread->id = THREAD_SHORT_LIVED + ++roster->last_id;
+            thread->id = THREAD_SHORT_LIVED + ++table->last_id;
         /* In a crowd, one that has not run is taken to have kept its name. */
         bool may_differ =
-            thread->named_ns <= thread->quiet_since_ns || !idle_holds(roster, thread, now_ns);
+            thread->named_ns <= thread->quiet_since_ns || !idle_holds(table, thread, now_ns);
         bool renamed = may_differ && now_ns >= thread->next_naming_ns &&
-                       namings++ < NAMINGS_PER_REPORT && rename_thread(subject, thread, now_ns);
+                       namings++ < NAMINGS_PER_REPORT && rename_thread(tracee, thread, now_ns);
         bool moved = thread->state != thread->announced_state &&
                      now_ns - thread->announced_ns > STATE_PAUSE_NS;
         if (is_new || renamed || moved) {
-            send_thread(subject, thread, thread->state);
+            send_thread(tracee, thread, thread->state);
             thread->announced_state = thread->state;
             thread->announced_ns = is_new ? 0 : now_ns;
         }
-        send_block(subject, thread);
+        send_block(tracee, thread);
     }
 }
 
-void thread_news_end_block(struct subject *subject, struct outside_thread *thread)
+void thread_report_end_block(struct tracee *tracee, struct outside_thread *thread)
 {
-    send_block(subject, thread);
+    send_block(tracee, thread);
     thread->loop_block = (struct loop_block){0};
 }
 
-void thread_news_end(struct subject *subject, struct outside_thread *thread)
+void thread_report_end(struct tracee *tracee, struct outside_thread *thread)
 {
-    thread_news_end_block(subject, thread);
+    thread_report_end_block(tracee, thread);
     if (thread->id != THREAD_SHORT_LIVED)
-        send_thread(subject, thread, THREAD_ENDED);
-    thread->ended = subject->roster.has_ended = true;
+        send_thread(tracee, thread, THREAD_ENDED);
+    thread->ended = tracee->table.has_ended = true;
 }

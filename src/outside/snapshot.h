@@ -1,17 +1,17 @@
 /* Reads the stack of a thread that goes on running meanwhile. */
 #pragma once
 
-#include "outside/subject.h"
+#include "outside/tracee.h"
 
-struct glimpse {
+struct snapshot {
     /* Its stack is 0 if the thread has no Python frames. */
-    struct loop_sighting seen;
+    struct loop_sample seen;
     bool has_state, holds_gil, collecting, calls_native;
 };
 
 /* False if the frames were caught changing at every attempt. */
-bool glimpse_thread(struct subject *subject, struct outside_thread *thread, int64_t now_ns,
-                    struct glimpse *glimpse);
+bool snapshot_thread(struct tracee *tracee, struct outside_thread *thread, int64_t now_ns,
+                     struct snapshot *snapshot);
 
 /* The stack on which a task's coroutine is suspended, or 0. */
-uint32_t glimpse_task(struct subject *subject, uintptr_t coroutine, int64_t now_ns);
+uint32_t snapshot_task(struct tracee *tracee, uintptr_t coroutine, int64_t now_ns);

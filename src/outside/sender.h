@@ -6,10 +6,10 @@
 #include "capture/channel.h"
 #include "wire/delta.h"
 
-#define OUTLET_PROCESS 1
+#define SENDER_PROCESS 1
 
 /* Empty when zeroed, but for its channel. */
-struct outlet {
+struct sender {
     struct channel channel;
     uint32_t strings, frames, stacks;
     /* A marker's frame by its name's address, and a stack by its parent and frame. */
@@ -21,21 +21,21 @@ struct outlet {
 };
 
 /* Takes `fd`, and greets the collector. */
-void outlet_open(struct outlet *outlet, int fd, int64_t now_ns);
-void outlet_close(struct outlet *outlet);
+void sender_open(struct sender *sender, int fd, int64_t now_ns);
+void sender_close(struct sender *sender);
 
 /* These define an id and return it. Only stacks are looked up first. */
-uint32_t outlet_string(struct outlet *outlet, struct span text);
-uint32_t outlet_frame(struct outlet *outlet, struct record_frame frame);
-uint32_t outlet_stack(struct outlet *outlet, uint32_t parent, uint32_t frame);
-uint32_t outlet_marked(struct outlet *outlet, uint32_t parent, const char *marker);
+uint32_t sender_string(struct sender *sender, struct span text);
+uint32_t sender_frame(struct sender *sender, struct record_frame frame);
+uint32_t sender_stack(struct sender *sender, uint32_t parent, uint32_t frame);
+uint32_t sender_marked(struct sender *sender, uint32_t parent, const char *marker);
 
 /* The metrics to add to. Valid until the next call. */
-int64_t *outlet_totals(struct outlet *outlet, uint32_t stack, uint32_t thread);
+int64_t *sender_totals(struct sender *sender, uint32_t stack, uint32_t thread);
 
-void outlet_send_totals(struct outlet *outlet, int64_t now_ns);
-void outlet_notify(struct outlet *outlet, enum notice_kind kind, const char *text);
+void sender_send_totals(struct sender *sender, int64_t now_ns);
+void sender_notify(struct sender *sender, enum notice_kind kind, const char *text);
 
 /* Ids are bounded: once they run short, send the totals, drop every id held and start again. */
-bool outlet_is_crowded(const struct outlet *outlet);
-void outlet_forget_ids(struct outlet *outlet);
+bool sender_is_crowded(const struct sender *sender);
+void sender_forget_ids(struct sender *sender);

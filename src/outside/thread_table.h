@@ -7,7 +7,7 @@
 #include "python/event_loop.h"
 #include "wire/record.h"
 
-#define ROSTER_NAME_SIZE 64
+#define THREAD_NAME_SIZE 64
 
 /* A thread's `schedstat`. While it runs, the first only moves at the scheduler's ticks; the second
  * moves when it gets a CPU. */
@@ -38,7 +38,7 @@ struct outside_thread {
     int clocks_fd, syscall_fd;
     /* Since before watching began. */
     bool was_there;
-    /* The last listing did not have it; a look has found that it has ended. */
+    /* The last listing did not have it; a check has found that it has ended. */
     bool is_missing, ended;
     int64_t found_ns;
 
@@ -52,7 +52,7 @@ struct outside_thread {
     enum thread_state state, announced_state;
     struct thread_clocks clocks;
     /* When its clocks were last read, and until when its time has been charged. */
-    int64_t looked_ns, checked_ns, quiet_since_ns;
+    int64_t checked_ns, charged_until_ns, quiet_since_ns;
     struct cpu_debt cpu_debt;
     int64_t wait_debt_ns, runnable_debt_ns;
     /* Where it was last seen waiting; and since then, its first and last samples and its CPU time.
@@ -72,11 +72,11 @@ struct outside_thread {
     int64_t on_cpu_clock_ns;
     struct loop_block loop_block;
 
-    char name[ROSTER_NAME_SIZE];
+    char name[THREAD_NAME_SIZE];
     int64_t announced_ns, named_ns, next_naming_ns;
 };
 
-struct roster {
+struct thread_table {
     pid_t pid;
     int directory;
     bool in_other_namespace;
@@ -91,35 +91,35 @@ struct roster {
     struct map waited_in;
 };
 
-static inline bool roster_is_waiting(const struct outside_thread *thread)
+static inline bool thread_table_is_waiting(const struct outside_thread *thread)
 {
     return thread->state >= THREAD_WAIT_IO && thread->state <= THREAD_WAIT_GIL;
 }
 
 /* NULL if there is none. */
-static inline struct outside_thread *roster_find(const struct roster *roster, pid_t tid)
+static inline struct outside_thread *thread_table_find(const struct thread_table *table, pid_t tid)
 {
-    return (struct outside_thread *)map_get(&roster->by_tid, tid);
+    return (struct outside_thread *)map_get(&table->by_tid, tid);
 }
 
-void roster_open(struct roster *roster, pid_t pid);
-void roster_close(struct roster *roster);
+void thread_table_open(struct thread_table *table, pid_t pid);
+void thread_table_close(struct thread_table *table);
 
 /* Drops the threads marked as ended, and appends new ones. */
-void roster_update(struct roster *roster, int64_t now_ns);
+void thread_table_update(struct thread_table *table, int64_t now_ns);
 
 /* False if the thread has ended. */
-bool roster_read_clocks(const struct roster *roster, struct outside_thread *thread,
-                        struct thread_clocks *clocks);
+bool thread_table_read_clocks(const struct thread_table *table, struct outside_thread *thread,
+                              struct thread_clocks *clocks);
 
 /* THREAD_RUNNING also when it only waits for a CPU. */
-enum thread_state roster_read_wait(const struct roster *roster, struct outside_thread *thread,
-                                   struct py_extent gil);
+enum thread_state thread_table_read_wait(const struct thread_table *table,
+                                         struct outside_thread *thread, struct py_extent gil);
 
 /* The thread's state if it has Python frames, otherwise 0. That is also so, with `put_off` set,
  * when a search for it would cost too much just now. */
-uintptr_t roster_find_state(struct roster *roster, struct outside_thread *thread,
-                            struct remote *remote, int64_t now_ns, bool *put_off);
+uintptr_t thread_table_find_state(struct thread_table *table, struct outside_thread *thread,
+                                  struct remote *remote, int64_t now_ns, bool *put_off);
 
 /* False for a child that only borrows a Python's memory until it calls exec. */
-bool roster_runs_python(struct roster *roster, struct remote *remote);
+bool thread_table_runs_python(struct thread_table *table, struct remote *remote);
