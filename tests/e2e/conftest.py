@@ -7,7 +7,6 @@ import signal
 import subprocess
 import tempfile
 import textwrap
-import time
 from pathlib import Path
 
 import pytest
@@ -21,6 +20,7 @@ from harness import (  # noqa: E402
     free_port,
     is_listening,
     running,
+    wait_for_reports,
     wait_until,
 )
 from harness.outside import namespaces, spawn, watch  # noqa: E402, F401
@@ -28,8 +28,6 @@ from harness.recorded import recording, replay  # noqa: E402, F401
 
 ROOT = Path(__file__).resolve().parents[2]
 RUN_TIMEOUT_S = 120
-# A worker that is killed, as Django's is, loses what its agent has not sent yet.
-LAST_INTERVAL_S = 0.5
 
 
 def pytest_addoption(parser):
@@ -152,7 +150,7 @@ def terminal(tmp_path):
 
 
 @pytest.fixture
-def serve(pytop, tmp_path):
+def serve(pytop, socket_path, tmp_path):
     """serve(*words, paths=[...]) profiles a server while it answers those requests.
 
     "{port}" in a word is a free loopback port. The server is then stopped through pytop.
@@ -161,10 +159,12 @@ def serve(pytop, tmp_path):
     def profile_server(*words, paths, stop=signal.SIGTERM):
         port, output = free_port(), tmp_path / "server.json"
         command = [str(word).replace("{port}", str(port)) for word in words]
-        with running([pytop, "--headless", "-q", "-o", output, *command], cwd=tmp_path) as server:
+        options = ["--headless", "-q", "--socket", socket_path, "-o", output]
+        with running([pytop, *options, *command], cwd=tmp_path) as server:
             wait_until(lambda: server.poll() is not None or is_listening(port), "the server")
             replies = [fetch(port, path) for path in paths]
-            time.sleep(LAST_INTERVAL_S)
+            # A worker that is killed, as Django's is, loses what its agent has not sent yet.
+            wait_for_reports(socket_path)
             server.send_signal(stop)
             server.wait(RUN_TIMEOUT_S)
         return Profile(output, subprocess.CompletedProcess(command, server.returncode, replies))

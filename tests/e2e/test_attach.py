@@ -11,14 +11,13 @@ import subprocess
 import threading
 
 import pytest
-from harness import Profile, about_seconds, running, wait_until
+from harness import Profile, about_seconds, running, wait_for_reports, wait_until
 
 # Works, says so, and then works again for each line that it is given.
 WORKER = """
-    import sys, time
+    import sys
     from burn import burn
     burn(0.3)  # @early
-    time.sleep(0.3)
     print("ready", flush=True)
     for line in sys.stdin:
         burn(0.2)  # @late
@@ -61,6 +60,7 @@ def start(pytop, agent, python, script):
             )
             process = stack.enter_context(running([*launcher, python, script], **PIPED))
             assert process.stdout.readline() == "ready\n"
+            wait_for_reports(path)
             return process
 
         yield start_worker

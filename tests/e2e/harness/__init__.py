@@ -3,6 +3,7 @@
 from harness.loopback import fetch, free_port, is_listening
 from harness.processes import descendants, running, wait_until
 from harness.profile import MB, Profile, about_megabytes, about_seconds, tagged_line, tagged_lines
+from harness.reports import wait_for_reports
 from harness.terminal import Cell, Screen, Terminal
 
 __all__ = [
@@ -20,5 +21,6 @@ __all__ = [
     "running",
     "tagged_line",
     "tagged_lines",
+    "wait_for_reports",
     "wait_until",
 ]
