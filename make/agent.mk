@@ -8,7 +8,7 @@ AGENT_OBJECTS := $(AGENT_SOURCES:%.c=$(BUILD)/agent/%.o)
 # Not CFLAGS: a sanitizer's runtime cannot be preloaded into a program that was built without it.
 AGENT_CFLAGS ?= -O2 -g
 AGENT_FLAGS := $(BASE_FLAGS) -fPIC -fvisibility=hidden -fno-plt -U_FORTIFY_SOURCE \
-               -ffunction-sections -ftls-model=initial-exec -include sampler/glibc_only.h
+               -ffunction-sections -ftls-model=initial-exec -include sampler/shared/glibc_only.h
 
 all: $(BUILD)/libpytop.so
 
@@ -17,9 +17,9 @@ $(BUILD)/libpytop.so: $(AGENT_OBJECTS)
 	$(CC) $(AGENT_CFLAGS) -shared -Wl,-z,now,-z,defs,-z,nodelete,--gc-sections,--as-needed \
 	    -o $@ $^ -pthread -ldl
 
-$(BUILD)/agent/sampler/hooks/%.o: AGENT_FLAGS += -fno-builtin
+$(BUILD)/agent/sampler/hooks/%.o $(BUILD)/agent/sampler/shared/real.o: AGENT_FLAGS += -fno-builtin
 
-$(BUILD)/agent/%.o: %.c sampler/glibc_only.h
+$(BUILD)/agent/%.o: %.c sampler/shared/glibc_only.h
 	@mkdir -p $(@D)
 	$(CC) $(AGENT_FLAGS) $(AGENT_CFLAGS) -MMD -MP -c -o $@ $<
 
@@ -27,17 +27,17 @@ $(BUILD)/agent/%.o: %.c sampler/glibc_only.h
 
 # The parts of the agent that stand alone, which the unit tests and the stress test use.
 LOCK_FREE_SOURCES := sampler/shared/ring.c sampler/shared/address_table.c \
-                     sampler/memory/countdown.c sampler/memory/object_pool.c sampler/memory/sites.c
+                     sampler/shared/countdown.c sampler/program/core/object_pool.c sampler/shared/sites.c
 
-$(BUILD)/unit-tests: $(patsubst %.c,$(BUILD)/front/%.o,$(LOCK_FREE_SOURCES) sampler/cpu/idle.c \
-                                                         sampler/stack/heap.c sampler/stack/names.c)
+$(BUILD)/unit-tests: $(patsubst %.c,$(BUILD)/front/%.o,$(LOCK_FREE_SOURCES) sampler/thread/idle.c \
+                                                         sampler/thread/heap.c sampler/thread/names.c)
 
 $(BUILD)/stress-lock-free: tests/stress/lock_free.c src/base/clock.c $(LOCK_FREE_SOURCES)
 	@mkdir -p $(@D)
 	$(CC) $(BASE_FLAGS) -O1 -g -fsanitize=thread -o $@ $^ -pthread -ldl
 
-$(BUILD)/stress-code-registry: tests/stress/code_registry.c sampler/stack/code_registry.c \
-        sampler/agent.c src/base/clock.c sampler/shared/shared.c $(LOCK_FREE_SOURCES) \
+$(BUILD)/stress-code-registry: tests/stress/code_registry.c sampler/shared/code_registry.c \
+        sampler/program/core/agent.c src/base/clock.c sampler/shared/shared.c $(LOCK_FREE_SOURCES) \
         $(filter src/python/% src/wire/%,$(AGENT_SOURCES))
 	@mkdir -p $(@D)
 	$(CC) $(BASE_FLAGS) -O1 -g -ffunction-sections -Wl,--gc-sections -o $@ $^ -pthread

@@ -1,6 +1,6 @@
 /* memcpy and memmove. Both go to memmove, as programs linked before glibc 2.14 expect. */
-#include "sampler/hooks/real.h"
-#include "sampler/memory/sample.h"
+#include "sampler/program/memory/sample.h"
+#include "sampler/shared/real.h"
 
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): glibc's own names. */
 void __chk_fail(void) __attribute__((noreturn));

@@ -9,10 +9,10 @@
 #include <paths.h>
 #include <stdarg.h>
 
-#include "sampler/agent.h"
-#include "sampler/children/rewrite.h"
-#include "sampler/control.h"
-#include "sampler/hooks/real.h"
+#include "sampler/program/children/rewrite.h"
+#include "sampler/program/core/agent.h"
+#include "sampler/shared/control.h"
+#include "sampler/shared/real.h"
 
 /* About what looking at the child's file takes, and enough for some 350 variables. */
 #define STACK_ROOM 3072

@@ -1,10 +1,10 @@
 /* The malloc family. Blocks carry no header, so the next allocator's guarantees all hold. */
 #include <errno.h>
 
-#include "sampler/hooks/real.h"
-#include "sampler/memory/address_space.h"
-#include "sampler/memory/raised.h"
-#include "sampler/memory/sample.h"
+#include "sampler/program/memory/address_space.h"
+#include "sampler/program/memory/raised.h"
+#include "sampler/program/memory/sample.h"
+#include "sampler/shared/real.h"
 
 /* Runs `call`, which gives a block of `size` bytes, when the countdown has run out. */
 #define SAMPLED(size, call)                                                                        \

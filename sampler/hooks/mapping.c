@@ -2,10 +2,10 @@
  */
 #include <stdarg.h>
 
-#include "sampler/hooks/real.h"
-#include "sampler/memory/sample.h"
+#include "sampler/program/memory/sample.h"
+#include "sampler/program/stack/own_state.h"
+#include "sampler/shared/real.h"
 #include "sampler/shared/shared.h"
-#include "sampler/stack/own_state.h"
 
 /* The mmap module shares by default, and lets go of the GIL; pymalloc and mimalloc do neither. */
 static bool is_interpreter_arena(uintptr_t caller, int flags)

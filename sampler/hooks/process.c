@@ -1,8 +1,8 @@
 /* Where a process begins and ends: Python's start, fork and _exit. */
-#include "sampler/agent.h"
 #include "sampler/hooks/exec.h"
-#include "sampler/hooks/real.h"
-#include "sampler/lifecycle.h"
+#include "sampler/program/core/agent.h"
+#include "sampler/program/lifecycle.h"
+#include "sampler/shared/real.h"
 
 /* Whether this place has called before. Some programs, such as wc, ask once for each character.
  * Places are kept rather than modules, since a Python may be loaded where another module was. */

@@ -4,12 +4,12 @@
 #include <linux/seccomp.h>
 #include <stdarg.h>
 
-#include "sampler/agent.h"
-#include "sampler/hooks/real.h"
-#include "sampler/hooks/redirect.h"
-#include "sampler/lifecycle.h"
-#include "sampler/rights.h"
-#include "sampler/seccomp.h"
+#include "sampler/program/core/agent.h"
+#include "sampler/program/lifecycle.h"
+#include "sampler/program/redirect.h"
+#include "sampler/program/rights.h"
+#include "sampler/program/seccomp.h"
+#include "sampler/shared/real.h"
 
 /* Newer than some supported C libraries, and the same on both processors. */
 #define CALL_LANDLOCK_RESTRICT_SELF 446

@@ -1,10 +1,10 @@
 /* Keeps the timers' signal from a program that blocks it or wants it for itself. */
 #include "sampler/hooks/signal.h"
 
-#include "sampler/agent.h"
-#include "sampler/cpu/spare_stack.h"
-#include "sampler/cpu/timer.h"
-#include "sampler/hooks/real.h"
+#include "sampler/program/core/agent.h"
+#include "sampler/program/stack/spare_stack.h"
+#include "sampler/shared/real.h"
+#include "sampler/shared/timer.h"
 
 /* These come from the thread's own instructions, and kill if they are blocked. */
 static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS};

@@ -1,7 +1,7 @@
 /* New threads, and the turns of an event loop. */
-#include "sampler/agent.h"
-#include "sampler/cpu/threads.h"
-#include "sampler/hooks/real.h"
+#include "sampler/program/core/agent.h"
+#include "sampler/shared/real.h"
+#include "sampler/shared/threads.h"
 
 static void *thread_main(void *slot)
 {

@@ -1,6 +1,6 @@
 /* From 3.12, os.fork warns if /proc/self/stat counts a second thread. The interpreter is shown the
  * count without the sampler, so that only the program's own threads cause the warning. */
-#include "sampler/hooks/real.h"
+#include "sampler/shared/real.h"
 #include "sampler/shared/shared.h"
 
 #define THREAD_COUNT_FIELD 20

@@ -3,10 +3,10 @@
 #include <semaphore.h>
 #include <sys/select.h>
 
-#include "sampler/agent.h"
-#include "sampler/cpu/threads.h"
-#include "sampler/hooks/real.h"
-#include "sampler/hooks/redirect.h"
+#include "sampler/program/core/agent.h"
+#include "sampler/program/redirect.h"
+#include "sampler/shared/real.h"
+#include "sampler/shared/threads.h"
 
 typedef const struct timespec *limit;
 

@@ -9,7 +9,7 @@
 #include <sys/syscall.h>
 
 #include "base/clock.h"
-#include "sampler/hooks/real.h"
+#include "sampler/shared/real.h"
 
 static inline void futex_wait(atomic_uint *word, unsigned seen, int64_t deadline_ns)
 {

@@ -2,15 +2,15 @@
  */
 #pragma once
 
-#include "sampler/agent.h"
-#include "sampler/control.h"
-#include "sampler/cpu/threads.h"
-#include "sampler/gpu/state.h"
-#include "sampler/memory/sites.h"
-#include "sampler/rights.h"
+#include "sampler/program/core/agent.h"
+#include "sampler/program/rights.h"
 #include "sampler/shared/address_table.h"
+#include "sampler/shared/control.h"
 #include "sampler/shared/events.h"
+#include "sampler/shared/gpu_state.h"
 #include "sampler/shared/ring.h"
+#include "sampler/shared/sites.h"
+#include "sampler/shared/threads.h"
 
 #define CODE_BITS 15
 #define DYING_CODE_BITS 8

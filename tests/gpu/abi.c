@@ -4,7 +4,7 @@
 #include <nvml.h>
 
 #include "device/nvml_abi.h"
-#include "sampler/gpu/cupti_abi.h"
+#include "sampler/shared/cupti_abi.h"
 
 #define SAME(ours, theirs) _Static_assert((long long)(ours) == (long long)(theirs), #theirs)
 #define SIZE_OF(type, field) sizeof(((type *)0)->field)

@@ -1,7 +1,7 @@
 /* The code registry against every order of a code object's death and another thread's first look at
  * it. The reader runs the destructor at each of its reads in turn. However they fall, a new code
  * object at the same address must never be taken for the old one. */
-#include "sampler/stack/code_registry.h"
+#include "sampler/shared/code_registry.h"
 
 #include <stdio.h>
 #include <stdlib.h>

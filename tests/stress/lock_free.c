@@ -6,9 +6,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "sampler/memory/sites.h"
 #include "sampler/shared/address_table.h"
 #include "sampler/shared/ring.h"
+#include "sampler/shared/sites.h"
 
 #define WRITERS 6
 #define ROUNDS 30000

@@ -1,8 +1,8 @@
 #include <criterion/criterion.h>
 #include <stdio.h>
 
-#include "sampler/stack/heap.h"
-#include "sampler/stack/names.h"
+#include "sampler/thread/heap.h"
+#include "sampler/thread/names.h"
 #include "tests/unit/actor.h"
 
 Test(heap, room_that_small_blocks_gave_back_serves_a_large_one)

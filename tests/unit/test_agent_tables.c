@@ -3,10 +3,10 @@
 
 #include "base/clock.h"
 #include "python/file_name.h"
-#include "sampler/cpu/idle.h"
-#include "sampler/memory/sites.h"
 #include "sampler/shared/address_table.h"
 #include "sampler/shared/ring.h"
+#include "sampler/shared/sites.h"
+#include "sampler/thread/idle.h"
 
 #define STRIDE 32768
 

@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "sampler/memory/countdown.h"
-#include "sampler/memory/object_pool.h"
+#include "sampler/program/core/object_pool.h"
+#include "sampler/shared/countdown.h"
 
 #define BLOCKS 20000
 

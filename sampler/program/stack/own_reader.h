@@ -1,0 +1,32 @@
+/* Reads memory for a thread that looks at its own frames, without ever faulting.
+ *
+ * Context: program threads, in hooks and in the signal handler. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "sampler/shared/interpreter.h"
+
+struct own_reader {
+    struct py_reader reader;
+    /* Mapped for as long as this thread does nothing else. */
+    struct range c_stack, thread_state, data_stack;
+    /* Pages that were found readable during this look. */
+    uintptr_t probed[4];
+    unsigned next_probed;
+    /* A signal can land while the newest frames are half-linked, so their pointers may be to
+     * anything at all. This many more reads outside the ranges above are checked by the kernel. */
+    unsigned wary_reads;
+    /* Past the wary reads, every pointer that will be followed is known to be good. */
+    bool trusting;
+};
+
+/* `interrupted_sp` is the stack pointer that a signal found, or 0 in a hook. */
+void own_reader_begin(struct own_reader *own, const struct py_runtime *runtime,
+                      uintptr_t interrupted_sp);
+
+/* Reads the thread state and its newest frames with no system call from now on. */
+void own_reader_trust(struct own_reader *own, uintptr_t thread_state);
+
+/* Lets the kernel do the reading. False where that is forbidden, too. */
+bool memory_read_by_kernel(pid_t tid, uintptr_t address, void *out, size_t size);

@@ -1,0 +1,23 @@
+/* A thread's look at its own Python state.
+ *
+ * Context: program threads, in hooks and in the signal handler. */
+#pragma once
+
+#include "sampler/program/stack/own_reader.h"
+
+struct own_state {
+    struct own_reader own;
+    /* Both 0 if the thread runs no Python, or the interpreter is being torn down. */
+    uintptr_t thread_state, frame;
+    bool holds_gil, announced;
+    /* How many frames were read, for the caller to fill in. */
+    uint32_t walked;
+};
+
+void own_state_open(struct own_state *state);
+void own_state_open_in_handler(struct own_state *state, uintptr_t pc, uintptr_t stack_pointer);
+void own_state_close(struct own_state *state);
+
+/* Before memory is unmapped: lets any thread that is reading its frames finish, since teardown
+ * frees the frames of daemon threads under them. */
+void own_state_await_readers(void);

@@ -1,0 +1,101 @@
+/* A slot for each of the program's threads, filled by the thread and freed by the sampler.
+ *
+ * Context: hooks and thread start and exit. Never allocates or blocks, until the last thread
+ * leaves; a thread that finds no slot runs unprofiled. */
+#pragma once
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "python/subinterpreters.h"
+#include "sampler/shared/interpreter.h"
+#include "wire/record.h"
+
+#define MAX_THREADS 8192
+#define OTHER_STATES 4
+#define NO_THREAD (-1)
+
+enum thread_phase {
+    PHASE_FREE,
+    PHASE_STARTING,
+    PHASE_LIVE,
+    PHASE_ENDED,
+};
+
+enum thread_clock {
+    /* These two advance a scheduler tick at a time. */
+    THREAD_CLOCK_TICKS = 4,
+    THREAD_CLOCK_USER_TICKS = 5,
+    THREAD_CLOCK_PRECISE = 6,
+};
+
+struct thread {
+    /* Fixed once the thread is live. */
+    void *(*routine)(void *);
+    void *argument;
+    size_t stack_size;
+    struct range stack;
+    pthread_t handle;
+    pid_t tid;
+    bool is_first, adopted;
+    int64_t start_ns, start_clock_ns;
+
+    /* As the thread last found it; it may have been freed since. */
+    _Atomic uintptr_t thread_state;
+    /* Those of other interpreters that it has run in, latest first. */
+    uintptr_t other_states[OTHER_STATES];
+    atomic_uint loop_turns;
+    /* See hooks/waits.h. */
+    _Atomic enum thread_state noted_wait;
+
+    /* The timer's id plus one. */
+    atomic_int timer;
+    atomic_bool armed, blocks_signal;
+
+    /* The signal handler's own. */
+    int64_t period_ns, grid_ns, resume_ns, ticks_ns, system_ticks_ns;
+    uint32_t samples;
+    int32_t unplaced_system_share;
+
+    /* Fixed once it has ended. Its events all lie before this position in the ring. */
+    int64_t end_ns, end_clock_ns;
+    uint64_t end_position;
+};
+
+struct threads {
+    _Atomic uint8_t phases[MAX_THREADS];
+    /* No slot from this one on has ever been used. */
+    atomic_int used;
+    /* Threads that were seen to start and have not left. */
+    atomic_int alive;
+    atomic_bool overflowed;
+    struct thread all[MAX_THREADS];
+    /* Kept from one thread to the next. */
+    struct spare_stack *spares[MAX_THREADS];
+};
+
+static inline clockid_t thread_clock(pid_t tid, enum thread_clock kind)
+{
+    return (clockid_t)(~(unsigned)tid << 3 | kind);
+}
+
+static inline struct py_thread_identity thread_identity(const struct thread *thread)
+{
+    struct range stack = thread->stack;
+    return (struct py_thread_identity){thread->handle, {stack.start, stack.end - stack.start}};
+}
+
+struct thread *threads_claim(void);
+int threads_index(const struct thread *thread);
+
+/* Around pthread_create: the thread is about to start, or it failed to. */
+void threads_expect(void);
+void threads_cancel(struct thread *thread);
+
+void threads_enter(struct thread *thread, uintptr_t stack_top);
+
+/* For the thread that starts the interpreter, or that returns from fork. */
+void threads_enter_first(void);
+
+/* The destructor of the agent's thread key. */
+void threads_leave(void *slot);

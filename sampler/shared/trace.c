@@ -1,0 +1,67 @@
+#include "sampler/shared/trace.h"
+
+#include "base/hash.h"
+#include "sampler/shared/code_registry.h"
+#include "sampler/shared/shared.h"
+
+#define FOLD_FROM_DEPTH 128
+#define MAX_FRAMES_WALKED 100000
+
+static void omit(struct trace *trace)
+{
+    if (trace->frames[trace->depth - 1].code != CODE_OMITTED)
+        trace->frames[trace->depth++] = (struct raw_frame){CODE_OMITTED, 0};
+}
+
+static void append(struct trace *trace, struct raw_frame frame)
+{
+    uint64_t hash = hash_word((uint64_t)frame.code << 32 | (uint32_t)frame.instruction);
+    uint8_t *way = &trace->seen[hash % sizeof trace->seen];
+    if (trace->depth >= FOLD_FROM_DEPTH) {
+        struct raw_frame earlier = trace->frames[*way];
+        if (earlier.code == frame.code && earlier.instruction == frame.instruction) {
+            omit(trace);
+            return;
+        }
+    }
+    *way = (uint8_t)trace->depth;
+    trace->frames[trace->depth++] = frame;
+}
+
+bool trace_walk(struct trace *trace, struct py_reader *reader, uintptr_t address)
+{
+    memset(trace, 0, offsetof(struct trace, frames));
+    for (struct py_frame frame, last = {0}; address; address = frame.previous) {
+        if (trace->depth >= TRACE_MAX_DEPTH - 1 || ++trace->walked > MAX_FRAMES_WALKED ||
+            !py_frame_read(reader, address, &frame))
+            break;
+        if (!frame.code) {
+            trace->entry = trace->entry ? trace->entry : address;
+            continue;
+        }
+        /* Plain recursion, the usual cause of depth, is folded at the least cost. */
+        if (trace->depth >= FOLD_FROM_DEPTH && frame.code == last.code &&
+            frame.instruction == last.instruction) {
+            omit(trace);
+            continue;
+        }
+        last = frame;
+        struct known_code code = code_registry_find(reader, frame.code);
+        if (code.slot == NO_SLOT)
+            break;
+        if (!trace->depth) {
+            trace->leaf = address;
+            trace->leaf_code = frame.code;
+        }
+        if (code.is_coroutine)
+            trace->coroutine = address;
+        append(trace, (struct raw_frame){code.slot, frame.instruction});
+    }
+    if (!address)
+        return true;
+    /* Without its callers, a library frame would be charged in place of the program's line. */
+    if (trace->depth < FOLD_FROM_DEPTH)
+        return false;
+    omit(trace);
+    return true;
+}

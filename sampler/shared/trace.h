@@ -1,0 +1,27 @@
+/* A Python stack as code slots and instructions.
+ *
+ * Context: anywhere. */
+#pragma once
+
+#include "python/frame.h"
+#include "sampler/shared/events.h"
+#include "sampler/shared/interpreter.h"
+
+#define TRACE_MAX_DEPTH 256
+
+struct trace {
+    uint32_t depth;
+    /* How many frames were read, which is what the trace cost. */
+    uint32_t walked;
+    /* Addresses of the innermost frame and its code, and of the outermost coroutine's frame. */
+    uintptr_t leaf, leaf_code, coroutine;
+    /* From 3.12: the innermost entry frame, which lies in the evaluation function's C frame. */
+    uintptr_t entry;
+    /* By hash, where among the frames each was last put. */
+    uint8_t seen[256];
+    struct raw_frame frames[TRACE_MAX_DEPTH];
+};
+
+/* False if the innermost frames are unreadable, as when they were caught changing. Deep recursion
+ * is folded, so that the lines that led into it are kept. */
+bool trace_walk(struct trace *trace, struct py_reader *reader, uintptr_t frame);

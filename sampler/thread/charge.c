@@ -1,0 +1,141 @@
+#include "sampler/thread/charge.h"
+
+#include "python/callee.h"
+#include "sampler/thread/definitions.h"
+#include "sampler/thread/sampler.h"
+#include "sampler/thread/thread_report.h"
+#include "wire/delta.h"
+
+#define ANY_MODULE UINT64_MAX
+
+static bool calls_native(struct sampler *sampler, struct cpu_sample sample)
+{
+    struct py_call_site *site = codes_call_site(sampler, sample.frames[0]);
+    return py_call_is_native(page_reader_begin_sparse(&sampler->peer.cache), site, sample.values,
+                             sample.event->values);
+}
+
+/* All but the case that takes unwinding: the interpreter's code, called by an extension's. */
+static bool is_native(struct sampler *sampler, struct cpu_sample sample)
+{
+    const struct cpu_event *event = sample.event;
+    uintptr_t pc = event->registers[REGISTER_PC];
+    if (!event->depth)
+        return true;
+    if (range_holds(agent.interpreter.eval, pc))
+        return false;
+    const struct module *module = modules_find(&sampler->modules, pc);
+    if (module ? module->role == MODULE_FOREIGN : pc && !agent.shared->jit_seen)
+        return true;
+    /* With registers, a released GIL may only be the interpreter handing it over. */
+    return (!pc && !event->holds_gil) || calls_native(sampler, sample);
+}
+
+static bool send_for_unwinding(struct sampler *sampler, struct cpu_sample sample,
+                               struct delta_entry *entry)
+{
+    const struct cpu_event *event = sample.event;
+    if (!event->memory || !link_is_keeping_up(&sampler->link) || !sampler->modules.all_sent ||
+        !define_stack(sampler, entry->stack))
+        return false;
+    uint8_t bytes[DELTA_ENTRY_MAX_SIZE];
+    entry->thread = thread_report_id(&sampler->watches, entry->thread);
+    struct record record = {
+        .type = RECORD_NATIVE_SAMPLE,
+        .native_sample =
+            {
+                .process = OWN_PROCESS,
+                .time_ns = event->time_ns,
+                .eval_start = agent.interpreter.eval.start,
+                .eval_end = agent.interpreter.eval.end,
+                .entry = {bytes, delta_write(bytes, entry) - bytes},
+                .registers = {(const uint8_t *)event->registers, sizeof event->registers},
+                .memory = {(const uint8_t *)sample.memory, event->memory},
+            },
+    };
+    return link_send(&sampler->link, &record);
+}
+
+/* The foreign libraries that the thread is in, or may have been called from. */
+static uint64_t modules_in_use(struct sampler *sampler, struct cpu_sample sample)
+{
+    const struct cpu_event *event = sample.event;
+    uintptr_t pc = event->registers[REGISTER_PC];
+    if (!pc)
+        return event->depth && !event->holds_gil ? ANY_MODULE : 0;
+    if (range_holds(agent.interpreter.eval, pc))
+        return 0;
+    modules_refresh(sampler, event->time_ns);
+    return modules_mask(&sampler->modules, &pc, 1) |
+           modules_mask(&sampler->modules, sample.memory, event->memory / sizeof pc);
+}
+
+static uint32_t pool_stack(struct sampler *sampler, const struct cpu_event *event, uint64_t modules)
+{
+    const struct watch *watch = &sampler->watches.all[event->thread];
+    uintptr_t routine = (uintptr_t)agent.shared->threads.all[event->thread].routine;
+    modules |= modules_mask(&sampler->modules, &routine, 1);
+    uint32_t host = watch->is_pythons ? 0 : watch_find_host(&sampler->watches, modules);
+    return host ? host : watch_frameless_stack(sampler, watch);
+}
+
+void charge_runnable(struct sampler *sampler, struct watch *watch, uint32_t stack)
+{
+    if (watch->runnable_debt_ns > 0)
+        totals_at(sampler, stack, watch->id)[METRIC_WAIT_RUNNABLE] += watch->runnable_debt_ns;
+    watch->runnable_debt_ns = 0;
+}
+
+static void split(struct delta_entry *entry, const struct cpu_event *event, int64_t weight,
+                  bool native)
+{
+    int64_t system = weight * event->system_share / SYSTEM_SHARE_ALL;
+    entry->values[native ? METRIC_NATIVE : METRIC_PYTHON] = weight - system;
+    entry->values[METRIC_SYSTEM] = system;
+    entry->values[METRIC_SAMPLES] = 1;
+    if (event->holds_gil && !agent.interpreter.runtime.layout->free_threaded)
+        entry->values[METRIC_GIL_HELD] = weight;
+    if (event->collecting)
+        entry->values[METRIC_GC] = weight;
+}
+
+void charge_cpu(struct sampler *sampler, struct cpu_sample sample)
+{
+    const struct cpu_event *event = sample.event;
+    struct watch *watch = watch_of(sampler, (int)event->thread);
+    if (event->clock_ns > watch->charged_clock_ns) {
+        watch->cpu_debt_ns += event->clock_ns - watch->charged_clock_ns;
+        watch->charged_clock_ns = event->clock_ns;
+    }
+    sampler->watches.due_ns[event->thread] = 0;
+
+    uint64_t modules = modules_in_use(sampler, sample);
+    bool native = is_native(sampler, sample);
+    struct resolved_stack found = stacks_resolve(sampler, sample.frames, event->depth);
+    uint32_t stack = found.id ? found.id : pool_stack(sampler, event, modules);
+    watch_set_host(&sampler->watches, watch, stack, found.id && native ? modules : 0);
+    if (found.id || watch->is_pythons)
+        charge_runnable(sampler, watch, stack);
+    loop_block_see(sampler, watch,
+                   (struct loop_sample){stack, event->loop_turns, event->coroutine, event->time_ns,
+                                        found.in_callback});
+    int64_t weight = debt_pay(&watch->cpu_debt_ns, event->weight_ns);
+    weight += watch_pay_arrears(sampler, watch, 2);
+    watch->cpu_stack = stack;
+    watch->cpu_metric = native ? METRIC_NATIVE : METRIC_PYTHON;
+    watch->ran_since_wait = true;
+    sampler->samples++;
+
+    struct delta_entry entry = {
+        .stack = event->collecting ? stacks_marked(sampler, stack, MARKER_GC) : stack,
+        .thread = watch->id,
+    };
+    split(&entry, event, weight, native);
+    /* With no foreign address on its C stack, a sample of Python time has nothing to unwind for. */
+    bool worth_unwinding = !event->collecting && (native || modules || event->system_share);
+    if (worth_unwinding && send_for_unwinding(sampler, sample, &entry))
+        return;
+    int64_t *totals = totals_at(sampler, entry.stack, watch->id);
+    for (int metric = 0; metric < METRIC_COUNT; metric++)
+        totals[metric] += entry.values[metric];
+}

@@ -1,0 +1,129 @@
+#include "sampler/thread/holdings.h"
+
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "sampler/thread/sampler.h"
+
+/* More stacks can hold memory than the totals and the link have room for. */
+#define RESTATING_NS (500 * NS_PER_MS)
+
+void holdings_free(struct sampler *sampler, int32_t slot)
+{
+    struct block *block = &sampler->holdings.blocks[slot];
+    if (!block->stack)
+        return;
+    totals_hold(sampler, block->stack, -(int64_t)block->bytes)[METRIC_BLOCKS_FREED]++;
+    *block = (struct block){0};
+    sampler->holdings.block_count--;
+}
+
+static void hold_block(struct sampler *sampler, int32_t slot, uint32_t stack, uint64_t bytes)
+{
+    holdings_free(sampler, slot);
+    sampler->holdings.blocks[slot] = (struct block){stack, bytes};
+    sampler->holdings.block_count++;
+    totals_hold(sampler, stack, (int64_t)bytes)[METRIC_BLOCKS_BORN]++;
+}
+
+static void hold_mapping(struct sampler *sampler, struct range range, uint32_t stack)
+{
+    struct holdings *holdings = &sampler->holdings;
+    if (holdings->mapping_count == MAX_MAPPINGS) {
+        agent.shared->dropped++;
+        return;
+    }
+    holdings->mappings[holdings->mapping_count++] = (struct mapping){range, stack};
+    totals_hold(sampler, stack, (int64_t)(range.end - range.start))[METRIC_BLOCKS_BORN]++;
+}
+
+/* A mapping can lose any part, which leaves up to two. True if any was held. */
+static bool unmap(struct sampler *sampler, uintptr_t address, size_t size)
+{
+    struct holdings *holdings = &sampler->holdings;
+    size_t page = getpagesize();
+    struct range gone = {address, (address + size + page - 1) & -page};
+    bool any = false;
+    for (size_t i = holdings->mapping_count; size && i-- > 0;) {
+        struct mapping mapping = holdings->mappings[i];
+        struct range held = mapping.range;
+        if (held.start >= gone.end || held.end <= gone.start)
+            continue;
+        any = true;
+        holdings->mappings[i] = holdings->mappings[--holdings->mapping_count];
+        totals_hold(sampler, mapping.stack,
+                    -(int64_t)(held.end - held.start))[METRIC_BLOCKS_FREED]++;
+        if (held.start < gone.start)
+            hold_mapping(sampler, (struct range){held.start, gone.start}, mapping.stack);
+        if (held.end > gone.end)
+            hold_mapping(sampler, (struct range){gone.end, held.end}, mapping.stack);
+    }
+    return any;
+}
+
+static uint32_t stack_of(struct sampler *sampler, const struct memory_event *event,
+                         const struct watch *watch)
+{
+    uint32_t stack = stacks_resolve(sampler, event->frames, event->depth).id;
+    if (stack)
+        return totals_memory_stack(sampler, stack);
+    return watch ? watch_frameless_stack(sampler, watch)
+                 : stacks_marked(sampler, 0, MARKER_NATIVE_THREADS);
+}
+
+void holdings_apply(struct sampler *sampler, const struct memory_event *event)
+{
+    if (event->type == EVENT_UNMAP) {
+        unmap(sampler, event->address, event->held);
+        return;
+    }
+    if (event->old_address && !unmap(sampler, event->old_address, event->old_size))
+        return;
+    const struct watch *watch =
+        event->thread == NO_THREAD ? NULL : watch_of(sampler, event->thread);
+    uint32_t stack = stack_of(sampler, event, watch);
+    int64_t *totals = totals_at(sampler, stack, watch ? watch->id : THREAD_SHORT_LIVED);
+    totals[event->type == EVENT_COPY ? METRIC_COPY : METRIC_ALLOC] += (int64_t)event->volume;
+    if (event->python)
+        totals[METRIC_PYTHON_ALLOC] += (int64_t)event->volume;
+    if (event->type == EVENT_MAP)
+        hold_mapping(sampler, (struct range){event->address, event->address + event->held}, stack);
+    else if (event->type == EVENT_ALLOC && event->slot != NO_SLOT)
+        hold_block(sampler, event->slot, stack, event->held);
+}
+
+void holdings_reclaim(struct sampler *sampler)
+{
+    /* The block's own event may still be in the ring; then its slot waits for another pass. */
+    if (agent.interpreter.is_finalizing() ||
+        !atomic_exchange(&agent.shared->blocks_abandoned, false))
+        return;
+    for (int32_t slot = 0; slot < 1 << BLOCK_BITS; slot++) {
+        if (agent.shared->blocks[slot] != ADDRESS_ABANDONED)
+            continue;
+        if (!sampler->holdings.blocks[slot].stack) {
+            agent.shared->blocks_abandoned = true;
+            continue;
+        }
+        holdings_free(sampler, slot);
+        address_set(shared_blocks(), slot, ADDRESS_FREE);
+    }
+}
+
+void holdings_restate(struct sampler *sampler)
+{
+    struct holdings *holdings = &sampler->holdings;
+    int64_t deadline_ns = clock_now() + RESTATING_NS;
+    totals_forget_live(&sampler->totals);
+    for (size_t slot = 0; slot < COUNT_OF(holdings->blocks); slot++) {
+        if (holdings->blocks[slot].stack)
+            totals_hold(sampler, holdings->blocks[slot].stack,
+                        (int64_t)holdings->blocks[slot].bytes);
+        totals_make_room(sampler, deadline_ns);
+    }
+    for (size_t i = 0; i < holdings->mapping_count; i++) {
+        struct mapping mapping = holdings->mappings[i];
+        totals_hold(sampler, mapping.stack, (int64_t)(mapping.range.end - mapping.range.start));
+        totals_make_room(sampler, deadline_ns);
+    }
+}

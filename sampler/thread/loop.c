@@ -1,0 +1,190 @@
+#include "sampler/thread/loop.h"
+
+#include <sys/syscall.h>
+
+#include "base/clock.h"
+#include "base/environment.h"
+#include "sampler/program/lifecycle.h"
+#include "sampler/shared/real.h"
+#include "sampler/thread/drain.h"
+#include "sampler/thread/process_report.h"
+#include "sampler/thread/sampler.h"
+#include "sampler/thread/sweep.h"
+#include "sampler/thread/task_files.h"
+#include "sampler/thread/thread_report.h"
+
+#define REPORT_INTERVAL_NS (100 * NS_PER_MS)
+/* For reports with nothing but waiting in them. */
+#define RESTING_REPORT_INTERVAL_NS (200 * NS_PER_MS)
+/* A fatal signal loses the last interval, which must be a small part of a short life. */
+#define EARLY_REPORT_INTERVAL_NS (25 * NS_PER_MS)
+#define EARLY_NS (500 * NS_PER_MS)
+/* How long an exit waits for a collector that takes nothing, and for one that is merely slow. */
+#define STALL_NS (200 * NS_PER_MS)
+#define FAREWELL_NS NS_PER_S
+#define PUSH_SIZE (64 << 10)
+
+#define LAST_WORDS (REQUEST_FLUSH | REQUEST_EXIT | REQUEST_STOP)
+
+static void connect_if_due(struct sampler *sampler, int64_t now_ns)
+{
+    if (!link_connect(&sampler->link, agent.settings.socket, now_ns))
+        return;
+    process_report_greeting(sampler, now_ns);
+    if (sampler->has_connected) {
+        memset(&sampler->defined, 0, sizeof sampler->defined);
+        memset(sampler->watches.announced, 0, sizeof sampler->watches.announced);
+        holdings_restate(sampler);
+    }
+    modules_resend(&sampler->modules);
+    sampler->has_connected = true;
+    link_push(&sampler->link);
+}
+
+/* While the last report is still on its way, the next one only adds up. */
+static bool report(struct sampler *sampler, int64_t now_ns, bool last)
+{
+    if (!link_push(&sampler->link))
+        return false;
+    thread_report_all(sampler, now_ns);
+    bool whole = totals_send(sampler, now_ns);
+    process_report_status(sampler, now_ns, last);
+    return link_push(&sampler->link) && whole;
+}
+
+static void report_in_full(struct sampler *sampler, bool exiting)
+{
+    int64_t start = clock_now();
+    sampler->link.retry_ns = 0;
+    connect_if_due(sampler, start);
+    bool reported = false;
+    for (int64_t now = start; now < start + FAREWELL_NS; now = clock_now()) {
+        if (!reported && (reported = report(sampler, now, true)) && exiting)
+            process_report_exit(sampler, now);
+        if ((link_push(&sampler->link) && reported) ||
+            !link_await_room(&sampler->link, now + STALL_NS))
+            return;
+    }
+}
+
+static void housekeep(struct sampler *sampler, int64_t now_ns)
+{
+    sites_cool(&agent.shared->sites, sampler->holdings.block_count >> (BLOCK_BITS - 4));
+    holdings_reclaim(sampler);
+    if (sampler->restarts != agent.shared->restarts) {
+        sampler->restarts = agent.shared->restarts;
+        sampler->tasks.index = (struct py_task_index){0};
+    }
+    if (link_is_keeping_up(&sampler->link))
+        task_report_send(sampler, now_ns);
+}
+
+/* Stands still while the program only waits. */
+static uint64_t activity(const struct sampler *sampler)
+{
+    return sampler->samples + agent.shared->ring.consumed;
+}
+
+struct last_report {
+    int64_t time_ns;
+    uint64_t activity;
+};
+
+static int64_t report_interval(const struct sampler *sampler, struct last_report last)
+{
+    return last.time_ns - sampler->start_ns < EARLY_NS ? EARLY_REPORT_INTERVAL_NS
+           : activity(sampler) == last.activity        ? RESTING_REPORT_INTERVAL_NS
+                                                       : REPORT_INTERVAL_NS;
+}
+
+static void sample(struct sampler *sampler)
+{
+    int64_t next_sweep = 0, next_housekeeping = 0;
+    struct last_report last = {0};
+    for (unsigned ticket;;) {
+        int64_t next_report = last.time_ns + report_interval(sampler, last);
+        unsigned requests =
+            control_sleep(next_sweep < next_report ? next_sweep : next_report, &ticket);
+        drain_events(sampler);
+        int64_t now = clock_now();
+        if (now >= next_sweep || requests & LAST_WORDS)
+            next_sweep = sweep_threads(sampler, now, requests & LAST_WORDS);
+        if (requests & REQUEST_EXIT)
+            watch_settle_all(sampler);
+        if (requests & LAST_WORDS)
+            report_in_full(sampler, requests & REQUEST_EXIT);
+        if (requests & REQUEST_EXIT)
+            lifecycle_deactivate();
+        if (requests & REQUEST_STOP || !agent.active)
+            return;
+        control_served(ticket);
+
+        now = clock_now();
+        /* A report that is nearly due goes now, to save waking for it. */
+        if (now >= last.time_ns + report_interval(sampler, last) - REPORT_INTERVAL_NS / 8 ||
+            sampler->totals.count > MAX_TOTALS / 2) {
+            if (!rights_are_shared(now))
+                agent.shared->ending = ENDING_UNSEEN_CHANGE;
+            if (link_told_to_stop(&sampler->link) || agent.shared->ending) {
+                report_in_full(sampler, false);
+                lifecycle_deactivate();
+                return;
+            }
+            connect_if_due(sampler, now);
+            report(sampler, now, false);
+            last = (struct last_report){now, activity(sampler)};
+        } else if (sampler->link.output_size > PUSH_SIZE) {
+            link_push(&sampler->link);
+        }
+        if (now >= next_housekeeping) {
+            housekeep(sampler, now);
+            next_housekeeping = now + REPORT_INTERVAL_NS * 9 / 10;
+        }
+    }
+}
+
+static void open_files(struct sampler *sampler)
+{
+    peer_reader_open(&sampler->peer);
+    pid_t first = agent.shared->threads.all[0].tid;
+    descriptor_keep(&sampler->watches.first_syscall, task_file_open(first, "syscall"));
+    if (!sampler->has_own_descriptors)
+        return;
+    descriptor_keep(&sampler->watches.first_schedstat, task_file_open(first, "schedstat"));
+    descriptor_keep(&sampler->watches.statm, task_file_open(first, "statm"));
+}
+
+static void begin(struct sampler *sampler)
+{
+    local.heap.left = local.copies.left = COUNTDOWN_NEVER;
+    agent.shared->control.tid = (int)real.syscall(SYS_gettid);
+    real.prctl(PR_SET_NAME, SAMPLER_THREAD_NAME, 0, 0, 0);
+    handover_receive();
+    int64_t now = clock_now();
+    bool is_first = !sampler->key;
+    if (is_first) {
+        sampler->key = (uint64_t)random_next(&local.random) << 32 | (uint32_t)agent.pid;
+        sampler->start_ns = sampler->totals.since_ns = now;
+        stacks_prepare(sampler);
+    }
+    sampler->link.retry_ns = 0;
+    connect_if_due(sampler, now);
+    if (is_first)
+        open_files(sampler);
+}
+
+void *loop_run(void *unused)
+{
+    struct sampler *sampler = agent.sampler;
+    struct control *control = &agent.shared->control;
+    unsigned ticket = control->tickets;
+    begin(sampler);
+    control_served(ticket);
+    if (agent.active)
+        sample(sampler);
+    handover_send();
+    agent.shared->agent_threads_ns += clock_read(CLOCK_THREAD_CPUTIME_ID);
+    control->serving = false;
+    control_served(control->tickets);
+    return unused;
+}

@@ -1,0 +1,169 @@
+#include "sampler/thread/modules.h"
+
+#include <fcntl.h>
+#include <link.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/hash.h"
+#include "sampler/thread/sampler.h"
+#include "sampler/thread/task_files.h"
+
+#define MIN_CHECK_PAUSE_NS (10 * NS_PER_MS)
+#define PAUSE_PER_LIBRARY_NS (500 * NS_PER_US)
+
+static const char *const runtime_names[] = {
+    "/libc.so", "/libc-", "/libm.so", "/libm-", "/libpthread", "/librt.so", "/libdl.so", "[vdso]",
+};
+
+struct reading {
+    struct sampler *sampler;
+    size_t count_before, next_before;
+};
+
+static enum module_role role_of(struct range range, const char *path)
+{
+    const struct interpreter *interpreter = &agent.interpreter;
+    if (range_holds(range, interpreter->eval.start) ||
+        range_holds(interpreter->module, range.start))
+        return MODULE_INTERPRETER;
+    if (range_holds(range, (uintptr_t)modules_refresh))
+        return MODULE_AGENT;
+    for (size_t i = 0; i < COUNT_OF(runtime_names); i++)
+        if (strstr(path, runtime_names[i]))
+            return MODULE_RUNTIME;
+    bool runtime = range_holds(interpreter->loader, range.start) ||
+                   range_holds(interpreter->allocator, range.start);
+    return runtime ? MODULE_RUNTIME : MODULE_FOREIGN;
+}
+
+static bool was_sent(struct reading *reading, const struct module *module)
+{
+    const struct module *before = reading->sampler->modules.before;
+    while (reading->next_before < reading->count_before &&
+           before[reading->next_before].range.start < module->range.start)
+        reading->next_before++;
+    before += reading->next_before;
+    return reading->next_before < reading->count_before && before->sent &&
+           before->range.start == module->range.start && before->range.end == module->range.end &&
+           before->inode == module->inode;
+}
+
+/* "start-end perms offset device inode path" */
+static void read_line(struct reading *reading, const char *at)
+{
+    struct modules *modules = &reading->sampler->modules;
+    struct module module = {.range.start = task_parse(&at, 16)};
+    at += *at != '\0';
+    module.range.end = task_parse(&at, 16);
+    if (strnlen(at, 6) < 6 || at[3] != 'x' || modules->count == MAX_MODULES)
+        return;
+    at += 5;
+    uint64_t offset = task_parse(&at, 16);
+    at += strspn(at, " ");
+    at += strcspn(at, " ");
+    module.inode = task_parse(&at, 10);
+    const char *path = at + strspn(at, " ");
+    if (*path != '/' && strcmp(path, "[vdso]") != 0)
+        return;
+    module.role = role_of(module.range, path);
+    struct record record = {
+        .type = RECORD_MODULE,
+        .module = {OWN_PROCESS, module.range.start, module.range.end, offset, module.inode,
+                   module.role, span_of(path)},
+    };
+    module.sent = was_sent(reading, &module) || link_send(&reading->sampler->link, &record);
+    modules->all_sent &= module.sent;
+    modules->all[modules->count++] = module;
+}
+
+/* qemu-user shows the program's mappings only in the first file, which is empty once the main
+ * thread has left. */
+static int open_mappings(void)
+{
+    char first;
+    int file = open("/proc/self/maps", O_RDONLY | O_CLOEXEC);
+    if (file >= 0 && pread(file, &first, 1, 0) == 1)
+        return file;
+    if (file >= 0)
+        close(file);
+    return open("/proc/thread-self/maps", O_RDONLY | O_CLOEXEC);
+}
+
+static bool read_mappings(struct sampler *sampler)
+{
+    struct modules *modules = &sampler->modules;
+    int file = open_mappings();
+    if (file < 0)
+        return false;
+    struct reading reading = {sampler, modules->count, 0};
+    memcpy(modules->before, modules->all, modules->count * sizeof *modules->all);
+    modules->count = 0;
+    modules->all_sent = true;
+    char text[2 * PATH_MAX];
+    size_t held = 0;
+    for (ssize_t size; (size = read(file, text + held, sizeof text - held)) > 0;) {
+        char *line = text, *end = text + held + size;
+        for (char *line_end; (line_end = memchr(line, '\n', end - line)); line = line_end + 1) {
+            *line_end = '\0';
+            read_line(&reading, line);
+        }
+        held = end - line;
+        memmove(text, line, held);
+    }
+    close(file);
+    return true;
+}
+
+void modules_refresh(struct sampler *sampler, int64_t now_ns)
+{
+    struct modules *modules = &sampler->modules;
+    if (now_ns < modules->next_check_ns)
+        return;
+    struct py_reader *reader = peer_reader_begin(&sampler->peer);
+    uintptr_t entry =
+        py_word(reader, agent.interpreter.loader_state, offsetof(struct r_debug, r_map));
+    uint64_t loaded = 1;
+    int64_t libraries = 0;
+    for (; entry && libraries < MAX_MODULES; libraries++) {
+        loaded = hash_word(loaded + py_word(reader, entry, offsetof(struct link_map, l_ld)));
+        entry = py_word(reader, entry, offsetof(struct link_map, l_next));
+    }
+    bool owed = !modules->all_sent && link_is_keeping_up(&sampler->link);
+    if ((loaded != modules->loaded || owed) && read_mappings(sampler))
+        modules->loaded = loaded;
+    modules->next_check_ns = now_ns + MIN_CHECK_PAUSE_NS + libraries * PAUSE_PER_LIBRARY_NS;
+}
+
+void modules_resend(struct modules *modules)
+{
+    for (size_t i = 0; i < modules->count; i++)
+        modules->all[i].sent = false;
+    modules->all_sent = false;
+}
+
+const struct module *modules_find(const struct modules *modules, uintptr_t address)
+{
+    for (size_t low = 0, high = modules->count; low < high;) {
+        const struct module *middle = &modules->all[low + (high - low) / 2];
+        if (address < middle->range.start)
+            high = middle - modules->all;
+        else if (address >= middle->range.end)
+            low = middle - modules->all + 1;
+        else
+            return middle;
+    }
+    return NULL;
+}
+
+uint64_t modules_mask(const struct modules *modules, const uintptr_t *words, size_t count)
+{
+    uint64_t mask = 0;
+    for (size_t i = 0; i < count; i++) {
+        const struct module *module =
+            words[i] > UINT16_MAX ? modules_find(modules, words[i]) : NULL;
+        if (module && module->role == MODULE_FOREIGN)
+            mask |= UINT64_C(1) << hash_word(module->inode) % 64;
+    }
+    return mask;
+}

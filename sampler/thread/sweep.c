@@ -1,0 +1,358 @@
+#include "sampler/thread/sweep.h"
+
+#include "base/clock.h"
+#include "base/number.h"
+#include "sampler/program/cpu/sample.h"
+#include "sampler/thread/adoption.h"
+#include "sampler/thread/charge.h"
+#include "sampler/thread/idle.h"
+#include "sampler/thread/sampler.h"
+#include "sampler/thread/snapshot.h"
+#include "sampler/thread/task_files.h"
+
+/* Rough costs, by which sweeps are spaced to take a hundredth of a core at most. */
+#define CLOCK_COST_NS 1500
+#define FILE_COST_NS 6000
+#define FRAME_COST_NS 200
+#define COST_LIMIT 100
+/* Under gVisor they vary too much to guess, so sweeps are timed, and may take more. */
+#define GVISOR_COST_LIMIT 25
+#define MAX_INTERVAL_NS NS_PER_S
+
+#define MAX_SLEEP_NS (200 * NS_PER_MS)
+
+#define MIN_RUN_DELAY_NS (500 * NS_PER_US)
+/* Sweeps' worth of time off the CPU with no wait in sight: stolen by the host, or throttled. */
+#define MAX_UNSEEN_WAITS 5
+#define TIME_SLICE_NS (2 * NS_PER_MS)
+#define HOST_SCAN_WORDS 96
+
+struct check {
+    struct sampler *sampler;
+    int index;
+    struct thread *thread;
+    struct watch *watch;
+    int64_t now_ns, clock_ns;
+    /* Since the last check, and the part of that off the CPU. */
+    int64_t wall_ns, off_ns;
+    int64_t cost_ns;
+    /* It was due at once: a CPU sample or the last check saw it move. */
+    bool was_seen_running;
+};
+
+static void charge_wait(struct check *check, int64_t nominal_ns)
+{
+    struct watch *watch = check->watch;
+    totals_at(check->sampler, watch->wait_stack, watch->id)[watch_wait_metric(watch)] +=
+        debt_pay(&watch->wait_debt_ns, nominal_ns);
+}
+
+static int if_first(const struct check *check, struct descriptor *kept)
+{
+    return check->thread->is_first ? descriptor_number(kept) : -1;
+}
+
+static bool is_waiting(const struct watch *watch)
+{
+    return watch->state >= THREAD_WAIT_IO && watch->state <= THREAD_WAIT_GIL;
+}
+
+static void still_waiting(struct check *check)
+{
+    struct watch *watch = check->watch;
+    if (watch->wait_stack) {
+        watch->wait_debt_ns += check->wall_ns;
+        charge_wait(check, check->wall_ns);
+        loop_block_extend(watch, check->now_ns);
+    }
+    struct watches *watches = &check->sampler->watches;
+    struct idle_check next =
+        idle_next_check(check->now_ns, watch->quiet_since_ns, check->index, watches->alive);
+    watches->due_ns[check->index] = next.due_ns;
+    /* The turns have a budget of their own, and must not slow the sampling of busy threads. */
+    if (next.in_turn)
+        check->cost_ns = 0;
+}
+
+/* Splits the time off the CPU into waiting and being runnable; returns the second. */
+static int64_t owe_off_cpu(struct check *check)
+{
+    struct watch *watch = check->watch;
+    int64_t runnable = 0;
+    watch->unexplained_ns += check->off_ns;
+    if (watch->unexplained_ns > MIN_RUN_DELAY_NS || watch->run_delay_ns < 0) {
+        int kept = if_first(check, &check->sampler->watches.first_schedstat);
+        int64_t delay = task_run_delay(check->thread->tid, kept);
+        if (watch->run_delay_ns >= 0 && delay > watch->run_delay_ns)
+            runnable = delay - watch->run_delay_ns;
+        watch->run_delay_ns = delay > watch->run_delay_ns ? delay : watch->run_delay_ns;
+        watch->unexplained_ns = 0;
+        check->cost_ns += FILE_COST_NS;
+    }
+    watch->wait_debt_ns += check->off_ns - runnable;
+    watch->runnable_debt_ns += runnable;
+    return runnable;
+}
+
+/* Waiting for a CPU after a wait is part of that wait's line; after running, of the running line.
+ */
+static void place_runnable(struct check *check, uint32_t woke_from)
+{
+    struct watch *watch = check->watch;
+    if (woke_from) {
+        bool ran_a_slice = check->wall_ns - check->off_ns > TIME_SLICE_NS;
+        int64_t later = ran_a_slice ? watch->runnable_debt_ns / 2 : 0;
+        watch->runnable_debt_ns -= later;
+        charge_runnable(check->sampler, watch, woke_from);
+        watch->runnable_debt_ns = later;
+    }
+    if (is_waiting(watch) && watch->ran_since_wait)
+        charge_runnable(check->sampler, watch, watch->cpu_stack);
+    if (is_waiting(watch))
+        watch->ran_since_wait = false;
+}
+
+static void give_up_on_unseen_waits(struct check *check)
+{
+    struct watch *watch = check->watch;
+    int64_t excess = watch->wait_debt_ns - MAX_UNSEEN_WAITS * check->sampler->watches.interval_ns;
+    /* While it waits for a CPU, the kernel has yet to add that to its count. */
+    if (watch->state == THREAD_RUNNABLE)
+        excess = check->off_ns < check->wall_ns ? excess - check->off_ns : 0;
+    if (excess > 0 && !is_waiting(watch) && watch->cpu_stack) {
+        watch->wait_debt_ns -= excess;
+        watch->runnable_debt_ns += excess;
+    }
+}
+
+static uint64_t modules_waited_in(struct check *check, struct task_wait wait)
+{
+    uintptr_t words[HOST_SCAN_WORDS];
+    struct py_reader *reader = &check->sampler->peer.cache.reader;
+    if (wait.state != THREAD_WAIT_LOCK || !wait.stack_pointer ||
+        !reader->read(reader, wait.stack_pointer, words, sizeof words))
+        return 0;
+    modules_refresh(check->sampler, check->now_ns);
+    return modules_mask(&check->sampler->modules, words, COUNT_OF(words));
+}
+
+static void see_wait(struct check *check, struct task_wait wait, uintptr_t thread_state,
+                     int64_t nominal_ns)
+{
+    struct sampler *sampler = check->sampler;
+    struct watch *watch = check->watch;
+    struct snapshot snapshot;
+    bool whole = snapshot_read(sampler, thread_state, &snapshot);
+    check->cost_ns += FILE_COST_NS + (int64_t)snapshot.trace.walked * FRAME_COST_NS;
+    if (!whole) {
+        watch->state = THREAD_RUNNING;
+        return;
+    }
+    struct resolved_stack found =
+        stacks_resolve(sampler, snapshot.trace.frames, snapshot.trace.depth);
+    watch->wait_stack = found.id ? found.id : watch_frameless_stack(sampler, watch);
+    charge_wait(check, nominal_ns);
+    charge_runnable(sampler, watch, watch->wait_stack);
+    watch_set_host(&sampler->watches, watch, found.id,
+                   found.id ? modules_waited_in(check, wait) : 0);
+    loop_block_see(sampler, watch,
+                   (struct loop_sample){watch->wait_stack, check->thread->loop_turns,
+                                        snapshot.trace.coroutine, check->now_ns,
+                                        found.in_callback});
+}
+
+static uint16_t system_share(struct check *check)
+{
+    struct watch *watch = check->watch;
+    int64_t user = clock_read(thread_clock(check->thread->tid, THREAD_CLOCK_USER_TICKS));
+    int64_t ticks = clock_read(thread_clock(check->thread->tid, THREAD_CLOCK_TICKS));
+    int64_t all = ticks - watch->ticks_ns, system = all - (user - watch->user_ticks_ns);
+    watch->ticks_ns = ticks;
+    watch->user_ticks_ns = user;
+    return all > 0 && system > 0 ? SYSTEM_SHARE_ALL * number_min(system, all) / all : 0;
+}
+
+static void sample_without_signal(struct check *check, uintptr_t thread_state, int64_t nominal_ns)
+{
+    struct snapshot snapshot;
+    uintptr_t values[MAX_SAMPLED_VALUES];
+    struct py_reader *reader = &check->sampler->peer.cache.reader;
+    struct cpu_event event = {
+        .thread = check->index,
+        .time_ns = check->now_ns,
+        .clock_ns = check->clock_ns,
+        .weight_ns = nominal_ns,
+        .loop_turns = check->thread->loop_turns,
+        .holds_gil = interpreter_holds_gil(&agent.interpreter, reader, thread_state),
+    };
+    event.collecting = event.holds_gil && py_collecting_garbage(reader, thread_state);
+    /* Read before the ring is drained, which would forget the copy that the frame came from. */
+    uintptr_t leaf = py_current_frame(reader, thread_state);
+    struct py_frame frame = {0};
+    struct py_extent stack = py_frame_read(reader, leaf, &frame)
+                                 ? py_frame_values(reader, leaf, frame.code)
+                                 : (struct py_extent){0};
+    stack.size = stack.size < sizeof values ? stack.size : sizeof values;
+    if (reader->read(reader, stack.address, values, stack.size))
+        event.values = stack.size / sizeof *values;
+    if (agent.interpreter.has_jit && py_runs_jit_code(reader, thread_state, frame.code))
+        agent.shared->jit_seen = true;
+
+    bool whole = snapshot_read(check->sampler, thread_state, &snapshot);
+    check->cost_ns += FILE_COST_NS + (int64_t)snapshot.trace.walked * FRAME_COST_NS;
+    if (!whole) {
+        agent.shared->dropped++;
+        return;
+    }
+    event.depth = snapshot.trace.depth;
+    event.coroutine = snapshot.trace.coroutine;
+    event.system_share = system_share(check);
+    charge_cpu(check->sampler, (struct cpu_sample){&event, snapshot.trace.frames, values, NULL});
+}
+
+static struct task_wait look_at(struct check *check)
+{
+    /* The clock of a thread that is on a CPU moves between two reads. */
+    clockid_t clock = thread_clock(check->thread->tid, THREAD_CLOCK_PRECISE);
+    if (!agent.kernel.is_gvisor && clock_read(clock) > check->clock_ns) {
+        check->watch->state = THREAD_RUNNING;
+        return (struct task_wait){THREAD_RUNNING, 0};
+    }
+    int kept = if_first(check, &check->sampler->watches.first_syscall);
+    struct task_wait wait = task_wait_of(check->thread, kept, check->off_ns < check->wall_ns / 2);
+    check->cost_ns += FILE_COST_NS;
+    bool lacks_cpu = wait.state == THREAD_RUNNING && !agent.kernel.is_gvisor;
+    check->watch->state = lacks_cpu ? THREAD_RUNNABLE : wait.state;
+    return wait;
+}
+
+/* Charges the old wait for its part of a pause in the checks. Returns the new wait's part. */
+static int64_t share_pause(struct check *check, enum metric old_metric, int64_t nominal_ns)
+{
+    struct watch *watch = check->watch;
+    if (!watch->wait_stack || check->wall_ns <= nominal_ns)
+        return 0;
+    int64_t *old = &totals_at(check->sampler, watch->wait_stack, watch->id)[old_metric];
+    if (check->was_seen_running || !is_waiting(watch)) {
+        /* It has only just woken. */
+        int64_t most = (check->wall_ns + check->off_ns - nominal_ns) / 2;
+        *old += debt_pay(&watch->wait_debt_ns, number_max(number_min(check->off_ns, most), 0));
+        return 0;
+    }
+    /* It went from one wait to the next at a moment that nobody saw. */
+    int64_t half = number_max(check->off_ns - nominal_ns, 0) / 2;
+    *old += half;
+    watch->wait_debt_ns -= half;
+    return half;
+}
+
+/* Each sweep is a sample that stands for the time since the one before. */
+static void has_moved(struct check *check)
+{
+    struct watch *watch = check->watch;
+    struct watches *watches = &check->sampler->watches;
+    int64_t nominal = check->now_ns - watches->swept_ns;
+    enum metric old_metric = watch_wait_metric(watch);
+    struct task_wait wait = look_at(check);
+    int64_t waited_ns = nominal + share_pause(check, old_metric, nominal);
+    uint32_t woke_from = watch->wait_stack;
+    watch->wait_stack = 0;
+    watch->quiet_since_ns = check->now_ns;
+
+    bool needs_frames = is_waiting(watch) || !check->thread->armed || !watch->is_pythons;
+    uintptr_t state =
+        needs_frames ? snapshot_thread_state(check->sampler, check->index, check->now_ns) : 0;
+    /* A pool thread's idleness is no line's waiting. */
+    bool counts_waits = state || watch->is_pythons;
+    int64_t runnable = counts_waits ? owe_off_cpu(check) : 0;
+    place_runnable(check, woke_from);
+    if (is_waiting(watch) && counts_waits)
+        see_wait(check, wait, state, waited_ns);
+    else if (!is_waiting(watch) && !check->thread->armed)
+        sample_without_signal(check, state, nominal - number_min(runnable, nominal));
+    give_up_on_unseen_waits(check);
+    if (!check->thread->armed && state && !is_waiting(watch))
+        watches->signal_free_ns += number_min(check->wall_ns - check->off_ns, nominal);
+}
+
+/* A coarse clock stands still while a thread goes from one wait to another. */
+static bool is_in_same_wait(struct check *check)
+{
+    struct sampler *sampler = check->sampler;
+    const struct watch *watch = check->watch;
+    enum thread_state noted = check->thread->noted_wait;
+    if (!watch->wait_stack)
+        return true;
+    if (watch->state != (noted == THREAD_RUNNING ? THREAD_WAIT_IO : noted))
+        return false;
+    struct snapshot snapshot;
+    uintptr_t state = snapshot_thread_state(sampler, check->index, check->now_ns);
+    bool whole = snapshot_read(sampler, state, &snapshot);
+    check->cost_ns += FILE_COST_NS + (int64_t)snapshot.trace.walked * FRAME_COST_NS;
+    if (!whole || interpreter_holds_gil(&agent.interpreter, snapshot.reader, state))
+        return false;
+    uint32_t stack = stacks_resolve(sampler, snapshot.trace.frames, snapshot.trace.depth).id;
+    return watch->wait_stack == (stack ? stack : watch_frameless_stack(sampler, watch));
+}
+
+static int64_t check_thread(struct sampler *sampler, int index, int64_t now_ns)
+{
+    struct thread *thread = &agent.shared->threads.all[index];
+    struct watch *watch = watch_of(sampler, index);
+    struct check check = {sampler, index, thread, watch, .cost_ns = CLOCK_COST_NS};
+    check.clock_ns = clock_read(thread_clock(thread->tid, THREAD_CLOCK_PRECISE));
+    check.now_ns = now_ns > watch->checked_ns ? now_ns : watch->checked_ns;
+    if (check.clock_ns < 0) {
+        if (thread->adopted)
+            watch_retire(sampler, index);
+        return check.cost_ns;
+    }
+    int64_t used = check.clock_ns - watch->checked_clock_ns;
+    check.wall_ns = check.now_ns - watch->checked_ns;
+    check.off_ns = check.wall_ns - used;
+    watch->checked_ns = check.now_ns;
+    watch->checked_clock_ns = check.clock_ns;
+    check.was_seen_running = !sampler->watches.due_ns[index];
+    sampler->watches.due_ns[index] = 0;
+    if (used == 0 && is_waiting(watch) && (!agent.kernel.is_gvisor || is_in_same_wait(&check)))
+        still_waiting(&check);
+    else
+        has_moved(&check);
+    return check.cost_ns;
+}
+
+int64_t sweep_threads(struct sampler *sampler, int64_t now_ns, bool everyone)
+{
+    const struct threads *threads = &agent.shared->threads;
+    struct watches *watches = &sampler->watches;
+    int64_t cost = 0, earliest = now_ns + MAX_SLEEP_NS;
+    int alive = 0;
+    if (!watches->swept_ns)
+        watches->swept_ns = now_ns;
+    for (int index = 0; index < threads->used; index++) {
+        enum thread_phase phase = threads->phases[index];
+        if (phase == PHASE_ENDED && agent.shared->ring.consumed >= threads->all[index].end_position)
+            watch_retire(sampler, index);
+        if (phase != PHASE_LIVE)
+            continue;
+        alive++;
+        if (everyone || watches->due_ns[index] <= now_ns)
+            cost += check_thread(sampler, index, clock_now());
+        earliest = number_min(earliest, watches->due_ns[index]);
+    }
+    watches->alive = alive;
+    watches->swept_ns = now_ns;
+    adoption_look(watches, now_ns);
+
+    int64_t period = agent.settings.period_ns, affordable = cost * COST_LIMIT;
+    if (agent.kernel.is_gvisor) {
+        watches->sweep_ns += (number_min(clock_now() - now_ns, period) - watches->sweep_ns) / 8;
+        affordable = number_max(affordable, watches->sweep_ns * GVISOR_COST_LIMIT);
+    }
+    watches->stretched = affordable > 2 * period && alive > 0 && cost > 2 * alive * CLOCK_COST_NS;
+    watches->interval_ns = affordable > period ? number_min(affordable, MAX_INTERVAL_NS) : period;
+    /* Uneven, so that a program with a steady beat cannot fall into step. */
+    int64_t jitter = random_next(&local.random) * (watches->interval_ns / 2) >> 32;
+    int64_t next = now_ns + watches->interval_ns * 3 / 4 + jitter;
+    return earliest > next ? earliest : next;
+}

@@ -1,0 +1,102 @@
+#include "sampler/thread/task_report.h"
+
+#include "base/clock.h"
+#include "base/hash.h"
+#include "base/number.h"
+#include "sampler/shared/code_registry.h"
+#include "sampler/thread/drain.h"
+#include "sampler/thread/sampler.h"
+#include "wire/varint.h"
+
+#define MIN_PAUSE_NS (400 * NS_PER_MS)
+/* A count may take this share of a core. */
+#define COST_LIMIT 100
+#define MAX_AWAIT_DEPTH 64
+
+static bool count_task(void *context, uintptr_t coroutine)
+{
+    struct sampler *sampler = context;
+    struct py_reader *reader = &sampler->peer.cache.reader;
+    struct raw_frame frames[MAX_AWAIT_DEPTH], *first = frames + MAX_AWAIT_DEPTH;
+    for (struct py_frame frame; first > frames && py_await_step(reader, &coroutine, &frame);) {
+        int32_t slot = code_registry_find(reader, frame.code).slot;
+        if (slot == NO_SLOT)
+            return true;
+        *--first = (struct raw_frame){slot, frame.instruction};
+    }
+    if (!drain_events(sampler))
+        return true;
+    uint32_t stack = stacks_resolve(sampler, first, frames + MAX_AWAIT_DEPTH - first).id;
+    for (size_t i = 0; stack && i < MAX_TASK_GROUPS; i++) {
+        __auto_type group = &sampler->tasks.counting[(hash_word(stack) + i) % MAX_TASK_GROUPS];
+        if (group->stack == stack || !group->stack) {
+            group->stack = stack;
+            group->tasks++;
+            break;
+        }
+    }
+    /* An exit must not wait for the count. */
+    return !(agent.shared->control.requests & ~REQUEST_DRAIN);
+}
+
+static void send_groups(struct sampler *sampler, int64_t now_ns)
+{
+    struct task_report *report = &sampler->tasks;
+    uint8_t bytes[MAX_TASK_GROUPS * 2 * VARINT_MAX_SIZE], *out = bytes;
+    for (size_t i = 0; i < MAX_TASK_GROUPS; i++) {
+        uint32_t stack = report->groups[i].stack, tasks = report->groups[i].tasks;
+        if (!stack || !define_stack(sampler, stack))
+            continue;
+        out = varint_write(varint_write(out, stack), tasks);
+    }
+    struct record record = {.type = RECORD_TASKS,
+                            .tasks = {OWN_PROCESS, now_ns, {bytes, out - bytes}}};
+    if (out > bytes || report->had_tasks)
+        link_send(&sampler->link, &record);
+    report->had_tasks = out > bytes;
+}
+
+/* Between counts too, or a window would hold more or less waiting than its length allows. */
+static void charge_groups(struct sampler *sampler, int64_t now_ns)
+{
+    struct task_report *report = &sampler->tasks;
+    for (size_t i = 0; report->had_tasks && i < MAX_TASK_GROUPS; i++)
+        if (report->groups[i].stack)
+            totals_at(sampler, report->groups[i].stack, THREAD_NONE)[METRIC_TASK_WAIT] +=
+                report->groups[i].tasks * (now_ns - report->charged_ns);
+    report->charged_ns = now_ns;
+}
+
+static enum py_tasks_outcome count(struct sampler *sampler, int64_t now_ns)
+{
+    struct task_report *report = &sampler->tasks;
+    memset(report->counting, 0, sizeof report->counting);
+    enum py_tasks_outcome outcome =
+        py_tasks_visit(peer_reader_begin(&sampler->peer), &report->index, count_task, sampler);
+    if (outcome == TASKS_INTERRUPTED)
+        return outcome;
+    if (outcome == TASKS_COUNTED)
+        memcpy(report->groups, report->counting, sizeof report->groups);
+    else
+        memset(report->groups, 0, sizeof report->groups);
+    send_groups(sampler, now_ns);
+    struct record notice = {
+        .type = RECORD_NOTICE,
+        .notice = {OWN_PROCESS, NOTICE_WARNING, span_of(TASKS_UNREADABLE_NOTICE)},
+    };
+    if (outcome == TASKS_UNREADABLE && !report->told)
+        report->told = link_send(&sampler->link, &notice);
+    return outcome;
+}
+
+void task_report_send(struct sampler *sampler, int64_t now_ns)
+{
+    struct task_report *report = &sampler->tasks;
+    charge_groups(sampler, now_ns);
+    if (now_ns < report->next_ns || agent.interpreter.is_finalizing())
+        return;
+    int64_t before = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    bool retry = report->next_ns && count(sampler, now_ns) == TASKS_INTERRUPTED;
+    int64_t pause = (clock_read(CLOCK_THREAD_CPUTIME_ID) - before) * COST_LIMIT;
+    report->next_ns = now_ns + number_max(pause, retry ? 0 : MIN_PAUSE_NS);
+}
