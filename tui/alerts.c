@@ -2,9 +2,9 @@
 
 #include "base/terminal_text.h"
 #include "base/text.h"
-#include "profile/audit.h"
-#include "profile/leaks.h"
-#include "profile/tasks.h"
+#include "profile/model/audit.h"
+#include "profile/query/leaks.h"
+#include "profile/query/tasks.h"
 #include "tui/screen.h"
 
 #include <inttypes.h>

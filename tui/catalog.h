@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/source_text.h"
-#include "profile/profile.h"
+#include "profile/model/profile.h"
 
 struct shown_file;
 

@@ -1,7 +1,7 @@
 /* The header's rows for GPUs, and what help says about them. */
 #pragma once
 
-#include "profile/gpus.h"
+#include "profile/model/gpus.h"
 #include "tui/screen.h"
 
 /* Takes no room while no process uses a GPU, nor once the run has finished. */

@@ -1,7 +1,7 @@
 /* A view's rows, with a selection that follows its row from one refresh to the next. */
 #pragma once
 
-#include "profile/table.h"
+#include "profile/query/table.h"
 #include "tui/keys.h"
 #include "tui/pen.h"
 

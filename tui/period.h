@@ -1,7 +1,7 @@
 /* Which stretch of the run the screen looks at. */
 #pragma once
 
-#include "profile/query.h"
+#include "profile/query/query.h"
 #include "tui/catalog.h"
 
 struct period {

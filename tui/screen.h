@@ -2,8 +2,8 @@
 #pragma once
 
 #include "capture/session.h"
-#include "profile/diff.h"
-#include "profile/summary.h"
+#include "profile/query/diff.h"
+#include "profile/query/summary.h"
 #include "tui/alerts.h"
 #include "tui/period.h"
 #include "tui/prompt.h"

@@ -1,8 +1,8 @@
 #include "tui/sheet.h"
 
 #include "base/text.h"
-#include "profile/leaks.h"
-#include "profile/sparkline.h"
+#include "profile/query/leaks.h"
+#include "profile/query/sparkline.h"
 #include "tui/items.h"
 
 #include <limits.h>

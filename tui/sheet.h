@@ -1,7 +1,7 @@
 /* The columns of the page in front: which of them fit, their heading, and a row's cells. */
 #pragma once
 
-#include "profile/columns.h"
+#include "profile/query/columns.h"
 #include "tui/list.h"
 
 /* What the rows in view have called for. */

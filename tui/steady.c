@@ -1,7 +1,7 @@
 #include "tui/steady.h"
 
 #include "base/map.h"
-#include "profile/leaks.h"
+#include "profile/query/leaks.h"
 
 #include <math.h>
 #include <stdlib.h>

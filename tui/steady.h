@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "profile/columns.h"
+#include "profile/query/columns.h"
 
 #define STEADY_ROWS 128
 

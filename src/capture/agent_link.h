@@ -3,7 +3,7 @@
 #pragma once
 
 #include "device/monitor.h"
-#include "profile/feed.h"
+#include "profile/feed/feed.h"
 #include "symbols/native_stack.h"
 
 struct agent_link {

@@ -4,7 +4,7 @@
 #include "capture/channel.h"
 #include "capture/program.h"
 #include "capture/socket.h"
-#include "profile/profile.h"
+#include "profile/model/profile.h"
 
 /* Leaves a collector on `listener`, which it takes. `profile` is what that starts from. */
 bool background_collect(struct profile *profile, struct listener *listener, struct error *error);

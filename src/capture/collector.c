@@ -11,7 +11,7 @@
 #include "capture/peers.h"
 #include "capture/process.h"
 #include "capture/titles.h"
-#include "profile/collect.h"
+#include "profile/model/collect.h"
 
 /* exec and unshare leave a process without a connection for a moment. */
 #define RECONNECT_NS (500 * NS_PER_MS)

@@ -10,7 +10,7 @@
 #include "base/clock.h"
 #include "capture/channel.h"
 #include "capture/process.h"
-#include "profile/bounds.h"
+#include "profile/model/bounds.h"
 
 #define READ_SIZE ((size_t)64 << 10)
 /* A chatty program would otherwise wake the collector for every line. */

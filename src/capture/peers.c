@@ -7,7 +7,7 @@
 
 #include "base/clock.h"
 #include "capture/command.h"
-#include "profile/collect.h"
+#include "profile/model/collect.h"
 
 #define KEEPER_QUEUE_MAX_SIZE ((size_t)1 << 20)
 

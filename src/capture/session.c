@@ -11,8 +11,8 @@
 #include "capture/background.h"
 #include "capture/process.h"
 #include "capture/upstream.h"
-#include "profile/collect.h"
-#include "profile/columns.h"
+#include "profile/model/collect.h"
+#include "profile/query/columns.h"
 
 #define GREETING_PATIENCE_NS (10 * NS_PER_S)
 #define SYNC_PATIENCE_NS (3 * NS_PER_S)

@@ -7,8 +7,8 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "capture/archive.h"
-#include "profile/bounds.h"
-#include "profile/collect.h"
+#include "profile/model/bounds.h"
+#include "profile/model/collect.h"
 
 #define CHECK_PAUSE_NS (900 * NS_PER_MS)
 #define CHECKS_AT_ONCE 16

@@ -3,7 +3,7 @@
 
 #include <sys/stat.h>
 
-#include "profile/feed.h"
+#include "profile/feed/feed.h"
 
 struct watched_source {
     uint32_t file_id;

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/number.h"
-#include "profile/collect.h"
+#include "profile/model/collect.h"
 
 /* So all processes together are read at most 200 times a second, once they have settled. */
 #define PAUSE_PER_AGENT_NS (5 * NS_PER_MS)

@@ -12,8 +12,8 @@
 #include "base/number.h"
 #include "capture/peers.h"
 #include "capture/preload.h"
-#include "profile/bounds.h"
-#include "profile/collect.h"
+#include "profile/model/bounds.h"
+#include "profile/model/collect.h"
 
 /* Searching takes at most one part in this many of a core, and may save up for this long. */
 #define COST_LIMIT 2000

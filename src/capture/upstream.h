@@ -2,7 +2,7 @@
 #pragma once
 
 #include "capture/channel.h"
-#include "profile/feed.h"
+#include "profile/feed/feed.h"
 
 struct upstream {
     char *path;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "capture/channel.h"
-#include "profile/encoder.h"
+#include "profile/feed/encoder.h"
 
 struct viewer_link {
     struct encoder *encoder;

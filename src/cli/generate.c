@@ -4,7 +4,7 @@
 
 #include "cli/manual.h"
 #include "cli/option_table.h"
-#include "profile/columns.h"
+#include "profile/query/columns.h"
 #include "report/format.h"
 
 static void print_bash(FILE *out);

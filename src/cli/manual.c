@@ -5,7 +5,7 @@
 #include "base/environment.h"
 #include "cli/option_table.h"
 #include "cli/version.h"
-#include "profile/columns.h"
+#include "profile/query/columns.h"
 #include "report/format.h"
 
 struct entry {

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/environment.h"
-#include "profile/columns.h"
+#include "profile/query/columns.h"
 #include "report/format.h"
 
 #define FIELD(kind, member) .type = OPTION_##kind, .field = offsetof(struct options, member)

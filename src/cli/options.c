@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "cli/option_table.h"
-#include "profile/columns.h"
+#include "profile/query/columns.h"
 
 #define DELAY_DEFAULT_S 0.5
 #define SIMILAR_START_SIZE 5

@@ -3,7 +3,7 @@
  * none, but one that waits for the GPU gets time that belongs to the lines which launched it. */
 #pragma once
 
-#include "profile/feed.h"
+#include "profile/feed/feed.h"
 
 /* With the stream's ids. */
 struct driver_sample {

@@ -15,7 +15,7 @@
 #include "outside/sweep.h"
 #include "outside/target.h"
 #include "outside/tracee.h"
-#include "profile/collect.h"
+#include "profile/model/collect.h"
 
 #define TITLE "pytop-reader"
 /* Sweeps, and scans of /proc, are spaced to take at most one part in so many of a core. */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "capture/socket.h"
-#include "profile/profile.h"
+#include "profile/model/profile.h"
 
 struct reader {
     pid_t pid;

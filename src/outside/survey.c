@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "outside/procfs.h"
 #include "outside/target.h"
-#include "profile/columns.h"
+#include "profile/query/columns.h"
 
 #define FIRST_WINDOW_US 200000
 #define COMMAND_MAX_SIZE 1024

@@ -1,5 +1,5 @@
 /* A comparison as JSON; declared in diff_report.h. */
-#include "profile/scope.h"
+#include "profile/model/scope.h"
 #include "report/diff_report.h"
 #include "report/json.h"
 

@@ -1,7 +1,7 @@
 /* A comparison of two profiles, written out; docs/sharing.md describes both forms. */
 #pragma once
 
-#include "profile/diff.h"
+#include "profile/query/diff.h"
 #include "report/report.h"
 
 /* The largest changes. */

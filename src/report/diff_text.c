@@ -1,7 +1,7 @@
 /* A comparison as text; declared in diff_report.h. */
 #include <stdlib.h>
 
-#include "profile/statements.h"
+#include "profile/query/statements.h"
 #include "report/diff_report.h"
 #include "report/page.h"
 

@@ -6,9 +6,9 @@
 #include <sys/wait.h>
 
 #include "base/text.h"
-#include "profile/audit.h"
-#include "profile/leaks.h"
-#include "profile/tasks.h"
+#include "profile/model/audit.h"
+#include "profile/query/leaks.h"
+#include "profile/query/tasks.h"
 #include "report/extent.h"
 #include "report/page.h"
 

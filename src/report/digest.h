@@ -1,8 +1,8 @@
 /* What the text and HTML reports say, apart from how they look. */
 #pragma once
 
-#include "profile/statements.h"
-#include "profile/summary.h"
+#include "profile/query/statements.h"
+#include "profile/query/summary.h"
 #include "report/report.h"
 
 #define DIGEST_TOP_LINES 5

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "profile/columns.h"
+#include "profile/query/columns.h"
 
 bool extent_is_window(const struct profile *profile, const struct basis *basis)
 {

@@ -1,7 +1,7 @@
 /* The part of a run that a report covers, when that is not all of it. */
 #pragma once
 
-#include "profile/query.h"
+#include "profile/query/query.h"
 
 /* Whether it leaves out some of the time. */
 bool extent_is_window(const struct profile *profile, const struct basis *basis);

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
-#include "profile/model.h"
+#include "profile/model/model.h"
 #include "report/exports.h"
 #include "report/weights.h"
 

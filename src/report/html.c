@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "profile/listing.h"
+#include "profile/query/listing.h"
 #include "report/digest.h"
 #include "report/json.h"
 #include "report/page.h"

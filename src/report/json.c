@@ -4,12 +4,12 @@
 #include <sys/wait.h>
 
 #include "base/text.h"
-#include "profile/audit.h"
-#include "profile/leaks.h"
-#include "profile/scope.h"
-#include "profile/statements.h"
-#include "profile/summary.h"
-#include "profile/tasks.h"
+#include "profile/model/audit.h"
+#include "profile/model/scope.h"
+#include "profile/query/leaks.h"
+#include "profile/query/statements.h"
+#include "profile/query/summary.h"
+#include "profile/query/tasks.h"
 #include "report/extent.h"
 
 #define MAX_LOOP_BLOCKS 100

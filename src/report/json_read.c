@@ -4,10 +4,10 @@
 #include <stdlib.h>
 #include <sys/wait.h>
 
-#include "profile/collect.h"
-#include "profile/ledger.h"
-#include "profile/model.h"
-#include "profile/timeline.h"
+#include "profile/model/collect.h"
+#include "profile/model/ledger.h"
+#include "profile/model/model.h"
+#include "profile/model/timeline.h"
 #include "report/json.h"
 
 #define START_NS NS_PER_S

@@ -5,7 +5,7 @@
 #include <iconv.h>
 #include <stdlib.h>
 
-#include "profile/model.h"
+#include "profile/model/model.h"
 #include "report/json.h"
 #include "report/recording_read.h"
 

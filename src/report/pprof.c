@@ -6,7 +6,7 @@
 #include <zlib.h>
 
 #include "base/text.h"
-#include "profile/scan.h"
+#include "profile/query/scan.h"
 #include "report/exports.h"
 #include "report/weights.h"
 

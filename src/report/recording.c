@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <zstd.h>
 
-#include "profile/encoder.h"
+#include "profile/feed/encoder.h"
 #include "wire/codec.h"
 
 /* A block that is cut short is lost as a whole, so blocks are small. */

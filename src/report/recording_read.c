@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <zstd.h>
 
-#include "profile/bounds.h"
-#include "profile/collect.h"
-#include "profile/feed_state.h"
+#include "profile/feed/feed_state.h"
+#include "profile/model/bounds.h"
+#include "profile/model/collect.h"
 #include "report/recording.h"
 #include "wire/codec.h"
 

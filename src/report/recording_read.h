@@ -1,7 +1,7 @@
 /* Reads a recording back, in Zstandard frames or not, and tells whether it is whole. */
 #pragma once
 
-#include "profile/profile.h"
+#include "profile/model/profile.h"
 #include "report/input_file.h"
 
 bool recording_read_recognises(uint8_t first_byte);

@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "base/error.h"
-#include "profile/columns.h"
+#include "profile/query/columns.h"
 
 struct report_options {
     struct query query;

@@ -1,7 +1,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "profile/model.h"
+#include "profile/model/model.h"
 #include "report/exports.h"
 #include "report/json.h"
 #include "report/weights.h"

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 
 #include "base/text.h"
-#include "profile/leaks.h"
-#include "profile/listing.h"
-#include "profile/sparkline.h"
+#include "profile/query/leaks.h"
+#include "profile/query/listing.h"
+#include "profile/query/sparkline.h"
 #include "report/digest.h"
 #include "report/page.h"
 

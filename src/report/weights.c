@@ -1,6 +1,6 @@
 #include "report/weights.h"
 
-#include "profile/model.h"
+#include "profile/model/model.h"
 
 static const struct weight weights[] = {
     {FLAME_CPU, 0, "cpu", "nanoseconds", "CPU time"},

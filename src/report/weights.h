@@ -1,7 +1,7 @@
 /* The weights of stacks that the exports share. */
 #pragma once
 
-#include "profile/flame.h"
+#include "profile/query/flame.h"
 
 struct weight {
     enum flame_weight weight;

@@ -1,7 +1,7 @@
 /* The C frames of a sample: whose they are, and what to call them. */
 #pragma once
 
-#include "profile/feed.h"
+#include "profile/feed/feed.h"
 #include "symbols/unwinder.h"
 
 #define NATIVE_STACK_MAX_DEPTH 128

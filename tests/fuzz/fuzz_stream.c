@@ -1,11 +1,11 @@
 /* Any bytes as a stream, and then every query and writer on what was accepted. */
 #include <stdlib.h>
 
-#include "profile/detail.h"
-#include "profile/diff.h"
-#include "profile/encoder.h"
-#include "profile/feed.h"
-#include "profile/tasks.h"
+#include "profile/feed/encoder.h"
+#include "profile/feed/feed.h"
+#include "profile/query/detail.h"
+#include "profile/query/diff.h"
+#include "profile/query/tasks.h"
 #include "report/diff_report.h"
 #include "report/format.h"
 

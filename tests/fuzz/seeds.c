@@ -1,7 +1,7 @@
 /* Prints a first input for the named fuzzer: small, so that runs are quick, yet with most kinds of
  * record. */
-#include "profile/collect.h"
-#include "profile/encoder.h"
+#include "profile/feed/encoder.h"
+#include "profile/model/collect.h"
 #include "report/json.h"
 #include "tests/unit/actor.h"
 

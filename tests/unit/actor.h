@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "profile/feed.h"
-#include "profile/table.h"
+#include "profile/feed/feed.h"
+#include "profile/query/table.h"
 
 #define MB (INT64_C(1) << 20)
 #define ACTOR_EPOCH_NS (1000 * NS_PER_S)

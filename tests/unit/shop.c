@@ -1,6 +1,6 @@
 #include "tests/unit/shop.h"
 
-#include "profile/collect.h"
+#include "profile/model/collect.h"
 
 #define SERVER SHOP ":12:<module>;" SHOP_LIBRARY ":50:serve:40;"
 #define TOTAL SHOP ":7:total:6"

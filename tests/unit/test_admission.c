@@ -1,8 +1,8 @@
 #include <criterion/criterion.h>
 #include <stdio.h>
 
-#include "profile/collect.h"
-#include "profile/model.h"
+#include "profile/model/collect.h"
+#include "profile/model/model.h"
 #include "tests/unit/actor.h"
 
 /* Files under /tmp were written while the program ran. */

@@ -1,10 +1,10 @@
 #include <criterion/criterion.h>
 #include <stdlib.h>
 
-#include "profile/audit.h"
-#include "profile/bounds.h"
-#include "profile/collect.h"
-#include "profile/encoder.h"
+#include "profile/feed/encoder.h"
+#include "profile/model/audit.h"
+#include "profile/model/bounds.h"
+#include "profile/model/collect.h"
 #include "report/json.h"
 #include "tests/unit/actor.h"
 #include "tests/unit/rendering.h"

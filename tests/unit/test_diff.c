@@ -1,7 +1,7 @@
 #include <criterion/criterion.h>
 
-#include "profile/collect.h"
-#include "profile/diff.h"
+#include "profile/model/collect.h"
+#include "profile/query/diff.h"
 #include "report/diff_report.h"
 #include "tests/unit/actor.h"
 

@@ -3,9 +3,9 @@
 #include <criterion/criterion.h>
 #include <stdio.h>
 
-#include "profile/collect.h"
-#include "profile/encoder.h"
-#include "profile/summary.h"
+#include "profile/feed/encoder.h"
+#include "profile/model/collect.h"
+#include "profile/query/summary.h"
 #include "tests/unit/rendering.h"
 #include "tests/unit/shop.h"
 

@@ -1,7 +1,7 @@
 /* Readings of GPUs, over several processes. */
 #include <criterion/criterion.h>
 
-#include "profile/gpus.h"
+#include "profile/model/gpus.h"
 #include "tests/unit/actor.h"
 
 #define OWN (GPU_PRESENT | GPU_IN_USE | GPU_HAS_OWN_BUSY | GPU_HAS_OWN_BYTES)

@@ -1,8 +1,8 @@
 #include <criterion/criterion.h>
 
-#include "profile/collect.h"
-#include "profile/model.h"
-#include "profile/summary.h"
+#include "profile/model/collect.h"
+#include "profile/model/model.h"
+#include "profile/query/summary.h"
 #include "tests/unit/actor.h"
 
 static void burn(struct actor *actor, uint64_t stack, int seconds)

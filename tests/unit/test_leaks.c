@@ -3,7 +3,7 @@
 #include <criterion/criterion.h>
 #include <math.h>
 
-#include "profile/leaks.h"
+#include "profile/query/leaks.h"
 #include "tests/unit/actor.h"
 
 /* Scenes leave out what they do not use. */

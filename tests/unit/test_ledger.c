@@ -1,7 +1,7 @@
 #include <criterion/criterion.h>
 
-#include "profile/collect.h"
-#include "profile/summary.h"
+#include "profile/model/collect.h"
+#include "profile/query/summary.h"
 #include "tests/unit/actor.h"
 
 #define TRACKER "python|-c|from multiprocessing.resource_tracker import main;main(5)"

@@ -1,7 +1,7 @@
 /* Which files of two profiles are taken to be the same, against the rule written out plainly. */
 #include <criterion/criterion.h>
 
-#include "profile/pairing.h"
+#include "profile/query/pairing.h"
 #include "tests/unit/actor.h"
 
 /* Each file has one line, in a function of the same name, so lines pair just when files do. */

@@ -1,12 +1,12 @@
 #include <criterion/criterion.h>
 
-#include "profile/bounds.h"
-#include "profile/columns.h"
-#include "profile/detail.h"
-#include "profile/flame.h"
-#include "profile/listing.h"
-#include "profile/summary.h"
-#include "profile/tasks.h"
+#include "profile/model/bounds.h"
+#include "profile/query/columns.h"
+#include "profile/query/detail.h"
+#include "profile/query/flame.h"
+#include "profile/query/listing.h"
+#include "profile/query/summary.h"
+#include "profile/query/tasks.h"
 #include "tests/unit/shop.h"
 
 static struct profile *profile;

@@ -1,6 +1,6 @@
 #include <criterion/criterion.h>
 
-#include "profile/radix.h"
+#include "profile/query/radix.h"
 #include "tests/unit/actor.h"
 
 Test(radix, orders_keys_of_any_sign_and_size_and_keeps_ties_in_place)

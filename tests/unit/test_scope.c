@@ -3,7 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "profile/collect.h"
+#include "profile/model/collect.h"
 #include "tests/unit/actor.h"
 
 /* "FILE:LINE:FUNCTION" of the row that a stack is charged to. */

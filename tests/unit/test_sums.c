@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "profile/summary.h"
+#include "profile/query/summary.h"
 #include "tests/unit/actor.h"
 
 enum {

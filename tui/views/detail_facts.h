@@ -1,9 +1,9 @@
 /* The top of a drill-down: the line itself, its figures in words, and its history. */
 #pragma once
 
-#include "profile/detail.h"
-#include "profile/leaks.h"
-#include "profile/tasks.h"
+#include "profile/query/detail.h"
+#include "profile/query/leaks.h"
+#include "profile/query/tasks.h"
 #include "tui/screen.h"
 
 /* Empty when zeroed. */

@@ -1,6 +1,6 @@
 #include "tui/views/diff.h"
 
-#include "profile/diff.h"
+#include "profile/query/diff.h"
 #include "tui/items.h"
 
 #include <math.h>

@@ -1,5 +1,5 @@
 /* The call tree as a flame graph that hangs from its root. */
-#include "profile/flame.h"
+#include "profile/query/flame.h"
 #include "base/text.h"
 #include "tui/items.h"
 

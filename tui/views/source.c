@@ -1,6 +1,6 @@
 /* One file, annotated. `page->place` asks for a line, and is cleared once that is selected. */
 #include "base/text.h"
-#include "profile/listing.h"
+#include "profile/query/listing.h"
 #include "tui/items.h"
 #include "tui/views/source_index.h"
 

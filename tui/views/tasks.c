@@ -1,5 +1,5 @@
 /* asyncio: the lines that held an event loop, and where tasks wait. */
-#include "profile/tasks.h"
+#include "profile/query/tasks.h"
 #include "tui/items.h"
 
 #include <inttypes.h>

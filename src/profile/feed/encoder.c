@@ -1,0 +1,344 @@
+#include "profile/feed/encoder.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "profile/model/model.h"
+#include "profile/model/timeline.h"
+#include "wire/codec.h"
+
+#define CHUNK_ENTRIES 4096
+#define CHUNK_BYTES (64U << 10)
+
+struct encoder {
+    struct profile *profile;
+    bool greeted;
+    /* The next of each that the reader lacks. The stream's ids are the profile's. */
+    uint32_t name, frame, stack;
+    size_t notice, source_change;
+    uint64_t output_end;
+    /* The profile's revisions when processes, and then all else, were last written. */
+    uint64_t processes_written, rest_written;
+    /* The processes that the reader takes to be running. */
+    struct map running;
+
+    struct history queue;
+    /* Taken from the queue, and written up to `offset`. */
+    struct slice *slice;
+    size_t offset;
+    struct buffer scratch;
+};
+
+struct encoder *encoder_new(struct profile *profile)
+{
+    struct encoder *encoder = alloc_zeroed(1, sizeof *encoder);
+    *encoder = (struct encoder){.profile = profile, .name = 1, .frame = 1, .stack = 1};
+    timeline_seal(profile);
+    for (size_t i = 0; i < profile->history.slices.count; i++)
+        history_add(&encoder->queue, profile, profile->history.slices.items[i]);
+    ARRAY_PUSH(profile->subscribers, &encoder->queue);
+    return encoder;
+}
+
+void encoder_free(struct encoder *encoder)
+{
+    if (!encoder)
+        return;
+    struct profile *profile = encoder->profile;
+    size_t at = 0;
+    while (profile->subscribers.items[at] != &encoder->queue)
+        at++;
+    profile->subscribers.items[at] = profile->subscribers.items[--profile->subscribers.count];
+    history_free(&encoder->queue);
+    slice_release(encoder->slice);
+    map_free(&encoder->running);
+    buffer_free(&encoder->scratch);
+    free(encoder);
+}
+
+void encoder_flush(struct encoder *encoder)
+{
+    timeline_seal(encoder->profile);
+}
+
+void encoder_coalesce(struct encoder *encoder, bool join_processes)
+{
+    history_collapse(&encoder->queue, encoder->profile,
+                     join_processes ? FOLDING_PROCESSES : FOLDING_NONE);
+}
+
+static void put(struct buffer *out, const struct record *record)
+{
+    size_t size = wire_size(record);
+    wire_write(buffer_reserve(out, size), record);
+    buffer_commit(out, size);
+}
+
+#define PUT(out, kind, member, ...)                                                                \
+    put(out, &(struct record){.type = (kind), .member = {__VA_ARGS__}})
+
+/* Another collector's history can lie before the start of this one's clock. */
+static uint64_t wire_time(int64_t time_ns)
+{
+    return (uint64_t)number_within(time_ns, 0, FEED_MAX_TIME_NS);
+}
+
+static void add_pair(struct buffer *pairs, uint64_t first, uint64_t second)
+{
+    uint8_t *start = buffer_reserve(pairs, (size_t)2 * VARINT_MAX_SIZE);
+    buffer_commit(pairs, (size_t)(varint_write(varint_write(start, first), second) - start));
+}
+
+/* What the scratch buffer holds, which stays valid until it is next added to. */
+static struct span take_scratch(struct encoder *encoder)
+{
+    struct span bytes = buffer_span(&encoder->scratch);
+    buffer_consume(&encoder->scratch, bytes.size);
+    return bytes;
+}
+
+static void write_hello(const struct profile *profile, struct buffer *out)
+{
+    char host[256] = "";
+    gethostname(host, sizeof host - 1);
+    uint64_t clock_ns = wire_time(clock_now() - profile->local_offset_ns);
+    buffer_append(out, wire_preamble());
+    PUT(out, RECORD_HELLO, hello, .role = ROLE_COLLECTOR, .clock_ns = clock_ns,
+        .unix_ns = clock_ns + (uint64_t)profile->calendar_offset_ns, .host = span_of(host));
+}
+
+/* Writes one name, frame or stack. False when the reader has them all. */
+static bool write_definition(struct encoder *encoder, struct buffer *out)
+{
+    const struct profile *profile = encoder->profile;
+    const struct code *code = &profile->code;
+    if (encoder->name < code->names.count) {
+        struct span text = span_of(code_text(code, encoder->name));
+        text.size = (size_t)number_min((int64_t)text.size, FEED_MAX_NAME_SIZE);
+        PUT(out, RECORD_STRING, string, encoder->name++, text);
+    } else if (encoder->frame < code->frames.count) {
+        const struct frame_key *key = &code->frames.items[encoder->frame].key;
+        PUT(out, RECORD_FRAME, frame, .id = encoder->frame++, .kind = key->kind,
+            .file = key->file_name, .function = key->function_name, .line = key->number,
+            .first_line = key->first_line, .origin = key->origin);
+    } else if (encoder->stack < profile->stacks.all.count) {
+        const struct stack *stack = model_stack(profile, encoder->stack);
+        PUT(out, RECORD_STACK, stack, encoder->stack++, stack->parent, stack->frame);
+    } else {
+        return false;
+    }
+    return true;
+}
+
+static void write_run(const struct profile *profile, struct buffer *out, bool with_end)
+{
+    PUT(out, RECORD_RUN, run, .pid = profile->pid, .start_ns = wire_time(profile->launch_ns),
+        .end_ns = with_end ? wire_time(profile->exit_ns) : 0,
+        .wait_status = with_end ? (unsigned)profile->wait_status : 0, .command = profile->command);
+}
+
+static void write_process(struct encoder *encoder, struct buffer *out, const struct member *member)
+{
+    const struct process *process = &member->process;
+    uint64_t since = encoder->processes_written;
+    if (member->defined > since) {
+        map_set(&encoder->running, process->id, 1);
+        PUT(out, RECORD_PROCESS, process, .id = process->id,
+            .key = member->key ? member->key : process->id, .pid = process->pid,
+            .ppid = process->ppid, .start_ns = wire_time(process->start_ns),
+            .measured = process->measured, .command = process->command,
+            .python = span_of(process->python), .executable = span_of(process->executable),
+            .directory = span_of(process->directory), .host = span_of(process->host),
+            .age_ns = process->age_ns);
+    }
+    for (size_t i = 0; member->threads_changed > since && i < process->threads.count; i++) {
+        const struct thread *thread = &process->threads.items[i];
+        if (thread->changed > since)
+            PUT(out, RECORD_THREAD, thread, process->id, thread->id, thread->tid, thread->state,
+                span_of(thread->name));
+    }
+    if (member->status_changed > since) {
+        struct record record = {.type = RECORD_STATUS, .status = process->status};
+        char *title = member->title_changed > since ? profile_process_title(process) : NULL;
+        record.status.process = process->id;
+        record.status.time_ns = wire_time((int64_t)record.status.time_ns);
+        record.status.title = span_of(title ? title : "");
+        put(out, &record);
+        free(title);
+    }
+    for (size_t i = 0; member->gpus.changed > since && i < member->gpus.all.count; i++) {
+        struct record record = {RECORD_GPU, .gpu = member->gpus.all.items[i].reading};
+        record.gpu.process = process->id;
+        record.gpu.name = span_of(member->gpus.all.items[i].name);
+        put(out, &record);
+    }
+    if (member->tasks_changed > since) {
+        for (size_t i = 0; i < member->tasks.count; i++)
+            add_pair(&encoder->scratch, member->tasks.items[i].stack,
+                     (uint64_t)member->tasks.items[i].count);
+        PUT(out, RECORD_TASKS, tasks, process->id, wire_time(encoder->profile->now_ns),
+            take_scratch(encoder));
+    }
+}
+
+static void write_processes(struct encoder *encoder, struct buffer *out)
+{
+    const struct profile *profile = encoder->profile;
+    const struct processes *processes = &profile->processes;
+    if (encoder->processes_written == profile->revision)
+        return;
+    if (profile->run_changed > encoder->processes_written)
+        write_run(profile, out, false);
+    for (size_t i = 0; i < processes->members.count; i++)
+        write_process(encoder, out, processes->members.items[i]);
+    encoder->processes_written = profile->revision;
+}
+
+static int compare_by_process(const void *left, const void *right)
+{
+    const struct slice_entry *a = left, *b = right;
+    return a->process != b->process ? NUMBER_ORDER(a->process, b->process)
+                                    : NUMBER_ORDER(a->start, b->start);
+}
+
+/* Writes some entries of the current slice: a record for each process. An empty slice still gives
+ * one, which carries the time. */
+static void write_chunk(struct encoder *encoder, struct buffer *out)
+{
+    const struct slice *slice = encoder->slice;
+    struct span bytes = buffer_span(&slice->entries);
+    struct slice_entry *entries = alloc_resize(NULL, CHUNK_ENTRIES, sizeof *entries);
+    size_t count = 0, next = 0;
+    for (; count < CHUNK_ENTRIES && encoder->offset < bytes.size; count++) {
+        entries[count] = slice_read(bytes.data + encoder->offset);
+        encoder->offset = (size_t)(entries[count].end - bytes.data);
+    }
+    qsort(entries, count, sizeof *entries, compare_by_process);
+    do {
+        uint32_t process = count ? entries[next].process : 0;
+        for (; next < count && entries[next].process == process; next++)
+            buffer_append(&encoder->scratch,
+                          (struct span){entries[next].start,
+                                        (size_t)(entries[next].end - entries[next].start)});
+        PUT(out, RECORD_DELTA, delta, process, wire_time(slice->end_ns),
+            wire_time(slice->end_ns - slice->start_ns), take_scratch(encoder));
+    } while (next < count);
+    free(entries);
+    if (encoder->offset == bytes.size) {
+        slice_release(encoder->slice);
+        encoder->slice = NULL;
+        encoder->offset = 0;
+    }
+}
+
+/* Writes one source, notice or piece of output. False when the reader has them all. */
+static bool write_text(struct encoder *encoder, struct buffer *out)
+{
+    const struct profile *profile = encoder->profile;
+    if (encoder->notice < profile->notices.count) {
+        const struct notice *notice = &profile->notices.items[encoder->notice++];
+        PUT(out, RECORD_NOTICE, notice, notice->process, notice->kind, span_of(notice->text));
+    } else if (encoder->source_change < profile->source_changes.count) {
+        uint32_t file = profile->source_changes.items[encoder->source_change++];
+        struct source source = profile_source(profile, file);
+        PUT(out, RECORD_SOURCE, source, profile->code.files.items[file].name, source.state,
+            source.text);
+    } else if (encoder->output_end < profile->output_end) {
+        struct span kept = buffer_span(&profile->output);
+        int64_t behind =
+            number_min((int64_t)(profile->output_end - encoder->output_end), (int64_t)kept.size);
+        struct span piece = {kept.data + kept.size - behind, number_min(behind, CHUNK_BYTES)};
+        PUT(out, RECORD_OUTPUT, output, wire_time(profile->now_ns), piece);
+        encoder->output_end = profile->output_end - (uint64_t)behind + piece.size;
+    } else {
+        return false;
+    }
+    return true;
+}
+
+static void write_peaks(struct encoder *encoder, struct buffer *out, enum scope scope)
+{
+    const struct profile *profile = encoder->profile;
+    size_t next = 0;
+    do {
+        while (next < profile->peaked_lines.count &&
+               buffer_span(&encoder->scratch).size < CHUNK_BYTES) {
+            const struct line *line =
+                &profile->code.lines.items[profile->peaked_lines.items[next++]];
+            if (line->peak_changed > encoder->rest_written && line->peak[scope])
+                add_pair(&encoder->scratch, line->frame, (uint64_t)line->peak[scope]);
+        }
+        PUT(out, RECORD_PEAKS, peaks, (uint64_t)profile->code.lines.items[0].peak[scope],
+            span_of(profile->scope_names[scope]), take_scratch(encoder));
+    } while (next < profile->peaked_lines.count);
+}
+
+static void write_exits(struct encoder *encoder, struct buffer *out)
+{
+    struct map running = {0};
+    for (size_t i = 0; i < encoder->running.capacity; i++) {
+        struct map_slot slot = encoder->running.slots[i];
+        if (!slot.value)
+            continue;
+        const struct process *process = profile_process(encoder->profile, (uint32_t)slot.key);
+        if (process && !process->end_ns)
+            map_set(&running, slot.key, 1);
+        else
+            PUT(out, RECORD_EXIT, exit, slot.key,
+                wire_time(process ? process->end_ns : encoder->profile->now_ns));
+    }
+    map_free(&encoder->running);
+    encoder->running = running;
+}
+
+/* Endings come last, so that a reader who stops at them has everything. */
+static void write_rest(struct encoder *encoder, struct buffer *out)
+{
+    const struct profile *profile = encoder->profile;
+    uint64_t since = encoder->rest_written;
+    for (int scope = 0; profile->peaks_changed > since && scope < SCOPE_COUNT; scope++)
+        write_peaks(encoder, out, scope);
+    for (size_t i = 0; profile->blocks_changed > since && i < profile->blocks.count; i++) {
+        struct record record = {RECORD_LOOP_BLOCK, .loop_block = profile->blocks.items[i].record};
+        record.loop_block.start_ns = wire_time((int64_t)record.loop_block.start_ns);
+        if (profile->blocks.items[i].changed > since)
+            put(out, &record);
+    }
+    if (profile->processes.last_ended > since)
+        write_exits(encoder, out);
+    if (profile->exit_ns && profile->run_changed > since)
+        write_run(profile, out, true);
+    encoder->rest_written = profile->revision;
+}
+
+/* An ending moves a reader's clock, so the costs up to then must go first. */
+static bool has_unsent_ending(const struct encoder *encoder)
+{
+    const struct profile *profile = encoder->profile;
+    return profile->run_changed > encoder->rest_written || profile_run(profile).finished ||
+           profile->processes.last_ended > encoder->rest_written;
+}
+
+bool encoder_write(struct encoder *encoder, struct buffer *out, size_t limit)
+{
+    if (!encoder->greeted)
+        write_hello(encoder->profile, out);
+    encoder->greeted = true;
+    if (has_unsent_ending(encoder))
+        encoder_flush(encoder);
+    while (buffer_span(out).size < limit) {
+        if (encoder->slice) {
+            write_chunk(encoder, out);
+            continue;
+        }
+        if (write_definition(encoder, out))
+            continue;
+        write_processes(encoder, out);
+        encoder->slice = history_take(&encoder->queue);
+        if (!encoder->slice && !write_text(encoder, out)) {
+            write_rest(encoder, out);
+            return true;
+        }
+    }
+    return false;
+}

@@ -1,0 +1,20 @@
+/* Sealed slices in order of time, kept within bounds by merging: the older, the wider. */
+#pragma once
+
+#include "profile/model/slice.h"
+
+/* Empty when zeroed. */
+struct history {
+    ARRAY(struct slice *) slices;
+    size_t bytes;
+};
+
+/* Takes a reference of its own. */
+void history_add(struct history *history, const struct profile *profile, struct slice *slice);
+
+/* Hands over the oldest slice with its reference; NULL when there is none. */
+struct slice *history_take(struct history *history);
+
+/* Merges all of it into one slice. */
+void history_collapse(struct history *history, const struct profile *profile, enum folding folding);
+void history_free(struct history *history);

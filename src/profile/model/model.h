@@ -1,0 +1,113 @@
+/* The inside of a profile, for the modules of this folder and for readers and writers of files. */
+#pragma once
+
+#include "profile/model/bounds.h"
+#include "profile/model/code.h"
+#include "profile/model/history.h"
+#include "profile/model/processes.h"
+#include "profile/model/stacks.h"
+#include "profile/query/leaks.h"
+#include "profile/query/sums.h"
+
+struct stored_block {
+    /* With the profile's ids and times. */
+    struct record_loop_block record;
+    uint64_t changed;
+};
+
+struct leak_findings {
+    /* Those that are reported come first. */
+    ARRAY(struct leak) all;
+    size_t reported;
+    /* By line: one more than its place in `all`. */
+    struct map places;
+    int64_t time_ns;
+    uint64_t revision;
+    /* Read from a file that has no history to judge by. */
+    bool fixed;
+};
+
+struct profile {
+    struct profile_options options;
+    /* Names what each scope selects, so that peaks of another selection are not mixed in. */
+    char *scope_names[SCOPE_COUNT];
+    uint64_t revision, last_feed;
+
+    struct code code;
+    struct stacks stacks;
+    struct processes processes;
+
+    bool started;
+    /* Read from a file, so nothing more comes; and from one without stacks or history. */
+    bool closed, totals_only;
+    int64_t start_ns, now_ns, mark_ns, calendar_offset_ns;
+    /* This machine's clock less the profile's, once a collector has greeted it. */
+    bool greeted;
+    int64_t local_offset_ns;
+    struct history history;
+    struct slice open;
+    bool open_is_exact;
+    struct run_sums sums;
+    /* The queues of encoders. */
+    ARRAY(struct history *) subscribers;
+
+    struct span command;
+    uint64_t pid, run_changed, run_feed;
+    int64_t launch_ns, exit_ns;
+    int wait_status;
+
+    ARRAY(uint32_t) peaked_lines;
+    uint64_t peaks_changed;
+    struct leak_findings leaks[SCOPE_COUNT];
+    ARRAY(struct stored_block) blocks;
+    uint64_t blocks_changed;
+    ARRAY(struct notice) notices;
+    struct buffer output;
+    uint64_t output_end;
+
+    /* File ids. */
+    ARRAY(uint32_t) source_requests, source_changes;
+    size_t source_requests_taken, source_bytes;
+};
+
+static inline const struct stack *model_stack(const struct profile *profile, uint32_t stack)
+{
+    return &profile->stacks.all.items[stack];
+}
+
+/* A stack's innermost frame. */
+static inline const struct frame *model_frame(const struct profile *profile, uint32_t stack)
+{
+    return &profile->code.frames.items[model_stack(profile, stack)->frame];
+}
+
+static inline const struct frame *model_charged_frame(const struct profile *profile, uint32_t stack,
+                                                      enum scope scope)
+{
+    return &profile->code.frames.items[model_stack(profile, stack)->charged[scope]];
+}
+
+static inline uint32_t model_charged_line(const struct profile *profile, uint32_t stack,
+                                          enum scope scope)
+{
+    return model_charged_frame(profile, stack, scope)->line;
+}
+
+/* Line 0 stands for all lines together. */
+static inline int64_t model_peak(const struct profile *profile, uint32_t line_id, enum scope scope)
+{
+    const struct line *line = &profile->code.lines.items[line_id];
+    return number_max(line->peak[scope], line->held[scope]);
+}
+
+void model_set_command(struct profile *profile, struct span command);
+
+/* Orders and indexes `all`. */
+void model_set_leaks(struct leak_findings *findings);
+
+/* These tell the user that a table is full, and that costs have lost their owners. */
+void model_warn_full(struct profile *profile);
+void model_warn_folded(struct profile *profile);
+
+/* Adds a block or, when it has the start of a known one, updates that. */
+void model_add_loop_block(struct profile *profile, const struct record_loop_block *block);

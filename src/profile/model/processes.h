@@ -1,0 +1,71 @@
+/* The processes of a profile and their threads: their lives, and when their memory is released. */
+#pragma once
+
+#include "base/map.h"
+#include "profile/model/audit.h"
+#include "profile/model/gpus.h"
+#include "profile/model/scope.h"
+
+struct waiting_tasks {
+    uint32_t stack;
+    int64_t count;
+};
+
+struct member {
+    struct process process;
+    uint64_t key;
+    /* The start of its first image, before any exec. */
+    int64_t born_ns, heard_ns;
+    /* The feed that speaks for it. */
+    uint64_t feed;
+    struct program program;
+    /* Bytes by stack, and the resident size that the history has. Not kept by a viewer. */
+    struct map live;
+    int64_t rss_bytes;
+    /* Not kept by a viewer. */
+    struct audit audit;
+    /* It has ended, but keeps its bytes since it may have been the program itself. */
+    bool lingering;
+    ARRAY(struct waiting_tasks) tasks;
+    struct gpu_list gpus;
+    /* The profile's revisions at which these last changed, for encoders. */
+    uint64_t defined, threads_changed, status_changed, title_changed, tasks_changed;
+};
+
+struct processes {
+    /* In order of id. */
+    ARRAY(struct member *) members;
+    uint32_t last_id;
+    size_t live, threads, lingering;
+    /* The profile's revision when one last ended. */
+    uint64_t last_ended;
+    /* Of processes that are no longer listed. */
+    uint64_t samples, dropped_samples;
+    struct audit_finding unlisted_finding;
+    unsigned measured, flags;
+    /* Of those that were there before watching began: when the last was met, and the oldest's age.
+     */
+    int64_t attached_ns, age_ns;
+};
+
+/* NULL when it is not listed. */
+struct member *processes_find(const struct profile *profile, uint32_t id);
+
+/* Adds a process or resumes it. The record's start and host must already be the profile's.
+ * `relayed` says that it comes from a collector, which releases memory itself. */
+struct member *processes_start(struct profile *profile, const struct record_process *record,
+                               bool relayed);
+
+/* May unlist, and so free, any process that has ended, this one too. */
+void processes_end(struct profile *profile, struct member *member, int64_t time_ns);
+
+/* See audit_close. */
+void processes_close_audit(struct profile *profile, struct member *member,
+                           enum unattributed_cause cause);
+
+/* Releases the bytes of ended processes once it is clear that the program goes on without them. */
+void processes_release_lingering(struct profile *profile);
+
+void processes_set_thread(struct profile *profile, struct member *member,
+                          const struct record_thread *record);
+void processes_free(struct processes *processes);

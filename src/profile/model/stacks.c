@@ -1,0 +1,104 @@
+#include "profile/model/stacks.h"
+
+#include <stdlib.h>
+
+#include "base/hash.h"
+#include "profile/model/model.h"
+
+/* How far out a recursive call is looked for. */
+#define MAX_RECURSION_PERIOD 1024
+
+static uint64_t hash_link(uint32_t parent, uint32_t frame)
+{
+    return hash_word(hash_word(parent) + frame);
+}
+
+static uint64_t hash_stack(const void *items, uint32_t id)
+{
+    const struct stack *stack = &((const struct stack *)items)[id];
+    return hash_link(stack->parent, stack->frame);
+}
+
+uint32_t stacks_find(const struct stacks *stacks, uint32_t parent, uint32_t frame)
+{
+    uint64_t probe = hash_link(parent, frame);
+    for (uint32_t id; (id = index_next(&stacks->index, &probe));)
+        if (stacks->all.items[id].parent == parent && stacks->all.items[id].frame == frame)
+            return id;
+    return 0;
+}
+
+static bool runs_function(const struct profile *profile, uint32_t stack, uint32_t function)
+{
+    for (int steps = 0; stack && steps < MAX_RECURSION_PERIOD; steps++) {
+        if (model_frame(profile, stack)->function == function)
+            return true;
+        stack = model_stack(profile, stack)->parent;
+    }
+    return false;
+}
+
+static uint32_t add(struct profile *profile, uint32_t parent, uint32_t frame_id)
+{
+    struct stacks *stacks = &profile->stacks;
+    const struct frame *frame = &profile->code.frames.items[frame_id];
+    struct stack stack = stacks->all.items[parent];
+    code_name_by_caller(&profile->code, frame_id, stack.frame);
+    stack.parent = parent;
+    stack.frame = frame_id;
+    stack.recursive = runs_function(profile, parent, frame->function);
+    stack.importing = frame->importer || (stack.importing && !frame->yours);
+    if (frame->key.kind == FRAME_PYTHON || !parent)
+        stack.charged[SCOPE_ALL] = frame_id;
+    if (frame->yours || !stack.yours)
+        stack.charged[SCOPE_YOURS] = stack.charged[SCOPE_ALL];
+    stack.yours |= frame->yours;
+    ARRAY_PUSH(stacks->all, stack);
+    return index_add(&stacks->index, hash_stack, stacks->all.items);
+}
+
+static uint32_t intern_shortened(struct profile *profile, uint32_t parent, uint32_t frame)
+{
+    struct stacks *stacks = &profile->stacks;
+    uint32_t id = stacks_find(stacks, parent, frame);
+    /* There is always room for a line alone, since frames are bounded too. */
+    if (id || (parent != stacks->omitted &&
+               stacks->all.count > PROFILE_MAX_STACKS + PROFILE_MAX_SHORTENED_STACKS))
+        return id ? id : parent;
+    return add(profile, parent, frame);
+}
+
+uint32_t stacks_shorten(struct profile *profile, uint32_t parent, uint32_t frame_id)
+{
+    model_warn_full(profile);
+    const struct frame frame = profile->code.frames.items[frame_id];
+    const struct stack outer = *model_stack(profile, parent);
+    if (frame.key.kind != FRAME_PYTHON && parent)
+        return parent;
+    uint32_t stack = profile->stacks.omitted;
+    if (outer.yours && !frame.yours)
+        stack = intern_shortened(profile, stack, outer.charged[SCOPE_YOURS]);
+    return intern_shortened(profile, stack, frame_id);
+}
+
+uint32_t stacks_intern(struct profile *profile, uint32_t parent, uint32_t frame)
+{
+    uint32_t id = stacks_find(&profile->stacks, parent, frame);
+    if (id)
+        return id;
+    if (profile->stacks.all.count <= PROFILE_MAX_STACKS)
+        return add(profile, parent, frame);
+    return stacks_shorten(profile, parent, frame);
+}
+
+void stacks_init(struct profile *profile)
+{
+    ARRAY_PUSH(profile->stacks.all, (struct stack){0});
+    profile->stacks.omitted = add(profile, 0, profile->code.omitted_frame);
+}
+
+void stacks_free(struct stacks *stacks)
+{
+    free(stacks->all.items);
+    index_free(&stacks->index);
+}

@@ -1,0 +1,308 @@
+#include "profile/query/columns.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <strings.h>
+
+#include "profile/query/sparkline.h"
+#include "profile/query/tally.h"
+
+#define LEAST_PERCENT 1.0
+#define LEAST_MB 1.0
+#define LEAST_MB_PER_S 0.5
+
+#define PERCENT_OF(name, time_ns)                                                                  \
+    static double name(const struct row *row, const struct basis *basis)                           \
+    {                                                                                              \
+        return basis_percent(basis, time_ns);                                                      \
+    }
+
+PERCENT_OF(python_percent, row->cost.values[METRIC_PYTHON])
+PERCENT_OF(native_percent, row->cost.values[METRIC_NATIVE])
+PERCENT_OF(system_percent, row->cost.values[METRIC_SYSTEM])
+PERCENT_OF(gpu_percent, row->cost.values[METRIC_GPU])
+PERCENT_OF(gil_percent, row->cost.values[METRIC_GIL_HELD])
+PERCENT_OF(wait_percent, cost_wait(&row->cost))
+PERCENT_OF(cpu_percent, cost_cpu(&row->cost))
+PERCENT_OF(wall_percent, cost_wall(&row->cost))
+PERCENT_OF(total_cpu_percent, row->total_cpu_ns)
+PERCENT_OF(total_wall_percent, row->total_wall_ns)
+
+static double net_mb(const struct row *row, const struct basis *basis)
+{
+    (void)basis;
+    return (double)row->cost.values[METRIC_LIVE] / BYTES_PER_MB;
+}
+
+static double peak_mb(const struct row *row, const struct basis *basis)
+{
+    (void)basis;
+    return (double)row->peak_bytes / BYTES_PER_MB;
+}
+
+static double samples(const struct row *row, const struct basis *basis)
+{
+    (void)basis;
+    return (double)row->cost.values[METRIC_SAMPLES];
+}
+
+static double alloc_percent(const struct row *row, const struct basis *basis)
+{
+    double total = (double)basis->total.values[METRIC_ALLOC];
+    return total > 0 ? 100 * (double)row->cost.values[METRIC_ALLOC] / total : 0;
+}
+
+static double python_memory_percent(const struct row *row, const struct basis *basis)
+{
+    double bytes = (double)row->cost.values[METRIC_ALLOC];
+    /* A part of next to nothing would be noise. */
+    if (bytes <= 0 || (alloc_percent(row, basis) < LEAST_PERCENT && net_mb(row, basis) < LEAST_MB))
+        return 0;
+    return fmin(100 * (double)row->cost.values[METRIC_PYTHON_ALLOC] / bytes, 100);
+}
+
+static double copy_mb_per_s(const struct row *row, const struct basis *basis)
+{
+    return basis_rate(basis, row->cost.values[METRIC_COPY]) / BYTES_PER_MB;
+}
+
+/* Falls back on "12k", "3M" and so on when the digits do not fit. */
+static void write_fitted(struct cell *cell, double value, int width, int decimals, bool sign)
+{
+    static const char *const suffixes[] = {"", "k", "M", "G", "T", "P", "E"};
+    for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
+        if (snprintf(cell->text, sizeof cell->text, sign ? "%+.*f%s" : "%.*f%s", i ? 0 : decimals,
+                     value, suffixes[i]) <= width)
+            return;
+        value /= 1000;
+    }
+    snprintf(cell->text, sizeof cell->text, "many");
+}
+
+static void format_whole(struct cell *cell, double value, int width)
+{
+    if (value >= 1)
+        write_fitted(cell, value, width, 0, false);
+}
+
+static void format_change(struct cell *cell, double value, int width)
+{
+    if (fabs(value) >= LEAST_MB)
+        write_fitted(cell, value, width, 0, true);
+}
+
+static void format_rate(struct cell *cell, double value, int width)
+{
+    if (value >= LEAST_MB_PER_S)
+        write_fitted(cell, value, width, value < 9.95, false);
+}
+
+#define TIME(...)                                                                                  \
+    {                                                                                              \
+        .needs = MEASURED_TIME, .format = format_whole, __VA_ARGS__                                \
+    }
+
+static const struct column columns[COLUMN_COUNT] = {
+    [COLUMN_PYTHON] = TIME(.title = "PY%", .name = "python", .width = 4, .drop_order = 0,
+                           .value = python_percent, .help = "CPU time interpreting bytecode"),
+    [COLUMN_NATIVE] =
+        TIME(.title = "NAT%", .name = "native", .width = 4, .drop_order = 1,
+             .value = native_percent, .help = "CPU time in C: built-in calls and extensions"),
+    [COLUMN_SYSTEM] = TIME(.title = "SYS%", .name = "system", .width = 4, .drop_order = 6,
+                           .value = system_percent, .help = "CPU time in the kernel"),
+    [COLUMN_WAIT] =
+        TIME(.title = "WAIT%", .name = "wait", .width = 5, .drop_order = 3, .value = wait_percent,
+             .help = "time off the CPU: I/O, sleep, locks, the GIL, a busy machine"),
+    [COLUMN_GPU] = {.title = "GPU%",
+                    .name = "gpu",
+                    .width = 4,
+                    .drop_order = 4,
+                    .needs = MEASURED_GPU,
+                    .value = gpu_percent,
+                    .format = format_whole,
+                    .help = "device time of the work that this line launched"},
+    [COLUMN_NET] = {.title = "NET MB",
+                    .name = "net",
+                    .width = 6,
+                    .drop_order = 2,
+                    .needs = MEASURED_MEMORY,
+                    .value = net_mb,
+                    .format = format_change,
+                    .help = "allocated here and not yet freed; in a window, the change"},
+    [COLUMN_ALLOC] = {.title = "ALLOC%",
+                      .name = "alloc",
+                      .width = 6,
+                      .drop_order = 7,
+                      .needs = MEASURED_MEMORY,
+                      .value = alloc_percent,
+                      .format = format_whole,
+                      .help = "share of all bytes allocated in view, freed or not"},
+    [COLUMN_PYTHON_MEMORY] = {.title = "PYMEM%",
+                              .name = "pymem",
+                              .width = 6,
+                              .drop_order = 10,
+                              .needs = MEASURED_MEMORY,
+                              .value = python_memory_percent,
+                              .format = format_whole,
+                              .help = "the part of those bytes that Python's allocator gave"},
+    [COLUMN_COPY] = {.title = "COPY MB/s",
+                     .name = "copy",
+                     .width = 9,
+                     .drop_order = 5,
+                     .needs = MEASURED_COPY,
+                     .value = copy_mb_per_s,
+                     .format = format_rate,
+                     .help = "memcpy and memmove traffic"},
+    [COLUMN_CPU_TREND] = {.title = "CPU",
+                          .width = COLUMN_TREND_POINTS,
+                          .drop_order = 8,
+                          .needs = MEASURED_TIME,
+                          .value = cpu_percent,
+                          .help = "CPU time over the window"},
+    [COLUMN_MEMORY_TREND] = {.title = "MEMORY",
+                             .width = COLUMN_TREND_POINTS,
+                             .drop_order = 9,
+                             .needs = MEASURED_MEMORY,
+                             .value = net_mb,
+                             .help = "net memory over the window"},
+    [COLUMN_CPU] = TIME(.title = "CPU%", .name = "cpu", .width = 4, .value = cpu_percent,
+                        .help = "Python, native and kernel time together"),
+    [COLUMN_WALL] = TIME(.title = "WALL%", .name = "wall", .width = 5, .drop_order = 3,
+                         .value = wall_percent, .help = "CPU time and waiting together"),
+    [COLUMN_PEAK] = {.title = "PEAK MB",
+                     .name = "peak",
+                     .width = 7,
+                     .drop_order = 5,
+                     .needs = MEASURED_MEMORY,
+                     .value = peak_mb,
+                     .format = format_whole,
+                     .help = "the most that this line has held at once"},
+    [COLUMN_SAMPLES] = TIME(.title = "SAMPLES", .name = "samples", .width = 7, .drop_order = 11,
+                            .value = samples, .help = "how many samples the CPU time rests on"),
+    [COLUMN_GIL] = {.title = "GIL%",
+                    .name = "gil",
+                    .width = 4,
+                    .drop_order = 4,
+                    .needs = MEASURED_GIL,
+                    .value = gil_percent,
+                    .format = format_whole,
+                    .help = "CPU time spent holding the GIL"},
+    [COLUMN_TOTAL_CPU] =
+        TIME(.title = "TOTAL%", .name = "total", .width = 6, .value = total_cpu_percent,
+             .help = "CPU time of a function with all that it calls"),
+    [COLUMN_TOTAL_WALL] =
+        TIME(.title = "TOTWALL%", .name = "total-wall", .width = 8, .drop_order = 4,
+             .value = total_wall_percent, .help = "wall time of a function with all that it calls"),
+};
+
+const struct column *column_get(enum column_id id)
+{
+    return &columns[id];
+}
+
+bool column_find(const char *name, enum column_id *id)
+{
+    if (strcasecmp(name, "memory") == 0 || strcasecmp(name, "mem") == 0)
+        name = columns[COLUMN_NET].name;
+    for (*id = 0; *id < COLUMN_COUNT; (*id)++) {
+        const struct column *column = &columns[*id];
+        size_t stem = strcspn(column->title, "% ");
+        if (column->name &&
+            (strcasecmp(name, column->name) == 0 || strcasecmp(name, column->title) == 0 ||
+             (strlen(name) == stem && strncasecmp(name, column->title, stem) == 0)))
+            return true;
+    }
+    *id = COLUMN_CPU;
+    return false;
+}
+
+char *column_names(void)
+{
+    struct buffer names = {0};
+    for (int id = 0; id < COLUMN_COUNT; id++) {
+        if (!columns[id].name)
+            continue;
+        buffer_append(&names, span_of(id ? ", " : ""));
+        buffer_append(&names, span_of(columns[id].name));
+    }
+    char *text = alloc_text(buffer_span(&names));
+    buffer_free(&names);
+    return text;
+}
+
+bool column_measured(enum column_id id, const struct basis *basis)
+{
+    return (basis->measured & columns[id].needs) != 0;
+}
+
+static void format_trend(struct cell *cell, enum column_id id, const struct row *row,
+                         const struct basis *basis, bool ascii)
+{
+    if (!row->trend || row->trend->count > COLUMN_TREND_POINTS)
+        return;
+    const struct trend *trend = row->trend;
+    if (id == COLUMN_CPU_TREND) {
+        if (cpu_percent(row, basis) >= LEAST_PERCENT)
+            sparkline_from_zero(cell->text, trend->cpu, trend->count, ascii);
+        return;
+    }
+    double low = 0, high = 0;
+    for (size_t i = 0; i < trend->count; i++) {
+        low = fmin(low, trend->memory[i]);
+        high = fmax(high, trend->memory[i]);
+    }
+    if (high - low >= LEAST_MB * BYTES_PER_MB || row->leak_likelihood >= (float)LEAK_REPORTED_FROM)
+        sparkline_write(cell->text, trend->memory, trend->count, low, high, ascii);
+}
+
+struct cell column_cell(enum column_id id, const struct row *row, const struct basis *basis,
+                        bool ascii)
+{
+    struct cell cell = {""};
+    const struct column *column = &columns[id];
+    if (!column_measured(id, basis))
+        cell.text[0] = '-';
+    else if (column->format)
+        column->format(&cell, column->value(row, basis), column->width);
+    else
+        format_trend(&cell, id, row, basis, ascii);
+    return cell;
+}
+
+void column_sort(struct table *table, enum column_id id, bool inverted)
+{
+    tally_sort(table, columns[id].value, inverted);
+}
+
+struct cell cell_bytes(double bytes, bool sign)
+{
+    static const char *const units[] = {"KB", "MB", "GB", "TB", "PB", "EB"};
+    struct cell cell = {"0 MB"};
+    double amount = bytes / 1024;
+    if (fabs(amount) < 0.5)
+        return cell;
+    size_t unit = 0;
+    for (; fabs(amount) >= 999.5 && unit + 1 < COUNT_OF(units); unit++)
+        amount /= 1024;
+    snprintf(cell.text, sizeof cell.text, sign ? "%+.*f %s" : "%.*f %s",
+             unit && fabs(amount) < 9.95, amount, units[unit]);
+    return cell;
+}
+
+struct cell cell_duration(int64_t ns)
+{
+    struct cell cell;
+    double exact = (double)number_max(ns, 0) / (double)NS_PER_S;
+    long long seconds = llround(exact);
+    if (exact < 0.9995)
+        snprintf(cell.text, sizeof cell.text, "%.0f ms", exact * 1000);
+    else if (exact < 59.95)
+        snprintf(cell.text, sizeof cell.text, "%.1f s", exact);
+    else if (seconds < 3600)
+        snprintf(cell.text, sizeof cell.text, "%lld:%02lld", seconds / 60, seconds % 60);
+    else
+        snprintf(cell.text, sizeof cell.text, "%lld:%02lld:%02lld", seconds / 3600,
+                 seconds / 60 % 60, seconds % 60);
+    return cell;
+}

@@ -1,0 +1,77 @@
+/* The one table of columns, which the screen, sorting, reports and help all read. */
+#pragma once
+
+#include "profile/query/table.h"
+
+enum column_id {
+    COLUMN_PYTHON,
+    COLUMN_NATIVE,
+    COLUMN_SYSTEM,
+    COLUMN_WAIT,
+    COLUMN_GPU,
+    COLUMN_NET,
+    COLUMN_ALLOC,
+    COLUMN_PYTHON_MEMORY,
+    COLUMN_COPY,
+    /* Sparklines; they sort by CPU time and by net memory. */
+    COLUMN_CPU_TREND,
+    COLUMN_MEMORY_TREND,
+    /* Those above are a line's usual columns, in order. */
+    COLUMN_USUAL_COUNT,
+    COLUMN_CPU = COLUMN_USUAL_COUNT,
+    COLUMN_WALL,
+    COLUMN_PEAK,
+    COLUMN_SAMPLES,
+    COLUMN_GIL,
+    COLUMN_TOTAL_CPU,
+    COLUMN_TOTAL_WALL,
+    COLUMN_COUNT
+};
+
+#define COLUMN_TREND_POINTS 8
+
+/* UTF-8, not padded, and at most the column's width. */
+struct cell {
+    char text[32];
+};
+
+struct column {
+    const char *title;
+    /* For --sort; NULL for a sparkline. */
+    const char *name;
+    const char *help;
+    /* In terminal cells, with room for the title but not for a sort mark. */
+    int width;
+    /* When room is short, columns with higher numbers go first. */
+    int drop_order;
+    /* The bit of enum measured that it needs. */
+    unsigned needs;
+    /* In the column's unit; also its sort key. */
+    double (*value)(const struct row *row, const struct basis *basis);
+    /* NULL for a sparkline. */
+    void (*format)(struct cell *cell, double value, int width);
+};
+
+const struct column *column_get(enum column_id id);
+
+/* By name or title, in any case. */
+bool column_find(const char *name, enum column_id *id);
+
+/* The names with commas between them, for messages. Release with free(). */
+char *column_names(void);
+
+bool column_measured(enum column_id id, const struct basis *basis);
+
+/* Blank when it is too small to matter, and "-" when it is not measured. A sparkline needs the
+ * row's trend to have COLUMN_TREND_POINTS. */
+struct cell column_cell(enum column_id id, const struct row *row, const struct basis *basis,
+                        bool ascii);
+
+/* Largest first, unless inverted. Ties keep a fixed order, so rows do not jitter. */
+void column_sort(struct table *table, enum column_id id, bool inverted);
+
+/* "412 MB", "1.5 GB", "96 KB"; with `sign`, "+2.7 MB". Never "-0". */
+struct cell cell_bytes(double bytes, bool sign);
+
+/* "140 ms", "5.1 s", "2:14", "1:02:14". */
+struct cell cell_duration(int64_t ns);

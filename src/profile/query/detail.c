@@ -1,0 +1,148 @@
+#include "profile/query/detail.h"
+
+#include <stdlib.h>
+
+#include "base/bits.h"
+#include "profile/query/tally.h"
+
+/* How a stack passes through the line, by its innermost pass. All are stack ids. */
+struct passage {
+    uint32_t at;
+    /* The step right below it. */
+    uint32_t below;
+};
+
+/* Both by stack. The bits fit in the cache, and say which passages have been filled in. */
+struct passages {
+    struct passage *all;
+    uint64_t *passing;
+};
+
+static struct passages find_passages(const struct profile *profile, uint32_t line_id)
+{
+    size_t count = profile->stacks.all.count;
+    struct passages found = {alloc_resize(NULL, count, sizeof *found.all), bits_new(count)};
+    uint64_t *frames = bits_new(profile->code.frames.count);
+    for (uint32_t id = 0; id < profile->code.frames.count; id++)
+        bits_put(frames, id, profile->code.frames.items[id].line == line_id);
+    for (uint32_t id = 1; id < count; id++) {
+        const struct stack *stack = model_stack(profile, id);
+        const struct passage *outer = &found.all[stack->parent];
+        if (bits_has(frames, stack->frame))
+            found.all[id] = (struct passage){id, 0};
+        else if (bits_has(found.passing, stack->parent))
+            found.all[id] = (struct passage){outer->at, outer->below ? outer->below : id};
+        else
+            continue;
+        bits_put(found.passing, id, true);
+    }
+    free(frames);
+    return found;
+}
+
+static uint32_t caller_of(const struct profile *profile, uint32_t stack, enum scope scope)
+{
+    uint32_t line = model_frame(profile, stack)->line;
+    /* A comprehension is called from its own line, which says nothing. */
+    while (stack && model_frame(profile, stack)->line == line)
+        stack = model_stack(profile, stack)->parent;
+    if (scope == SCOPE_YOURS && model_stack(profile, stack)->yours)
+        return model_charged_line(profile, stack, scope);
+    return model_frame(profile, stack)->line;
+}
+
+/* The outermost line of your code that is reached from `stack` without leaving it: a handler that
+ * a framework called, not the line that started the framework. */
+static uint32_t origin_of(const struct profile *profile, uint32_t stack)
+{
+    uint32_t own = model_frame(profile, stack)->line, origin = 0;
+    while (stack && !model_frame(profile, stack)->yours)
+        stack = model_stack(profile, stack)->parent;
+    for (; stack && model_frame(profile, stack)->yours; stack = model_stack(profile, stack)->parent)
+        origin = model_frame(profile, stack)->line;
+    return origin == own ? 0 : origin;
+}
+
+static void add_cost(struct tally *tally, uint32_t line, const struct slice_entry *entry)
+{
+    if (line)
+        slice_add_entry(entry, tally_get(tally, line)->cost.values);
+}
+
+enum part {
+    CALLERS,
+    ORIGINS,
+    CALLEES,
+    LEAVES,
+    THREADS,
+    PART_COUNT
+};
+
+/* Entries that pass the line at one place tend to come together, so their callers are kept. */
+struct above {
+    uint32_t at, caller, origin;
+};
+
+static void add_entry(struct detail *detail, struct tally *parts, const struct scan *scan,
+                      struct passage passage, struct above *above)
+{
+    const struct profile *profile = scan->profile;
+    const struct slice_entry *entry = &scan->entry;
+    if (above->at != passage.at)
+        *above = (struct above){passage.at, caller_of(profile, passage.at, scan->query.scope),
+                                origin_of(profile, passage.at)};
+    slice_add_entry(entry, detail->total.cost.values);
+    if (model_charged_line(profile, entry->stack, scan->query.scope) == detail->own.id)
+        slice_add_entry(entry, detail->own.cost.values);
+    scan_add_entry_to_trend(scan, &detail->trend);
+    add_cost(&parts[CALLERS], above->caller, entry);
+    add_cost(&parts[ORIGINS], above->origin, entry);
+    if (passage.below) {
+        add_cost(&parts[CALLEES], model_frame(profile, passage.below)->line, entry);
+        add_cost(&parts[LEAVES], model_frame(profile, entry->stack)->line, entry);
+    }
+    if (entry->thread && profile_process(profile, entry->process))
+        slice_add_entry(
+            entry,
+            tally_of_thread(&parts[THREADS], entry->process, scan_thread(scan))->cost.values);
+}
+
+void detail_query(struct detail *detail, struct profile *profile, const struct query *query,
+                  uint32_t line_id, size_t trend_points)
+{
+    size_t lines = profile->code.lines.count;
+    line_id = line_id < lines ? line_id : 0;
+    struct tally parts[PART_COUNT] = {
+        [CALLERS] = tally_begin(&detail->callers, TABLE_RELATED, query, lines),
+        [ORIGINS] = tally_begin(&detail->origins, TABLE_RELATED, query, lines),
+        [CALLEES] = tally_begin(&detail->callees, TABLE_RELATED, query, lines),
+        [LEAVES] = tally_begin(&detail->leaves, TABLE_RELATED, query, lines),
+        [THREADS] = tally_begin(&detail->threads, TABLE_THREADS, query, 0),
+    };
+    detail->basis = scan_basis(profile, query);
+    detail->own = detail->total = (struct row){.id = line_id};
+    scan_begin_trend(&detail->trend, profile->totals_only ? 0 : trend_points);
+    struct passages passages = find_passages(profile, line_id);
+    struct above above = {0};
+    struct scan scan = scan_start(profile, query);
+    while (scan_next_among(&scan, passages.passing))
+        add_entry(detail, parts, &scan, passages.all[scan.entry.stack], &above);
+    free(passages.all);
+    free(passages.passing);
+    scan_finish_trend(&scan, &detail->trend, 0);
+    tally_describe_line(&detail->own, profile, query, &detail->basis);
+    tally_describe_line(&detail->total, profile, query, &detail->basis);
+    for (int part = 0; part < PART_COUNT; part++) {
+        tally_finish(&parts[part], profile, &detail->basis);
+        tally_sort_by_cpu(parts[part].table);
+    }
+}
+
+void detail_free(struct detail *detail)
+{
+    table_free(&detail->callers);
+    table_free(&detail->origins);
+    table_free(&detail->callees);
+    table_free(&detail->leaves);
+    table_free(&detail->threads);
+}

@@ -1,0 +1,112 @@
+#include "profile/query/flame.h"
+
+#include <stdlib.h>
+
+#include "base/adder.h"
+#include "base/bits.h"
+#include "profile/query/scan.h"
+
+static const uint64_t metrics_of[] = {
+    [FLAME_CPU] = METRICS_CPU,
+    [FLAME_WALL] = METRICS_CPU | METRICS_WAIT,
+    [FLAME_LIVE] = METRIC_BIT(METRIC_LIVE),
+    [FLAME_ALLOC] = METRIC_BIT(METRIC_ALLOC),
+    [FLAME_GPU] = METRIC_BIT(METRIC_GPU),
+};
+
+int64_t *flame_weigh(const struct profile *profile, const struct query *query,
+                     enum flame_weight weight)
+{
+    int64_t *weights = alloc_zeroed(profile->stacks.all.count, sizeof *weights);
+    struct scan scan = scan_start(profile, query);
+    scan.from_start |= weight == FLAME_LIVE;
+    struct adder adder = {0};
+    while (scan_next(&scan))
+        adder_add(&adder, &weights[scan.entry.stack], slice_sum(&scan.entry, metrics_of[weight]));
+    adder_finish(&adder);
+    for (size_t id = 0; weight == FLAME_LIVE && id < profile->stacks.all.count; id++)
+        weights[id] = number_max(weights[id], 0);
+    weights[0] = 0;
+    return weights;
+}
+
+static void add_node(struct flame *flame, const struct profile *profile, uint32_t stack,
+                     uint32_t parent, int64_t total)
+{
+    uint32_t depth = flame->nodes.count ? flame->nodes.items[parent].depth + 1 : 0;
+    ARRAY_PUSH(flame->nodes,
+               (struct flame_node){
+                   .stack = stack,
+                   .line_id = model_frame(profile, stack)->line,
+                   .depth = depth,
+                   .parent = parent,
+                   .total = total,
+                   .self = total,
+                   .place = code_frame_place(&profile->code, model_stack(profile, stack)->frame),
+               });
+    if (depth > flame->max_depth)
+        flame->max_depth = depth;
+}
+
+static void link_nodes(struct flame *flame)
+{
+    struct flame_node *nodes = flame->nodes.items;
+    for (uint32_t at = (uint32_t)flame->nodes.count - 1; at; at--) {
+        nodes[at].next_sibling = nodes[nodes[at].parent].first_child;
+        nodes[nodes[at].parent].first_child = at;
+    }
+    for (size_t at = 0; at < flame->nodes.count; at++) {
+        int64_t offset = nodes[at].offset;
+        for (uint32_t child = nodes[at].first_child; child; child = nodes[child].next_sibling) {
+            nodes[child].offset = offset;
+            number_grow(&offset, nodes[child].total);
+        }
+    }
+}
+
+void flame_query(struct flame *flame, const struct profile *profile, const struct query *query,
+                 enum flame_weight weight, uint32_t zoom, double min_share)
+{
+    uint32_t count = (uint32_t)profile->stacks.all.count;
+    int64_t *totals = flame_weigh(profile, query, weight);
+    for (uint32_t id = count - 1; id; id--)
+        number_grow(&totals[model_stack(profile, id)->parent], totals[id]);
+    zoom = zoom < count ? zoom : 0;
+    flame->basis = scan_basis(profile, query);
+    flame->total = totals[0];
+    flame->nodes.count = flame->max_depth = 0;
+    add_node(flame, profile, zoom, 0, totals[zoom]);
+
+    /* By stack: whether it has a node, and one more than that node. */
+    uint64_t *shown = bits_new(count);
+    struct map places = {0};
+    bits_put(shown, zoom, true);
+    map_set(&places, zoom, 1);
+    double least = min_share * (double)totals[zoom];
+    for (uint32_t id = zoom + 1; id < count; id++) {
+        if (!bits_has(shown, model_stack(profile, id)->parent) || !totals[id])
+            continue;
+        uint32_t parent = (uint32_t)map_get(&places, model_stack(profile, id)->parent);
+        number_grow(&flame->nodes.items[parent - 1].self, -totals[id]);
+        if ((double)totals[id] >= least) {
+            add_node(flame, profile, id, parent - 1, totals[id]);
+            bits_put(shown, id, true);
+            map_set(&places, id, (int64_t)flame->nodes.count);
+        }
+    }
+    link_nodes(flame);
+    map_free(&places);
+    free(shown);
+    free(totals);
+}
+
+void flame_free(struct flame *flame)
+{
+    free(flame->nodes.items);
+    *flame = (struct flame){0};
+}
+
+uint32_t flame_parent_stack(const struct profile *profile, uint32_t stack)
+{
+    return stack < profile->stacks.all.count ? model_stack(profile, stack)->parent : 0;
+}

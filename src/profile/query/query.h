@@ -1,0 +1,100 @@
+/* What part of a profile to look at, and the sums that every answer is made of. */
+#pragma once
+
+#include "base/clock.h"
+#include "base/number.h"
+#include "profile/model/profile.h"
+
+#define BYTES_PER_MB 1048576.0
+#define WINDOW_RECENT_NS (10 * NS_PER_S)
+#define THRESHOLD_DEFAULT_PERCENT 1.0
+
+enum window {
+    WINDOW_WHOLE_RUN,
+    WINDOW_RECENT,
+    /* The whole run, without a mark. */
+    WINDOW_SINCE_MARK,
+    /* From `from_ns` to `to_ns`: the past, or a paused screen. */
+    WINDOW_RANGE,
+};
+
+struct query {
+    enum window window;
+    int64_t from_ns, to_ns;
+    enum scope scope;
+    /* 0 for all. A thread needs its process. Net memory belongs to no thread. */
+    uint32_t process, thread;
+    /* --cpu-percent-threshold. */
+    double threshold_percent;
+};
+
+/* The whole run in the profile's own scope, with the default threshold. */
+struct query query_default(const struct profile *profile);
+
+struct cost {
+    /* METRIC_LIVE is the change over the window. */
+    int64_t values[METRIC_COUNT];
+};
+
+static inline int64_t cost_cpu(const struct cost *cost)
+{
+    return number_add(number_add(cost->values[METRIC_PYTHON], cost->values[METRIC_NATIVE]),
+                      cost->values[METRIC_SYSTEM]);
+}
+
+static inline int64_t cost_wait(const struct cost *cost)
+{
+    int64_t sum = 0;
+    for (int metric = METRIC_WAIT_IO; metric <= METRIC_WAIT_RUNNABLE; metric++)
+        number_grow(&sum, cost->values[metric]);
+    return sum;
+}
+
+static inline int64_t cost_wall(const struct cost *cost)
+{
+    return number_add(cost_cpu(cost), cost_wait(cost));
+}
+
+static inline void cost_add(struct cost *sum, const struct cost *cost)
+{
+    for (int metric = 0; metric < METRIC_COUNT; metric++)
+        number_grow(&sum->values[metric], cost->values[metric]);
+}
+
+/* What an answer's figures are relative to. */
+struct basis {
+    /* The window, moved to the nearest borders that the history has. */
+    int64_t from_ns, to_ns;
+    /* Bits of enum measured. */
+    unsigned measured;
+    /* Of all that is in view. */
+    struct cost total;
+};
+
+static inline double basis_seconds(const struct basis *basis)
+{
+    return (double)(basis->to_ns - basis->from_ns) / (double)NS_PER_S;
+}
+
+/* Per second of the window; 0 for an empty one. */
+static inline double basis_rate(const struct basis *basis, int64_t amount)
+{
+    return basis->to_ns > basis->from_ns ? (double)amount / basis_seconds(basis) : 0;
+}
+
+/* As in top: 100 is one core. */
+static inline double basis_percent(const struct basis *basis, int64_t time_ns)
+{
+    return 100 * basis_rate(basis, time_ns) / (double)NS_PER_S;
+}
+
+#define TREND_MAX_POINTS 240
+
+/* The window in `count` equal steps, oldest first. */
+struct trend {
+    size_t count;
+    /* In percent of a core. */
+    float cpu[TREND_MAX_POINTS], wait[TREND_MAX_POINTS];
+    /* Bytes at the end of each step: for a row, the change since the window began. */
+    float memory[TREND_MAX_POINTS];
+};

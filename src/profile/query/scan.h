@@ -1,0 +1,84 @@
+/* Walks the entries that a query selects. */
+#pragma once
+
+#include "profile/model/model.h"
+
+enum scan_slices {
+    SLICES_OF_WINDOW,
+    SLICES_SEALED,
+    /* What turns a sum of the sealed slices into one of the window. */
+    SLICES_CORRECTING,
+};
+
+struct scan {
+    const struct profile *profile;
+    struct query query;
+    /* Its total is left for the caller to fill. */
+    struct basis basis;
+    /* Slices are taken from the start of the run, not of the window. */
+    bool from_start;
+    enum scan_slices slices;
+    /* Stacks do not matter, so a thread's entries in a slice may come as one. */
+    bool by_owner;
+    size_t next_slice;
+    const struct slice *slice;
+    /* -1 if the slice is to be taken off, else 1. */
+    int64_t sign;
+    const uint8_t *end;
+    struct slice_entry entry;
+};
+
+struct scan scan_start(const struct profile *profile, const struct query *query);
+
+struct scan scan_one_slice(const struct profile *profile, const struct slice *slice);
+
+/* The size of the entries that it has yet to look at. */
+size_t scan_bytes(struct scan scan);
+
+/* Moves to the next slice of the window, before its first entry. */
+bool scan_next_slice(struct scan *scan);
+
+/* The thread that an entry counts for today. */
+uint32_t scan_thread(const struct scan *scan);
+
+static inline bool scan_is_narrowed(const struct scan *scan)
+{
+    return scan->query.process != 0;
+}
+
+/* Moves to the next selected entry of the current slice. */
+__attribute__((always_inline)) static inline bool scan_next_in_slice(struct scan *scan)
+{
+    while (scan->entry.end < scan->end) {
+        scan->entry = slice_read(scan->entry.end);
+        if (!scan_is_narrowed(scan) ||
+            (scan->entry.process == scan->query.process &&
+             (!scan->query.thread || scan_thread(scan) == scan->query.thread)))
+            return true;
+    }
+    return false;
+}
+
+__attribute__((always_inline)) static inline bool scan_next(struct scan *scan)
+{
+    while (!scan_next_in_slice(scan))
+        if (!scan_next_slice(scan))
+            return false;
+    return true;
+}
+
+/* Moves to the next selected entry whose stack is in that set of bits. */
+bool scan_next_among(struct scan *scan, const uint64_t *stacks);
+
+/* The sum of the current slice's selected entries. It uses them up. */
+struct cost scan_slice_total(struct scan *scan);
+
+/* The basis with its total. */
+struct basis scan_basis(const struct profile *profile, const struct query *query);
+
+/* A trend is begun, given amounts in any order, and finished. */
+void scan_begin_trend(struct trend *trend, size_t points);
+void scan_add_to_trend(const struct scan *scan, struct trend *trend, int64_t cpu_ns,
+                       int64_t wait_ns, int64_t bytes);
+void scan_add_entry_to_trend(const struct scan *scan, struct trend *trend);
+void scan_finish_trend(const struct scan *scan, struct trend *trend, double start_bytes);

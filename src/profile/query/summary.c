@@ -1,0 +1,117 @@
+#include "profile/query/summary.h"
+
+#include "profile/query/scan.h"
+
+/* Sums for a least-squares line through the memory level, each slice weighted by its length. */
+struct fit {
+    double weight, time, level, time_squared, product;
+};
+
+static void fit_add(struct fit *fit, double from_s, double to_s, double before, double after)
+{
+    double weight = to_s - from_s, time = (from_s + to_s) / 2, level = (before + after) / 2;
+    fit->weight += weight;
+    fit->time += weight * time;
+    fit->level += weight * level;
+    fit->time_squared += weight * (time * time + weight * weight / 12);
+    fit->product += weight * (time * level + weight * (after - before) / 12);
+}
+
+static double fit_slope(const struct fit *fit)
+{
+    double spread = fit->weight * fit->time_squared - fit->time * fit->time;
+    return spread > 0 ? (fit->weight * fit->product - fit->time * fit->level) / spread : 0;
+}
+
+static double seconds_in(const struct basis *basis, int64_t time_ns)
+{
+    return (double)(time_ns - basis->from_ns) / (double)NS_PER_S;
+}
+
+/* Memory is a level, so it is summed from the start of the run, and by process, not by thread. */
+static void add_memory(struct summary *summary, const struct profile *profile, struct query query)
+{
+    query.thread = 0;
+    struct scan window = scan_start(profile, &query), scan = window;
+    scan.from_start = true;
+    enum metric metric = scan.basis.measured & MEASURED_MEMORY ? METRIC_LIVE : METRIC_RSS;
+    struct fit fit = {0};
+    int64_t before_window = 0;
+    scan_next_slice(&window);
+    while (scan_next_slice(&scan)) {
+        struct cost total = scan_slice_total(&scan);
+        int64_t before = summary->memory_bytes;
+        number_grow(&summary->memory_bytes, total.values[metric]);
+        number_grow(&summary->rss_bytes, total.values[METRIC_RSS]);
+        summary->peak_bytes = number_max(summary->peak_bytes, summary->memory_bytes);
+        if (scan.slice != window.slice) {
+            number_grow(&before_window, total.values[metric]);
+            continue;
+        }
+        scan_next_slice(&window);
+        scan_add_to_trend(&scan, &summary->trend, 0, 0, total.values[metric]);
+        /* What a process already had when it was met is no growth. */
+        if (profile->processes.age_ns && scan.slice->start_ns <= profile->processes.attached_ns)
+            continue;
+        fit_add(&fit, seconds_in(&scan.basis, scan.slice->start_ns),
+                seconds_in(&scan.basis, scan.slice->end_ns), (double)before,
+                (double)summary->memory_bytes);
+    }
+    scan_finish_trend(&scan, &summary->trend, (double)before_window);
+    summary->growth_bytes_per_s = profile->totals_only ? 0 : fit_slope(&fit);
+    if (metric == METRIC_LIVE && (!query.process || profile->processes.last_id == 1))
+        summary->peak_bytes = number_max(summary->peak_bytes, model_peak(profile, 0, SCOPE_ALL));
+}
+
+static size_t count_threads(const struct process *process)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < process->threads.count; i++)
+        count += process->end_ns || process->threads.items[i].state != THREAD_ENDED;
+    return count;
+}
+
+static void add_processes(struct summary *summary, const struct profile *profile,
+                          const struct query *query)
+{
+    const struct processes *processes = &profile->processes;
+    if (!query->process) {
+        summary->samples = processes->samples;
+        summary->dropped_samples = processes->dropped_samples;
+        summary->flags = processes->flags & ~(unsigned)STATUS_RATE_LOWERED;
+        summary->processes = processes->live ? 0 : processes->last_id - processes->members.count;
+    }
+    for (size_t i = 0; i < processes->members.count; i++) {
+        const struct process *process = profile_process_at(profile, i);
+        const struct record_status *status = &process->status;
+        if (query->process && process->id != query->process)
+            continue;
+        if (!summary->python[0])
+            summary->python = process->python;
+        summary->samples += status->samples;
+        summary->dropped_samples += status->dropped_samples;
+        if (process->end_ns && processes->live && !query->process)
+            continue;
+        summary->processes++;
+        summary->threads += count_threads(process);
+        summary->flags |= (unsigned)status->flags;
+        if (status->rate_hz && (!summary->rate_hz || status->rate_hz < summary->rate_hz))
+            summary->rate_hz = (unsigned)status->rate_hz;
+    }
+}
+
+void summary_query(struct summary *summary, const struct profile *profile,
+                   const struct query *query, size_t trend_points)
+{
+    struct scan scan = scan_start(profile, query);
+    *summary =
+        (struct summary){.basis = scan.basis, .python = "", .age_ns = profile->processes.age_ns};
+    scan_begin_trend(&summary->trend, profile->totals_only ? 0 : trend_points);
+    while (scan_next_slice(&scan)) {
+        struct cost total = scan_slice_total(&scan);
+        cost_add(&summary->basis.total, &total);
+        scan_add_to_trend(&scan, &summary->trend, cost_cpu(&total), cost_wait(&total), 0);
+    }
+    add_memory(summary, profile, *query);
+    add_processes(summary, profile, query);
+}

@@ -1,9 +1,0 @@
-/* Whether a file's text is the code that ran. */
-#pragma once
-
-#include "profile/profile.h"
-#include "wire/evidence.h"
-
-/* False if the text contradicts what is known of a function, a class body or a module. */
-bool source_matches(const struct profile *profile, uint32_t file_id, const char *function,
-                    uint32_t first_line, const struct evidence *evidence);
