@@ -2,9 +2,9 @@
 
 #include "base/terminal_text.h"
 #include "base/text.h"
-#include "profile/model/audit.h"
 #include "profile/query/leaks.h"
 #include "profile/query/tasks.h"
+#include "profile/query/unattributed.h"
 #include "tui/screen.h"
 
 #include <inttypes.h>
@@ -82,7 +82,7 @@ static void add_notices(struct screen *screen, enum notice_kind kind, enum style
 
 static void add_unattributed(struct screen *screen)
 {
-    char *text = audit_notice(screen->profile, &screen->query);
+    char *text = unattributed_notice(screen->profile, &screen->query);
     if (text)
         add(&screen->alerts, STYLE_WARNING, 0, "%s", text);
     free(text);

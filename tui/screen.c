@@ -42,7 +42,7 @@ static void close_trail(struct screen *screen)
 void screen_start(struct screen *screen)
 {
     if (!screen->diff)
-        profile_keep_sums(screen->profile);
+        query_keep_sums(screen->profile);
     screen->catalog.profile = screen->profile;
     screen->catalog_before.profile = screen->diff ? screen->diff->before : NULL;
     screen->period.window = WINDOW_RECENT;

@@ -6,9 +6,9 @@
 #include <sys/wait.h>
 
 #include "base/text.h"
-#include "profile/model/audit.h"
 #include "profile/query/leaks.h"
 #include "profile/query/tasks.h"
+#include "profile/query/unattributed.h"
 #include "report/extent.h"
 #include "report/page.h"
 
@@ -160,7 +160,7 @@ static void remark_on_trust(struct digest *digest, const struct query *query)
         {STATUS_RATE_LOWERED, "the sampling rate was lowered under load"},
     };
     const struct summary *summary = &digest->summary;
-    char *unattributed = audit_notice(digest->profile, query);
+    char *unattributed = unattributed_notice(digest->profile, query);
     if (unattributed)
         remark(digest, REMARK_WARNING, unattributed);
     for (size_t i = 0; i < COUNT_OF(caveats); i++)

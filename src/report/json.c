@@ -4,12 +4,12 @@
 #include <sys/wait.h>
 
 #include "base/text.h"
-#include "profile/model/audit.h"
 #include "profile/model/scope.h"
 #include "profile/query/leaks.h"
 #include "profile/query/statements.h"
 #include "profile/query/summary.h"
 #include "profile/query/tasks.h"
+#include "profile/query/unattributed.h"
 #include "report/extent.h"
 
 #define MAX_LOOP_BLOCKS 100
@@ -162,7 +162,7 @@ static json_t *notice_list(const struct profile *profile, const struct query *qu
 {
     json_t *list = json_array();
     char *extent = extent_notice(profile, query, basis);
-    char *unattributed = audit_notice(profile, query);
+    char *unattributed = unattributed_notice(profile, query);
     add_notice(list, NOTICE_INFO, extent);
     add_notice(list, NOTICE_WARNING, unattributed);
     free(extent);

@@ -287,7 +287,7 @@ static void fill(struct profile *profile, const json_t *root, unsigned measured)
     for (int scope = 0; scope < SCOPE_COUNT; scope++) {
         ledger_raise_peak(profile, scope, 0,
                           count_of(json_object_get(root, "totals"), "peak_bytes"));
-        model_set_leaks(&profile->leaks[scope]);
+        leak_findings_index(&profile->leaks[scope]);
         profile->leaks[scope].fixed = true;
     }
     add_sources(profile, lines);

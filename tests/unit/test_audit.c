@@ -2,9 +2,9 @@
 #include <stdlib.h>
 
 #include "profile/feed/encoder.h"
-#include "profile/model/audit.h"
 #include "profile/model/bounds.h"
 #include "profile/model/collect.h"
+#include "profile/query/unattributed.h"
 #include "report/json.h"
 #include "tests/unit/actor.h"
 #include "tests/unit/rendering.h"
@@ -25,7 +25,7 @@ static void run(struct actor *actor, int tenths, int64_t counted_ms, int64_t cha
 
 static void expect_notice_in(const struct profile *profile, enum window window, const char *wanted)
 {
-    char *text = audit_notice(profile, &(struct query){.window = window});
+    char *text = unattributed_notice(profile, &(struct query){.window = window});
     cr_expect_str_eq(text ? text : "", wanted);
     free(text);
 }

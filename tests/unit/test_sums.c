@@ -115,7 +115,7 @@ static void play(int ticks_before_keeping)
     struct table table = {0};
     while (run.ticks < TICKS) {
         if (run.ticks == ticks_before_keeping)
-            profile_keep_sums(run.profile);
+            query_keep_sums(run.profile);
         spend_a_tick();
         if (run.ticks % 7)
             continue;

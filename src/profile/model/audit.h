@@ -4,7 +4,7 @@
  * them. So it does the check, and passes the result on in the process's status. */
 #pragma once
 
-#include "profile/query/query.h"
+#include "profile/model/profile.h"
 
 struct audit {
     /* The CPU time of the deltas so far. */
@@ -43,7 +43,3 @@ struct audit_finding {
 
 /* Adds the process if it is such a one. */
 void audit_add(struct audit_finding *finding, const struct process *process);
-
-/* One line for the user about the processes in view, to be freed; NULL when their sums are right.
- */
-char *audit_notice(const struct profile *profile, const struct query *query);

@@ -1,13 +1,12 @@
-/* The inside of a profile, for the modules of this folder and for readers and writers of files. */
+/* The inside of a profile, for its feeds and queries, and for readers and writers of files. */
 #pragma once
 
 #include "profile/model/bounds.h"
 #include "profile/model/code.h"
 #include "profile/model/history.h"
+#include "profile/model/leak_findings.h"
 #include "profile/model/processes.h"
 #include "profile/model/stacks.h"
-#include "profile/query/leaks.h"
-#include "profile/query/sums.h"
 
 struct stored_block {
     /* With the profile's ids and times. */
@@ -15,16 +14,11 @@ struct stored_block {
     uint64_t changed;
 };
 
-struct leak_findings {
-    /* Those that are reported come first. */
-    ARRAY(struct leak) all;
-    size_t reported;
-    /* By line: one more than its place in `all`. */
-    struct map places;
-    int64_t time_ns;
-    uint64_t revision;
-    /* Read from a file that has no history to judge by. */
-    bool fixed;
+/* What a query keeps up to date as slices are sealed. The profile owns it. */
+struct slice_listener {
+    void (*sealed)(struct slice_listener *listener, const struct profile *profile,
+                   const struct slice *slice);
+    void (*release)(struct slice_listener *listener);
 };
 
 struct profile {
@@ -47,7 +41,8 @@ struct profile {
     struct history history;
     struct slice open;
     bool open_is_exact;
-    struct run_sums sums;
+    /* NULL until query_keep_sums. */
+    struct slice_listener *sums;
     /* The queues of encoders. */
     ARRAY(struct history *) subscribers;
 
@@ -101,9 +96,6 @@ static inline int64_t model_peak(const struct profile *profile, uint32_t line_id
 }
 
 void model_set_command(struct profile *profile, struct span command);
-
-/* Orders and indexes `all`. */
-void model_set_leaks(struct leak_findings *findings);
 
 /* These tell the user that a table is full, and that costs have lost their owners. */
 void model_warn_full(struct profile *profile);

@@ -58,7 +58,8 @@ void profile_free(struct profile *profile)
     stacks_free(&profile->stacks);
     processes_free(&profile->processes);
     history_free(&profile->history);
-    sums_free(&profile->sums);
+    if (profile->sums)
+        profile->sums->release(profile->sums);
     buffer_free(&profile->open.entries);
     buffer_free(&profile->output);
     free(profile);

@@ -38,9 +38,6 @@ enum scope profile_scope(const struct profile *profile);
 /* Changes whenever the profile does, so an unchanged screen need not be redrawn. */
 uint64_t profile_revision(const struct profile *profile);
 
-/* Spends some memory, and some time as costs come in, to answer for long windows quickly. */
-void profile_keep_sums(struct profile *profile);
-
 /* Starts the window WINDOW_SINCE_MARK at the present. */
 void profile_set_mark(struct profile *profile);
 

@@ -3,7 +3,9 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "profile/query/query.h"
+#include "base/clock.h"
+#include "profile/model/cost.h"
+#include "profile/model/profile.h"
 
 /* What has been given up to make a slice smaller. */
 enum folding {

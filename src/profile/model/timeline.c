@@ -19,7 +19,8 @@ static void publish(struct profile *profile)
     if (!buffer_span(&profile->open.entries).size && profile->open.start_ns == profile->open.end_ns)
         return;
     struct slice *slice = slice_seal(profile, &profile->open);
-    sums_note(profile, slice);
+    if (profile->sums)
+        profile->sums->sealed(profile->sums, profile, slice);
     history_add(&profile->history, profile, slice);
     for (size_t i = 0; i < profile->subscribers.count; i++)
         history_add(profile->subscribers.items[i], profile, slice);

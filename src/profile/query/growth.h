@@ -1,7 +1,7 @@
 /* Judges whether one series of live bytes is a leak. */
 #pragma once
 
-#include "profile/query/leaks.h"
+#include "profile/model/leak_findings.h"
 
 /* All run from the start of the series. */
 struct growth_point {

@@ -151,27 +151,6 @@ static struct leak judge(const struct series_set *set, size_t index, bool ended)
     return earlier.likelihood > leak.likelihood ? earlier : leak;
 }
 
-static int compare_leaks(const void *left, const void *right)
-{
-    const struct leak *a = left, *b = right;
-    int order = (b->likelihood >= LEAK_REPORTED_FROM) - (a->likelihood >= LEAK_REPORTED_FROM);
-    if (!order)
-        order = NUMBER_ORDER(b->bytes_per_s, a->bytes_per_s);
-    return order ? order : NUMBER_ORDER(a->line_id, b->line_id);
-}
-
-void model_set_leaks(struct leak_findings *findings)
-{
-    if (findings->all.count)
-        qsort(findings->all.items, findings->all.count, sizeof(struct leak), compare_leaks);
-    findings->reported = 0;
-    map_free(&findings->places);
-    for (size_t i = 0; i < findings->all.count; i++) {
-        findings->reported += findings->all.items[i].likelihood >= LEAK_REPORTED_FROM;
-        map_set(&findings->places, findings->all.items[i].line_id, (int64_t)i + 1);
-    }
-}
-
 static bool is_fresh(const struct profile *profile, const struct leak_findings *findings)
 {
     if (findings->fixed || findings->revision == profile->revision)
@@ -197,7 +176,7 @@ static const struct leak_findings *find(struct profile *profile, enum scope scop
         if (leak.likelihood > 0)
             ARRAY_PUSH(findings->all, leak);
     }
-    model_set_leaks(findings);
+    leak_findings_index(findings);
     findings->revision = profile->revision;
     findings->time_ns = profile->now_ns;
     free(candidates.all.items);

@@ -1,16 +1,8 @@
 /* Lines whose memory keeps growing. Always as of now, over all processes. */
 #pragma once
 
+#include "profile/model/leak_findings.h"
 #include "profile/model/profile.h"
-
-#define LEAK_REPORTED_FROM 0.95
-
-struct leak {
-    uint32_t line_id;
-    double likelihood, bytes_per_s;
-    /* The evidence: over this long it grew by this much, and these were its sampled blocks. */
-    int64_t span_ns, grown_bytes, blocks_born, blocks_freed;
-};
 
 /* Those from LEAK_REPORTED_FROM, fastest first. Valid until the next query of any kind. */
 const struct leak *leaks_query(struct profile *profile, enum scope scope, size_t *count);

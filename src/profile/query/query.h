@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/clock.h"
-#include "base/number.h"
+#include "profile/model/cost.h"
 #include "profile/model/profile.h"
 
 #define BYTES_PER_MB 1048576.0
@@ -31,35 +31,8 @@ struct query {
 /* The whole run in the profile's own scope, with the default threshold. */
 struct query query_default(const struct profile *profile);
 
-struct cost {
-    /* METRIC_LIVE is the change over the window. */
-    int64_t values[METRIC_COUNT];
-};
-
-static inline int64_t cost_cpu(const struct cost *cost)
-{
-    return number_add(number_add(cost->values[METRIC_PYTHON], cost->values[METRIC_NATIVE]),
-                      cost->values[METRIC_SYSTEM]);
-}
-
-static inline int64_t cost_wait(const struct cost *cost)
-{
-    int64_t sum = 0;
-    for (int metric = METRIC_WAIT_IO; metric <= METRIC_WAIT_RUNNABLE; metric++)
-        number_grow(&sum, cost->values[metric]);
-    return sum;
-}
-
-static inline int64_t cost_wall(const struct cost *cost)
-{
-    return number_add(cost_cpu(cost), cost_wait(cost));
-}
-
-static inline void cost_add(struct cost *sum, const struct cost *cost)
-{
-    for (int metric = 0; metric < METRIC_COUNT; metric++)
-        number_grow(&sum->values[metric], cost->values[metric]);
-}
+/* Spends some memory, and some time as costs come in, to answer for long windows quickly. */
+void query_keep_sums(struct profile *profile);
 
 /* What an answer's figures are relative to. */
 struct basis {

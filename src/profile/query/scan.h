@@ -2,6 +2,7 @@
 #pragma once
 
 #include "profile/model/model.h"
+#include "profile/query/query.h"
 
 enum scan_slices {
     SLICES_OF_WINDOW,

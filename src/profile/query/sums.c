@@ -11,6 +11,19 @@
 /* Metrics that give a line no cost of its own. */
 #define METRICS_ASIDE METRIC_BIT(METRIC_TASK_WAIT)
 
+/* Of all sealed slices. */
+struct run_sums {
+    /* First, so that the profile's pointer to it is one to the whole. */
+    struct slice_listener listener;
+    struct frame_sums own[SCOPE_COUNT];
+    struct function_sums total;
+};
+
+static const struct run_sums *run_sums_of(const struct profile *profile)
+{
+    return (const struct run_sums *)profile->sums;
+}
+
 static void make_room(struct frame_sums *sums, size_t frames)
 {
     size_t grown = sums->frames;
@@ -130,7 +143,7 @@ static bool turn_into_correction(struct scan *scan)
 {
     struct scan correction = *scan;
     correction.slices = SLICES_CORRECTING;
-    if (!scan->profile->sums.kept || scan_is_narrowed(scan) ||
+    if (!scan->profile->sums || scan_is_narrowed(scan) ||
         scan_bytes(correction) >= scan_bytes(*scan))
         return false;
     *scan = correction;
@@ -147,7 +160,7 @@ struct frame_sums sums_by_frame(const struct scan *window)
     struct scan scan = *window;
     struct frame_sums sums = {0};
     if (turn_into_correction(&scan)) {
-        sums = scan.profile->sums.own[scan.query.scope];
+        sums = run_sums_of(scan.profile)->own[scan.query.scope];
         for (int metric = 0; metric < METRIC_COUNT; metric++)
             sums.of_metric[metric] = copy_of(sums.of_metric[metric], sums.frames, sizeof(int64_t));
     }
@@ -166,7 +179,7 @@ struct function_sums sums_by_function(const struct scan *window)
     struct scan scan = *window;
     struct function_sums sums = {0};
     if (turn_into_correction(&scan)) {
-        sums = scan.profile->sums.total;
+        sums = run_sums_of(scan.profile)->total;
         sums.times.items = copy_of(sums.times.items, sums.times.capacity, sizeof(struct times));
     }
     add_by_function(&sums, scan);
@@ -182,22 +195,27 @@ static void add_to_run(struct run_sums *sums, struct scan scan)
     add_by_function(&sums->total, scan);
 }
 
-void profile_keep_sums(struct profile *profile)
+static void add_sealed(struct slice_listener *listener, const struct profile *profile,
+                       const struct slice *slice)
 {
-    if (!profile->sums.kept)
-        add_to_run(&profile->sums, (struct scan){.profile = profile, .slices = SLICES_SEALED});
-    profile->sums.kept = true;
+    add_to_run((struct run_sums *)listener, scan_one_slice(profile, slice));
 }
 
-void sums_note(struct profile *profile, const struct slice *slice)
+static void release(struct slice_listener *listener)
 {
-    if (profile->sums.kept)
-        add_to_run(&profile->sums, scan_one_slice(profile, slice));
-}
-
-void sums_free(struct run_sums *sums)
-{
+    struct run_sums *sums = (struct run_sums *)listener;
     for (int scope = 0; scope < SCOPE_COUNT; scope++)
         sums_free_frames(&sums->own[scope]);
     free(sums->total.times.items);
+    free(sums);
+}
+
+void query_keep_sums(struct profile *profile)
+{
+    if (profile->sums)
+        return;
+    struct run_sums *sums = alloc_zeroed(1, sizeof *sums);
+    sums->listener = (struct slice_listener){.sealed = add_sealed, .release = release};
+    add_to_run(sums, (struct scan){.profile = profile, .slices = SLICES_SEALED});
+    profile->sums = &sums->listener;
 }

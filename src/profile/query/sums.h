@@ -22,13 +22,6 @@ struct function_sums {
     ARRAY(struct times) times;
 };
 
-/* Of all sealed slices. */
-struct run_sums {
-    bool kept;
-    struct frame_sums own[SCOPE_COUNT];
-    struct function_sums total;
-};
-
 struct scan;
 
 struct frame_sums sums_by_frame(const struct scan *window);
@@ -36,7 +29,3 @@ void sums_free_frames(struct frame_sums *sums);
 
 /* Free `times.items`. */
 struct function_sums sums_by_function(const struct scan *window);
-
-/* For each slice that enters the history. */
-void sums_note(struct profile *profile, const struct slice *slice);
-void sums_free(struct run_sums *sums);

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "profile/query/leaks.h"
+#include "profile/query/sums.h"
 #include "profile/query/tally.h"
 
 static void add_own_costs(struct tally *tally, const struct scan *scan)

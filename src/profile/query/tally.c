@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "profile/query/leaks.h"
 #include "profile/query/radix.h"
 
 #define MANY_TIES 256
