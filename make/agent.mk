@@ -1,8 +1,11 @@
 # The agent, build/libpytop.so. It links to libc alone and exports only what it interposes.
 
+# The parts of src/os that never allocate.
+AGENT_OS_SOURCES := $(patsubst %,src/os/linux/%.c,clock kernel memory parse plain_io process \
+                                                  procfs self thread wait)
 AGENT_SOURCES := $(sort $(shell find sampler src/python -name '*.c')) \
                  src/wire/codec.c src/wire/delta.c src/wire/evidence.c src/wire/varint.c \
-                 src/base/binary.c src/base/clock.c src/base/elf_file.c
+                 src/base/clock.c $(wildcard src/elf/*.c) $(AGENT_OS_SOURCES)
 AGENT_OBJECTS := $(AGENT_SOURCES:%.c=$(BUILD)/agent/%.o)
 
 # Not CFLAGS: a sanitizer's runtime cannot be preloaded into a program that was built without it.

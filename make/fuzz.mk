@@ -3,7 +3,7 @@
 FUZZ_SECONDS ?= 15
 FUZZ_SEED ?= 1
 FUZZERS := $(patsubst tests/fuzz/%.c,%,$(sort $(wildcard tests/fuzz/fuzz_*.c)))
-FUZZED_OBJECTS := $(filter $(foreach part,base wire profile report python,$(BUILD)/front/src/$(part)/%), \
+FUZZED_OBJECTS := $(filter $(foreach part,base os wire profile report python,$(BUILD)/front/src/$(part)/%), \
 	$(FRONT_OBJECTS))
 
 .PHONY: fuzz run-fuzzers $(FUZZERS:%=run-%)

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "outside/survey.h"
+#include "outside/process_list.h"
 #include "tui/bars.h"
 #include "tui/list.h"
 #include "tui/terminal.h"
@@ -18,7 +18,7 @@ enum {
 
 struct picker {
     struct theme theme;
-    struct survey survey;
+    struct process_list running;
     struct list list;
     struct error message;
     picker_handler *choose;
@@ -28,10 +28,10 @@ struct picker {
 
 static void refresh(struct picker *picker)
 {
-    survey_take(&picker->survey);
+    process_list_refresh(&picker->running);
     list_clear(&picker->list);
-    for (size_t i = 0; i < picker->survey.processes.count; i++) {
-        const struct surveyed *process = &picker->survey.processes.items[i];
+    for (size_t i = 0; i < picker->running.processes.count; i++) {
+        const struct listed_process *process = &picker->running.processes.items[i];
         ARRAY_PUSH(picker->list.items,
                    (struct item){.key = (uint64_t)process->pid, .text = process->line});
     }
@@ -40,9 +40,9 @@ static void refresh(struct picker *picker)
 
 static void draw_how_to_start(const struct picker *picker, struct area area)
 {
-    static const char *const examples[] = {SURVEY_EXAMPLES};
+    static const char *const examples[] = {PROCESS_LIST_EXAMPLES};
     struct pen pen = pen_at(&picker->theme, area, 1);
-    pen_text(&pen, STYLE_PLAIN, " " SURVEY_NONE);
+    pen_text(&pen, STYLE_PLAIN, " " PROCESS_LIST_NONE);
     for (int i = 0; i < (int)COUNT_OF(examples); i++) {
         pen = pen_at(&picker->theme, area, 3 + i);
         pen_format(&pen, STYLE_STRONG, "   %s", examples[i]);
@@ -54,11 +54,11 @@ static void draw_rows(struct picker *picker, struct area area)
     struct list *list = &picker->list;
     struct pen pen = pen_at(&picker->theme, area_take_top(&area, 1), 0);
     pen_clear(&pen, STYLE_HEADING);
-    pen_text(&pen, STYLE_HEADING, SURVEY_HEADING);
+    pen_text(&pen, STYLE_HEADING, PROCESS_LIST_HEADING);
     list_place(list, area);
     for (size_t i = list->top; i < list_end(list); i++) {
         struct span line = span_of(list->items.items[i].text);
-        size_t figures = strlen(SURVEY_HEADING) - strlen("COMMAND");
+        size_t figures = strlen(PROCESS_LIST_HEADING) - strlen("COMMAND");
         pen = pen_at(&picker->theme, area, (int)(i - list->top));
         pen.selected = i == list->selected;
         pen_clear(&pen, STYLE_PLAIN);
@@ -151,7 +151,7 @@ bool picker_run(const struct tui_options *options, picker_handler *choose, void 
             take_input(&picker, &input);
     }
     list_free(&picker.list);
-    survey_free(&picker.survey);
+    process_list_free(&picker.running);
     terminal_close(terminal);
     return true;
 }

@@ -1,9 +1,9 @@
 /* From 3.12, os.fork warns if /proc/self/stat counts a second thread. The interpreter is shown the
  * count without the sampler, so that only the program's own threads cause the warning. */
+#include "os/linux/parse.h"
 #include "sampler/shared/real.h"
 #include "sampler/shared/shared.h"
 
-#define THREAD_COUNT_FIELD 20
 #define STAT_SIZE 1024
 
 static FILE *without_sampler(FILE *file)
@@ -11,16 +11,13 @@ static FILE *without_sampler(FILE *file)
     char text[STAT_SIZE] = {0};
     size_t size = fread(text, 1, sizeof text - 1, file);
     rewind(file);
-    /* Counted from the end of the name, the second field, which can hold anything. */
-    char *field = size ? strrchr(text, ')') : NULL;
-    for (int i = 2; field && i < THREAD_COUNT_FIELD; i++)
-        field = strchr(field + 1, ' ');
-    FILE *copy = field ? fmemopen(NULL, sizeof text, "w+") : NULL;
+    struct stat_fields fields;
+    bool has_count = size && parse_stat(text, &fields) && *fields.at[STAT_THREADS];
+    FILE *copy = has_count ? fmemopen(NULL, sizeof text, "w+") : NULL;
     if (!copy)
         return file;
-    int count = 0, before = (int)(++field - text);
-    for (; *field >= '0' && *field <= '9'; field++)
-        count = count * 10 + (*field - '0');
+    const char *field = fields.at[STAT_THREADS];
+    int before = (int)(field - text), count = (int)parse_number(&field, 10);
     fprintf(copy, "%.*s%d%s", before, text, count - 1, field);
     rewind(copy);
     fclose(file);

@@ -77,7 +77,7 @@ void lifecycle_meet(void *caller)
     waits_watch();
     if (!agent.settings.cpu_only)
         raised_open_pool();
-    agent.kernel = kernel_identify();
+    agent.kernel = os_kernel_identify();
     if (agent_uses_signals())
         timer_claim_signal();
     begin_process();

@@ -1,13 +1,12 @@
 #include "sampler/program/rights.h"
 
 #include "base/clock.h"
-#include "base/hash.h"
+#include "os/self.h"
 #include "sampler/program/gpu/tracing.h"
 #include "sampler/program/lifecycle.h"
 #include "sampler/shared/real.h"
 #include "sampler/thread/handover.h"
 #include "sampler/thread/sampler.h"
-#include "sampler/thread/task_files.h"
 
 #define CHECK_PAUSE_NS (500 * NS_PER_MS)
 /* Threads differ for a moment while glibc takes a call from one to the next. */
@@ -75,45 +74,13 @@ void rights_after_change(struct absence absence)
     agent_step_back(aside);
 }
 
-static uint64_t hash_status(pid_t tid)
-{
-    static const char *const fields[] = {"Uid", "Gid", "Groups", "Cap", "NoNewPrivs", "Seccomp"};
-    char text[4096];
-    uint64_t hash = 0;
-    task_file_read(tid, "status", text, sizeof text);
-    for (const char *line = text, *end; (end = strchr(line, '\n')); line = end + 1)
-        for (size_t i = 0; i < COUNT_OF(fields); i++)
-            if (strncmp(line, fields[i], strlen(fields[i])) == 0)
-                hash = hash_word(hash + hash_span((struct span){(uint8_t *)line, end - line}));
-    return hash;
-}
-
-/* Of all that /proc shows, which leaves out Landlock; 0 if it shows nothing. */
-static uint64_t hash_rights(pid_t tid)
-{
-    static const char *const links[] = {"ns/mnt", "ns/net",    "ns/uts",
-                                        "ns/ipc", "ns/cgroup", "root"};
-    char text[256];
-    uint64_t hash = hash_status(tid);
-    /* gVisor's links differ even where the namespace is the same. */
-    if (!hash || agent.kernel.is_gvisor)
-        return hash;
-    for (size_t i = 0; i < COUNT_OF(links); i++) {
-        task_link_read(tid, links[i], text, sizeof text);
-        hash = hash_word(hash + hash_span(span_of(text)));
-    }
-    /* The label of SELinux or AppArmor. */
-    task_file_read(tid, "attr/current", text, sizeof text);
-    return hash + hash_span(span_of(text));
-}
-
 static bool any_thread_has(struct rights *rights, uint64_t wanted)
 {
     const struct threads *threads = &agent.shared->threads;
     for (int i = 0, used = threads->used; i < used; i++) {
         int index = (rights->sharer + i) % used;
         if (threads->phases[index] == PHASE_LIVE &&
-            hash_rights(threads->all[index].tid) == wanted) {
+            os_hash_rights(threads->all[index].tid, agent.kernel) == wanted) {
             rights->sharer = index;
             return true;
         }
@@ -128,7 +95,7 @@ bool rights_are_shared(int64_t now_ns)
         rights->next_check_ns = now_ns + CHECK_PAUSE_NS;
     if (now_ns < rights->next_check_ns)
         return true;
-    uint64_t own = hash_rights(agent.shared->control.tid);
+    uint64_t own = os_hash_rights(agent.shared->control.tid, agent.kernel);
     rights->misses = !own || any_thread_has(rights, own) ? 0 : rights->misses + 1;
     if (!rights->misses)
         rights->next_check_ns = now_ns + CHECK_PAUSE_NS;

@@ -7,6 +7,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+#include "os/clock.h"
 #include "python/subinterpreters.h"
 #include "sampler/shared/interpreter.h"
 #include "wire/record.h"
@@ -20,13 +21,6 @@ enum thread_phase {
     PHASE_STARTING,
     PHASE_LIVE,
     PHASE_ENDED,
-};
-
-enum thread_clock {
-    /* These two advance a scheduler tick at a time. */
-    THREAD_CLOCK_TICKS = 4,
-    THREAD_CLOCK_USER_TICKS = 5,
-    THREAD_CLOCK_PRECISE = 6,
 };
 
 struct thread {
@@ -73,11 +67,6 @@ struct threads {
     /* Kept from one thread to the next. */
     struct spare_stack *spares[MAX_THREADS];
 };
-
-static inline clockid_t thread_clock(pid_t tid, enum thread_clock kind)
-{
-    return (clockid_t)(~(unsigned)tid << 3 | kind);
-}
 
 static inline struct py_thread_identity thread_identity(const struct thread *thread)
 {

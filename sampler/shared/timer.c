@@ -32,7 +32,7 @@ static bool create(struct thread *thread)
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = TIMER_SIGNAL};
     event._sigev_un._tid = thread->tid;
     int id;
-    if (real.syscall(SYS_timer_create, thread_clock(thread->tid, THREAD_CLOCK_TICKS), &event, &id))
+    if (real.syscall(SYS_timer_create, os_thread_clock(thread->tid, OS_CLOCK_TICKS), &event, &id))
         return false;
     thread->timer = id + 1;
     return true;
@@ -50,8 +50,8 @@ static void arm(struct thread *thread)
         (!thread->timer && !create(thread)))
         return;
     /* What the thread used until now has been the sweep's to charge. */
-    int64_t user = clock_read(thread_clock(thread->tid, THREAD_CLOCK_USER_TICKS));
-    thread->grid_ns = thread->ticks_ns = clock_read(thread_clock(thread->tid, THREAD_CLOCK_TICKS));
+    int64_t user = clock_read(os_thread_clock(thread->tid, OS_CLOCK_USER_TICKS));
+    thread->grid_ns = thread->ticks_ns = clock_read(os_thread_clock(thread->tid, OS_CLOCK_TICKS));
     thread->system_ticks_ns = thread->ticks_ns - user;
     thread->period_ns = is_young(thread) ? EVERY_TICK_NS : agent.settings.period_ns;
     set_period(thread, thread->period_ns);

@@ -1,8 +1,8 @@
 #include "sampler/thread/adoption.h"
 
 #include "base/clock.h"
+#include "os/thread.h"
 #include "sampler/shared/shared.h"
-#include "sampler/thread/task_files.h"
 
 #define LOOK_INTERVAL_NS (250 * NS_PER_MS)
 
@@ -53,8 +53,8 @@ void adoption_look(struct watches *watches, int64_t now_ns)
     if (now_ns < watches->next_adoption_ns)
         return;
     struct search search = {.watches = watches};
-    if (task_count() > watches->alive + 1 && !agent.shared->threads.overflowed)
-        task_each(consider, &search);
+    if ((int)os_thread_count(OS_SELF, -1) > watches->alive + 1 && !agent.shared->threads.overflowed)
+        os_each_thread(OS_SELF, 0, consider, &search);
     memcpy(watches->strangers, search.strangers, sizeof watches->strangers);
     /* The search is quadratic, and a crowd of threads makes it rare. */
     watches->next_adoption_ns = now_ns + LOOK_INTERVAL_NS * (1 + watches->alive / 100);

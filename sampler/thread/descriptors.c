@@ -5,9 +5,9 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
+#include "os/self.h"
 #include "sampler/shared/real.h"
 #include "sampler/thread/sampler.h"
-#include "sampler/thread/task_files.h"
 
 #define CLOSE_AFTER_UNSHARING (1u << 1)
 #define HIGHEST_WANTED 1000
@@ -60,7 +60,7 @@ static bool unshare_and_close_each(struct kept *kept)
 {
     if (real.unshare(CLONE_FILES) != 0)
         return false;
-    if (!task_each_descriptor(agent.shared->control.tid, close_unless_kept, kept))
+    if (!os_each_descriptor(agent.shared->control.tid, close_unless_kept, kept))
         for (int number = descriptor_limit(MAX_INHERITED); number-- > 0;)
             close_unless_kept(kept, number);
     return true;

@@ -4,13 +4,13 @@
 
 #include "base/clock.h"
 #include "base/environment.h"
+#include "os/thread.h"
 #include "sampler/program/lifecycle.h"
 #include "sampler/shared/real.h"
 #include "sampler/thread/drain.h"
 #include "sampler/thread/process_report.h"
 #include "sampler/thread/sampler.h"
 #include "sampler/thread/sweep.h"
-#include "sampler/thread/task_files.h"
 #include "sampler/thread/thread_report.h"
 
 #define REPORT_INTERVAL_NS (100 * NS_PER_MS)
@@ -147,11 +147,13 @@ static void open_files(struct sampler *sampler)
 {
     peer_reader_open(&sampler->peer);
     pid_t first = agent.shared->threads.all[0].tid;
-    descriptor_keep(&sampler->watches.first_syscall, task_file_open(first, "syscall"));
+    descriptor_keep(&sampler->watches.first_syscall,
+                    os_source_open(OS_SELF, first, OS_SOURCE_WAIT));
     if (!sampler->has_own_descriptors)
         return;
-    descriptor_keep(&sampler->watches.first_schedstat, task_file_open(first, "schedstat"));
-    descriptor_keep(&sampler->watches.statm, task_file_open(first, "statm"));
+    descriptor_keep(&sampler->watches.first_schedstat,
+                    os_source_open(OS_SELF, first, OS_SOURCE_SCHEDULE));
+    descriptor_keep(&sampler->watches.statm, os_source_open(OS_SELF, first, OS_SOURCE_RESIDENT));
 }
 
 static void begin(struct sampler *sampler)

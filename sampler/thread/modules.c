@@ -1,13 +1,11 @@
 #include "sampler/thread/modules.h"
 
-#include <fcntl.h>
 #include <link.h>
-#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/hash.h"
+#include "os/memory.h"
 #include "sampler/thread/sampler.h"
-#include "sampler/thread/task_files.h"
 
 #define MIN_CHECK_PAUSE_NS (10 * NS_PER_MS)
 #define PAUSE_PER_LIBRARY_NS (500 * NS_PER_US)
@@ -49,27 +47,19 @@ static bool was_sent(struct reading *reading, const struct module *module)
            before->inode == module->inode;
 }
 
-/* "start-end perms offset device inode path" */
-static void read_line(struct reading *reading, const char *at)
+static void take_mapping(void *context, const struct os_mapping *mapping)
 {
+    struct reading *reading = context;
     struct modules *modules = &reading->sampler->modules;
-    struct module module = {.range.start = task_parse(&at, 16)};
-    at += *at != '\0';
-    module.range.end = task_parse(&at, 16);
-    if (strnlen(at, 6) < 6 || at[3] != 'x' || modules->count == MAX_MODULES)
+    const char *path = mapping->path;
+    if (!mapping->is_code || modules->count == MAX_MODULES ||
+        (*path != '/' && strcmp(path, "[vdso]") != 0))
         return;
-    at += 5;
-    uint64_t offset = task_parse(&at, 16);
-    at += strspn(at, " ");
-    at += strcspn(at, " ");
-    module.inode = task_parse(&at, 10);
-    const char *path = at + strspn(at, " ");
-    if (*path != '/' && strcmp(path, "[vdso]") != 0)
-        return;
+    struct module module = {.range = {mapping->start, mapping->end}, .inode = mapping->inode};
     module.role = role_of(module.range, path);
     struct record record = {
         .type = RECORD_MODULE,
-        .module = {OWN_PROCESS, module.range.start, module.range.end, offset, module.inode,
+        .module = {OWN_PROCESS, module.range.start, module.range.end, mapping->offset, module.inode,
                    module.role, span_of(path)},
     };
     module.sent = was_sent(reading, &module) || link_send(&reading->sampler->link, &record);
@@ -77,42 +67,19 @@ static void read_line(struct reading *reading, const char *at)
     modules->all[modules->count++] = module;
 }
 
-/* qemu-user shows the program's mappings only in the first file, which is empty once the main
- * thread has left. */
-static int open_mappings(void)
-{
-    char first;
-    int file = open("/proc/self/maps", O_RDONLY | O_CLOEXEC);
-    if (file >= 0 && pread(file, &first, 1, 0) == 1)
-        return file;
-    if (file >= 0)
-        close(file);
-    return open("/proc/thread-self/maps", O_RDONLY | O_CLOEXEC);
-}
-
 static bool read_mappings(struct sampler *sampler)
 {
     struct modules *modules = &sampler->modules;
-    int file = open_mappings();
-    if (file < 0)
-        return false;
+    bool all_sent = modules->all_sent;
     struct reading reading = {sampler, modules->count, 0};
     memcpy(modules->before, modules->all, modules->count * sizeof *modules->all);
     modules->count = 0;
     modules->all_sent = true;
-    char text[2 * PATH_MAX];
-    size_t held = 0;
-    for (ssize_t size; (size = read(file, text + held, sizeof text - held)) > 0;) {
-        char *line = text, *end = text + held + size;
-        for (char *line_end; (line_end = memchr(line, '\n', end - line)); line = line_end + 1) {
-            *line_end = '\0';
-            read_line(&reading, line);
-        }
-        held = end - line;
-        memmove(text, line, held);
-    }
-    close(file);
-    return true;
+    if (os_each_mapping(OS_SELF, take_mapping, &reading))
+        return true;
+    modules->count = reading.count_before;
+    modules->all_sent = all_sent;
+    return false;
 }
 
 void modules_refresh(struct sampler *sampler, int64_t now_ns)

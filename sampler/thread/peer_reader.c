@@ -1,9 +1,9 @@
 #include "sampler/thread/peer_reader.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <unistd.h>
 
+#include "os/memory.h"
 #include "sampler/program/stack/own_reader.h"
 #include "sampler/shared/shared.h"
 
@@ -23,7 +23,7 @@ static bool fetch(struct page_reader *cache, uintptr_t page, uint8_t *copy)
 void peer_reader_open(struct peer_reader *peer)
 {
     page_reader_open(&peer->cache, &agent.interpreter.runtime, fetch);
-    descriptor_keep(&peer->memory, open("/proc/thread-self/mem", O_RDONLY | O_CLOEXEC));
+    descriptor_keep(&peer->memory, os_memory_open(OS_THIS_THREAD));
 }
 
 struct py_reader *peer_reader_begin(struct peer_reader *peer)

@@ -5,9 +5,9 @@
 
 #include "base/clock.h"
 #include "base/number.h"
+#include "os/memory.h"
 #include "sampler/program/gpu/injection.h"
 #include "sampler/thread/sampler.h"
-#include "sampler/thread/task_files.h"
 
 #define SIGNAL_FREE_NS (100 * NS_PER_MS)
 #define SIGNAL_FREE_SHARE 20
@@ -40,11 +40,10 @@ void process_report_greeting(struct sampler *sampler, int64_t now_ns)
     link_send(&sampler->link, &hello);
 
     char command[MAX_COMMAND_SIZE], executable[PATH_MAX];
-    size_t command_size =
-        task_file_read(agent.shared->control.tid, "cmdline", command, sizeof command);
+    size_t command_size = os_command(OS_SELF, agent.shared->control.tid, command, sizeof command);
     if (command_size && command[command_size - 1])
         command_size++;
-    ssize_t executable_size = readlink("/proc/thread-self/exe", executable, sizeof executable);
+    size_t executable_size = os_place_name(OS_THIS_THREAD, OS_EXECUTABLE, executable);
     struct record process = {
         .type = RECORD_PROCESS,
         .process =
@@ -57,7 +56,7 @@ void process_report_greeting(struct sampler *sampler, int64_t now_ns)
                 .measured = measured(),
                 .command = {(uint8_t *)command, command_size},
                 .python = span_of(agent.interpreter.version),
-                .executable = {(uint8_t *)executable, executable_size < 0 ? 0 : executable_size},
+                .executable = {(uint8_t *)executable, executable_size},
                 .directory = span_of(agent.settings.directory),
             },
     };
@@ -124,7 +123,7 @@ void process_report_status(struct sampler *sampler, int64_t now_ns, bool last)
     /* The collector reads the title itself, but may come too late for the last one. */
     char title[MAX_TITLE_SIZE + 1];
     size_t title_size =
-        last ? task_file_read(agent.shared->control.tid, "cmdline", title, sizeof title) : 0;
+        last ? os_command(OS_SELF, agent.shared->control.tid, title, sizeof title) : 0;
     struct watches *watches = &sampler->watches;
     bool lowered = atomic_exchange(&agent.shared->rate_lowered, false) || watches->stretched;
     int64_t agent_ns = agent.shared->agent_threads_ns + clock_read(CLOCK_THREAD_CPUTIME_ID);
@@ -140,7 +139,8 @@ void process_report_status(struct sampler *sampler, int64_t now_ns, bool last)
                          (lowered ? STATUS_RATE_LOWERED : 0) | injection_status(),
                 .rate_hz =
                     watches->stretched ? NS_PER_S / watches->interval_ns : agent.settings.rate_hz,
-                .rss_bytes = task_resident_bytes(descriptor_number(&watches->statm)),
+                .rss_bytes = os_resident_bytes(OS_SELF, agent.shared->control.tid,
+                                               descriptor_number(&watches->statm)),
                 .threads = watches->alive,
                 .overhead_ns = agent.shared->sampling_ns + agent_ns,
                 .samples = sampler->samples,

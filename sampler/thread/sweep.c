@@ -125,7 +125,7 @@ static void give_up_on_unseen_waits(struct check *check)
     }
 }
 
-static uint64_t modules_waited_in(struct check *check, struct task_wait wait)
+static uint64_t modules_waited_in(struct check *check, struct os_wait wait)
 {
     uintptr_t words[HOST_SCAN_WORDS];
     struct py_reader *reader = &check->sampler->peer.cache.reader;
@@ -136,7 +136,7 @@ static uint64_t modules_waited_in(struct check *check, struct task_wait wait)
     return modules_mask(&check->sampler->modules, words, COUNT_OF(words));
 }
 
-static void see_wait(struct check *check, struct task_wait wait, uintptr_t thread_state,
+static void see_wait(struct check *check, struct os_wait wait, uintptr_t thread_state,
                      int64_t nominal_ns)
 {
     struct sampler *sampler = check->sampler;
@@ -164,8 +164,8 @@ static void see_wait(struct check *check, struct task_wait wait, uintptr_t threa
 static uint16_t system_share(struct check *check)
 {
     struct watch *watch = check->watch;
-    int64_t user = clock_read(thread_clock(check->thread->tid, THREAD_CLOCK_USER_TICKS));
-    int64_t ticks = clock_read(thread_clock(check->thread->tid, THREAD_CLOCK_TICKS));
+    int64_t user = clock_read(os_thread_clock(check->thread->tid, OS_CLOCK_USER_TICKS));
+    int64_t ticks = clock_read(os_thread_clock(check->thread->tid, OS_CLOCK_TICKS));
     int64_t all = ticks - watch->ticks_ns, system = all - (user - watch->user_ticks_ns);
     watch->ticks_ns = ticks;
     watch->user_ticks_ns = user;
@@ -210,16 +210,16 @@ static void sample_without_signal(struct check *check, uintptr_t thread_state, i
     charge_cpu(check->sampler, (struct cpu_sample){&event, snapshot.trace.frames, values, NULL});
 }
 
-static struct task_wait look_at(struct check *check)
+static struct os_wait look_at(struct check *check)
 {
     /* The clock of a thread that is on a CPU moves between two reads. */
-    clockid_t clock = thread_clock(check->thread->tid, THREAD_CLOCK_PRECISE);
+    clockid_t clock = os_thread_clock(check->thread->tid, OS_CLOCK_PRECISE);
     if (!agent.kernel.is_gvisor && clock_read(clock) > check->clock_ns) {
         check->watch->state = THREAD_RUNNING;
-        return (struct task_wait){THREAD_RUNNING, 0};
+        return (struct os_wait){.state = THREAD_RUNNING};
     }
     int kept = if_first(check, &check->sampler->watches.first_syscall);
-    struct task_wait wait = task_wait_of(check->thread, kept, check->off_ns < check->wall_ns / 2);
+    struct os_wait wait = task_wait_of(check->thread, kept, check->off_ns < check->wall_ns / 2);
     check->cost_ns += FILE_COST_NS;
     bool lacks_cpu = wait.state == THREAD_RUNNING && !agent.kernel.is_gvisor;
     check->watch->state = lacks_cpu ? THREAD_RUNNABLE : wait.state;
@@ -253,7 +253,7 @@ static void has_moved(struct check *check)
     struct watches *watches = &check->sampler->watches;
     int64_t nominal = check->now_ns - watches->swept_ns;
     enum metric old_metric = watch_wait_metric(watch);
-    struct task_wait wait = look_at(check);
+    struct os_wait wait = look_at(check);
     int64_t waited_ns = nominal + share_pause(check, old_metric, nominal);
     uint32_t woke_from = watch->wait_stack;
     watch->wait_stack = 0;
@@ -300,7 +300,7 @@ static int64_t check_thread(struct sampler *sampler, int index, int64_t now_ns)
     struct thread *thread = &agent.shared->threads.all[index];
     struct watch *watch = watch_of(sampler, index);
     struct check check = {sampler, index, thread, watch, .cost_ns = CLOCK_COST_NS};
-    check.clock_ns = clock_read(thread_clock(thread->tid, THREAD_CLOCK_PRECISE));
+    check.clock_ns = clock_read(os_thread_clock(thread->tid, OS_CLOCK_PRECISE));
     check.now_ns = now_ns > watch->checked_ns ? now_ns : watch->checked_ns;
     if (check.clock_ns < 0) {
         if (thread->adopted)

@@ -3,9 +3,9 @@
 #include <stdio.h>
 
 #include "base/clock.h"
+#include "os/process.h"
 #include "sampler/thread/sampler.h"
 #include "sampler/thread/snapshot.h"
-#include "sampler/thread/task_files.h"
 
 #define YOUNG_NS (30 * NS_PER_MS)
 #define STATE_PAUSE_NS (400 * NS_PER_MS)
@@ -37,8 +37,7 @@ static bool look_up_name(struct sampler *sampler, int index, int64_t now_ns)
         /* Its frames are gone or in motion, as at exit; the kernel's name would be a worse one. */
         memcpy(name, watch->name, sizeof name);
     } else {
-        task_file_read(thread->tid, "comm", name, sizeof name);
-        name[strcspn(name, "\n")] = '\0';
+        os_name(OS_SELF, thread->tid, name, sizeof name);
     }
     /* Threads are mostly named as they start, so the looks grow further apart. */
     watch->next_naming_ns = now_ns + (now_ns - thread->start_ns);

@@ -129,7 +129,7 @@ void watch_settle_all(struct sampler *sampler)
     for (int index = 0; index < threads->used; index++)
         if (threads->phases[index] == PHASE_LIVE)
             bequeath(sampler, watch_of(sampler, index),
-                     clock_read(thread_clock(threads->all[index].tid, THREAD_CLOCK_PRECISE)));
+                     clock_read(os_thread_clock(threads->all[index].tid, OS_CLOCK_PRECISE)));
     settle_estate(sampler, false);
     settle_estate(sampler, true);
 }

@@ -3,15 +3,15 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/file.h"
 #include "capture/source_files.h"
+#include "os/file.h"
 
 void agent_link_open(struct agent_link *link, struct profile *profile, struct images *images,
                      pid_t pid)
 {
     *link = (struct agent_link){.feed = feed_new(profile, NULL, NULL),
                                 .pid = pid,
-                                .modules = {.images = images, .root = file_root_of(pid)}};
+                                .modules = {.images = images, .root = os_root_open(pid)}};
     feed_set_source_reader(link->feed, source_files_reader(&link->modules.root));
 }
 
@@ -65,7 +65,7 @@ void agent_link_close(struct agent_link *link)
     feed_free(link->feed);
     module_map_free(&link->modules);
     gpu_user_free(&link->gpu);
-    if (link->modules.root != FILE_OWN_ROOT)
+    if (link->modules.root != OS_OWN_ROOT)
         close(link->modules.root);
     *link = (struct agent_link){0};
 }

@@ -5,8 +5,9 @@
 #include <unistd.h>
 
 #include "capture/collector.h"
+#include "capture/daemon.h"
+#include "capture/descriptors.h"
 #include "capture/keeper.h"
-#include "capture/process.h"
 
 /* Without "pytop": `pkill -9 pytop` must not take the program's terminal away. */
 #define KEEPER_TITLE "pty-keeper"
@@ -14,9 +15,9 @@
 static bool start_collector(struct profile *profile, struct listener *listener, int keeper_fd,
                             pid_t keeper, struct error *error)
 {
-    pid_t pid = process_fork_background(COLLECTOR_TITLE);
+    pid_t pid = daemon_fork(COLLECTOR_TITLE);
     if (pid == 0) {
-        process_keep_only((int[]){listener->fd, keeper_fd}, 2);
+        descriptors_keep_only((int[]){listener->fd, keeper_fd}, 2);
         struct collector *collector = collector_new(profile, listener);
         if (keeper_fd >= 0)
             collector_adopt_keeper(collector, keeper_fd, keeper);
@@ -60,7 +61,7 @@ int background_launch(const struct program *program, struct profile *profile,
     pid_t pid = -1;
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, to_launcher) != 0 ||
         socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, to_collector) != 0 ||
-        (pid = process_fork_background(KEEPER_TITLE)) < 0) {
+        (pid = daemon_fork(KEEPER_TITLE)) < 0) {
         error_set(error, "cannot start a process: %m; check `ulimit -u` and `ulimit -n`");
         socket_remove(listener);
         return EXIT_PYTOP_FAILED;

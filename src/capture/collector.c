@@ -8,9 +8,12 @@
 
 #include "base/clock.h"
 #include "base/environment.h"
+#include "capture/descriptors.h"
 #include "capture/peers.h"
-#include "capture/process.h"
 #include "capture/titles.h"
+#include "os/control.h"
+#include "os/lists.h"
+#include "os/process.h"
 #include "profile/model/collect.h"
 
 /* exec and unshare leave a process without a connection for a moment. */
@@ -24,15 +27,21 @@
 /* More than a socket holds, so that only an agent that goes on writing is cut short. */
 #define DRAIN_MAX_SIZE ((size_t)16 << 20)
 
+static uint64_t start_ticks(pid_t pid)
+{
+    struct os_stat stat;
+    return os_stat(pid, 0, &stat) ? stat.start_ticks : 0;
+}
+
 struct collector *collector_new(struct profile *profile, struct listener *listener)
 {
     struct collector *collector = alloc_zeroed(1, sizeof *collector);
-    process_raise_descriptor_limit();
+    descriptors_raise_limit();
     *collector = (struct collector){.profile = profile,
                                     .listener = *listener,
                                     .poller = epoll_create1(EPOLL_CLOEXEC),
                                     .images = images_new(),
-                                    .launch_ticks = process_start_ticks(getpid())};
+                                    .launch_ticks = start_ticks(getpid())};
     collector->unwinder = unwinder_new(collector->images);
     collector->timer = channel_watch_ticks(collector->poller);
     channel_watch(collector->poller, listener->fd);
@@ -49,9 +58,17 @@ bool collector_has_heirs(const struct collector *collector)
 {
     if (collector->agents)
         return true;
-    char *variable = alloc_format(ENV_SOCKET "=%s", collector->listener.path);
-    bool found = process_any_inherited(variable, collector->launch_ticks);
-    free(variable);
+    struct pids pids = {0};
+    bool found = false;
+    os_list_processes(&pids);
+    for (size_t i = 0; !found && i < pids.count; i++) {
+        pid_t pid = pids.items[i];
+        char socket[PATH_MAX];
+        found = pid != getpid() && start_ticks(pid) >= collector->launch_ticks &&
+                os_process_variable(pid, ENV_SOCKET, socket) &&
+                strcmp(socket, collector->listener.path) == 0;
+    }
+    free(pids.items);
     return found;
 }
 
@@ -143,7 +160,7 @@ static void settle_vanished(struct collector *collector, int64_t now_ns)
         const struct process *process = profile_process(collector->profile, vanished.process);
         if (now_ns - vanished.time_ns < RECONNECT_NS)
             collector->vanished.items[kept++] = vanished;
-        else if (process && process->end_ns && process_runs(vanished.pid))
+        else if (process && process->end_ns && os_process_runs(vanished.pid))
             profile_release_memory(collector->profile, vanished.process);
     }
     collector->vanished.count = kept;
@@ -228,7 +245,7 @@ void collector_set_run(struct collector *collector, const struct record_run *run
 
 void collector_adopt_keeper(struct collector *collector, int fd, pid_t pid)
 {
-    collector->launch_ticks = process_start_ticks(pid);
+    collector->launch_ticks = start_ticks(pid);
     collector->keeper = peers_add(collector, fd, pid);
     channel_greet(&collector->keeper->channel, ROLE_COLLECTOR);
     peers_read(collector, collector->keeper);
@@ -259,7 +276,7 @@ void collector_serve(struct collector *collector)
     sigaddset(&ending, SIGTERM);
     sigaddset(&ending, SIGINT);
     struct pollfd waits[] = {{.fd = collector->poller, .events = POLLIN},
-                             {.fd = process_take_signals(&ending), .events = POLLIN}};
+                             {.fd = os_signals_take(-1, &ending), .events = POLLIN}};
     /* Again, so that peer credentials name this process and not the one that bound. */
     listen(collector->listener.fd, SOMAXCONN);
     /* Staying in the directory would keep its file system from being unmounted. */

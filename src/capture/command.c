@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
-#include "base/binary.h"
+#include "elf/binary.h"
 
 #define DEFAULT_PATH "/bin:/usr/bin"
 

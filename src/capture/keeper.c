@@ -9,7 +9,8 @@
 
 #include "base/clock.h"
 #include "capture/channel.h"
-#include "capture/process.h"
+#include "capture/descriptors.h"
+#include "os/control.h"
 #include "profile/model/bounds.h"
 
 #define READ_SIZE ((size_t)64 << 10)
@@ -106,7 +107,7 @@ static void report_run(struct keeper *keeper)
 
 static void reap(struct keeper *keeper)
 {
-    while (process_next_signal(keeper->signals))
+    while (os_signals_next(keeper->signals))
         continue;
     int status;
     pid_t pid = (pid_t)keeper->run.pid;
@@ -224,7 +225,7 @@ void keeper_run(const struct keeper_setup *setup)
     sigset_t children;
     sigemptyset(&children);
     sigaddset(&children, SIGCHLD);
-    keeper.signals = process_take_signals(&children);
+    keeper.signals = os_signals_take(-1, &children);
 
     struct error error;
     int code = start(&keeper, setup, &error);
@@ -236,7 +237,7 @@ void keeper_run(const struct keeper_setup *setup)
     }
     int own[] = {keeper.master, keeper.slave, keeper.signals, keeper.launcher.fd,
                  keeper.collector.fd};
-    process_keep_only(own, COUNT_OF(own));
+    descriptors_keep_only(own, COUNT_OF(own));
     (void)!chdir("/");
     report_run(&keeper);
     while (step(&keeper))

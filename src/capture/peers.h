@@ -43,7 +43,7 @@ struct collector {
     int64_t active_ns;
     bool launched, running, stopped;
     /* The command's processes all started after this. */
-    long long launch_ticks;
+    uint64_t launch_ticks;
     /* `active_ns` as it was when none of them was last found to be left. */
     int64_t deserted_ns;
     /* The keeper's word that the command has ended, held until its agents have been read. */

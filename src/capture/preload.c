@@ -10,20 +10,21 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
-#include "base/binary.h"
 #include "base/hash.h"
 #include "capture/command.h"
 #include "capture/socket.h"
+#include "elf/binary.h"
+#include "os/process.h"
 
-#define SELF "/proc/self/exe"
 #define SCRIPT_DEPTH_MAX 4
 
 static char *locate(struct error *error)
 {
     static const char *const places[] = {".", "../lib/pytop"};
-    char *self = realpath(SELF, NULL);
+    char path[OS_PATH_SIZE];
+    char *self = realpath(os_place_path(OS_SELF, OS_EXECUTABLE, path), NULL);
     if (!self) {
-        error_set(error, "cannot find the agent without " SELF ": %m; mount /proc");
+        error_set(error, "cannot find the agent without %s: %m; mount /proc", path);
         return NULL;
     }
     const char *directory = dirname(self);
@@ -42,6 +43,12 @@ static char *locate(struct error *error)
     return found;
 }
 
+static bool inspect_self(struct binary *self)
+{
+    char path[OS_PATH_SIZE];
+    return binary_inspect(AT_FDCWD, os_place_path(OS_SELF, OS_EXECUTABLE, path), self);
+}
+
 static bool validate(const char *path, struct error *error)
 {
     struct binary agent, self;
@@ -49,7 +56,7 @@ static bool validate(const char *path, struct error *error)
         return error_set(error, "cannot read the agent %s: %m; check its permissions", path);
     if (!binary_inspect(AT_FDCWD, path, &agent) || !agent.shared_object)
         return error_set(error, "the agent %s is damaged; build or install pytop again", path);
-    if (!binary_is_native(&agent) && binary_inspect(AT_FDCWD, SELF, &self))
+    if (!binary_is_native(&agent) && inspect_self(&self))
         return error_set(error, "the agent %s is for %s, but this is %s; build pytop again here",
                          path, binary_architecture(&agent), binary_architecture(&self));
     return true;
@@ -118,7 +125,7 @@ enum preload_outlook preload_check_binary(const char *agent, const char *path, c
                   name);
         return PRELOAD_IGNORED;
     case BINARY_OTHER_ARCHITECTURE:
-        binary_inspect(AT_FDCWD, SELF, &self);
+        inspect_self(&self);
         error_set(reason, "%s is for %s and the agent for %s; use a pytop built for %s", name,
                   binary_architecture(&target), binary_architecture(&self),
                   binary_architecture(&target));

@@ -6,7 +6,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "capture/process.h"
+#include "capture/descriptors.h"
+#include "capture/imitate.h"
+#include "os/control.h"
 
 /* Without "pytop", so that `pkill pytop` does not look like a signal for the group. */
 #define WITNESS_TITLE "signal-witness"
@@ -22,15 +24,15 @@ struct tally {
 static bool tally_pending(int fd, struct tally *tally)
 {
     bool any = false;
-    for (int number; (number = process_next_signal(fd)); any = true)
+    for (int number; (number = os_signals_next(fd)); any = true)
         tally->counts[number]++;
     return any;
 }
 
 static _Noreturn void run_witness(int signals, int link)
 {
-    process_set_title(WITNESS_TITLE);
-    process_keep_only((int[]){signals, link}, 2);
+    os_set_title(WITNESS_TITLE);
+    descriptors_keep_only((int[]){signals, link}, 2);
     for (char question; read(link, &question, 1) == 1;) {
         struct tally seen = {0};
         tally_pending(signals, &seen);
@@ -43,7 +45,7 @@ void relay_open(struct relay *relay)
 {
     sigset_t all;
     sigfillset(&all);
-    *relay = (struct relay){.fd = process_take_signals(&all), .witness_fd = -1, .witness = -1};
+    *relay = (struct relay){.fd = os_signals_take(-1, &all), .witness_fd = -1, .witness = -1};
 }
 
 void relay_start_witness(struct relay *relay)
@@ -124,7 +126,7 @@ bool relay_step(struct relay *relay, pid_t program, int *wait_status)
         /* Whoever stops the program by its pid will continue it alone, so that is not followed. */
         if (relay->stop_requested || (is_job_control_stop(WSTOPSIG(status)) && has_terminal())) {
             relay->stop_requested = false;
-            process_raise(WSTOPSIG(status));
+            imitate_signal(WSTOPSIG(status));
         }
     }
     return false;

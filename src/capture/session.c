@@ -3,14 +3,13 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
-#include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "capture/background.h"
-#include "capture/process.h"
 #include "capture/upstream.h"
+#include "os/control.h"
 #include "profile/model/collect.h"
 #include "profile/query/columns.h"
 
@@ -55,7 +54,7 @@ struct session *session_new(const struct session_setup *setup)
         .setup = *setup,
         .poller = epoll_create1(EPOLL_CLOEXEC),
         .ticked_ns = clock_now(),
-        .signals = process_take_signals(&signals),
+        .signals = os_signals_take(-1, &signals),
         .taken = signals,
         .keeper = {.fd = -1, .poller = -1, .ended = true},
         .deadline_ns = setup->duration_ns ? clock_now() + setup->duration_ns : 0,
@@ -107,8 +106,7 @@ static struct upstream *connect_to(struct session *session, const char *path, st
 static void take_interrupts(struct session *session)
 {
     sigaddset(&session->taken, SIGINT);
-    sigprocmask(SIG_BLOCK, &session->taken, NULL);
-    signalfd(session->signals, &session->taken, 0);
+    os_signals_take(session->signals, &session->taken);
 }
 
 bool session_attach(struct session *session, const char *path, struct error *error)
@@ -295,7 +293,7 @@ bool session_pump(struct session *session)
         upstream_read(&session->upstreams.items[i], &session->problem);
     session->silence_ns = longest_silence_ns(session);
     read_keeper(session);
-    for (int number; (number = process_next_signal(session->signals));)
+    for (int number; (number = os_signals_next(session->signals));)
         take_signal(session, number);
     tick_if_due(session);
     follow_duration(session);

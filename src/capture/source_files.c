@@ -5,24 +5,18 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/file.h"
 #include "capture/archive.h"
+#include "os/file.h"
 #include "profile/model/bounds.h"
 #include "profile/model/collect.h"
 
 #define CHECK_PAUSE_NS (900 * NS_PER_MS)
 #define CHECKS_AT_ONCE 16
 
-static bool starts_with(const char *text, const char *start)
-{
-    return strncmp(text, start, strlen(start)) == 0;
-}
-
-/* /dev/stdin and /proc/self would be the collector's own. */
+/* /dev/stdin would be the collector's own. */
 static bool depends_on_reader(const char *path)
 {
-    return starts_with(path, "/proc/") ||
-           (starts_with(path, "/dev/") && !starts_with(path, "/dev/shm/"));
+    return os_path_kind(path) != OS_PATH_ORDINARY;
 }
 
 static enum source_state read_plain(int fd, size_t size, struct buffer *text)
@@ -44,7 +38,7 @@ static enum source_state read_archived(int root, const char *path, struct stat *
     int fd = -1;
     for (char *slash; fd < 0 && (slash = strrchr(archive, '/'));) {
         *slash = '\0';
-        fd = file_open_regular(root, archive, status);
+        fd = os_open_regular(root, archive, status);
     }
     const char *member = path + strlen(archive) + 1;
     bool found =
@@ -71,7 +65,7 @@ static void read_source(void *root_pointer, struct profile *profile, uint32_t fi
     struct stat status = {0};
     enum source_state state = SOURCE_MISSING;
     errno = 0;
-    int fd = depends_on_reader(request.path) ? -1 : file_open_regular(root, request.path, &status);
+    int fd = depends_on_reader(request.path) ? -1 : os_open_regular(root, request.path, &status);
     if (fd >= 0) {
         state = read_plain(fd, status.st_size, &text);
         close(fd);
@@ -88,7 +82,7 @@ static void read_source(void *root_pointer, struct profile *profile, uint32_t fi
 static bool predates(void *root_pointer, const char *path, const struct process *process)
 {
     struct stat status;
-    int fd = file_open_regular(*(const int *)root_pointer, path, &status);
+    int fd = os_open_regular(*(const int *)root_pointer, path, &status);
     if (fd < 0)
         return errno == ENOTDIR;
     close(fd);
@@ -113,7 +107,7 @@ void source_files_load(struct source_files *sources, struct profile *profile, in
             continue;
         if (changed_since(request.modified, started_ns))
             mark_as_edited(profile, request.file_id);
-        else if (root == FILE_OWN_ROOT)
+        else if (root == OS_OWN_ROOT)
             ARRAY_PUSH(sources->watched,
                        (struct watched_source){request.file_id, request.modified});
     }
@@ -129,7 +123,7 @@ static void check(struct watched_source *watched, struct profile *profile)
         memcmp(&status.st_mtim, &watched->modified, sizeof watched->modified) == 0)
         return;
     watched->modified = status.st_mtim;
-    int fd = file_open_regular(FILE_OWN_ROOT, path, &status);
+    int fd = os_open_regular(OS_OWN_ROOT, path, &status);
     if (fd < 0)
         return;
     struct buffer text = {0};

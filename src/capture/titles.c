@@ -1,12 +1,9 @@
 #include "capture/titles.h"
 
-#include <fcntl.h>
-#include <limits.h>
 #include <poll.h>
-#include <stdio.h>
-#include <unistd.h>
 
 #include "base/number.h"
+#include "os/process.h"
 #include "profile/model/collect.h"
 
 /* So all processes together are read at most 200 times a second, once they have settled. */
@@ -19,23 +16,9 @@ static bool is_same_process(pid_t pid, const struct process *process)
 {
     if ((uint64_t)pid == process->pid)
         return true;
-    char path[64], executable[PATH_MAX];
-    (void)snprintf(path, sizeof path, "/proc/%d/exe", pid);
-    ssize_t size = readlink(path, executable, sizeof executable);
-    return size > 0 &&
-           span_equal((struct span){(uint8_t *)executable, size}, span_of(process->executable));
-}
-
-static size_t read_title(pid_t pid, uint8_t title[static PROFILE_MAX_TITLE_SIZE])
-{
-    char path[64];
-    (void)snprintf(path, sizeof path, "/proc/%d/cmdline", pid);
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return 0;
-    ssize_t size = read(fd, title, PROFILE_MAX_TITLE_SIZE);
-    close(fd);
-    return size < 0 ? 0 : (size_t)size;
+    char executable[PATH_MAX];
+    return os_place_name(pid, OS_EXECUTABLE, executable) &&
+           strcmp(executable, process->executable) == 0;
 }
 
 static bool has_hung_up(const struct peer *peer)
@@ -56,9 +39,10 @@ void titles_follow(struct collector *collector, struct peer *peer)
                                               (int64_t)collector->agents * PAUSE_PER_AGENT_NS);
     if (!is_same_process(peer->pid, process))
         return;
-    uint8_t title[PROFILE_MAX_TITLE_SIZE];
-    size_t size = read_title(peer->pid, title);
+    char title[PROFILE_MAX_TITLE_SIZE + 1];
+    size_t size = os_command(peer->pid, 0, title, sizeof title);
     /* After an exec, which ends the connection first, that would be the next program's. */
     if (agent->said_exit || !has_hung_up(peer))
-        profile_set_title(collector->profile, agent->process, (struct span){title, size});
+        profile_set_title(collector->profile, agent->process,
+                          (struct span){(uint8_t *)title, size});
 }

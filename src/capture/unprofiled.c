@@ -6,12 +6,12 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "base/binary.h"
 #include "base/clock.h"
 #include "base/environment.h"
 #include "base/number.h"
 #include "capture/peers.h"
 #include "capture/preload.h"
+#include "elf/binary.h"
 #include "profile/model/bounds.h"
 #include "profile/model/collect.h"
 
@@ -26,9 +26,9 @@
 
 struct suspect {
     pid_t pid;
-    struct proc_stat stat;
+    struct os_stat stat;
     /* The file's name, or only the process's where it may not be looked at; and a way to it. */
-    char name[PATH_MAX], path[32];
+    char name[PATH_MAX], path[OS_PATH_SIZE];
     bool readable;
     struct span command;
 };
@@ -36,17 +36,15 @@ struct suspect {
 static bool is_python(struct suspect *suspect)
 {
     struct binary binary = {0};
-    (void)snprintf(suspect->path, sizeof suspect->path, "/proc/%d/exe", suspect->pid);
-    proc_link(suspect->pid, "exe", suspect->name);
+    os_place_path(suspect->pid, OS_EXECUTABLE, suspect->path);
+    os_place_name(suspect->pid, OS_EXECUTABLE, suspect->name);
     suspect->readable = suspect->name[0];
-    if (suspect->readable) {
+    if (suspect->readable)
         binary_inspect(AT_FDCWD, suspect->path, &binary);
-    } else {
-        proc_read(suspect->pid, 0, "comm", suspect->name, sizeof suspect->name);
-        suspect->name[strcspn(suspect->name, "\n")] = '\0';
-    }
+    else
+        os_name(suspect->pid, 0, suspect->name, sizeof suspect->name);
     return binary_is_python(&binary, suspect->name) &&
-           proc_stat(suspect->pid, suspect->pid, &suspect->stat) && suspect->stat.state != 'Z';
+           os_stat(suspect->pid, suspect->pid, &suspect->stat) && suspect->stat.state != OS_ENDED;
 }
 
 static bool is_busy(const struct suspect *suspect)
@@ -57,45 +55,30 @@ static bool is_busy(const struct suspect *suspect)
 /* It is still a copy of its parent, whose stack it has. */
 static bool may_yet_exec(const struct suspect *suspect)
 {
-    struct proc_stat parent;
-    return !is_busy(suspect) && proc_stat(suspect->stat.parent, suspect->stat.parent, &parent) &&
+    struct os_stat parent;
+    return !is_busy(suspect) && os_stat(suspect->stat.parent, suspect->stat.parent, &parent) &&
            parent.stack_start == suspect->stat.stack_start;
 }
 
 /* Whether it has had every chance to connect. */
 static bool is_overdue(const struct suspect *suspect, struct relative *relative, int64_t now_ns)
 {
-    if (!is_busy(suspect) && suspect->stat.state != 'S')
+    if (!is_busy(suspect) && suspect->stat.state != OS_SLEEPING)
         relative->probing_since_ns = 0;
     else if (!relative->probing_since_ns)
         relative->probing_since_ns = now_ns;
     return relative->probing_since_ns && now_ns - relative->probing_since_ns >= STARTING_NS;
 }
 
-/* Of the environment that it started with. To be freed; empty if the variable is not there. */
-static char *variable_of(pid_t pid, const char *prefix)
-{
-    struct buffer words = {0};
-    proc_words(pid, "environ", &words);
-    struct span all = buffer_span(&words);
-    const char *value = "";
-    for (size_t at = 0; at < all.size; at += strlen((const char *)all.data + at) + 1)
-        if (strncmp((const char *)all.data + at, prefix, strlen(prefix)) == 0)
-            value = (const char *)all.data + at + strlen(prefix);
-    char *copy = alloc_text(span_of(value));
-    buffer_free(&words);
-    return copy;
-}
-
 static bool has_agent_mapped(pid_t pid, size_t *module_count)
 {
-    struct proc_modules modules;
+    struct os_modules modules;
     bool found = false;
-    proc_modules(pid, &modules);
+    os_list_modules(pid, &modules);
     for (size_t i = 0; i < modules.count; i++)
         found |= strstr(modules.items[i].path, "/" AGENT_FILE_NAME) != NULL;
     *module_count = modules.count;
-    proc_modules_free(&modules);
+    os_modules_free(&modules);
     return found;
 }
 
@@ -103,7 +86,7 @@ static bool has_agent_mapped(pid_t pid, size_t *module_count)
 static bool has_reported(const struct profile *profile, const struct suspect *suspect)
 {
     /* In a container, its agent knew it by another pid. */
-    uint64_t inner = (uint64_t)proc_status(suspect->pid, 0, "NSpid");
+    uint64_t inner = (uint64_t)os_inner_id(suspect->pid, 0);
     bool found = false;
     for (size_t i = 0; !found && i < profile_process_count(profile); i++) {
         const struct process *process = profile_process_at(profile, i);
@@ -117,7 +100,8 @@ static bool has_reported(const struct profile *profile, const struct suspect *su
 static bool explain_silent_agent(const struct collector *collector, const struct suspect *suspect,
                                  struct error *reason)
 {
-    char *socket = variable_of(suspect->pid, ENV_SOCKET "=");
+    char socket[PATH_MAX];
+    os_process_variable(suspect->pid, ENV_SOCKET, socket);
     bool belongs_to_another = socket[0] && strcmp(socket, collector->listener.path) != 0;
     if (socket[0])
         error_set(reason,
@@ -127,7 +111,6 @@ static bool explain_silent_agent(const struct collector *collector, const struct
     else
         error_set(reason, "%s was started without " ENV_SOCKET "; pass that on to it",
                   suspect->name);
-    free(socket);
     return !belongs_to_another && !has_reported(collector->profile, suspect);
 }
 
@@ -202,7 +185,7 @@ static bool has_profiled_any(const struct profile *profile)
 static void list(struct collector *collector, const struct suspect *suspect, const char *reason)
 {
     char directory[PATH_MAX];
-    proc_link(suspect->pid, "cwd", directory);
+    os_place_name(suspect->pid, OS_DIRECTORY, directory);
     struct record_process process = {.id = suspect->pid,
                                      .pid = suspect->pid,
                                      .ppid = suspect->stat.parent,
@@ -241,7 +224,7 @@ static void examine(struct collector *collector, struct relative *relative, int6
         return;
     struct buffer words = {0};
     struct error reason;
-    proc_words(suspect.pid, "cmdline", &words);
+    os_list_words(suspect.pid, &words);
     suspect.command = buffer_span(&words);
     if (suspect.command.size > PROFILE_MAX_PROCESS_COMMAND_SIZE)
         suspect.command.size = PROFILE_MAX_PROCESS_COMMAND_SIZE;
@@ -254,16 +237,11 @@ static void examine(struct collector *collector, struct relative *relative, int6
     buffer_free(&words);
 }
 
-/* Listing /proc is most of the cost. A pid is handed out a moment before it is listed, so a new one
- * counts for two searches. gVisor always says 0. */
+/* Listing processes is most of the cost. A pid is handed out a moment before it is listed, so a new
+ * one counts for two searches. gVisor always says 0. */
 static bool may_have_new_process(struct unprofiled *unprofiled)
 {
-    char text[128];
-    int fd = open("/proc/loadavg", O_RDONLY | O_CLOEXEC);
-    const char *last = proc_reread(fd, text, sizeof text) ? strrchr(text, ' ') : NULL;
-    if (fd >= 0)
-        close(fd);
-    long newest = last ? strtol(last, NULL, 10) : 0, earlier = unprofiled->newest_pids[0];
+    pid_t newest = os_newest_pid(), earlier = unprofiled->newest_pids[0];
     unprofiled->newest_pids[0] = unprofiled->newest_pids[1];
     unprofiled->newest_pids[1] = newest;
     return !newest || newest != earlier;
@@ -312,7 +290,7 @@ void unprofiled_settle(struct collector *collector)
 {
     struct family *family = &collector->unprofiled.family;
     for (size_t i = 0; !collector->stopped && i < family->members.count; i++)
-        if (family->members.items[i].told && !proc_live_thread(family->members.items[i].pid))
+        if (family->members.items[i].told && !os_live_thread(family->members.items[i].pid))
             unlist(collector, &family->members.items[i]);
 }
 

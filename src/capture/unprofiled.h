@@ -2,7 +2,7 @@
  * with the reason. One that ends between two searches is missed. */
 #pragma once
 
-#include "outside/family.h"
+#include "capture/family.h"
 
 struct collector;
 
@@ -13,7 +13,7 @@ struct unprofiled {
     struct feed *feed;
     int64_t due_ns;
     /* The kernel's newest pid at the last two searches. */
-    long newest_pids[2];
+    pid_t newest_pids[2];
 };
 
 /* Searches if that is due. */

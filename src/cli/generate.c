@@ -4,6 +4,7 @@
 
 #include "cli/manual.h"
 #include "cli/option_table.h"
+#include "os/process.h"
 #include "profile/query/columns.h"
 #include "report/format.h"
 
@@ -43,7 +44,7 @@ static const struct completer {
     {.value = "FILE", .bash = "_pytop_offer -f", .zsh = "_files"},
     {.value = "PATH", .bash = "_pytop_offer -f", .zsh = "_files"},
     {.value = "SOCKET", .bash = "_pytop_offer -f", .zsh = "_files"},
-    {.value = "PID", .bash = "_pytop_offer -W \"$(cd /proc && echo [0-9]*)\"", .zsh = "_pids"},
+    {.value = "PID", .bash = "_pytop_offer -W \"$(" OS_SHELL_LIST_PIDS ")\"", .zsh = "_pids"},
     {.value = "KIND", .list = list_kinds},
     {.value = "NAME", .list = list_formats},
     {.value = "COLUMN", .list = list_columns},

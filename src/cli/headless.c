@@ -3,7 +3,8 @@
 #include <unistd.h>
 
 #include "capture/collector.h"
-#include "capture/process.h"
+#include "capture/daemon.h"
+#include "capture/descriptors.h"
 #include "capture/relay.h"
 #include "cli/console.h"
 #include "cli/modes.h"
@@ -89,9 +90,9 @@ static bool leaves_daemon(const struct headless *headless)
 
 static bool move_to_background(struct headless *headless)
 {
-    pid_t pid = process_fork_background(COLLECTOR_TITLE);
+    pid_t pid = daemon_fork(COLLECTOR_TITLE);
     if (pid == 0) {
-        process_release_inherited(-1);
+        descriptors_release_inherited(-1);
         collector_serve(headless->collector);
     }
     return pid > 0;
@@ -112,7 +113,7 @@ static int start(struct headless *headless, struct error *error)
     }
     relay_start_witness(&headless->relay);
     if (!outputs_need_descriptors(&job->outputs))
-        process_release_inherited(STDERR_FILENO);
+        descriptors_release_inherited(STDERR_FILENO);
     headless->run.pid = pid;
     headless->run.command = buffer_span(&job->program.words);
     headless->collector = collector_new(job->profile, &listener);

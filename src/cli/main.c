@@ -4,7 +4,8 @@
 
 #include "base/clock.h"
 #include "capture/background.h"
-#include "capture/process.h"
+#include "capture/descriptors.h"
+#include "capture/imitate.h"
 #include "cli/console.h"
 #include "cli/generate.h"
 #include "cli/modes.h"
@@ -94,7 +95,7 @@ static bool has_screen(const struct options *options)
 
 int main(int count, char **arguments)
 {
-    process_reserve_standard_streams();
+    descriptors_reserve_standard();
     clock_bypass_fakes();
     /* Numbers keep their point in every locale. */
     (void)setlocale(LC_CTYPE, "");
@@ -104,5 +105,5 @@ int main(int count, char **arguments)
     options.headless = !has_screen(&options);
     int status = valid ? run(&options) : status_of_code(console_fail(&error));
     options_free(&options);
-    process_end_like(status);
+    imitate_end(status);
 }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "cli/console.h"
+#include "os/file.h"
 #include "report/output_file.h"
 
 static bool add_file(struct outputs *outputs, const char *path, struct error *error)
@@ -42,8 +43,8 @@ void outputs_free(struct outputs *outputs)
 
 static bool is_descriptor(const char *path)
 {
-    return strncmp(path, "/dev/std", 8) == 0 || strncmp(path, "/dev/fd/", 8) == 0 ||
-           strncmp(path, "/proc/", 6) == 0;
+    enum os_path_kind kind = os_path_kind(path);
+    return kind == OS_PATH_DESCRIPTOR || kind == OS_PATH_OF_PROCESS;
 }
 
 bool outputs_need_descriptors(const struct outputs *outputs)

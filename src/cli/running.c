@@ -4,24 +4,24 @@
 #include "base/environment.h"
 #include "cli/console.h"
 #include "cli/modes.h"
+#include "outside/process_list.h"
 #include "outside/reader.h"
-#include "outside/survey.h"
 #include "outside/target.h"
 #include "tui/picker.h"
 
 static int print_processes(void)
 {
-    static const char *const examples[] = {SURVEY_EXAMPLES};
-    struct survey survey = {0};
-    survey_take(&survey);
-    puts(survey.processes.count ? SURVEY_HEADING : SURVEY_NONE);
-    for (size_t i = 0; i < survey.processes.count; i++)
-        puts(survey.processes.items[i].line);
-    for (size_t i = 0; !survey.processes.count && i < COUNT_OF(examples); i++)
+    static const char *const examples[] = {PROCESS_LIST_EXAMPLES};
+    struct process_list running = {0};
+    process_list_refresh(&running);
+    puts(running.processes.count ? PROCESS_LIST_HEADING : PROCESS_LIST_NONE);
+    for (size_t i = 0; i < running.processes.count; i++)
+        puts(running.processes.items[i].line);
+    for (size_t i = 0; !running.processes.count && i < COUNT_OF(examples); i++)
         printf("  %s\n", examples[i]);
-    if (survey.processes.count)
+    if (running.processes.count)
         puts("Watch one with `pytop -p PID`, or start one with `pytop python app.py`.");
-    survey_free(&survey);
+    process_list_free(&running);
     return console_finish();
 }
 

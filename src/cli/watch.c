@@ -2,7 +2,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "capture/process.h"
+#include "capture/descriptors.h"
 #include "capture/session.h"
 #include "cli/console.h"
 #include "cli/modes.h"
@@ -99,7 +99,7 @@ int mode_launch_on_screen(struct job *job)
         return status_of_code(code);
     }
     if (!outputs_need_descriptors(&job->outputs))
-        process_release_pipes();
+        descriptors_release_pipes();
     bool sound = show(job, session, NULL);
     int wait_status = 0;
     bool ended = session_wait_status(session, &wait_status);

@@ -37,7 +37,8 @@ struct record gpu_user_see(struct gpu_user *user, const struct record *record)
     if (record->type == RECORD_STRING) {
         seen.string.text = demangled(user, record->string.text);
     } else if (record->type == RECORD_MODULE) {
-        user->may_use_drm |= is_drm_library(record->module.path);
+        if (!user->drm && is_drm_library(record->module.path))
+            user->drm = os_gpus_new();
     } else if (record->type == RECORD_STATUS) {
         user->process = record->status.process;
         user->flags = record->status.flags;
@@ -52,7 +53,7 @@ void gpu_user_free(struct gpu_user *user)
 {
     free(user->devices.items);
     free(user->kernel_name);
-    drm_free(&user->drm);
+    os_gpus_free(user->drm);
     estimate_free(&user->estimate);
 }
 
@@ -87,11 +88,8 @@ static void read_nvidia(struct gpu_monitor *monitor, pid_t pid, readings *found)
 
 static void read_drm(struct gpu_user *user, pid_t pid, readings *found)
 {
-    char *process = alloc_format("/proc/%d", pid);
-    drm_poll(&user->drm, process, "/sys/bus/pci/devices", clock_now());
-    free(process);
-    for (size_t i = 0; i < user->drm.devices.count; i++)
-        ARRAY_PUSH(*found, drm_reading(&user->drm, i));
+    for (size_t i = 0, count = os_gpus_poll(user->drm, pid); i < count; i++)
+        ARRAY_PUSH(*found, os_gpus_reading(user->drm, i));
 }
 
 /* A refusal stays with the feed, which reports it at the agent's next record. */
@@ -155,7 +153,7 @@ void gpu_monitor_poll(struct gpu_monitor *monitor, struct gpu_user *user, struct
         read_nvidia(monitor, pid, &found);
     if (user->flags & STATUS_GPU_UNTRACED)
         estimate(user, feed, &found, monitor->round_ns);
-    if (user->may_use_drm)
+    if (user->drm)
         read_drm(user, pid, &found);
     publish(user, feed, &found);
     free(found.items);

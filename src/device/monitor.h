@@ -2,9 +2,10 @@
  * one. */
 #pragma once
 
-#include "device/drm.h"
+#include "base/alloc.h"
 #include "device/estimate.h"
 #include "device/nvml.h"
+#include "os/gpu.h"
 
 /* Empty when zeroed. */
 struct gpu_monitor {
@@ -18,12 +19,13 @@ struct gpu_user {
     /* The stream's id for it, and its latest status flags. */
     uint64_t process, flags;
     /* It has loaded the library of a DRM driver. */
-    bool may_use_drm, estimated;
+    bool estimated;
     /* When it was last polled and found untraced, or 0. */
     int64_t untraced_ns;
     /* The devices that the profile has for it. */
     ARRAY(uint64_t) devices;
-    struct drm drm;
+    /* NULL until it has loaded a library that drives such a GPU. */
+    struct os_gpus *drm;
     struct estimate estimate;
     char *kernel_name;
 };

@@ -5,7 +5,8 @@
 
 #include "os/process.h"
 
-/* Of the thread's process; 0 if unknown. `opened` is any of its threads' OS_SOURCE_RESIDENT, or -1. */
+/* Of the thread's process; 0 if unknown. `opened` is any of its threads' OS_SOURCE_RESIDENT, or -1.
+ */
 int64_t os_resident_bytes(pid_t pid, pid_t tid, int opened);
 
 struct os_mapping {

@@ -6,7 +6,7 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "base/number.h"
-#include "outside/procfs.h"
+#include "os/lists.h"
 #include "python/event_loop.h"
 #include "python/file_name.h"
 #include "python/source_marks.h"
@@ -100,9 +100,9 @@ static void analyse(struct code_copy *copy, struct py_reader *reader, const stru
 
 static struct span resolve_file(pid_t pid, struct span name, char buffer[FILE_NAME_SIZE])
 {
-    char root[64], directory[PATH_MAX];
-    (void)snprintf(root, sizeof root, "/proc/%d/root", pid);
-    proc_link(pid, "cwd", directory);
+    char root[OS_PATH_SIZE], directory[PATH_MAX];
+    os_place_path(pid, OS_ROOT, root);
+    os_place_name(pid, OS_DIRECTORY, directory);
     return file_name_resolve_in(name, (struct file_places){root, directory, ""}, buffer);
 }
 

@@ -19,10 +19,8 @@ struct turns {
 static struct turns read_turns(const struct check *check)
 {
     struct outside_thread *thread = check->thread;
-    char status[PROC_STATUS_SIZE];
-    proc_read(check->tracee->pid, thread->tid, "status", status, sizeof status);
-    int64_t blocks = proc_status_number(status, "voluntary_ctxt_switches");
-    int64_t preemptions = proc_status_number(status, "nonvoluntary_ctxt_switches");
+    struct os_switches switches = os_thread_switches(check->tracee->pid, thread->tid);
+    int64_t blocks = switches.blocks, preemptions = switches.preemptions;
     struct turns turns = {
         .on_cpu = !thread->clocks.slices || thread->clocks.slices > blocks + preemptions,
         .blocked = blocks != thread->blocks || check->is_new,
@@ -39,13 +37,13 @@ static uint16_t system_share(const struct check *check)
     struct tracee *tracee = check->tracee;
     struct outside_thread *thread = check->thread;
     int64_t user_ns = 0, system_ns = 0;
-    struct proc_stat stat;
+    struct os_stat stat;
     if (tracee->ticks_ns && tracee->used_ns > 0 &&
         check->cpu_ns >= tracee->used_ns - tracee->used_ns / 8) {
         user_ns = tracee->user_used_ns;
         system_ns = tracee->system_used_ns;
     } else if (thread->clocks.cpu_ns - thread->stat_clock_ns > STAT_TICK_NS / 2 &&
-               proc_stat(tracee->pid, thread->tid, &stat)) {
+               os_stat(tracee->pid, thread->tid, &stat)) {
         thread->stat_clock_ns = thread->clocks.cpu_ns;
         user_ns = stat.user_ns - thread->user_ns;
         system_ns = stat.system_ns - thread->system_ns;

@@ -10,8 +10,10 @@
 #include "base/hash.h"
 #include "base/number.h"
 #include "capture/collector.h"
-#include "capture/process.h"
-#include "outside/family.h"
+#include "capture/daemon.h"
+#include "capture/descriptors.h"
+#include "capture/family.h"
+#include "os/control.h"
 #include "outside/sweep.h"
 #include "outside/target.h"
 #include "outside/tracee.h"
@@ -196,7 +198,7 @@ static void watch(struct watcher *watcher, int lifeline)
     sigaddset(&ending, SIGTERM);
     struct pollfd waits[] = {{.fd = collector_fd(watcher->collector), .events = POLLIN},
                              {.fd = lifeline, .events = POLLIN},
-                             {.fd = process_take_signals(&ending), .events = POLLIN}};
+                             {.fd = os_signals_take(-1, &ending), .events = POLLIN}};
     while (!waits[1].revents && !waits[2].revents) {
         int64_t now_ns = clock_now();
         bool has_news = now_ns >= watcher->next_sweep_ns && !sweep(watcher, now_ns);
@@ -216,7 +218,7 @@ static void watch(struct watcher *watcher, int lifeline)
 static _Noreturn void run(pid_t root, int rate_hz, struct profile *profile,
                           struct listener *listener, int lifeline)
 {
-    process_keep_only((int[]){listener->fd, lifeline}, 2);
+    descriptors_keep_only((int[]){listener->fd, lifeline}, 2);
     struct watcher watcher = {.profile = profile,
                               .collector = collector_new(profile, listener),
                               .period_ns = NS_PER_S / rate_hz,
@@ -237,7 +239,7 @@ bool reader_start(struct reader *reader, pid_t root, int rate_hz, struct profile
     if (socket_listen(&listener, NULL, error) != LISTEN_OK)
         return false;
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0 ||
-        (pid = process_fork_background(TITLE)) < 0) {
+        (pid = daemon_fork(TITLE)) < 0) {
         error_set(error, "cannot start a process: %m; check `ulimit -u` and `ulimit -n`");
         socket_remove(&listener);
         return false;

@@ -5,8 +5,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "os/lists.h"
+#include "os/memory.h"
 #include "outside/exports.h"
-#include "outside/procfs.h"
 #include "python/frame.h"
 
 #define WORD ((int32_t)sizeof(uintptr_t))
@@ -70,8 +71,8 @@ static uintptr_t lookup(void *context, const char *name)
 
 static void find_modules(struct modules *modules, struct libraries *pythons, pid_t pid)
 {
-    struct proc_modules mapped;
-    if (!proc_modules(pid, &mapped))
+    struct os_modules mapped;
+    if (!os_list_modules(pid, &mapped))
         return;
     for (size_t i = 0; i < mapped.count; i++) {
         struct exports exports;
@@ -85,7 +86,7 @@ static void find_modules(struct modules *modules, struct libraries *pythons, pid
             exports_find(&exports, modules->reader, "gnu_get_libc_version").address)
             modules->libc = exports;
     }
-    proc_modules_free(&mapped);
+    os_modules_free(&mapped);
 }
 
 /* The length of the version that `text` starts with, as in "3.9.18 (main" or "3.9.2 | packaged". */
@@ -244,8 +245,8 @@ static enum standing choose_python(struct remote *remote, struct modules modules
 enum remote_verdict remote_open(struct remote *remote, pid_t pid, struct error *refusal)
 {
     memset(remote, 0, sizeof *remote);
-    pid_t live = proc_live_thread(pid);
-    remote->memory = live ? proc_open(live, 0, "mem") : -1;
+    pid_t live = os_live_thread(pid);
+    remote->memory = live ? os_memory_open(live) : -1;
     if (remote->memory < 0)
         return live && (errno == EACCES || errno == EPERM) ? REMOTE_DENIED : REMOTE_ABSENT;
     page_reader_open(&remote->cache, &remote->runtime, fetch);

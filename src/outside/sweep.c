@@ -2,21 +2,15 @@
 
 #include "base/clock.h"
 #include "base/number.h"
+#include "os/clock.h"
 #include "outside/cpu_sample.h"
 #include "outside/thread_report.h"
 
 #define RECENT_SWEEPS 32
 
-/* Linux's clocks for a whole process, which unlike a thread's are open to other processes. */
-enum process_clock {
-    PROCESS_TICKS,
-    PROCESS_USER_TICKS,
-    PROCESS_PRECISE,
-};
-
-static int64_t read_process_clock(pid_t pid, enum process_clock kind)
+static int64_t read_process_clock(pid_t pid, enum os_cpu_clock kind)
 {
-    return clock_read((clockid_t)(~(unsigned)pid << 3 | kind));
+    return clock_read(os_process_clock(pid, kind));
 }
 
 /* A library's pool works for the line that has called into it, if there is only one such. */
@@ -40,7 +34,7 @@ static void has_moved(struct check *check)
 
     /* A pool thread's idleness is no line's waiting. */
     bool is_pythons = check->snapshot.has_state ||
-                      (thread->tid == tracee->pid && proc_live_thread(tracee->pid) == thread->tid);
+                      (thread->tid == tracee->pid && os_live_thread(tracee->pid) == thread->tid);
     tracee->recent_cpu_ns += check->cpu_ns;
     tracee->recent_runnable_ns += check->runnable_ns;
     charge_owe(check, is_pythons);
@@ -74,7 +68,7 @@ static void has_moved(struct check *check)
 static void start_account(const struct check *check, struct thread_clocks clocks)
 {
     struct outside_thread *thread = check->thread;
-    struct proc_stat stat;
+    struct os_stat stat;
     thread->charged_until_ns = check->now_ns - (thread->was_there ? 0 : check->tracee->interval_ns);
     if (!thread->was_there)
         return;
@@ -82,7 +76,7 @@ static void start_account(const struct check *check, struct thread_clocks clocks
     /* Most of a crowd never runs; there, a first sample has the kernel's share of the whole life.
      */
     if (!idle_clock_pause_ns(&check->tracee->table) &&
-        proc_stat(check->tracee->pid, thread->tid, &stat)) {
+        os_stat(check->tracee->pid, thread->tid, &stat)) {
         thread->user_ns = stat.user_ns;
         thread->system_ns = stat.system_ns;
     }
@@ -143,16 +137,16 @@ static int64_t advance(int64_t *last_ns, int64_t now_ns)
 static void read_process_clocks(struct tracee *tracee)
 {
     pid_t pid = tracee->pid;
-    tracee->used_ns = advance(&tracee->clock_ns, read_process_clock(pid, PROCESS_PRECISE));
+    tracee->used_ns = advance(&tracee->clock_ns, read_process_clock(pid, OS_CLOCK_PRECISE));
     tracee->cpu_ns += tracee->used_ns;
     tracee->idle.unexplained_ns += tracee->used_ns;
     if (idle_clock_pause_ns(&tracee->table)) {
         tracee->ticks_ns = tracee->user_ticks_ns = 0;
     } else if (tracee->used_ns) {
         tracee->user_used_ns =
-            advance(&tracee->user_ticks_ns, read_process_clock(pid, PROCESS_USER_TICKS));
+            advance(&tracee->user_ticks_ns, read_process_clock(pid, OS_CLOCK_USER_TICKS));
         tracee->system_used_ns =
-            advance(&tracee->ticks_ns, read_process_clock(pid, PROCESS_TICKS)) -
+            advance(&tracee->ticks_ns, read_process_clock(pid, OS_CLOCK_TICKS)) -
             tracee->user_used_ns;
     }
 }

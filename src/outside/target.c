@@ -1,18 +1,17 @@
 #include "outside/target.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "base/environment.h"
-#include "base/file.h"
+#include "capture/family.h"
 #include "capture/preload.h"
 #include "capture/socket.h"
-#include "outside/family.h"
+#include "os/file.h"
+#include "os/kernel.h"
 #include "outside/remote.h"
 
 #define RETRY_US 20000
-#define NAME_SIZE 64
 
 static bool is_named(const char *path, const char *start)
 {
@@ -32,55 +31,38 @@ static bool is_agent_file(const char *path)
 
 static bool maps_any(pid_t pid, bool (*wanted)(const char *path))
 {
-    struct proc_modules modules;
+    struct os_modules modules;
     bool found = false;
-    proc_modules(proc_live_thread(pid), &modules);
+    os_list_modules(os_live_thread(pid), &modules);
     for (size_t i = 0; !found && i < modules.count; i++)
         found = wanted(modules.items[i].path);
-    proc_modules_free(&modules);
+    os_modules_free(&modules);
     return found;
-}
-
-static const char *name_of(pid_t pid, pid_t tid, char name[NAME_SIZE])
-{
-    proc_read(pid, tid, "comm", name, NAME_SIZE);
-    name[strcspn(name, "\n")] = '\0';
-    return name;
 }
 
 bool target_seems_python(pid_t pid)
 {
-    char name[NAME_SIZE];
-    return is_named(name_of(pid, 0, name), "python") || maps_any(pid, is_python_file);
+    char name[OS_NAME_SIZE];
+    return is_named(os_name(pid, 0, name, sizeof name), "python") || maps_any(pid, is_python_file);
 }
 
 bool target_has_agent(pid_t pid)
 {
     struct pids tids = {0};
-    char name[NAME_SIZE];
+    char name[OS_NAME_SIZE];
     bool found = false;
     if (maps_any(pid, is_agent_file))
-        proc_list_threads(pid, &tids);
+        os_list_threads(pid, 0, &tids);
     for (size_t i = 0; !found && i < tids.count; i++)
-        found = strcmp(name_of(pid, tids.items[i], name), SAMPLER_THREAD_NAME) == 0;
+        found = strcmp(os_name(pid, tids.items[i], name, sizeof name), SAMPLER_THREAD_NAME) == 0;
     free(tids.items);
     return found;
 }
 
-/* What the process was started with. A server that sets its title overwrites that. */
 static char *first_socket_variable(pid_t pid)
 {
-    struct buffer words = {0};
-    char *value = NULL;
-    proc_words(pid, "environ", &words);
-    struct span all = buffer_span(&words);
-    for (size_t at = 0; !value && at < all.size; at += strlen((const char *)all.data + at) + 1) {
-        const char *word = (const char *)all.data + at;
-        if (strncmp(word, ENV_SOCKET "=", sizeof ENV_SOCKET) == 0)
-            value = alloc_text(span_of(word + sizeof ENV_SOCKET));
-    }
-    buffer_free(&words);
-    return value;
+    char value[PATH_MAX];
+    return os_process_variable(pid, ENV_SOCKET, value) ? alloc_text(span_of(value)) : NULL;
 }
 
 /* Takes `name`, which is as the process sees it. NULL unless something listens there. */
@@ -88,11 +70,13 @@ static char *reach_socket(pid_t pid, char *name)
 {
     if (!name)
         return NULL;
-    int root = file_root_of(pid);
-    char *path = name[0] != '/'          ? alloc_format("/proc/%d/cwd/%s", pid, name)
-                 : root != FILE_OWN_ROOT ? alloc_format("/proc/%d/root%s", pid, name)
-                                         : alloc_text(span_of(name));
-    if (root != FILE_OWN_ROOT)
+    int root = os_root_open(pid);
+    char place[OS_PATH_SIZE];
+    char *path =
+        name[0] != '/'        ? alloc_format("%s/%s", os_place_path(pid, OS_DIRECTORY, place), name)
+        : root != OS_OWN_ROOT ? alloc_format("%s%s", os_place_path(pid, OS_ROOT, place), name)
+                              : alloc_text(span_of(name));
+    if (root != OS_OWN_ROOT)
         close(root);
     free(name);
     struct error ignored;
@@ -115,23 +99,18 @@ static char *agent_socket(pid_t pid, struct remote *remote)
 
 static void explain_denial(pid_t pid, struct error *error)
 {
-    char scope[8] = "";
-    FILE *yama = fopen("/proc/sys/kernel/yama/ptrace_scope", "re");
-    if (yama) {
-        (void)!fgets(scope, sizeof scope, yama);
-        (void)fclose(yama);
-    }
+    int scope = os_kernel_ptrace_scope();
     const char *way_out = "use sudo; in a container, add the SYS_PTRACE capability";
-    if (scope[0] == '3')
+    if (scope == 3)
         way_out = "Yama's ptrace_scope is 3, which forbids it until reboot; start the program with "
                   "`pytop COMMAND`";
     else if (geteuid() == 0)
         way_out = "even root needs the SYS_PTRACE capability, as from `docker run --cap-add "
                   "SYS_PTRACE`";
-    else if (proc_status(pid, 0, "Uid") != geteuid())
+    else if (!os_process_is_ours(pid))
         way_out = "it is another user's, so use sudo; in a container, also add the SYS_PTRACE "
                   "capability";
-    else if (scope[0] == '1' || scope[0] == '2')
+    else if (scope == 1 || scope == 2)
         way_out = "Yama forbids it, so use sudo or `sudo sysctl kernel.yama.ptrace_scope=0`; in a "
                   "container, add the SYS_PTRACE capability";
     error_set(error, "permission denied to read process %d: %s", pid, way_out);
@@ -139,8 +118,8 @@ static void explain_denial(pid_t pid, struct error *error)
 
 static bool is_young(pid_t pid)
 {
-    struct proc_stat stat;
-    return proc_stat(pid, pid, &stat) && clock_now() - stat.start_ns < TARGET_START_UP_NS;
+    struct os_stat stat;
+    return os_stat(pid, pid, &stat) && clock_now() - stat.start_ns < TARGET_START_UP_NS;
 }
 
 enum finding {
@@ -161,7 +140,7 @@ static enum finding examine(struct target *target, pid_t pid, struct error *erro
     while (expected && is_young(pid) && !target_has_agent(pid))
         usleep(RETRY_US);
     if (target_has_agent(pid))
-        target->socket = agent_socket(proc_live_thread(pid), remote);
+        target->socket = agent_socket(os_live_thread(pid), remote);
     remote_close(remote);
     free(remote);
     if (target->socket || verdict == REMOTE_READY)
@@ -192,12 +171,12 @@ static enum finding examine_family(struct target *target, struct error *error)
 
 bool target_find(struct target *target, pid_t pid, struct error *error)
 {
-    char name[NAME_SIZE];
-    *target = (struct target){.pid = (pid_t)proc_status(pid, 0, "Tgid")};
+    char name[OS_NAME_SIZE];
+    *target = (struct target){.pid = os_process_of_thread(pid)};
     for (;; usleep(RETRY_US)) {
         if (target->pid <= 0)
             return error_set(error, "no such process: %d; run `pytop` alone to list yours", pid);
-        if (!proc_live_thread(target->pid))
+        if (!os_live_thread(target->pid))
             return error_set(error, "process %d has ended; run `pytop` alone to list yours", pid);
         bool may_change = is_young(target->pid);
         enum finding finding = examine_family(target, error);
@@ -209,6 +188,6 @@ bool target_find(struct target *target, pid_t pid, struct error *error)
             return error_set(error,
                              "process %d (%s) is not Python, and has no child that is; run `pytop` "
                              "alone to list those that are",
-                             pid, name_of(target->pid, 0, name));
+                             pid, os_name(target->pid, 0, name, sizeof name));
     }
 }

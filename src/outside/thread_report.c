@@ -29,8 +29,8 @@ static bool rename_thread(struct tracee *tracee, struct outside_thread *thread, 
             thread_table_find_state(&tracee->table, thread, &tracee->remote, now_ns, &put_off);
         name[py_thread_name(reader, state, name, sizeof name - 1)] = '\0';
     }
-    if (!name[0] && proc_read(tracee->pid, thread->tid, "comm", name, sizeof name))
-        name[strcspn(name, "\n")] = '\0';
+    if (!name[0])
+        os_name(tracee->pid, thread->tid, name, sizeof name);
     thread->named_ns = now_ns;
     thread->next_naming_ns = 2 * now_ns - thread->found_ns + STATE_PAUSE_NS;
     if (!name[0] || strcmp(name, thread->name) == 0)

@@ -2,13 +2,12 @@
 
 #include <stdlib.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/number.h"
+#include "os/thread.h"
 #include "python/frame.h"
-#include "python/task_wait.h"
 
 /* Between whole listings while the count of threads is right, and more for each thread. */
 #define LISTING_PAUSE_NS NS_PER_S
@@ -24,13 +23,9 @@
 
 void thread_table_open(struct thread_table *table, pid_t pid)
 {
-    struct stat theirs, own;
-    int namespace = proc_open(pid, 0, "ns/pid");
-    *table = (struct thread_table){.pid = pid, .directory = proc_open(pid, 0, "task")};
-    table->in_other_namespace = namespace < 0 || fstat(namespace, &theirs) != 0 ||
-                                stat("/proc/self/ns/pid", &own) != 0 || theirs.st_ino != own.st_ino;
-    if (namespace >= 0)
-        close(namespace);
+    *table = (struct thread_table){.pid = pid,
+                                   .directory = os_source_open(pid, 0, OS_SOURCE_THREAD_COUNT),
+                                   .in_other_namespace = !os_process_shares_ids(pid)};
 }
 
 static void close_if_open(int fd)
@@ -61,7 +56,7 @@ void thread_table_close(struct thread_table *table)
 
 static void add(struct thread_table *table, pid_t tid, int64_t now_ns)
 {
-    int64_t own_tid = table->in_other_namespace ? proc_status(table->pid, tid, "NSpid") : tid;
+    int64_t own_tid = table->in_other_namespace ? os_inner_id(table->pid, tid) : tid;
     struct outside_thread *thread = alloc_zeroed(1, sizeof *thread);
     *thread = (struct outside_thread){.tid = tid,
                                       .own_tid = own_tid > 0 ? (pid_t)own_tid : tid,
@@ -89,17 +84,15 @@ static void drop_ended(struct thread_table *table)
     table->has_ended = false;
 }
 
-/* The directory has a link for each thread, and two of its own. */
 static bool is_complete(const struct thread_table *table)
 {
-    struct stat status;
-    return fstat(table->directory, &status) == 0 && status.st_nlink == table->threads.count + 2;
+    return os_thread_count(table->pid, table->directory) == table->threads.count;
 }
 
 static void list(struct thread_table *table, size_t skipped, int64_t now_ns)
 {
     struct pids tids = {0};
-    proc_list_threads_after(table->pid, skipped, &tids);
+    os_list_threads(table->pid, skipped, &tids);
     for (size_t i = 0; !skipped && i < table->threads.count; i++)
         table->threads.items[i]->is_missing = true;
     for (size_t i = 0; i < tids.count; i++) {
@@ -134,32 +127,32 @@ static bool may_keep(int fd)
 }
 
 /* Opening costs several times more than reading, so files stay open while descriptors last. */
-static size_t read_kept(const struct thread_table *table, pid_t tid, const char *name, int *kept,
-                        char *text, size_t capacity)
+static int open_source(const struct thread_table *table, pid_t tid, enum os_source source, int kept)
 {
-    int fd = *kept >= 0 ? *kept : proc_open(table->pid, tid, name);
-    size_t size = proc_reread(fd, text, capacity);
+    return kept >= 0 ? kept : os_source_open(table->pid, tid, source);
+}
+
+static void keep_or_close(int fd, int *kept)
+{
     if (fd != *kept && may_keep(fd))
         *kept = fd;
     else if (fd != *kept)
         close(fd);
-    return size;
 }
 
 bool thread_table_read_clocks(const struct thread_table *table, struct outside_thread *thread,
                               struct thread_clocks *clocks)
 {
-    char text[96];
-    const char *at = text;
-    read_kept(table, thread->tid, "schedstat", &thread->clocks_fd, text, sizeof text);
-    clocks->cpu_ns = (int64_t)task_parse(&at, 10);
-    clocks->runnable_ns = (int64_t)task_parse(&at, 10);
-    clocks->slices = (int64_t)task_parse(&at, 10);
+    struct os_schedule schedule;
+    int fd = open_source(table, thread->tid, OS_SOURCE_SCHEDULE, thread->clocks_fd);
+    os_thread_schedule(table->pid, thread->tid, fd, &schedule);
+    keep_or_close(fd, &thread->clocks_fd);
+    *clocks = (struct thread_clocks){schedule.cpu_ns, schedule.runnable_ns, schedule.slices};
     if (clocks->slices)
         return true;
     /* A kernel may be built without those counts; then the thread always seems to have moved. */
-    struct proc_stat stat;
-    if (!proc_stat(table->pid, thread->tid, &stat))
+    struct os_stat stat;
+    if (!os_stat(table->pid, thread->tid, &stat))
         return false;
     *clocks = (struct thread_clocks){stat.user_ns + stat.system_ns, 0, 0};
     return true;
@@ -168,14 +161,16 @@ bool thread_table_read_clocks(const struct thread_table *table, struct outside_t
 enum thread_state thread_table_read_wait(const struct thread_table *table,
                                          struct outside_thread *thread, struct py_extent gil)
 {
-    char text[256];
-    if (read_kept(table, thread->tid, "syscall", &thread->syscall_fd, text, sizeof text))
-        return task_wait_parse(text, gil).state;
-    struct proc_stat stat;
-    if (!proc_stat(table->pid, thread->tid, &stat) || stat.state == 'R')
-        return THREAD_RUNNING;
-    proc_read(table->pid, thread->tid, "wchan", text, sizeof text);
-    return task_wait_in_function(text);
+    struct os_wait wait;
+    int fd = open_source(table, thread->tid, OS_SOURCE_WAIT, thread->syscall_fd);
+    bool known = os_thread_wait(table->pid, thread->tid, fd, &wait);
+    keep_or_close(fd, &thread->syscall_fd);
+    if (known)
+        return os_wait_kind(wait, gil.address, gil.size);
+    enum os_state state = os_thread_state(table->pid, thread->tid);
+    return state == OS_UNKNOWN || state == OS_RUNNING
+               ? THREAD_RUNNING
+               : os_thread_guess_wait(table->pid, thread->tid);
 }
 
 static struct outside_thread *owner_of(const struct thread_table *table, struct remote *remote,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "outside/procfs.h"
+#include "os/lists.h"
 #include "outside/remote.h"
 #include "python/event_loop.h"
 #include "wire/record.h"

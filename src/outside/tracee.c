@@ -16,10 +16,10 @@ struct tracee *tracee_new(pid_t pid, enum remote_verdict *verdict, struct error 
     tracee->pid = pid;
     tracee->sender.channel.fd = -1;
     /* First, so that an exec in between is noticed. */
-    tracee->copies.pid = proc_live_thread(pid);
-    bool exists = tracee->copies.pid && proc_stat(pid, tracee->copies.pid, &tracee->stat);
-    struct proc_stat first;
-    if (exists && proc_stat(pid, pid, &first))
+    tracee->copies.pid = os_live_thread(pid);
+    bool exists = tracee->copies.pid && os_stat(pid, tracee->copies.pid, &tracee->stat);
+    struct os_stat first;
+    if (exists && os_stat(pid, pid, &first))
         tracee->stat.start_ns = first.start_ns;
     *verdict = remote_open(&tracee->remote, pid, refusal);
     thread_table_open(&tracee->table, pid);
@@ -54,9 +54,9 @@ void tracee_announce(struct tracee *tracee, int fd, bool was_there)
 {
     char executable[PATH_MAX], directory[PATH_MAX];
     struct buffer command = {0};
-    proc_words(tracee->copies.pid, "cmdline", &command);
-    proc_link(tracee->copies.pid, "exe", executable);
-    proc_link(tracee->copies.pid, "cwd", directory);
+    os_list_words(tracee->copies.pid, &command);
+    os_place_name(tracee->copies.pid, OS_EXECUTABLE, executable);
+    os_place_name(tracee->copies.pid, OS_DIRECTORY, directory);
     int64_t now_ns = clock_now();
     struct record_process process = {
         .id = SENDER_PROCESS,
@@ -87,12 +87,12 @@ void tracee_announce(struct tracee *tracee, int fd, bool was_there)
     thread_report_send(tracee, now_ns);
 }
 
-static bool is_same_program(struct tracee *tracee, struct proc_stat *stat)
+static bool is_same_program(struct tracee *tracee, struct os_stat *stat)
 {
-    tracee->copies.pid = proc_live_thread(tracee->pid);
+    tracee->copies.pid = os_live_thread(tracee->pid);
     /* The memory outlives an exec if another process shares it, so the stack is compared too. */
     return remote_is_there(&tracee->remote) && tracee->copies.pid &&
-           proc_stat(tracee->pid, tracee->copies.pid, stat) &&
+           os_stat(tracee->pid, tracee->copies.pid, stat) &&
            (stat->stack_start == tracee->stat.stack_start || !stat->stack_start);
 }
 
@@ -108,7 +108,7 @@ static void forget_ids(struct tracee *tracee)
 bool tracee_report(struct tracee *tracee)
 {
     struct channel *channel = &tracee->sender.channel;
-    struct proc_stat stat;
+    struct os_stat stat;
     int64_t now_ns = clock_now();
     bool alive = is_same_program(tracee, &stat);
     if (alive)

@@ -1,9 +1,9 @@
 /* One Python process that is profiled from outside. */
 #pragma once
 
+#include "os/lists.h"
 #include "outside/copies.h"
 #include "outside/idle.h"
-#include "outside/procfs.h"
 #include "outside/remote.h"
 #include "outside/thread_table.h"
 #include "python/tasks.h"
@@ -11,7 +11,7 @@
 struct tracee {
     pid_t pid;
     /* As it was when first seen. */
-    struct proc_stat stat;
+    struct os_stat stat;
     struct remote remote;
     struct sender sender;
     struct code_copies copies;

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "os/file.h"
 
 #define MAX_LINK_DEPTH 40
 
@@ -22,8 +23,7 @@ static char *follow_links(const char *path)
 {
     char *current = alloc_text(span_of(path)), link[4096];
     for (int depth = 0; depth < MAX_LINK_DEPTH; depth++) {
-        if (strstr(current, "/dev/fd/") == current ||
-            strstr(current, "/proc/self/fd/") == current) {
+        if (os_path_kind(current) == OS_PATH_DESCRIPTOR) {
             free(current);
             return NULL;
         }

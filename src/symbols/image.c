@@ -7,8 +7,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "base/file.h"
 #include "base/hash.h"
+#include "os/file.h"
 
 #define BLOCK_SIZE 1024
 #define BLOCK_COUNT 256
@@ -147,7 +147,7 @@ struct image *images_open(struct images *images, int root, const char *path, uin
     if (strcmp(path, "[vdso]") == 0)
         return open_vdso(images);
     struct stat status;
-    int fd = file_open_regular(root, path, &status);
+    int fd = os_open_regular(root, path, &status);
     if (fd < 0)
         return NULL;
     struct image *image = NULL;

@@ -10,7 +10,7 @@
 #include <ucontext.h>
 #include <unistd.h>
 
-#include "base/file.h"
+#include "os/file.h"
 #include "symbols/native_stack.h"
 
 #define COPY_SIZE 16384
@@ -54,7 +54,7 @@ static void map_modules(enum module_role libc_role, uint64_t libc_inode_error)
 
 static void set_up(void)
 {
-    test.map = (struct module_map){.images = images_new(), .root = FILE_OWN_ROOT};
+    test.map = (struct module_map){.images = images_new(), .root = OS_OWN_ROOT};
     test.unwinder = unwinder_new(test.map.images);
     map_modules(MODULE_FOREIGN, 0);
 }
@@ -239,7 +239,7 @@ Test(native_stack, any_bytes_at_any_address_end_in_time)
 
 Test(native_stack, the_vdso_has_names)
 {
-    struct image *vdso = images_open(test.map.images, FILE_OWN_ROOT, "[vdso]", 0);
+    struct image *vdso = images_open(test.map.images, OS_OWN_ROOT, "[vdso]", 0);
     bool found = false;
     for (uint64_t address = 0; vdso && !found && address < 0x4000; address += 4) {
         const char *name = image_function(vdso, address);

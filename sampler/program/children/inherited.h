@@ -7,7 +7,7 @@
 #include <stdatomic.h>
 #include <stddef.h>
 
-#include "base/binary.h"
+#include "elf/binary.h"
 
 #define PRELOAD_PREFIX "LD_PRELOAD="
 #define INHERITED_MAX_SETTINGS 16

@@ -8,12 +8,12 @@
 #include <signal.h>
 #include <stdatomic.h>
 
+#include "os/kernel.h"
 #include "sampler/hooks/python_allocator.h"
 #include "sampler/program/core/object_pool.h"
 #include "sampler/shared/countdown.h"
 #include "sampler/shared/cupti_abi.h"
 #include "sampler/shared/interpreter.h"
-#include "sampler/shared/kernel.h"
 #include "sampler/shared/settings.h"
 
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
@@ -31,7 +31,7 @@ struct agent {
     /* The process that the state below describes. A vfork child shares it, but must not use it. */
     pid_t pid;
     struct settings settings;
-    struct kernel kernel;
+    struct os_kernel kernel;
     struct interpreter interpreter;
     /* Why the interpreter is left alone, or empty. */
     char refusal[256];

@@ -37,8 +37,8 @@ static int64_t share_of_last_tick(struct thread *thread, enum whereabouts where,
 static bool weigh(struct thread *thread, struct cpu_event *event, const ucontext_t *context,
                   struct py_reader *reader)
 {
-    int64_t user = clock_read(thread_clock(0, THREAD_CLOCK_USER_TICKS));
-    int64_t ticks = clock_read(thread_clock(0, THREAD_CLOCK_TICKS));
+    int64_t user = clock_read(os_thread_clock(0, OS_CLOCK_USER_TICKS));
+    int64_t ticks = clock_read(os_thread_clock(0, OS_CLOCK_TICKS));
     if (ticks < thread->resume_ns || ticks - thread->grid_ns < thread->period_ns)
         return false;
     event->weight_ns = (ticks - thread->grid_ns) / thread->period_ns * thread->period_ns;
@@ -149,8 +149,8 @@ static void sample(struct thread *thread, const ucontext_t *context)
         if (cost * COST_LIMIT > agent.settings.period_ns)
             agent.shared->rate_lowered = true;
         /* The walk's own system calls are not the line's. */
-        int64_t user = clock_read(thread_clock(0, THREAD_CLOCK_USER_TICKS));
-        thread->system_ticks_ns = clock_read(thread_clock(0, THREAD_CLOCK_TICKS)) - user;
+        int64_t user = clock_read(os_thread_clock(0, OS_CLOCK_USER_TICKS));
+        thread->system_ticks_ns = clock_read(os_thread_clock(0, OS_CLOCK_TICKS)) - user;
     }
     shared_count_overhead(event.time_ns, state.walked);
 }

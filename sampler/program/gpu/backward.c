@@ -44,7 +44,7 @@ static bool is_in_backward(int index, struct trace *trace)
     if (slot < 0 || agent.shared->threads.phases[slot] != PHASE_LIVE)
         return false;
     const struct thread *thread = &agent.shared->threads.all[slot];
-    clockid_t clock = thread_clock(thread->tid, THREAD_CLOCK_PRECISE);
+    clockid_t clock = os_thread_clock(thread->tid, OS_CLOCK_PRECISE);
     struct py_reader reader = {&agent.interpreter.runtime, read_by_kernel, NULL};
     for (int look = 0; look < MAX_LOOKS; look++) {
         int64_t before = clock_read(clock), seen = caller->seen;

@@ -1,5 +1,6 @@
 #include "sampler/program/gpu/injection.h"
 
+#include "os/kernel.h"
 #include "sampler/program/gpu/tracing.h"
 #include "sampler/shared/real.h"
 #include "sampler/shared/shared.h"
@@ -7,22 +8,11 @@
 #define VARIABLE "CUDA_INJECTION64_PATH"
 #define UNTRACED "GPU launches are not traced: "
 
-static bool has_driver(void)
-{
-    /* The last two are WSL's and Jetson's. */
-    static const char *const signs[] = {"/dev/nvidiactl", "/proc/driver/nvidia", "/dev/dxg",
-                                        "/dev/nvmap"};
-    for (size_t i = 0; i < COUNT_OF(signs); i++)
-        if (access(signs[i], F_OK) == 0)
-            return true;
-    return false;
-}
-
 void injection_offer(void)
 {
     Dl_info self;
     char path[PATH_MAX];
-    if (agent.settings.no_gpu || !(agent.settings.expects_gpu || has_driver()) ||
+    if (agent.settings.no_gpu || !(agent.settings.expects_gpu || os_kernel_has_nvidia_driver()) ||
         !dladdr((void *)injection_offer, &self) || !realpath(self.dli_fname, path))
         return;
     const char *present = getenv(VARIABLE);

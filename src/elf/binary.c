@@ -1,4 +1,4 @@
-#include "base/binary.h"
+#include "elf/binary.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -9,8 +9,8 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-#include "base/elf_file.h"
 #include "base/span.h"
+#include "elf/elf_file.h"
 
 #ifdef __x86_64__
 #define NATIVE_MACHINE EM_X86_64

@@ -1,33 +1,14 @@
-#include "base/elf_file.h"
+#include "elf/elf_file.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include "base/span.h"
+#include "os/plain_io.h"
 
 /* Ends each walk of a damaged table. */
 #define MAX_ENTRIES 512
 #define GLIBC_PREFIX "GLIBC_2."
-#define DESCRIPTORS "/proc/self/fd/"
-
-static int open_readable(int directory, const char *path)
-{
-    return (int)syscall(SYS_openat, directory, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-}
-
-/* For a descriptor that was opened with O_PATH. snprintf would take too much stack. */
-static int reopen(int fd)
-{
-    char path[32], *start = path + sizeof path;
-    *--start = '\0';
-    do
-        *--start = (char)('0' + fd % 10);
-    while (fd /= 10);
-    start -= sizeof DESCRIPTORS - 1;
-    return open_readable(AT_FDCWD, memcpy(start, DESCRIPTORS, sizeof DESCRIPTORS - 1));
-}
 
 bool elf_file_open(struct elf_file *file, int directory, const char *path)
 {
@@ -36,9 +17,9 @@ bool elf_file_open(struct elf_file *file, int directory, const char *path)
     if (fstatat(directory, path, &status, AT_EMPTY_PATH) != 0 || !S_ISREG(status.st_mode))
         return false;
     file->size = (uint64_t)status.st_size;
-    file->owns_fd = path[0] || syscall(SYS_pread64, directory, file->window, 0L, 0L) != 0;
-    file->fd = path[0]         ? open_readable(directory, path)
-               : file->owns_fd ? reopen(directory)
+    file->owns_fd = path[0] || os_plain_read(directory, file->window, 0, 0) != 0;
+    file->fd = path[0]         ? os_plain_open(directory, path)
+               : file->owns_fd ? os_plain_reopen(directory)
                                : directory;
     return file->fd >= 0;
 }
@@ -46,7 +27,7 @@ bool elf_file_open(struct elf_file *file, int directory, const char *path)
 void elf_file_close(struct elf_file *file)
 {
     if (file->owns_fd)
-        syscall(SYS_close, file->fd);
+        os_plain_close(file->fd);
 }
 
 static bool fetch(struct elf_file *file, uint64_t offset, void *out, size_t size)
@@ -54,7 +35,7 @@ static bool fetch(struct elf_file *file, uint64_t offset, void *out, size_t size
     if (offset > file->size || size > file->size - offset)
         return false;
     if (offset < file->window_at || offset + size > file->window_at + file->window_size) {
-        long got = syscall(SYS_pread64, file->fd, file->window, sizeof file->window, offset);
+        long got = os_plain_read(file->fd, file->window, sizeof file->window, offset);
         file->window_at = offset;
         file->window_size = got > 0 ? (uint64_t)got : 0;
         if (file->window_size < size)

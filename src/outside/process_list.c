@@ -1,11 +1,11 @@
-#include "outside/survey.h"
+#include "outside/process_list.h"
 
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "base/number.h"
 #include "base/text.h"
-#include "outside/procfs.h"
+#include "os/lists.h"
 #include "outside/target.h"
 #include "profile/query/columns.h"
 
@@ -15,10 +15,11 @@
 #define RECHECK_SHARE 4
 #define MAX_RECHECK_NS (30 * NS_PER_S)
 
-static char *describe(const struct surveyed *process, const struct proc_stat *stat, int64_t now_ns)
+static char *describe(const struct listed_process *process, const struct os_stat *stat,
+                      int64_t now_ns)
 {
     struct buffer words = {0};
-    proc_words(proc_live_thread(process->pid), "cmdline", &words);
+    os_list_words(os_live_thread(process->pid), &words);
     struct span command = buffer_span(&words);
     command.size =
         command.size ? (size_t)number_min((int64_t)command.size - 1, COMMAND_MAX_SIZE) : 0;
@@ -34,17 +35,17 @@ static char *describe(const struct surveyed *process, const struct proc_stat *st
     return line;
 }
 
-static void consider(struct survey *next, const struct survey *last, pid_t pid)
+static void consider(struct process_list *next, const struct process_list *last, pid_t pid)
 {
-    struct proc_stat stat;
+    struct os_stat stat;
     int64_t recheck_ns = map_get(&last->others, pid);
     map_set(&next->others, pid, recheck_ns);
-    if (recheck_ns > next->taken_ns || !proc_stat(pid, 0, &stat))
+    if (recheck_ns > next->taken_ns || !os_stat(pid, 0, &stat))
         return;
     int64_t age_ns = next->taken_ns - stat.start_ns;
     /* Root may watch anyone's, as under sudo. */
-    bool is_own = geteuid() == 0 || proc_status(pid, 0, "Uid") == geteuid();
-    if (!is_own || !proc_live_thread(pid) || !target_seems_python(pid)) {
+    bool is_own = geteuid() == 0 || os_process_is_ours(pid);
+    if (!is_own || !os_live_thread(pid) || !target_seems_python(pid)) {
         map_set(&next->others, pid,
                 next->taken_ns + number_min(age_ns / RECHECK_SHARE, MAX_RECHECK_NS));
         return;
@@ -53,7 +54,7 @@ static void consider(struct survey *next, const struct survey *last, pid_t pid)
     map_set(&next->clocks, pid, cpu_ns + 1);
     int64_t used_ns = before ? cpu_ns + 1 - before : cpu_ns;
     int64_t window_ns = before ? next->taken_ns - last->taken_ns : age_ns;
-    struct surveyed process = {
+    struct listed_process process = {
         .pid = pid,
         .cpu_percent = used_ns > 0 && window_ns > 0 ? 100 * (double)used_ns / (double)window_ns : 0,
         .has_agent = target_has_agent(pid),
@@ -64,40 +65,40 @@ static void consider(struct survey *next, const struct survey *last, pid_t pid)
 
 static int busiest_first(const void *left, const void *right)
 {
-    const struct surveyed *a = left, *b = right;
+    const struct listed_process *a = left, *b = right;
     return NUMBER_ORDER(b->cpu_percent, a->cpu_percent) ?: NUMBER_ORDER(a->pid, b->pid);
 }
 
-static void look(struct survey *survey)
+static void look(struct process_list *list)
 {
-    struct survey next = {.taken_ns = clock_now()};
+    struct process_list next = {.taken_ns = clock_now()};
     struct pids pids = {0};
-    proc_list_processes(&pids);
+    os_list_processes(&pids);
     for (size_t i = 0; i < pids.count; i++)
-        consider(&next, survey, pids.items[i]);
+        consider(&next, list, pids.items[i]);
     free(pids.items);
     if (next.processes.count)
         qsort(next.processes.items, next.processes.count, sizeof *next.processes.items,
               busiest_first);
-    survey_free(survey);
-    *survey = next;
+    process_list_free(list);
+    *list = next;
 }
 
-void survey_take(struct survey *survey)
+void process_list_refresh(struct process_list *list)
 {
-    bool is_first = !survey->taken_ns;
-    look(survey);
-    if (is_first && survey->processes.count) {
+    bool is_first = !list->taken_ns;
+    look(list);
+    if (is_first && list->processes.count) {
         usleep(FIRST_WINDOW_US);
-        look(survey);
+        look(list);
     }
 }
 
-void survey_free(struct survey *survey)
+void process_list_free(struct process_list *list)
 {
-    for (size_t i = 0; i < survey->processes.count; i++)
-        free(survey->processes.items[i].line);
-    free(survey->processes.items);
-    map_free(&survey->clocks);
-    map_free(&survey->others);
+    for (size_t i = 0; i < list->processes.count; i++)
+        free(list->processes.items[i].line);
+    free(list->processes.items);
+    map_free(&list->clocks);
+    map_free(&list->others);
 }

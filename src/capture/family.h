@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "outside/procfs.h"
+#include "os/lists.h"
 
 struct tracee;
 

@@ -1,4 +1,4 @@
-#include "outside/family.h"
+#include "capture/family.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -33,9 +33,9 @@ static void mark_ended(struct family *family, const struct map *present)
         struct relative relative = family->members.items[i];
         if (relative.ended && !relative.tracee)
             continue;
-        /* A tracee finds out for itself. A zombie stays in /proc. */
-        relative.ended |= !map_get(present, relative.pid) ||
-                          (!relative.tracee && !proc_live_thread(relative.pid));
+        /* A tracee finds out for itself. A zombie is still listed. */
+        relative.ended |=
+            !map_get(present, relative.pid) || (!relative.tracee && !os_live_thread(relative.pid));
         family->members.items[family->members.count++] = relative;
     }
 }
@@ -63,12 +63,12 @@ void family_scan(struct family *family)
     struct pids pids = {0};
     struct map present = {0};
     ARRAY(struct newcomer) newcomers = {0};
-    proc_list_processes(&pids);
+    os_list_processes(&pids);
     for (size_t i = 0; i < pids.count; i++) {
         pid_t pid = pids.items[i];
         int64_t verdict = map_get(&family->known, pid);
-        struct proc_stat stat;
-        if (!verdict && pid != getpid() && proc_stat(pid, pid, &stat))
+        struct os_stat stat;
+        if (!verdict && pid != getpid() && os_stat(pid, pid, &stat))
             ARRAY_PUSH(newcomers, (struct newcomer){pid, stat.parent});
         map_set(&present, pid, verdict ?: STRANGER);
     }

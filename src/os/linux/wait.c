@@ -1,27 +1,12 @@
-#include "python/task_wait.h"
-
+/* The kind of wait, from the call that a thread is in. */
 #include <linux/futex.h>
+#include <string.h>
 #include <sys/syscall.h>
+
+#include "os/linux/parse.h"
 
 #define SYSCALL_ARGUMENTS 6
 #define LOWEST_ADDRESS 4096
-
-/* Not strtoull, which follows the program's locale and needs a newer glibc in new builds. */
-uint64_t task_parse(const char **text, unsigned base)
-{
-    const char *at = *text + strspn(*text, " ");
-    if (at[0] == '0' && at[1] == 'x')
-        at += 2;
-    uint64_t value = 0;
-    for (;; at++) {
-        unsigned digit = *at >= 'a' ? *at - 'a' + 10u : *at <= '9' ? *at - (unsigned)'0' : base;
-        if (digit >= base)
-            break;
-        value = value * base + digit;
-    }
-    *text = at;
-    return value;
-}
 
 /* After a stop, a timed wait goes on under another number but with its own arguments. Only three
  * calls do: a sleep, which starts with a clock's id; a futex wait; and poll. */
@@ -35,12 +20,10 @@ static uint64_t restarted_call(const uint64_t arguments[])
     return waits_for_bits || operation == FUTEX_WAIT_PRIVATE ? SYS_futex : SYS_ppoll;
 }
 
-static enum thread_state kind_of_call(uint64_t number, const uint64_t arguments[],
-                                      struct py_extent gil)
+static enum thread_state kind_of_call(uint64_t number, const uint64_t arguments[])
 {
-    switch (number == SYS_restart_syscall ? restarted_call(arguments) : number) {
+    switch (number) {
     case SYS_futex:
-        return arguments[0] - gil.address < gil.size ? THREAD_WAIT_GIL : THREAD_WAIT_LOCK;
     case SYS_flock:
     case SYS_fcntl:
     case SYS_semop:
@@ -69,21 +52,24 @@ static enum thread_state kind_of_call(uint64_t number, const uint64_t arguments[
     }
 }
 
-struct task_wait task_wait_parse(const char *text, struct py_extent gil)
+struct os_wait parse_syscall(const char *text)
 {
     if (text[0] == 'r')
-        return (struct task_wait){THREAD_RUNNING, 0};
+        return (struct os_wait){.state = THREAD_RUNNING};
     /* "-1": blocked outside a system call, as on a page that is being read in. */
     if (text[0] == '-')
-        return (struct task_wait){THREAD_WAIT_IO, 0};
-    const char *at = text;
-    uint64_t number = task_parse(&at, 10), arguments[SYSCALL_ARGUMENTS];
+        return (struct os_wait){.state = THREAD_WAIT_IO};
+    uint64_t number = parse_number(&text, 10), arguments[SYSCALL_ARGUMENTS];
     for (size_t i = 0; i < COUNT_OF(arguments); i++)
-        arguments[i] = task_parse(&at, 16);
-    return (struct task_wait){kind_of_call(number, arguments, gil), task_parse(&at, 16)};
+        arguments[i] = parse_number(&text, 16);
+    if (number == SYS_restart_syscall)
+        number = restarted_call(arguments);
+    return (struct os_wait){.state = kind_of_call(number, arguments),
+                            .lock = number == SYS_futex ? arguments[0] : 0,
+                            .stack_pointer = parse_number(&text, 16)};
 }
 
-enum thread_state task_wait_in_function(const char *text)
+enum thread_state parse_wchan(const char *text)
 {
     return strstr(text, "futex")       ? THREAD_WAIT_LOCK
            : strstr(text, "nanosleep") ? THREAD_WAIT_SLEEP

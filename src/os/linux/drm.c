@@ -1,4 +1,4 @@
-#include "device/drm.h"
+#include "os/linux/drm.h"
 
 #include <dirent.h>
 #include <fcntl.h>
