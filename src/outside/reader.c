@@ -38,6 +38,7 @@ struct watcher {
     int64_t period_ns, interval_ns, sweep_cost_ns;
     int64_t next_sweep_ns, next_scan_ns;
     bool has_scanned;
+    int64_t scanned_clock_ns;
     /* The reader's CPU time that some process has been charged for. */
     int64_t charged_ns;
 };
@@ -112,8 +113,26 @@ static void probe(struct watcher *watcher, struct relative *relative, int64_t no
     relative->tracee = tracee;
 }
 
+/* The sum of the members' CPU clocks; 0 if any is unknown. */
+static int64_t family_clock_ns(const struct family *family)
+{
+    int64_t sum_ns = 0;
+    for (size_t i = 0; i < family->members.count; i++) {
+        const struct tracee *tracee = family->members.items[i].tracee;
+        if (!tracee || !tracee->clock_ns)
+            return 0;
+        sum_ns += tracee->clock_ns;
+    }
+    return sum_ns;
+}
+
 static void scan(struct watcher *watcher, int64_t now_ns)
 {
+    /* A family that has not run has not forked. */
+    int64_t clock_ns = family_clock_ns(&watcher->family);
+    if (clock_ns && clock_ns == watcher->scanned_clock_ns)
+        return;
+    watcher->scanned_clock_ns = clock_ns;
     int64_t before_ns = own_cpu_ns();
     family_scan(&watcher->family);
     int64_t pause_ns = number_min((own_cpu_ns() - before_ns) * SCAN_COST_LIMIT, MAX_PAUSE_NS);

@@ -228,17 +228,18 @@ static enum standing choose_python(struct remote *remote, struct modules modules
         !exports_find(&modules.executable, modules.reader, "Py_GetVersion").address;
     struct modules chosen = modules;
     enum standing best = STANDING_NONE;
-    for (size_t i = may_have_copies ? 0 : pythons->count; i < 2 * pythons->count; i++) {
-        modules.python = pythons->items[i % pythons->count];
-        modules.has_copies = i < pythons->count;
-        enum standing standing = inspect(remote, &modules, refusal);
-        if (standing == STANDING_RUNS_CODE)
-            return standing;
-        if (standing > best) {
-            best = standing;
-            chosen = modules;
+    for (int copies = may_have_copies; copies >= 0; copies--)
+        for (size_t i = 0; i < pythons->count; i++) {
+            modules.python = pythons->items[i];
+            modules.has_copies = copies;
+            enum standing standing = inspect(remote, &modules, refusal);
+            if (standing == STANDING_RUNS_CODE)
+                return standing;
+            if (standing > best) {
+                best = standing;
+                chosen = modules;
+            }
         }
-    }
     return best == STANDING_NONE ? best : inspect(remote, &chosen, refusal);
 }
 
