@@ -71,8 +71,10 @@ static enum py_tasks_outcome count(struct sampler *sampler, int64_t now_ns)
 {
     struct task_report *report = &sampler->tasks;
     memset(report->counting, 0, sizeof report->counting);
-    enum py_tasks_outcome outcome =
-        py_tasks_visit(peer_reader_begin(&sampler->peer), &report->index, count_task, sampler);
+    struct py_reader *reader = report->index.failures
+                                   ? page_reader_begin_sparse(&sampler->peer.cache)
+                                   : peer_reader_begin(&sampler->peer);
+    enum py_tasks_outcome outcome = py_tasks_visit(reader, &report->index, count_task, sampler);
     if (outcome == TASKS_INTERRUPTED)
         return outcome;
     if (outcome == TASKS_COUNTED)

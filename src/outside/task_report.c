@@ -62,8 +62,11 @@ void task_report_send(struct tracee *tracee, int64_t now_ns)
         return;
     int64_t before_ns = clock_read(CLOCK_THREAD_CPUTIME_ID);
     struct task_report task_report = {tracee, now_ns, {0}};
-    enum py_tasks_outcome outcome = py_tasks_visit(remote_begin(&tracee->remote),
-                                                   &tracee->task_index, count_task, &task_report);
+    struct py_reader *reader = tracee->task_index.failures
+                                   ? page_reader_begin_sparse(&tracee->remote.cache)
+                                   : remote_begin(&tracee->remote);
+    enum py_tasks_outcome outcome =
+        py_tasks_visit(reader, &tracee->task_index, count_task, &task_report);
     if (outcome != TASKS_COUNTED)
         map_free(&task_report.tasks_by_stack);
     if (outcome != TASKS_INTERRUPTED) {

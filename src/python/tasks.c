@@ -7,7 +7,7 @@
 #define MAX_TASK_WORDS 40
 #define MAX_BASES 64
 /* Lists change while they are read, so only so many failures in a row show a fault. */
-#define MAX_FAILURES 6
+#define MAX_FAILURES 8
 
 static void find_module(struct py_reader *reader, struct py_task_index *index)
 {
@@ -86,18 +86,30 @@ static bool is_task(struct py_reader *reader, const struct py_task_lists *lists,
     return type == lists->task_type;
 }
 
-/* A ring of nodes, each a link to the next and one back. False if it does not hold together. */
-static bool visit_list(struct py_reader *reader, const struct py_task_lists *lists, uintptr_t head,
-                       py_task_visitor *visit, void *context)
+static bool visit_batch(struct py_task_index *index, py_task_visitor *visit, void *context)
 {
+    for (; index->batched; index->batched--)
+        if (!visit(context, index->batch[index->batched - 1]))
+            return false;
+    return true;
+}
+
+/* A ring of nodes, each a link to the next and one back. False if it does not hold together. The
+ * sooner it is read the less it changes, so visits wait until the batch is full. */
+static bool read_list(struct py_reader *reader, struct py_task_index *index, uintptr_t head,
+                      py_task_visitor *visit, void *context)
+{
+    const struct py_task_lists *lists = &index->lists;
     uintptr_t last = head, node = py_word(reader, head, 0);
     if (node == head)
         return py_word(reader, head, WORD) == head;
-    for (size_t visited = 0; node != head; visited++) {
+    for (size_t count = 0; node != head; count++) {
         uintptr_t task = node - lists->task_node, next = py_word(reader, node, 0);
-        if (visited > MAX_TASKS || py_word(reader, node, WORD) != last ||
-            !is_task(reader, lists, task) ||
-            !visit(context, py_word(reader, task, lists->task_coroutine)))
+        if (count > MAX_TASKS || py_word(reader, node, WORD) != last ||
+            !is_task(reader, lists, task))
+            return false;
+        index->batch[index->batched++] = py_word(reader, task, lists->task_coroutine);
+        if (index->batched == COUNT_OF(index->batch) && !visit_batch(index, visit, context))
             return false;
         last = node;
         node = next;
@@ -105,28 +117,32 @@ static bool visit_list(struct py_reader *reader, const struct py_task_lists *lis
     return true;
 }
 
-static bool visit_lists(struct py_reader *reader, const struct py_task_lists *lists,
+static bool visit_lists(struct py_reader *reader, struct py_task_index *index,
                         py_task_visitor *visit, void *context)
 {
+    const struct py_task_lists *lists = &index->lists;
     struct py_thread_cursor cursor = {0};
     uintptr_t main = py_main_interpreter(reader);
+    index->batched = 0;
     for (uintptr_t thread; (thread = py_next_thread(reader, &cursor));)
-        if (!visit_list(reader, lists, thread + lists->thread_head, visit, context))
+        if (!read_list(reader, index, thread + lists->thread_head, visit, context))
             return false;
-    return lists->interp_head == PY_ABSENT ||
-           visit_list(reader, lists, main + lists->interp_head, visit, context);
+    return (lists->interp_head == PY_ABSENT ||
+            read_list(reader, index, main + lists->interp_head, visit, context)) &&
+           visit_batch(index, visit, context);
 }
 
 enum py_tasks_outcome py_tasks_visit(struct py_reader *reader, struct py_task_index *index,
                                      py_task_visitor *visit, void *context)
 {
-    if (index->failures || !py_is(reader, index->weak_set, TYPE_SET)) {
+    /* It may have been started again, with all its objects elsewhere. */
+    if (index->failures >= MAX_FAILURES / 2 || !py_is(reader, index->weak_set, TYPE_SET)) {
         index->weak_set = 0;
         find_module(reader, index);
     }
     bool whole = py_is(reader, index->weak_set, TYPE_SET) &&
                  visit_set(reader, index, visit, context) &&
-                 (!index->lists.task_type || visit_lists(reader, &index->lists, visit, context));
+                 (!index->lists.task_type || visit_lists(reader, index, visit, context));
     if (whole || !index->is_expected) {
         index->failures = 0;
         return TASKS_COUNTED;

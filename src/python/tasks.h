@@ -4,6 +4,8 @@
 #include "python/frame.h"
 #include "python/task_lists.h"
 
+#define PY_TASK_BATCH 16384
+
 /* What earlier searches found. Start with it zeroed. */
 struct py_task_index {
     uintptr_t weak_set;
@@ -12,7 +14,10 @@ struct py_task_index {
     struct py_task_lists lists;
     /* asyncio is loaded, or whether it is cannot be told. */
     bool is_expected;
+    /* In a row. After one, use a sparse reader: whole pages are older by the time they are used. */
     int failures;
+    uintptr_t batch[PY_TASK_BATCH];
+    size_t batched;
 };
 
 enum py_tasks_outcome {

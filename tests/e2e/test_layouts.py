@@ -33,7 +33,7 @@ TASKS = """
         await asyncio.sleep(0)
         print(flush=True)
         while True:
-            await asyncio.gather(*[asyncio.sleep(0.001) for _ in range(20)])
+            await asyncio.gather(*[asyncio.sleep(i / 20_000) for i in range(200)])
 
     kept = []
     ended = threading.Thread(target=leave_tasks)

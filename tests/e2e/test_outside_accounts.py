@@ -48,7 +48,7 @@ PATTERNS = {
     "naps": "work = nap",
     "a thread that ends": "work = lambda: in_threads(1, nap)",
     "short threads": "work = lambda: [in_threads(1, blip) for _ in until(0.3)]",
-    "a pool": "work = lambda: in_threads(100, beat)",
+    "a pool": "work = lambda: in_threads(50, beat)",
 }
 
 
@@ -66,7 +66,7 @@ def test_time_that_samples_miss_is_on_its_lines(spawn, watch, program, python, p
             for _ in until(0.3): time.sleep(0)  # @work
 
         def blip():
-            sum(range(50_000))  # @work
+            sum(range(300_000))  # @work
 
         def beat():
             for _ in until(0.3): time.sleep(0.15); blip()  # @work
