@@ -155,6 +155,9 @@ void charge_wait(const struct check *check, uint32_t stack, int64_t nominal_ns)
     if (thread->woke_from && thread->sampled.stack && thread->burst_ns < missable_ns)
         map_set(&tracee->bursts_by_wait, thread->woke_from,
                 (union packed_place){thread->first_sampled}.value);
+    /* Where a long run ended says nothing of what follows the wait. */
+    if (thread->burst_ns >= missable_ns)
+        thread->on_cpu.stack = 0;
     thread->wait_stack = thread->woke_from = stack;
     thread->sampled.stack = 0;
     thread->burst_ns = 0;
