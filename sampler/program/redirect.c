@@ -7,7 +7,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "base/hash.h"
+#include "elf/gnu_hash.h"
 
 /* The address must be aligned. The loader's own protection is put back afterwards. */
 static bool overwrite(const struct dl_phdr_info *module, uintptr_t address, uintptr_t value)
@@ -121,21 +121,41 @@ bool redirect_calls(const struct redirection *redirections, size_t count)
     return !dl_iterate_phdr(fails_to_rebind, &(struct rebinding){redirections, count, 0});
 }
 
-/* By the GNU hash table, since dladdr1 reads every symbol: four counts, a Bloom filter, the
- * buckets, and a hash for each symbol whose lowest bit ends a chain. */
+struct lookup {
+    const struct dl_phdr_info *module;
+    const ElfW(Sym) * symbols;
+    const struct redirection *redirection;
+};
+
+static bool load_word(void *context, uint64_t address, uint32_t *word)
+{
+    (void)context;
+    *word = *(const uint32_t *)address;
+    return true;
+}
+
+/* Never ends the search, since a name has a symbol for each of its versions. */
+static bool redefine_symbol(void *context, const char *name, uint32_t index)
+{
+    (void)name;
+    const struct lookup *lookup = context;
+    uintptr_t bias = lookup->module->dlpi_addr;
+    const ElfW(Addr) *value = &lookup->symbols[index].st_value;
+    if (bias + *value == (uintptr_t)lookup->redirection->original)
+        overwrite(lookup->module, (uintptr_t)value,
+                  (uintptr_t)lookup->redirection->replacement - bias);
+    return false;
+}
+
+/* By the GNU hash table, since dladdr1 reads every symbol. */
 static void redefine_by_hash(const struct dl_phdr_info *module,
                              const struct redirection *redirection)
 {
-    const uint32_t *table = (void *)dynamic_address(module, DT_GNU_HASH);
-    const ElfW(Sym) *symbols = (void *)dynamic_address(module, DT_SYMTAB);
-    if (!table || !symbols)
-        return;
-    const uint32_t *buckets = table + 4 + 2 * (size_t)table[2], *hashes = buckets + table[0];
-    uint32_t index = buckets[hash_gnu(redirection->name) % table[0]];
-    for (bool last = !index; !last; last = hashes[index++ - table[1]] & 1)
-        if (module->dlpi_addr + symbols[index].st_value == (uintptr_t)redirection->original)
-            overwrite(module, (uintptr_t)&symbols[index].st_value,
-                      (uintptr_t)redirection->replacement - module->dlpi_addr);
+    struct lookup lookup = {module, (void *)dynamic_address(module, DT_SYMTAB), redirection};
+    if (lookup.symbols)
+        gnu_hash_find(&(struct gnu_hash_search){redirection->name,
+                                                dynamic_address(module, DT_GNU_HASH), load_word,
+                                                redefine_symbol, &lookup});
 }
 
 static bool starts_at(const struct dl_phdr_info *module, uintptr_t start)

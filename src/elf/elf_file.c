@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/span.h"
+#include "elf/gnu_hash.h"
 #include "os/plain_io.h"
 
 /* Ends each walk of a damaged table. */
@@ -136,8 +137,14 @@ bool elf_file_parse(struct elf_file *file)
     return true;
 }
 
-static bool is_symbol_named(struct elf_file *file, uint64_t index, const char *name)
+static bool fetch_word(void *file, uint64_t offset, uint32_t *word)
 {
+    return fetch(file, offset, word, sizeof *word);
+}
+
+static bool is_symbol_named(void *context, const char *name, uint32_t index)
+{
+    struct elf_file *file = context;
     Elf64_Sym symbol;
     char text[64];
     if (!fetch(file, file->symbols + index * sizeof symbol, &symbol, sizeof symbol))
@@ -148,26 +155,8 @@ static bool is_symbol_named(struct elf_file *file, uint64_t index, const char *n
 
 bool elf_file_exports(struct elf_file *file, const char *name)
 {
-    struct {
-        uint32_t buckets, first_symbol, bloom_words, bloom_shift;
-    } table = {0};
-    if (!file->hash || !fetch(file, file->hash, &table, sizeof table) || !table.buckets)
-        return false;
-    uint32_t hash = 5381, index = 0, link = 0;
-    for (const char *c = name; *c; c++)
-        hash = hash * 33 + (uint8_t)*c;
-    uint64_t buckets = file->hash + sizeof table + table.bloom_words * sizeof(uint64_t);
-    uint64_t chains = buckets + table.buckets * sizeof index;
-    if (!fetch(file, buckets + hash % table.buckets * sizeof index, &index, sizeof index) || !index)
-        return false;
-    /* The low bit of a link ends its chain. */
-    for (size_t i = 0; i < MAX_ENTRIES && !(link & 1); i++, index++) {
-        if (!fetch(file, chains + (index - table.first_symbol) * sizeof link, &link, sizeof link))
-            return false;
-        if ((link | 1) == (hash | 1) && is_symbol_named(file, index, name))
-            return true;
-    }
-    return false;
+    return gnu_hash_find(
+        &(struct gnu_hash_search){name, file->hash, fetch_word, is_symbol_named, file});
 }
 
 /* The names are read afterwards, so that the window does not swing between two tables. */

@@ -2,6 +2,8 @@
 
 #include <elf.h>
 
+#include "elf/gnu_hash.h"
+
 #define MAX_DYNAMIC_ENTRIES 1024
 #define MAX_CHAIN 4096
 #define MAX_NAME_SIZE 64
@@ -74,27 +76,32 @@ static struct py_extent match(const struct exports *exports, struct py_reader *r
                 : (struct py_extent){0};
 }
 
-/* Four counts, a Bloom filter of 8-byte words, the buckets, and a hash for each symbol whose lowest
- * bit ends a chain. */
+struct lookup {
+    const struct exports *exports;
+    struct py_reader *reader;
+    struct py_extent found;
+};
+
+static bool read_word(void *context, uint64_t address, uint32_t *word)
+{
+    struct py_reader *reader = ((struct lookup *)context)->reader;
+    return reader->read(reader, address, word, sizeof *word);
+}
+
+static bool take_if_named(void *context, const char *name, uint32_t index)
+{
+    struct lookup *lookup = context;
+    lookup->found = match(lookup->exports, lookup->reader, index, name);
+    return lookup->found.address;
+}
+
 static struct py_extent find_by_gnu_hash(const struct exports *exports, struct py_reader *reader,
                                          const char *name)
 {
-    uintptr_t table = exports->gnu_hash;
-    size_t buckets = entry_of(reader, table, 0), first = entry_of(reader, table, 1);
-    size_t first_bucket = 4 + 2 * (size_t)entry_of(reader, table, 2);
-    uint32_t hash = 5381;
-    for (const char *letter = name; *letter; letter++)
-        hash = hash * 33 + (uint8_t)*letter;
-    size_t index = buckets ? entry_of(reader, table, first_bucket + hash % buckets) : 0;
-    struct py_extent found = {0};
-    for (int steps = 0; index && index >= first && steps < MAX_CHAIN; steps++, index++) {
-        uint32_t other = entry_of(reader, table, first_bucket + buckets + index - first);
-        if ((other | 1) == (hash | 1))
-            found = match(exports, reader, index, name);
-        if (found.address || other & 1)
-            break;
-    }
-    return found;
+    struct lookup lookup = {.exports = exports, .reader = reader};
+    gnu_hash_find(
+        &(struct gnu_hash_search){name, exports->gnu_hash, read_word, take_if_named, &lookup});
+    return lookup.found;
 }
 
 /* Two counts, the buckets, and for each symbol the next in its chain. */
