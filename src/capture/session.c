@@ -8,16 +8,13 @@
 
 #include "base/clock.h"
 #include "capture/background.h"
-#include "capture/upstream.h"
+#include "capture/upstreams.h"
 #include "os/control.h"
 #include "profile/model/collect.h"
 #include "profile/query/columns.h"
 
 #define GREETING_PATIENCE_NS (10 * NS_PER_S)
-#define SYNC_PATIENCE_NS (3 * NS_PER_S)
-#define SUSPECT_SILENCE_NS (2 * NS_PER_S)
 #define TICK_SLACK_NS (50 * NS_PER_MS)
-#define SHELL_SAFE "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+.,/:@"
 
 static const int taken_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2};
 
@@ -25,9 +22,8 @@ struct session {
     struct session_setup setup;
     int poller, timer, signals;
     sigset_t taken;
-    int64_t ticked_ns, sync_requested_ns, silence_ns;
-    ARRAY(struct upstream) upstreams;
-    char *attach_command;
+    int64_t ticked_ns, silence_ns;
+    struct upstreams upstreams;
     struct error problem;
     /* 0 for none. */
     int64_t deadline_ns;
@@ -66,10 +62,7 @@ struct session *session_new(const struct session_setup *setup)
 
 void session_free(struct session *session)
 {
-    for (size_t i = 0; i < session->upstreams.count; i++)
-        upstream_close(&session->upstreams.items[i]);
-    free(session->upstreams.items);
-    free(session->attach_command);
+    upstreams_close(&session->upstreams);
     channel_close(&session->keeper);
     close(session->signals);
     close(session->timer);
@@ -77,28 +70,9 @@ void session_free(struct session *session)
     free(session);
 }
 
-static void extend_attach_command(struct session *session, const char *path)
-{
-    struct buffer text = {0};
-    const char *quote = path[strspn(path, SHELL_SAFE)] ? "'" : "";
-    for (const char *c = path; *c; c++)
-        buffer_append(&text, *c == '\'' ? span_of("'\\''") : (struct span){(const uint8_t *)c, 1});
-    char *former = session->attach_command;
-    session->attach_command =
-        alloc_format("%s --attach %s%.*s%s", former ? former : "pytop", quote,
-                     (int)buffer_span(&text).size, buffer_span(&text).data, quote);
-    free(former);
-    buffer_free(&text);
-}
-
 static struct upstream *connect_to(struct session *session, const char *path, struct error *error)
 {
-    struct upstream upstream;
-    if (!upstream_open(&upstream, path, session->setup.profile, session->poller, error))
-        return NULL;
-    extend_attach_command(session, path);
-    ARRAY_PUSH(session->upstreams, upstream);
-    return &session->upstreams.items[session->upstreams.count - 1];
+    return upstreams_add(&session->upstreams, path, session->setup.profile, session->poller, error);
 }
 
 /* A script starts what it puts in the background with SIGINT ignored, and still ends a profiler
@@ -173,15 +147,6 @@ int session_launch(struct session *session, const struct program *program, const
     return 0;
 }
 
-static void tell_collectors(struct session *session, enum control_kind kind)
-{
-    for (size_t i = 0; i < session->upstreams.count; i++) {
-        struct upstream *upstream = &session->upstreams.items[i];
-        upstream_control(upstream, (struct record_control){.kind = kind});
-        upstream->awaits_sync |= kind == CONTROL_SYNC && upstream_connected(upstream);
-    }
-}
-
 static void tell_keeper(struct session *session, struct record_control control)
 {
     if (session->launched) {
@@ -207,37 +172,6 @@ static void take_signal(struct session *session, int number)
         session->leaving_signal = number;
 }
 
-static bool awaits_sync(const struct session *session)
-{
-    int64_t silent_since_ns = clock_now() - SYNC_PATIENCE_NS;
-    for (size_t i = 0; i < session->upstreams.count; i++) {
-        const struct upstream *upstream = &session->upstreams.items[i];
-        if (upstream->awaits_sync &&
-            number_max(upstream->heard_ns, session->sync_requested_ns) > silent_since_ns)
-            return true;
-    }
-    return false;
-}
-
-static void request_sync(struct session *session)
-{
-    session->sync_requested_ns = clock_now();
-    tell_collectors(session, CONTROL_SYNC);
-}
-
-static int64_t longest_silence_ns(const struct session *session)
-{
-    int64_t longest_ns = 0, now_ns = clock_now();
-    bool has_processes = profile_run(session->setup.profile).live_processes > 0;
-    for (size_t i = 0; i < session->upstreams.count; i++) {
-        const struct upstream *upstream = &session->upstreams.items[i];
-        if (upstream_connected(upstream) && !(upstream->state & STATE_FINISHED) &&
-            (upstream->has_heartbeat || has_processes))
-            longest_ns = number_max(longest_ns, now_ns - upstream->heard_ns);
-    }
-    return longest_ns < SUSPECT_SILENCE_NS ? 0 : longest_ns;
-}
-
 static void note_silence(struct session *session)
 {
     if (!session->silence_ns || session->silence_noted)
@@ -254,12 +188,12 @@ static void follow_duration(struct session *session)
     if (session->deadline_ns && !session->expired && clock_now() >= session->deadline_ns) {
         session->expired = true;
         if (session->launched) {
-            tell_collectors(session, CONTROL_STOP_WATCHING);
-            request_sync(session);
+            upstreams_tell(&session->upstreams, CONTROL_STOP_WATCHING);
+            upstreams_request_sync(&session->upstreams);
         }
     }
     if (session->expired && session->launched && !session->expiry_reported &&
-        !awaits_sync(session)) {
+        !upstreams_await_sync(&session->upstreams)) {
         session->expiry_reported = true;
         note_silence(session);
         session->setup.expire(session->setup.context, &session->problem);
@@ -291,7 +225,8 @@ bool session_pump(struct session *session)
     unsigned state = outward_state(session);
     for (size_t i = 0; i < session->upstreams.count; i++)
         upstream_read(&session->upstreams.items[i], &session->problem);
-    session->silence_ns = longest_silence_ns(session);
+    bool has_processes = profile_run(session->setup.profile).live_processes > 0;
+    session->silence_ns = upstreams_silence_ns(&session->upstreams, has_processes);
     read_keeper(session);
     for (int number; (number = os_signals_next(session->signals));)
         take_signal(session, number);
@@ -313,8 +248,8 @@ void session_step(struct session *session)
 
 void session_sync(struct session *session)
 {
-    request_sync(session);
-    while (awaits_sync(session))
+    upstreams_request_sync(&session->upstreams);
+    while (upstreams_await_sync(&session->upstreams))
         session_step(session);
     note_silence(session);
     profile_close_audits(session->setup.profile);
@@ -322,7 +257,7 @@ void session_sync(struct session *session)
 
 void session_detach(struct session *session)
 {
-    tell_collectors(session, CONTROL_DETACH);
+    upstreams_tell(&session->upstreams, CONTROL_DETACH);
 }
 
 int session_fd(const struct session *session)
@@ -395,7 +330,7 @@ void session_stop_program(struct session *session)
 
 const char *session_attach_command(const struct session *session)
 {
-    return session->attach_command;
+    return session->upstreams.attach_command;
 }
 
 bool session_wait_status(const struct session *session, int *wait_status)
