@@ -16,12 +16,3 @@ static inline uint64_t hash_span(struct span bytes)
         hash = (hash ^ bytes.data[i]) * UINT64_C(0x100000001b3);
     return hash_word(hash);
 }
-
-/* Of a symbol's name, as ELF's GNU hash table has it. */
-static inline uint32_t hash_gnu(const char *name)
-{
-    uint32_t hash = 5381;
-    for (; *name; name++)
-        hash = hash * 33 + (uint8_t)*name;
-    return hash;
-}

@@ -1,7 +1,5 @@
 #include "elf/gnu_hash.h"
 
-#include "base/hash.h"
-
 /* Ends the walk of a damaged table. */
 #define MAX_CHAIN 4096
 
@@ -14,6 +12,14 @@ enum {
     HEADER_WORDS = 4,
 };
 
+static uint32_t hash_of(const char *name)
+{
+    uint32_t hash = 5381;
+    for (; *name; name++)
+        hash = hash * 33 + (uint8_t)*name;
+    return hash;
+}
+
 static bool read_word(const struct gnu_hash_search *search, uint64_t index, uint32_t *word)
 {
     return search->read(search->context, search->table + index * sizeof *word, word);
@@ -21,7 +27,7 @@ static bool read_word(const struct gnu_hash_search *search, uint64_t index, uint
 
 bool gnu_hash_find(const struct gnu_hash_search *search)
 {
-    uint32_t bucket_count, first, bloom_count, index, link = 0, hash = hash_gnu(search->name);
+    uint32_t bucket_count, first, bloom_count, index, link = 0, hash = hash_of(search->name);
     if (!search->table || !read_word(search, BUCKET_COUNT, &bucket_count) || !bucket_count ||
         !read_word(search, FIRST_SYMBOL, &first) || !read_word(search, BLOOM_COUNT, &bloom_count))
         return false;
