@@ -23,3 +23,12 @@ lint-python:
 format:
 	clang-format -i $(C_FILES)
 	$(call venv_bin,test)/ruff format .
+
+# Only src/os may name /proc or /sys in a string, or include its own Linux part. Messages are exempt,
+# and so is the hook that corrects the thread count that the interpreter reads.
+.PHONY: lint-os
+lint-c: lint-os
+lint-os:
+	@echo 'no /proc or /sys outside src/os' && \
+		! grep -rnE '^[^"]*("[^"]*"[^"]*)*"([^"]*/(proc|sys)\b|os/linux/)' src tui sampler | \
+		grep -vE '^src/os/|^sampler/hooks/thread_count\.c:|error_set\('
