@@ -47,7 +47,7 @@ static struct label where(struct screen *screen, uint32_t line_id)
 static struct label others(size_t count, const char *view)
 {
     struct label label = {""};
-    if (count > 1)
+    if (count > 1 && view)
         snprintf(label.text, sizeof label.text, "; %zu more in %s", count - 1, view);
     return label;
 }
@@ -60,7 +60,8 @@ static void add_findings(struct screen *screen)
         add(&screen->alerts, STYLE_WARNING, blocks->line_id,
             "event loop blocked at %s, %" PRIu64 " time%s, longest %s%s",
             where(screen, blocks->line_id).text, blocks->count, blocks->count == 1 ? "" : "s",
-            cell_duration(blocks->longest_ns).text, others(count, "Tasks").text);
+            cell_duration(blocks->longest_ns).text,
+            others(count, screen_tab_title(screen, VIEW_OF_TASKS)).text);
 
     const struct leak *leaks = leaks_query(screen->profile, screen->query.scope, &count);
     if (count == 0)
@@ -68,7 +69,8 @@ static void add_findings(struct screen *screen)
     struct leak leak = *leaks;
     add(&screen->alerts, STYLE_WARNING, leak.line_id, "leak at %s, %s/s (%.0f%%)%s",
         where(screen, leak.line_id).text, cell_bytes(leak.bytes_per_s, true).text,
-        fmin(99, 100 * leak.likelihood), others(count, "Memory").text);
+        fmin(99, 100 * leak.likelihood),
+        others(count, screen_tab_title(screen, VIEW_OF_MEMORY)).text);
 }
 
 static void add_notices(struct screen *screen, enum notice_kind kind, enum style style)
@@ -137,12 +139,12 @@ static void add_output_news(struct screen *screen)
         alerts->written = written;
         alerts->written_ns = screen->run.now_ns;
     }
-    if (output.size == 0 || screen_page(screen)->view == &output_view)
+    if (output.size == 0 || page_is(screen_page(screen), VIEW_OF_OUTPUT))
         return;
     if (screen->run.exited && screen->run.wait_status != 0) {
         struct label exception = last_exception(output);
-        add(alerts, STYLE_WARNING, 0, "the program failed; 8 shows its output%s%s",
-            exception.text[0] ? ": " : "", exception.text);
+        add(alerts, STYLE_WARNING, 0, "the program failed; %c shows its output%s%s",
+            screen_tab_key(screen, VIEW_OF_OUTPUT), exception.text[0] ? ": " : "", exception.text);
     } else if (screen->session && session_has_program(screen->session) &&
                output.data[output.size - 1] == ' ' &&
                screen->run.now_ns - alerts->written_ns >= NS_PER_S) {

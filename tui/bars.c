@@ -6,6 +6,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/param.h>
 
 static int tabs_width(const struct screen *screen, int padding)
@@ -26,7 +27,8 @@ void bars_draw_tabs(struct screen *screen, struct area area)
     for (size_t i = 0; i < screen->tab_count; i++) {
         const struct view *view = screen->tabs[i]->view;
         bool current = i == screen->tab;
-        bool news = view == &output_view && written > screen->output_seen && !current;
+        bool news =
+            page_is(screen->tabs[i], VIEW_OF_OUTPUT) && written > screen->output_seen && !current;
         int start = pen.x;
         if (padded || current || i != screen->tab + 1)
             pen_text(&pen, current ? STYLE_BADGE : STYLE_PLAIN, " ");
@@ -129,6 +131,16 @@ static void draw_restrictions(const struct screen *screen, struct pen *pen)
         draw_chip(pen, STYLE_HEADING, "reduced", "");
 }
 
+static void draw_view_hints(const struct screen *screen, struct pen *pen)
+{
+    char *hints = alloc_text(span_of(screen_page(screen)->view->hints));
+    char *source = strstr(hints, HINT_SOURCE);
+    if (source)
+        *source = screen_tab_key(screen, VIEW_OF_SOURCE);
+    bars_draw_hints(pen, hints);
+    free(hints);
+}
+
 void bars_draw_footer(const struct screen *screen, struct area area)
 {
     static const char always[] = "? help\tq quit\t";
@@ -149,7 +161,7 @@ void bars_draw_footer(const struct screen *screen, struct area area)
         bars_draw_hints(&own, "Esc back\t");
     if (screen->period.held)
         bars_draw_hints(&own, "Space resume\t[ earlier\t] later\t");
-    bars_draw_hints(&own, screen_page(screen)->view->hints);
+    draw_view_hints(screen, &own);
     pen.x = own.x;
     bars_draw_hints(&pen, always);
 }

@@ -12,7 +12,7 @@ bool items_match(struct screen *screen, const struct item *item, const char *nee
 {
     if (item->text)
         return text_find(item->text, needle) != NULL;
-    if (item->place.file && screen_page(screen)->view == &source_view)
+    if (item->place.file && page_is(screen_page(screen), VIEW_OF_SOURCE))
         return text_find(catalog_statement(&screen->catalog, item->place).text, needle) != NULL;
     return item->place.file && catalog_match(&screen->catalog, item->place, needle);
 }
@@ -93,7 +93,7 @@ static void draw_line(struct screen *screen, const struct item *item, struct pen
         if (item->place.kind == FRAME_PYTHON)
             pen_fit_tail(&function, STYLE_PLAIN, name.text);
         pen_take(pen, 2);
-    } else if (screen_page(screen)->view == &detail_view && item->place.yours) {
+    } else if (page_is(screen_page(screen), VIEW_OF_CALLS) && item->place.yours) {
         /* Among callers, the name of an endpoint says more than its line. */
         const char *dot = strrchr(name.text, '.');
         pen_format(pen, STYLE_STRONG, "%s: ", dot ? dot + 1 : name.text);
@@ -171,26 +171,36 @@ void items_draw(struct screen *screen, struct area area)
     }
 }
 
-static const char *why_empty(const struct screen *screen, const char *otherwise)
+static const char *why_empty(const struct screen *screen, const char *otherwise,
+                             struct label *storage)
 {
     if (screen->filter.text[0])
         return "Nothing matches the filter. Esc clears it.";
+    if (page_is(screen_page(screen), VIEW_OF_OUTPUT))
+        return otherwise;
     const struct process *only = profile_process(screen->profile, screen->query.process);
-    if (only && !only->measured && screen_page(screen)->view != &output_view)
+    if (only && !only->measured)
         return "This process is not profiled. Esc shows all.";
-    if (screen->run.processes > 0 || screen_page(screen)->view == &output_view)
+    if (screen->run.processes > 0)
         return otherwise;
     if (screen->state == SESSION_WAITING)
         return "waiting for Python to start";
-    return screen->state == SESSION_FINISHED ? "No Python process was seen. 8 shows the output."
-                                             : otherwise;
+    char key = screen_tab_key(screen, VIEW_OF_OUTPUT);
+    if (screen->state != SESSION_FINISHED)
+        return otherwise;
+    if (!key)
+        return "No Python process was seen.";
+    snprintf(storage->text, sizeof storage->text,
+             "No Python process was seen. %c shows the output.", key);
+    return storage->text;
 }
 
 void items_draw_empty(struct screen *screen, struct area area, const char *otherwise)
 {
     if (screen_page(screen)->list.items.count > 0)
         return;
-    const char *text = why_empty(screen, otherwise);
+    struct label storage;
+    const char *text = why_empty(screen, otherwise, &storage);
     struct pen pen = pen_at(&screen->theme, area, area.height / 3);
     pen_take(&pen, (area.width - text_width(span_of(text))) / 2);
     pen_fit(&pen, STYLE_PLAIN, text);

@@ -17,7 +17,7 @@ enum request {
     REQUEST_ENTER,
     REQUEST_BACK,
 
-    /* A digit. */
+    /* A digit. The help puts those that have a tab before its label. */
     REQUEST_VIEW,
     REQUEST_NEXT_VIEW,
     REQUEST_PREVIOUS_VIEW,
@@ -65,7 +65,7 @@ enum request {
 #define DELETE_KEY 0x7f
 
 struct binding {
-    int keys[8];
+    int keys[9];
     /* Set where a new part of the help starts. */
     const char *section;
     /* NULL where the row above speaks for this one too. */

@@ -3,6 +3,8 @@
 #include "tui/editor.h"
 #include "tui/items.h"
 
+#include <stdio.h>
+
 enum {
     WHEEL_ROWS = 3
 };
@@ -16,7 +18,7 @@ static void drill_down(struct screen *screen)
     if (!subject.line_id)
         subject.line_id = profile_find_line(screen->profile, item->place.file_id, item->place.line);
     if (subject.line_id)
-        screen_push(screen, &detail_view, &subject);
+        screen_push(screen, screen->layout->detail, &subject);
     else
         screen_say(screen, STYLE_PLAIN, "This line has not been seen running");
 }
@@ -41,12 +43,9 @@ static void come_back(struct screen *screen)
     screen_refresh(screen);
 }
 
-static void toggle_help(struct screen *screen)
+static void open_help(struct screen *screen)
 {
-    if (screen_page(screen)->view == &help_view)
-        screen_pop(screen);
-    else
-        screen_push(screen, &help_view, NULL);
+    screen_push(screen, screen->layout->help, NULL);
 }
 
 static void quit(struct screen *screen)
@@ -78,15 +77,28 @@ static void start_typing(struct screen *screen)
     }
     period_resume(&screen->period);
     prompt_open(screen, PROMPT_PROGRAM);
-    screen_show_view(screen, &output_view);
+    screen_show_tab_of_key(screen, screen_tab_key(screen, VIEW_OF_OUTPUT));
+}
+
+/* As "Lines and Functions". */
+static struct label sorted_tabs(const struct screen *screen)
+{
+    struct label titles = {""};
+    for (size_t i = 0; i < screen->tab_count; i++) {
+        size_t used = strlen(titles.text);
+        if (page_is(screen->tabs[i], VIEW_SORTED))
+            snprintf(titles.text + used, sizeof titles.text - used, "%s%s", used ? " and " : "",
+                     screen->tabs[i]->view->title);
+    }
+    return titles;
 }
 
 static void sort_by(struct screen *screen, enum column_id id, bool inverted)
 {
     screen->sort = id;
     screen->inverted = inverted;
-    if (!screen_page(screen)->view->sorted)
-        screen_say(screen, STYLE_PLAIN, "Lines and Functions are now sorted by %s%s",
+    if (!page_is(screen_page(screen), VIEW_SORTED))
+        screen_say(screen, STYLE_PLAIN, "%s are now sorted by %s%s", sorted_tabs(screen).text,
                    column_get(id)->title, inverted ? ", smallest first" : "");
     screen_refresh(screen);
 }
@@ -100,7 +112,7 @@ static bool handle_sorting(struct screen *screen, enum request request)
         sort_by(screen, named[request - REQUEST_SORT_CPU], false);
     else if (request != REQUEST_SORT_NEXT && request != REQUEST_SORT_PREVIOUS)
         return false;
-    else if (screen_page(screen)->view->sorted)
+    else if (page_is(screen_page(screen), VIEW_SORTED))
         sort_by(screen, sheet_next_order(screen, request == REQUEST_SORT_NEXT ? 1 : -1), false);
     else
         screen_say(screen, STYLE_PLAIN, "This view has an order of its own");
@@ -168,7 +180,7 @@ static void handle_request(struct screen *screen, enum request request)
 {
     static void (*const actions[REQUEST_COUNT])(struct screen *) = {
         [REQUEST_BACK] = come_back,
-        [REQUEST_HELP] = toggle_help,
+        [REQUEST_HELP] = open_help,
         [REQUEST_QUIT] = quit,
         [REQUEST_EDIT] = edit,
     };
@@ -200,8 +212,8 @@ static void handle_key(struct screen *screen, int key)
         prompt_key(screen, key);
     else if (request != REQUEST_VIEW)
         handle_request(screen, request);
-    else if ((size_t)(key - '1') < screen->tab_count)
-        screen_show_tab(screen, (size_t)(key - '1'));
+    else
+        screen_show_tab_of_key(screen, key);
 }
 
 static void handle_click(struct screen *screen, int y, int x)
@@ -218,7 +230,7 @@ static void handle_click(struct screen *screen, int y, int x)
     }
     if (alerted) {
         struct item item = items_leading_to(screen, alerted, 0);
-        screen_push(screen, &detail_view, &item);
+        screen_push(screen, screen->layout->detail, &item);
     } else if (sheet_order_at(screen, y, x, &column)) {
         sort_by(screen, column, column == screen->sort && !screen->inverted);
     } else if (page->view->click && page->view->click(screen, page, y, x)) {

@@ -136,26 +136,40 @@ struct place screen_place(const struct screen *screen)
 {
     const struct page *page = screen_page(screen);
     const struct item *item = list_selected(&page->list);
-    bool picked = item && item->place.file && (page->list.followed || page->view != &detail_view);
+    bool picked =
+        item && item->place.file && (page->list.followed || !page_is(page, VIEW_OF_ONE_LINE));
     if (picked)
         return item->place;
-    return page->view == &detail_view ? page->place : (struct place){0};
+    return page_is(page, VIEW_OF_ONE_LINE) ? page->place : (struct place){0};
 }
 
 void screen_show_tab(struct screen *screen, size_t tab)
 {
-    if (screen->tabs[tab]->view == &source_view)
+    if (page_is(screen->tabs[tab], VIEW_OF_SOURCE))
         screen->tabs[tab]->place = screen_place(screen);
     close_trail(screen);
     screen->tab = tab;
     screen_refresh(screen);
 }
 
-void screen_show_view(struct screen *screen, const struct view *view)
+char screen_tab_key(const struct screen *screen, enum view_flag flag)
 {
     for (size_t i = 0; i < screen->tab_count; i++)
-        if (screen->tabs[i]->view == view)
-            screen_show_tab(screen, i);
+        if (page_is(screen->tabs[i], flag))
+            return (char)('1' + i);
+    return 0;
+}
+
+const char *screen_tab_title(const struct screen *screen, enum view_flag flag)
+{
+    char key = screen_tab_key(screen, flag);
+    return key ? screen->tabs[key - '1']->view->title : NULL;
+}
+
+void screen_show_tab_of_key(struct screen *screen, int key)
+{
+    if ((size_t)(key - '1') < screen->tab_count)
+        screen_show_tab(screen, (size_t)(key - '1'));
 }
 
 void screen_push(struct screen *screen, const struct view *view, const struct item *subject)
@@ -164,7 +178,7 @@ void screen_push(struct screen *screen, const struct view *view, const struct it
     if (subject) {
         page->line_id = subject->line_id;
         page->place = page->line_id ? profile_line(screen->profile, page->line_id) : subject->place;
-        if (view == &detail_view && page->place.kind == FRAME_PYTHON)
+        if (page_is(page, VIEW_OF_ONE_LINE) && page->place.kind == FRAME_PYTHON)
             page->crumb = catalog_where(&screen->catalog, page->place);
         else
             page->crumb = catalog_function(&screen->catalog, page->place);

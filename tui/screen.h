@@ -10,11 +10,14 @@
 #include "tui/tui.h"
 #include "tui/view.h"
 
-#define TABS_MAX 8
+/* Their keys are the digits. */
+#define TABS_MAX 9
 
 /* What differs between the screen of a run and that of a comparison. */
 struct layout {
     const struct view *tabs[TABS_MAX];
+    /* What Enter on a line opens, and what ? does. A comparison has no `detail`. */
+    const struct view *detail, *help;
     /* Takes its rows from `area`. */
     void (*draw_header)(struct screen *screen, struct area *area);
 };
@@ -79,7 +82,12 @@ struct page *screen_page(const struct screen *screen);
 /* The selected line; in a drill-down its own, until the user picks another. */
 struct place screen_place(const struct screen *screen);
 void screen_show_tab(struct screen *screen, size_t tab);
-void screen_show_view(struct screen *screen, const struct view *view);
+/* The key of the first tab with that flag, as '8'; 0 when there is none. */
+char screen_tab_key(const struct screen *screen, enum view_flag flag);
+/* Its title; NULL when there is none. */
+const char *screen_tab_title(const struct screen *screen, enum view_flag flag);
+/* Does nothing when no tab has that key. */
+void screen_show_tab_of_key(struct screen *screen, int key);
 /* Opens a drill-down about `subject`, which may be NULL. */
 void screen_push(struct screen *screen, const struct view *view, const struct item *subject);
 void screen_pop(struct screen *screen);

@@ -15,7 +15,7 @@
 enum {
     GUTTER = 1,
     FUNCTION_FROM_WIDTH = 170,
-    DETAIL_FUNCTION_FROM_WIDTH = 140,
+    CALLER_FUNCTION_FROM_WIDTH = 140,
     /* An empty column is shown only if it leaves the text this much more than it asked for. */
     SPARE_COLUMNS = 10,
     LEAK_RATE_FROM_ROOM = 50,
@@ -25,19 +25,12 @@ enum {
     LEAST_FOLDER_WIDTH = 7,
 };
 
-const enum column_id sheet_line_columns[] = {
-    COLUMN_PYTHON, COLUMN_NATIVE,    COLUMN_SYSTEM,       COLUMN_WAIT,
-    COLUMN_GPU,    COLUMN_NET,       COLUMN_ALLOC,        COLUMN_PYTHON_MEMORY,
-    COLUMN_COPY,   COLUMN_CPU_TREND, COLUMN_MEMORY_TREND, COLUMN_COUNT,
-};
+_Static_assert(COLUMN_COUNT <= CHAR_BIT * sizeof(unsigned), "a set of columns is one word");
 
-static const enum style styles[COLUMN_COUNT] = {
-    [COLUMN_PYTHON] = STYLE_PYTHON,    [COLUMN_NATIVE] = STYLE_NATIVE,
-    [COLUMN_SYSTEM] = STYLE_SYSTEM,    [COLUMN_WAIT] = STYLE_WAIT,
-    [COLUMN_GPU] = STYLE_GPU,          [COLUMN_NET] = STYLE_MEMORY,
-    [COLUMN_ALLOC] = STYLE_MEMORY,     [COLUMN_PYTHON_MEMORY] = STYLE_MEMORY,
-    [COLUMN_PEAK] = STYLE_MEMORY,      [COLUMN_COPY] = STYLE_COPY,
-    [COLUMN_CPU_TREND] = STYLE_PYTHON, [COLUMN_MEMORY_TREND] = STYLE_MEMORY,
+static const enum style styles[] = {
+    [HUE_PLAIN] = STYLE_PLAIN,   [HUE_PYTHON] = STYLE_PYTHON, [HUE_NATIVE] = STYLE_NATIVE,
+    [HUE_SYSTEM] = STYLE_SYSTEM, [HUE_WAIT] = STYLE_WAIT,     [HUE_GPU] = STYLE_GPU,
+    [HUE_MEMORY] = STYLE_MEMORY, [HUE_COPY] = STYLE_COPY,
 };
 
 static bool has(unsigned set, enum column_id id)
@@ -50,22 +43,26 @@ static bool is_trend(enum column_id id)
     return column_get(id)->format == NULL;
 }
 
+/* The page's own columns from the left; COLUMN_COUNT after the last. */
+static enum column_id column_at(const struct page *page, size_t index)
+{
+    if (page_is(page, VIEW_USUAL_COLUMNS))
+        return index < COLUMN_USUAL_COUNT ? (enum column_id)index : COLUMN_COUNT;
+    return page->view->columns[index];
+}
+
 static bool page_has(const struct page *page, enum column_id id)
 {
-    for (const enum column_id *at = page->view->columns; *at != COLUMN_COUNT; at++)
-        if (*at == id)
+    for (size_t i = 0; column_at(page, i) != COLUMN_COUNT; i++)
+        if (column_at(page, i) == id)
             return true;
     return false;
 }
 
 enum column_id sheet_order(const struct screen *screen)
 {
-    const struct page *page = screen_page(screen);
-    bool of_functions = screen->sort == COLUMN_TOTAL_CPU || screen->sort == COLUMN_TOTAL_WALL;
-    bool of_lines = screen->sort == COLUMN_PEAK;
-    if ((of_functions && page->view != &functions_view) || (of_lines && page->view != &lines_view))
-        return COLUMN_CPU;
-    return screen->sort;
+    return column_applies(screen->sort, screen_page(screen)->view->rows) ? screen->sort
+                                                                         : COLUMN_CPU;
 }
 
 /* The page's columns, after the one that it is sorted by if that is not among them. */
@@ -74,10 +71,10 @@ static size_t list_columns(const struct screen *screen, enum column_id ids[stati
     const struct page *page = screen_page(screen);
     enum column_id order = sheet_order(screen);
     size_t count = 0;
-    if (page->view->sorted && order != COLUMN_CPU && !page_has(page, order))
+    if (page_is(page, VIEW_SORTED) && order != COLUMN_CPU && !page_has(page, order))
         ids[count++] = order;
-    for (const enum column_id *at = page->view->columns; *at != COLUMN_COUNT; at++)
-        ids[count++] = *at;
+    for (size_t i = 0; column_at(page, i) != COLUMN_COUNT; i++)
+        ids[count++] = column_at(page, i);
     return count;
 }
 
@@ -85,12 +82,13 @@ enum column_id sheet_next_order(const struct screen *screen, int direction)
 {
     enum column_id ids[COLUMN_COUNT + 1] = {COLUMN_CPU};
     int count = 1, current = 0;
-    for (const enum column_id *at = screen_page(screen)->view->columns; *at != COLUMN_COUNT; at++) {
-        if (*at == COLUMN_CPU || is_trend(*at) || !column_measured(*at, &screen->summary.basis))
+    enum column_id id;
+    for (size_t i = 0; (id = column_at(screen_page(screen), i)) != COLUMN_COUNT; i++) {
+        if (id == COLUMN_CPU || is_trend(id) || !column_measured(id, &screen->summary.basis))
             continue;
-        if (*at == sheet_order(screen))
+        if (id == sheet_order(screen))
             current = count;
-        ids[count++] = *at;
+        ids[count++] = id;
     }
     return ids[(current + count + direction) % count];
 }
@@ -155,7 +153,7 @@ static void note_filled(struct page *page, const enum column_id *ids, size_t cou
 static int drop_order(const struct screen *screen, enum column_id id)
 {
     const struct page *page = screen_page(screen);
-    if (page->view->sorted && id == sheet_order(screen))
+    if (page_is(page, VIEW_SORTED) && id == sheet_order(screen))
         return INT_MIN;
     int order = column_get(id)->drop_order;
     if (!column_measured(id, &screen->summary.basis))
@@ -177,9 +175,9 @@ static unsigned choose(const struct screen *screen, const enum column_id *ids, s
                 (best == COLUMN_COUNT || drop_order(screen, ids[c]) < drop_order(screen, best)))
                 best = ids[c];
         considered |= 1U << best;
-        /* The two views of lines say what is not measured; elsewhere the dashes are clutter. */
+        /* A line's usual columns say what is not measured; elsewhere the dashes are clutter. */
         if (round > 0 && !column_measured(best, &screen->summary.basis) &&
-            screen_page(screen)->view->columns != sheet_line_columns)
+            !page_is(screen_page(screen), VIEW_USUAL_COLUMNS))
             continue;
         int spare = has(screen_page(screen)->sheet.lasting.filled, best) ? 0 : SPARE_COLUMNS;
         if (column_get(best)->width + 1 + spare <= room || round == 0) {
@@ -220,7 +218,8 @@ static float highest_cpu(const struct list *list)
 static void draw_column_title(const struct screen *screen, enum column_id id, struct pen *pen)
 {
     const struct column *column = column_get(id);
-    enum column_id order = screen_page(screen)->view->sorted ? sheet_order(screen) : COLUMN_COUNT;
+    enum column_id order =
+        page_is(screen_page(screen), VIEW_SORTED) ? sheet_order(screen) : COLUMN_COUNT;
     /* CPU time is the sum of three columns, unless it has one of its own. */
     bool part = order == COLUMN_CPU && id <= COLUMN_SYSTEM &&
                 !has(screen_page(screen)->sheet.shown, COLUMN_CPU);
@@ -244,7 +243,7 @@ struct pen sheet_begin(struct screen *screen, struct area *area, int text_width)
     sheet->heading = area_take_top(area, area->height > 1);
     list_place(&page->list, *area);
     note_filled(page, ids, count);
-    text_width += page->view->shares ? SHARE_WIDTH + 1 : 0;
+    text_width += page_is(page, VIEW_SHARES) ? SHARE_WIDTH + 1 : 0;
     sheet->shown = choose(screen, ids, count, area->width - GUTTER - 1 - text_width);
     if (has(sheet->shown, COLUMN_CPU_TREND) || has(sheet->shown, COLUMN_MEMORY_TREND))
         fill_trends(screen, &page->list);
@@ -255,7 +254,7 @@ struct pen sheet_begin(struct screen *screen, struct area *area, int text_width)
     struct pen pen = pen_at(&screen->theme, sheet->heading, 0);
     pen_clear(&pen, STYLE_HEADING);
     pen_take(&pen, GUTTER);
-    if (page->view->shares)
+    if (page_is(page, VIEW_SHARES))
         pen_text(&pen, STYLE_HEADING_SORTED, "SHARE ");
     for (size_t c = 0; c < count; c++)
         if (has(sheet->shown, ids[c]))
@@ -305,10 +304,11 @@ struct pen sheet_draw_places(struct screen *screen, struct area area, const char
     sheet_measure_places(screen, rows);
     sheet->function_width = 0;
     int function_from =
-        page->view == &detail_view ? DETAIL_FUNCTION_FROM_WIDTH : FUNCTION_FROM_WIDTH;
-    if (area.width >= function_from && page->view != &functions_view)
+        page_is(page, VIEW_OF_CALLS) ? CALLER_FUNCTION_FROM_WIDTH : FUNCTION_FROM_WIDTH;
+    bool of_functions = page->view->rows == TABLE_FUNCTIONS;
+    if (area.width >= function_from && !of_functions)
         sheet->function_width = MAX(8, MIN(sheet->lasting.function, area.width / 9));
-    int text_width = MAX(22, MIN(48, area.width / (page->view == &functions_view ? 4 : 3)));
+    int text_width = MAX(22, MIN(48, area.width / (of_functions ? 4 : 3)));
 
     struct pen pen =
         sheet_begin(screen, &area, sheet->where_width + 2 + sheet->function_width + text_width);
@@ -316,7 +316,7 @@ struct pen sheet_draw_places(struct screen *screen, struct area area, const char
     if (sheet->function_width > 0)
         sheet_draw_title(&pen, "FUNCTION", sheet->function_width);
     pen_text(&pen, STYLE_HEADING, title);
-    if (page->view->sorted && !has(sheet->shown, sheet_order(screen)))
+    if (page_is(page, VIEW_SORTED) && !has(sheet->shown, sheet_order(screen)))
         pen_right(&pen, STYLE_HEADING, screen->inverted ? "by CPU▲ " : "by CPU▼ ", pen_room(&pen));
     items_draw(screen, area);
     return pen;
@@ -336,7 +336,7 @@ void sheet_draw_cells(struct screen *screen, const struct item *item, struct pen
     size_t count = list_columns(screen, ids);
     pen->hot = item->row && item->row->hot && item->place.file;
     pen_right(pen, STYLE_HOT, pen->hot && screen->theme.palette == PALETTE_NONE ? "*" : "", GUTTER);
-    if (screen_page(screen)->view->shares)
+    if (page_is(screen_page(screen), VIEW_SHARES))
         draw_share(item, pen);
     for (size_t c = 0; c < count; c++) {
         if (!has(screen_page(screen)->sheet.shown, ids[c]))
@@ -353,7 +353,7 @@ void sheet_draw_cells(struct screen *screen, const struct item *item, struct pen
         /* The highest bar would run into the row above. */
         for (char *bar = cell.text; (bar = strstr(bar, "█"));)
             bar = mempcpy(bar, "▇", strlen("▇"));
-        pen_right(pen, measured ? styles[ids[c]] : STYLE_FAINT, cell.text,
+        pen_right(pen, measured ? styles[column_get(ids[c])->hue] : STYLE_FAINT, cell.text,
                   column_get(ids[c])->width);
         pen_take(pen, 1);
     }
@@ -374,7 +374,7 @@ void sheet_draw_leak(const struct row *row, struct pen *pen)
 bool sheet_order_at(const struct screen *screen, int y, int x, enum column_id *id)
 {
     const struct page *page = screen_page(screen);
-    if (!page->view->sorted || !area_contains(page->sheet.heading, y, x))
+    if (!page_is(page, VIEW_SORTED) || !area_contains(page->sheet.heading, y, x))
         return false;
     enum column_id ids[COLUMN_COUNT];
     size_t count = list_columns(screen, ids);

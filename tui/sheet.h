@@ -28,8 +28,6 @@ struct sheet {
     struct area heading;
 };
 
-extern const enum column_id sheet_line_columns[];
-
 /* Lays out the rows that are in view in `area`, below one row of heading, and leaves room for
  * `text_width` columns after the figures. Returns a pen on the heading, after their titles. */
 struct pen sheet_begin(struct screen *screen, struct area *area, int text_width);

@@ -1,9 +1,7 @@
 #include "tui/tui.h"
 
 #include "capture/channel.h"
-#include "tui/header.h"
 #include "tui/requests.h"
-#include "tui/views/diff.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
@@ -21,17 +19,6 @@
 #define SKIPPED_UP_TO_S 0.5
 /* What the bars around the Output view take of the terminal's height. */
 #define BAR_ROWS 6
-
-static const struct layout run_layout = {
-    .tabs = {&lines_view, &source_view, &functions_view, &flame_view, &memory_view, &processes_view,
-             &tasks_view, &output_view},
-    .draw_header = header_draw,
-};
-
-static const struct layout diff_layout = {
-    .tabs = {&diff_functions_view, &diff_lines_view},
-    .draw_header = diff_draw_header,
-};
 
 struct pace {
     /* The profile has changed since the last refresh, which was then and took that much CPU. */
@@ -166,17 +153,18 @@ static enum tui_exit show(struct screen *screen, struct error *error)
     return screen->exit;
 }
 
-enum tui_exit tui_run(struct session *session, struct profile *profile,
+enum tui_exit tui_run(const struct layout *layout, struct session *session, struct profile *profile,
                       const struct tui_options *options, struct error *error)
 {
     struct screen screen = {
-        .layout = &run_layout, .options = options, .session = session, .profile = profile};
+        .layout = layout, .options = options, .session = session, .profile = profile};
     return show(&screen, error);
 }
 
-bool tui_run_diff(const struct diff *diff, const struct tui_options *options, struct error *error)
+bool tui_run_diff(const struct layout *layout, const struct diff *diff,
+                  const struct tui_options *options, struct error *error)
 {
     struct screen screen = {
-        .layout = &diff_layout, .options = options, .profile = diff->after, .diff = diff};
+        .layout = layout, .options = options, .profile = diff->after, .diff = diff};
     return show(&screen, error) != TUI_FAILED;
 }

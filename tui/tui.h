@@ -4,6 +4,7 @@
 #include "base/error.h"
 
 struct diff;
+struct layout;
 struct profile;
 struct session;
 
@@ -33,8 +34,9 @@ bool tui_check_terminal(struct error *error);
 
 /* Shows the profile that `session` fills, until the user leaves; with no session, a finished one.
  * Keys come from /dev/tty when stdin is not a terminal. The terminal is restored on return. */
-enum tui_exit tui_run(struct session *session, struct profile *profile,
+enum tui_exit tui_run(const struct layout *layout, struct session *session, struct profile *profile,
                       const struct tui_options *options, struct error *error);
 
 /* Shows a comparison until the user leaves. False if the terminal could not be used. */
-bool tui_run_diff(const struct diff *diff, const struct tui_options *options, struct error *error);
+bool tui_run_diff(const struct layout *layout, const struct diff *diff,
+                  const struct tui_options *options, struct error *error);

@@ -19,6 +19,29 @@ struct page {
     void *state;
 };
 
+/* What a view is and can do. The rest of the screen goes by these, never by which view it is. */
+enum view_flag {
+    /* Its rows are in the order that the sort keys choose. */
+    VIEW_SORTED = 1 << 0,
+    /* Its rows start with their share of the page's subject. */
+    VIEW_SHARES = 1 << 1,
+    /* It has a line's usual columns in place of `columns`, even those that are not measured. */
+    VIEW_USUAL_COLUMNS = 1 << 2,
+    /* It is about one line, which names the page and is selected until the user picks a row. */
+    VIEW_OF_ONE_LINE = 1 << 3,
+    /* Its rows are callers and callees, so their functions are named even on a narrow screen. */
+    VIEW_OF_CALLS = 1 << 4,
+    /* It lists a file: its tab opens at the selected line, and only a row's text is searched. */
+    VIEW_OF_SOURCE = 1 << 5,
+    /* Alerts and messages send the user to the first tab that has one of these. */
+    VIEW_OF_MEMORY = 1 << 6,
+    VIEW_OF_TASKS = 1 << 7,
+    VIEW_OF_OUTPUT = 1 << 8,
+};
+
+/* A hint whose key is that of the tab with VIEW_OF_SOURCE. */
+#define HINT_SOURCE "# source\t"
+
 struct view {
     const char *title;
     /* For the footer: "key action" pairs, each ended by a tab. */
@@ -26,10 +49,10 @@ struct view {
     size_t state_size;
     /* Its columns, from left to right, up to COLUMN_COUNT; or NULL. */
     const enum column_id *columns;
-    /* Its rows are in the order that the sort keys choose. */
-    bool sorted;
-    /* Its rows start with their share of the page's subject. */
-    bool shares;
+    /* What its rows are: lines, unless it says otherwise. */
+    enum table_kind rows;
+    /* Bits of enum view_flag. */
+    unsigned flags;
 
     /* Queries the profile and fills the list, which is empty. */
     void (*refresh)(struct screen *screen, struct page *page);
@@ -42,6 +65,7 @@ struct view {
     void (*close)(struct page *page);
 };
 
-extern const struct view lines_view, source_view, functions_view, flame_view, memory_view,
-    processes_view, tasks_view, output_view, detail_view, help_view, diff_functions_view,
-    diff_lines_view;
+static inline bool page_is(const struct page *page, enum view_flag flag)
+{
+    return page->view->flags & flag;
+}

@@ -5,6 +5,7 @@
 #include "cli/modes.h"
 #include "report/diff_report.h"
 #include "report/load.h"
+#include "tui/views/layouts.h"
 
 #define EXIT_REGRESSION 1
 
@@ -30,7 +31,9 @@ static int open_file(struct job *job)
         return console_finish();
     }
     struct tui_options look = job_screen_options(job);
-    return tui_run(NULL, job->profile, &look, &error) == TUI_FAILED ? console_fail(&error) : 0;
+    return tui_run(&run_layout, NULL, job->profile, &look, &error) == TUI_FAILED
+               ? console_fail(&error)
+               : 0;
 }
 
 int mode_open(struct job *job)
@@ -62,7 +65,7 @@ static int show_diff(struct job *job, const struct diff *diff)
     }
     struct tui_options look = job_screen_options(job);
     bool shown = options->headless ? outputs_finish_diff(&job->outputs, diff, &error)
-                                   : tui_run_diff(diff, &look, &error);
+                                   : tui_run_diff(&diff_layout, diff, &look, &error);
     tell_warnings(options, diff);
     return shown ? 0 : console_fail(&error);
 }

@@ -6,6 +6,7 @@
 #include "capture/session.h"
 #include "cli/console.h"
 #include "cli/modes.h"
+#include "tui/views/layouts.h"
 
 #define SLOW_ENDING_NS NS_PER_S
 
@@ -63,7 +64,7 @@ static bool show(struct job *job, struct session *session, const char *way_back)
     const struct options *options = job->options;
     struct tui_options look = job_screen_options(job);
     struct error error;
-    enum tui_exit choice = tui_run(session, job->profile, &look, &error);
+    enum tui_exit choice = tui_run(&run_layout, session, job->profile, &look, &error);
     if (choice == TUI_STOPPED || (choice == TUI_CLOSED && session_launched(session)))
         await_program(job, session);
     bool detaching = session_has_program(session);

@@ -115,7 +115,7 @@ static enum column_id telling_measure(const struct screen *screen, const struct 
         cost_wait(cost) - cost->values[METRIC_WAIT_RUNNABLE] - cost->values[METRIC_WAIT_GIL];
     if (facts->leak.likelihood >= LEAK_REPORTED_FROM)
         return COLUMN_NET;
-    if (screen->tabs[screen->tab]->view == &memory_view)
+    if (page_is(screen->tabs[screen->tab], VIEW_OF_MEMORY))
         return memory_measure(detail);
     if (cost->values[METRIC_GPU] > cost_cpu(cost))
         return COLUMN_GPU;
@@ -200,12 +200,12 @@ static void close_page(struct page *page)
 
 const struct view detail_view = {
     .title = "Detail",
-    .hints = "Enter drill down\t2 source\te edit\tw window\tP,T,M by CPU, wall time, memory\ta all "
-             "code\t"
-             "Space pause\t/ search\t",
+    .hints = "Enter drill down\t" HINT_SOURCE "e edit\tw window\tP,T,M by CPU, wall time, memory\t"
+             "a all code\tSpace pause\t/ search\t",
     .state_size = sizeof(struct detail_page),
     .columns = columns,
-    .shares = true,
+    .rows = TABLE_RELATED,
+    .flags = VIEW_SHARES | VIEW_OF_ONE_LINE | VIEW_OF_CALLS,
     .refresh = refresh,
     .draw = draw,
     .request = request,

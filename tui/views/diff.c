@@ -2,6 +2,7 @@
 
 #include "profile/query/diff.h"
 #include "tui/items.h"
+#include "tui/views/views.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -74,7 +75,7 @@ static void draw_row(struct screen *screen, const struct item *item, struct pen 
     if (!row->after.file)
         pen_text(pen, STYLE_FAINT, "(gone) ");
     struct source_line statement = catalog_statement(catalog, place);
-    if (page->view == &diff_lines_view && statement.text[0])
+    if (page->view->rows == TABLE_LINES && statement.text[0])
         pen_source(pen, statement, page->list.skipped);
     else
         pen_fit(pen, STYLE_PLAIN, place.function);
@@ -106,7 +107,7 @@ static bool is_wanted(struct screen *screen, const struct diff_row *row)
 static void refresh(struct screen *screen, struct page *page)
 {
     const struct diff *diff = screen->diff;
-    bool lines = page->view == &diff_lines_view;
+    bool lines = page->view->rows == TABLE_LINES;
     const struct diff_row *rows = lines ? diff->lines.items : diff->functions.items;
     for (size_t i = 0; i < (lines ? diff->lines.count : diff->functions.count); i++)
         if (is_wanted(screen, &rows[i]))
@@ -133,7 +134,7 @@ static void draw(struct screen *screen, struct page *page, struct area area)
     pen_right(&heading, STYLE_HEADING_SORTED, change, CHANGE_WIDTH);
     pen_take(&heading, PERCENT_WIDTH + 2);
     sheet_draw_title(&heading, "WHERE", page->sheet.where_width);
-    pen_text(&heading, STYLE_HEADING, page->view == &diff_lines_view ? "SOURCE" : "FUNCTION");
+    pen_text(&heading, STYLE_HEADING, page->view->rows == TABLE_LINES ? "SOURCE" : "FUNCTION");
     items_draw(screen, area);
     items_draw_empty(screen, area, "Nothing has changed in this measure. s shows the next.");
 }
@@ -142,7 +143,7 @@ static bool request(struct screen *screen, struct page *page, enum request reque
 {
     static const enum diff_measure named[] = {DIFF_CPU, DIFF_PEAK, DIFF_WAIT};
     const struct item *item = list_selected(&page->list);
-    if (request == REQUEST_ENTER && page->view == &diff_functions_view && item &&
+    if (request == REQUEST_ENTER && page->view->rows == TABLE_FUNCTIONS && item &&
         item->place.file) {
         screen_push(screen, &diff_lines_view, item);
     } else if (request >= REQUEST_SORT_CPU && request <= REQUEST_SORT_WALL) {
@@ -165,6 +166,7 @@ static bool request(struct screen *screen, struct page *page, enum request reque
 const struct view diff_functions_view = {
     .title = "Functions",
     .hints = "Enter its lines\ts next measure\tr only real changes\t/ search\te edit\t",
+    .rows = TABLE_FUNCTIONS,
     .refresh = refresh,
     .draw = draw,
     .request = request,

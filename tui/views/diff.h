@@ -1,4 +1,4 @@
-/* The screen of a comparison. Its views are in view.h. */
+/* The screen of a comparison. Its views are in views.h. */
 #pragma once
 
 #include "tui/screen.h"

@@ -336,7 +336,7 @@ static void close_page(struct page *page)
 
 const struct view flame_view = {
     .title = "Flame",
-    .hints = "Enter zoom\tEsc out\tP CPU\tT wall\tM memory\t/ search\t2 source\tw window\t"
+    .hints = "Enter zoom\tEsc out\tP CPU\tT wall\tM memory\t/ search\t" HINT_SOURCE "w window\t"
              "Space pause\t",
     .state_size = sizeof(struct flame_page),
     .refresh = refresh,

@@ -1,5 +1,6 @@
 /* Functions, with their own cost and their total with all that they call. */
 #include "tui/items.h"
+#include "tui/views/views.h"
 
 static const enum column_id columns[] = {
     COLUMN_TOTAL_CPU, COLUMN_TOTAL_WALL, COLUMN_CPU,   COLUMN_PYTHON, COLUMN_NATIVE,
@@ -55,7 +56,8 @@ const struct view functions_view = {
              "r reduced\te edit\t",
     .state_size = sizeof(struct table),
     .columns = columns,
-    .sorted = true,
+    .rows = TABLE_FUNCTIONS,
+    .flags = VIEW_SORTED,
     .refresh = refresh,
     .draw = draw,
     .request = request,

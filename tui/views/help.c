@@ -42,7 +42,11 @@ static void add_keys(struct screen *screen, struct list *list)
         const struct binding *binding = keys_binding(request);
         if (binding->section)
             list_add_title(list, binding->section);
-        if (binding->label)
+        if (request == REQUEST_VIEW)
+            add(screen,
+                list_keep(list, alloc_format("1-%zu %s", screen->tab_count, binding->label)),
+                binding->help);
+        else if (binding->label)
             add(screen, binding->label, binding->help);
     }
 }
@@ -116,9 +120,18 @@ static void draw(struct screen *screen, struct page *page, struct area area)
     items_draw(screen, area);
 }
 
+static bool request(struct screen *screen, struct page *page, enum request request)
+{
+    (void)page;
+    if (request == REQUEST_HELP)
+        screen_pop(screen);
+    return request == REQUEST_HELP;
+}
+
 const struct view help_view = {
     .title = "Help",
     .hints = "PgDn more\t/ search\t",
     .refresh = refresh,
     .draw = draw,
+    .request = request,
 };

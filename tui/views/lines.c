@@ -61,8 +61,7 @@ const struct view lines_view = {
     .hints = "Enter drill down\t/ search\ts sort\tr reduced\tw window\tSpace pause\t\\ filter\t"
              "a all code\tm mark\t[ past\te edit\to save\t",
     .state_size = sizeof(struct lines_page),
-    .columns = sheet_line_columns,
-    .sorted = true,
+    .flags = VIEW_SORTED | VIEW_USUAL_COLUMNS,
     .refresh = refresh,
     .draw = draw,
     .close = close_page,

@@ -152,9 +152,10 @@ static void close_page(struct page *page)
 
 const struct view memory_view = {
     .title = "Memory",
-    .hints = "Enter drill down\t2 source\tw window\tm mark\t/ search\tSpace pause\t[ past\t",
+    .hints = "Enter drill down\t" HINT_SOURCE "w window\tm mark\t/ search\tSpace pause\t[ past\t",
     .state_size = sizeof(struct memory_page),
     .columns = columns,
+    .flags = VIEW_OF_MEMORY,
     .refresh = refresh,
     .draw = draw,
     .close = close_page,

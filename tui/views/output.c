@@ -159,6 +159,7 @@ const struct view output_view = {
     .title = "Output",
     .hints = "i type into the program\t/ search\t\\ filter\tg start\tG end\tSpace pause\t",
     .state_size = sizeof(struct output_page),
+    .flags = VIEW_OF_OUTPUT,
     .refresh = refresh,
     .draw = draw,
     .request = request,

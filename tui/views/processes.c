@@ -144,6 +144,7 @@ const struct view processes_view = {
     .hints = "Enter show only this\tEsc show all\tr reduced\t/ search\tw window\tSpace pause\t",
     .state_size = sizeof(struct table),
     .columns = columns,
+    .rows = TABLE_PROCESSES,
     .refresh = refresh,
     .draw = draw,
     .request = request,

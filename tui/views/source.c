@@ -223,7 +223,7 @@ const struct view source_view = {
     .hints = "Enter drill down\th next hot\tf next file\tr reduced\t/ search\te edit\tw window\t"
              "Space pause\t",
     .state_size = sizeof(struct source_page),
-    .columns = sheet_line_columns,
+    .flags = VIEW_OF_SOURCE | VIEW_USUAL_COLUMNS,
     .refresh = refresh,
     .draw = draw,
     .request = request,

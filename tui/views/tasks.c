@@ -105,8 +105,9 @@ static void close_page(struct page *page)
 
 const struct view tasks_view = {
     .title = "Tasks",
-    .hints = "Enter drill down\t2 source\tw window\t/ search\te edit\tSpace pause\t",
+    .hints = "Enter drill down\t" HINT_SOURCE "w window\t/ search\te edit\tSpace pause\t",
     .state_size = sizeof(struct tasks_page),
+    .flags = VIEW_OF_TASKS,
     .refresh = refresh,
     .draw = draw,
     .close = close_page,

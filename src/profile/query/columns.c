@@ -104,21 +104,24 @@ static void format_rate(struct cell *cell, double value, int width)
     }
 
 static const struct column columns[COLUMN_COUNT] = {
-    [COLUMN_PYTHON] = TIME(.title = "PY%", .name = "python", .width = 4, .drop_order = 0,
-                           .value = python_percent, .help = "CPU time interpreting bytecode"),
+    [COLUMN_PYTHON] =
+        TIME(.title = "PY%", .name = "python", .width = 4, .drop_order = 0, .hue = HUE_PYTHON,
+             .value = python_percent, .help = "CPU time interpreting bytecode"),
     [COLUMN_NATIVE] =
-        TIME(.title = "NAT%", .name = "native", .width = 4, .drop_order = 1,
+        TIME(.title = "NAT%", .name = "native", .width = 4, .drop_order = 1, .hue = HUE_NATIVE,
              .value = native_percent, .help = "CPU time in C: built-in calls and extensions"),
-    [COLUMN_SYSTEM] = TIME(.title = "SYS%", .name = "system", .width = 4, .drop_order = 6,
-                           .value = system_percent, .help = "CPU time in the kernel"),
-    [COLUMN_WAIT] =
-        TIME(.title = "WAIT%", .name = "wait", .width = 5, .drop_order = 3, .value = wait_percent,
-             .help = "time off the CPU: I/O, sleep, locks, the GIL, a busy machine"),
+    [COLUMN_SYSTEM] =
+        TIME(.title = "SYS%", .name = "system", .width = 4, .drop_order = 6, .hue = HUE_SYSTEM,
+             .value = system_percent, .help = "CPU time in the kernel"),
+    [COLUMN_WAIT] = TIME(.title = "WAIT%", .name = "wait", .width = 5, .drop_order = 3,
+                         .hue = HUE_WAIT, .value = wait_percent,
+                         .help = "time off the CPU: I/O, sleep, locks, the GIL, a busy machine"),
     [COLUMN_GPU] = {.title = "GPU%",
                     .name = "gpu",
                     .width = 4,
                     .drop_order = 4,
                     .needs = MEASURED_GPU,
+                    .hue = HUE_GPU,
                     .value = gpu_percent,
                     .format = format_whole,
                     .help = "device time of the work that this line launched"},
@@ -127,6 +130,7 @@ static const struct column columns[COLUMN_COUNT] = {
                     .width = 6,
                     .drop_order = 2,
                     .needs = MEASURED_MEMORY,
+                    .hue = HUE_MEMORY,
                     .value = net_mb,
                     .format = format_change,
                     .help = "allocated here and not yet freed; in a window, the change"},
@@ -135,6 +139,7 @@ static const struct column columns[COLUMN_COUNT] = {
                       .width = 6,
                       .drop_order = 7,
                       .needs = MEASURED_MEMORY,
+                      .hue = HUE_MEMORY,
                       .value = alloc_percent,
                       .format = format_whole,
                       .help = "share of all bytes allocated in view, freed or not"},
@@ -143,6 +148,7 @@ static const struct column columns[COLUMN_COUNT] = {
                               .width = 6,
                               .drop_order = 10,
                               .needs = MEASURED_MEMORY,
+                              .hue = HUE_MEMORY,
                               .value = python_memory_percent,
                               .format = format_whole,
                               .help = "the part of those bytes that Python's allocator gave"},
@@ -151,6 +157,7 @@ static const struct column columns[COLUMN_COUNT] = {
                      .width = 9,
                      .drop_order = 5,
                      .needs = MEASURED_COPY,
+                     .hue = HUE_COPY,
                      .value = copy_mb_per_s,
                      .format = format_rate,
                      .help = "memcpy and memmove traffic"},
@@ -158,12 +165,14 @@ static const struct column columns[COLUMN_COUNT] = {
                           .width = COLUMN_TREND_POINTS,
                           .drop_order = 8,
                           .needs = MEASURED_TIME,
+                          .hue = HUE_PYTHON,
                           .value = cpu_percent,
                           .help = "CPU time over the window"},
     [COLUMN_MEMORY_TREND] = {.title = "MEMORY",
                              .width = COLUMN_TREND_POINTS,
                              .drop_order = 9,
                              .needs = MEASURED_MEMORY,
+                             .hue = HUE_MEMORY,
                              .value = net_mb,
                              .help = "net memory over the window"},
     [COLUMN_CPU] = TIME(.title = "CPU%", .name = "cpu", .width = 4, .value = cpu_percent,
@@ -175,6 +184,8 @@ static const struct column columns[COLUMN_COUNT] = {
                      .width = 7,
                      .drop_order = 5,
                      .needs = MEASURED_MEMORY,
+                     .hue = HUE_MEMORY,
+                     .tables = 1 << TABLE_LINES,
                      .value = peak_mb,
                      .format = format_whole,
                      .help = "the most that this line has held at once"},
@@ -189,11 +200,12 @@ static const struct column columns[COLUMN_COUNT] = {
                     .format = format_whole,
                     .help = "CPU time spent holding the GIL"},
     [COLUMN_TOTAL_CPU] =
-        TIME(.title = "TOTAL%", .name = "total", .width = 6, .value = total_cpu_percent,
-             .help = "CPU time of a function with all that it calls"),
+        TIME(.title = "TOTAL%", .name = "total", .width = 6, .tables = 1 << TABLE_FUNCTIONS,
+             .value = total_cpu_percent, .help = "CPU time of a function with all that it calls"),
     [COLUMN_TOTAL_WALL] =
         TIME(.title = "TOTWALL%", .name = "total-wall", .width = 8, .drop_order = 4,
-             .value = total_wall_percent, .help = "wall time of a function with all that it calls"),
+             .tables = 1 << TABLE_FUNCTIONS, .value = total_wall_percent,
+             .help = "wall time of a function with all that it calls"),
 };
 
 const struct column *column_get(enum column_id id)
@@ -229,6 +241,11 @@ char *column_names(void)
     char *text = alloc_text(buffer_span(&names));
     buffer_free(&names);
     return text;
+}
+
+bool column_applies(enum column_id id, enum table_kind kind)
+{
+    return !columns[id].tables || columns[id].tables >> kind & 1;
 }
 
 bool column_measured(enum column_id id, const struct basis *basis)

@@ -1,4 +1,7 @@
-/* The one table of columns, which the screen, sorting, reports and help all read. */
+/* The one table of columns, which the screen, sorting, reports and help all read.
+ *
+ * A new column is a name here and its row in columns.c. Named before COLUMN_USUAL_COUNT, it shows
+ * wherever lines do; otherwise when it is sorted by, and in the views that list it. */
 #pragma once
 
 #include "profile/query/table.h"
@@ -35,6 +38,18 @@ struct cell {
     char text[32];
 };
 
+/* The kind of cost that a column shows, which gives it its colour. */
+enum column_hue {
+    HUE_PLAIN,
+    HUE_PYTHON,
+    HUE_NATIVE,
+    HUE_SYSTEM,
+    HUE_WAIT,
+    HUE_GPU,
+    HUE_MEMORY,
+    HUE_COPY,
+};
+
 struct column {
     const char *title;
     /* For --sort; NULL for a sparkline. */
@@ -46,6 +61,9 @@ struct column {
     int drop_order;
     /* The bit of enum measured that it needs. */
     unsigned needs;
+    /* Bits, by enum table_kind, of the only tables that have its figure; 0 if all do. */
+    unsigned tables;
+    enum column_hue hue;
     /* In the column's unit; also its sort key. */
     double (*value)(const struct row *row, const struct basis *basis);
     /* NULL for a sparkline. */
@@ -60,6 +78,7 @@ bool column_find(const char *name, enum column_id *id);
 /* The names with commas between them, for messages. Release with free(). */
 char *column_names(void);
 
+bool column_applies(enum column_id id, enum table_kind kind);
 bool column_measured(enum column_id id, const struct basis *basis);
 
 /* Blank when it is too small to matter, and "-" when it is not measured. A sparkline needs the
