@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 #include "profile/model/model.h"
-#include "report/exports.h"
+#include "report/format.h"
 #include "report/weights.h"
 
 static char *label_of(const struct profile *profile, uint32_t frame)
@@ -19,7 +19,8 @@ static char *label_of(const struct profile *profile, uint32_t frame)
     return label;
 }
 
-bool exports_folded(FILE *out, struct profile *profile, const struct report_options *options)
+/* CPU time in microseconds. */
+static bool write_folded(FILE *out, struct profile *profile, const struct report_options *options)
 {
     int64_t *weights = flame_weigh(profile, &options->query, FLAME_CPU);
     char **labels = alloc_zeroed(profile->code.frames.count, sizeof *labels);
@@ -43,3 +44,10 @@ bool exports_folded(FILE *out, struct profile *profile, const struct report_opti
     free(weights);
     return true;
 }
+
+const struct format folded_format = {
+    .name = "folded",
+    .extension = ".folded",
+    .help = "collapsed stacks for flamegraph.pl",
+    .write = write_folded,
+};

@@ -2,28 +2,13 @@
 
 #include <strings.h>
 
-#include "report/diff_report.h"
-#include "report/exports.h"
-#include "report/html.h"
-#include "report/json.h"
 #include "report/output_file.h"
-#include "report/recording.h"
 
 #define CHOICES_SIZE 256
 
-/* An extension comes before any shorter one that it ends in. */
-static const struct format formats[] = {
-    {"speedscope", ".speedscope.json", "stacks for speedscope", .write = exports_speedscope},
-    {"json", ".json", "every line's figures, or a diff's", .write = json_write_profile,
-     .write_diff = diff_report_json},
-    {"text", ".txt", "annotated source, or a diff", .write = report_text,
-     .write_diff = diff_report_text},
-    {"html", ".html", "one self-contained page", .write = html_write},
-    {"pytop", ".pytop", "a recording, for --open and --diff", .streamed = true,
-     .write = recording_write},
-    {"pprof", ".pb.gz", "stacks for pprof, Pyroscope and Parca", .write = exports_pprof},
-    {"folded", ".folded", "collapsed stacks for flamegraph.pl", .write = exports_folded},
-};
+#define ADDRESS(name) &(name),
+
+static const struct format *const formats[] = {FORMATS(ADDRESS)};
 
 size_t format_count(void)
 {
@@ -32,7 +17,7 @@ size_t format_count(void)
 
 const struct format *format_at(size_t index)
 {
-    return &formats[index];
+    return formats[index];
 }
 
 static bool ends_in(const char *path, const char *extension)
@@ -51,7 +36,7 @@ const struct format *format_find(const char *name, const char *path, struct erro
 {
     char choices[CHOICES_SIZE] = "";
     for (size_t i = 0; i < COUNT_OF(formats); i++) {
-        const struct format *format = &formats[i];
+        const struct format *format = formats[i];
         if (name ? strcasecmp(name, format->name) == 0 ||
                        strcasecmp(name, format->extension + 1) == 0
                  : ends_in(path, format->extension))
@@ -70,8 +55,8 @@ bool format_check_diff(const struct format *format, const char *path, struct err
 {
     char choices[CHOICES_SIZE] = "";
     for (size_t i = 0; i < COUNT_OF(formats); i++)
-        if (formats[i].write_diff)
-            add_choice(choices, formats[i].extension);
+        if (formats[i]->write_diff)
+            add_choice(choices, formats[i]->extension);
     return format->write_diff ||
            error_set(error, "cannot write %s: the %s format cannot hold a diff; choose from %s",
                      path, format->name, choices);

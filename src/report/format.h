@@ -17,6 +17,20 @@ struct format {
     bool (*write_diff)(FILE *out, const struct diff *diff, const struct report_options *options);
 };
 
+/* A new format is a file that defines its struct format, and a row here. An extension comes before
+ * any shorter one that it ends in. */
+#define FORMATS(FORMAT)                                                                            \
+    FORMAT(speedscope_format)                                                                      \
+    FORMAT(json_format)                                                                            \
+    FORMAT(text_format)                                                                            \
+    FORMAT(html_format)                                                                            \
+    FORMAT(pytop_format)                                                                           \
+    FORMAT(pprof_format)                                                                           \
+    FORMAT(folded_format)
+
+#define DECLARE_FORMAT(name) extern const struct format name;
+FORMATS(DECLARE_FORMAT)
+
 size_t format_count(void);
 const struct format *format_at(size_t index);
 

@@ -1,9 +1,9 @@
-#include "report/html.h"
-
+/* One page that needs no network: the figures as JSON, and the script and style that show them. */
 #include <stdlib.h>
 
 #include "profile/query/listing.h"
 #include "report/digest.h"
+#include "report/format.h"
 #include "report/json.h"
 #include "report/page.h"
 #include "report/weights.h"
@@ -146,7 +146,7 @@ static int write_escaped(const char *bytes, size_t size, void *out)
     return 0;
 }
 
-bool html_write(FILE *out, struct profile *profile, const struct report_options *options)
+static bool write_html(FILE *out, struct profile *profile, const struct report_options *options)
 {
     struct digest digest;
     digest_make(&digest, profile, &options->query, MEMORY_POINTS);
@@ -167,3 +167,10 @@ bool html_write(FILE *out, struct profile *profile, const struct report_options 
     json_decref(data);
     return written;
 }
+
+const struct format html_format = {
+    .name = "html",
+    .extension = ".html",
+    .help = "one self-contained page",
+    .write = write_html,
+};

@@ -10,7 +10,9 @@
 #include "profile/query/summary.h"
 #include "profile/query/tasks.h"
 #include "profile/query/unattributed.h"
+#include "report/diff_report.h"
 #include "report/extent.h"
+#include "report/format.h"
 
 #define MAX_LOOP_BLOCKS 100
 
@@ -259,3 +261,11 @@ bool json_write_profile(FILE *out, struct profile *profile, const struct report_
     table_free(&lines);
     return written;
 }
+
+const struct format json_format = {
+    .name = "json",
+    .extension = ".json",
+    .help = "every line's figures, or a diff's",
+    .write = json_write_profile,
+    .write_diff = diff_report_json,
+};

@@ -7,7 +7,7 @@
 
 #include "base/text.h"
 #include "profile/query/scan.h"
-#include "report/exports.h"
+#include "report/format.h"
 #include "report/weights.h"
 
 #define MAX_WEIGHTS 8
@@ -143,7 +143,8 @@ static void write_samples(struct writer *writer, const struct profile *profile,
     free(path.frames.items);
 }
 
-bool exports_pprof(FILE *out, struct profile *profile, const struct report_options *options)
+/* Writes to the descriptor of `out`, which must have one and nothing buffered. */
+static bool write_pprof(FILE *out, struct profile *profile, const struct report_options *options)
 {
     int fd = fcntl(fileno(out), F_DUPFD_CLOEXEC, 0);
     if (fd < 0)
@@ -179,3 +180,10 @@ bool exports_pprof(FILE *out, struct profile *profile, const struct report_optio
     errno = writer.failure;
     return !writer.failure;
 }
+
+const struct format pprof_format = {
+    .name = "pprof",
+    .extension = ".pb.gz",
+    .help = "stacks for pprof, Pyroscope and Parca",
+    .write = write_pprof,
+};

@@ -5,6 +5,7 @@
 #include <zstd.h>
 
 #include "profile/feed/encoder.h"
+#include "report/format.h"
 #include "wire/codec.h"
 
 /* A block that is cut short is lost as a whole, so blocks are small. */
@@ -178,3 +179,11 @@ bool recording_write(FILE *out, struct profile *profile, const struct report_opt
     errno = recording.failure;
     return !recording.failure;
 }
+
+const struct format pytop_format = {
+    .name = "pytop",
+    .extension = ".pytop",
+    .help = "a recording, for --open and --diff",
+    .write = recording_write,
+    .streamed = true,
+};

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "profile/model/model.h"
-#include "report/exports.h"
+#include "report/format.h"
 #include "report/json.h"
 #include "report/weights.h"
 
@@ -53,7 +53,8 @@ static void write_profile(FILE *out, const struct profile *profile, const struct
 }
 
 /* Written piece by piece: as one tree, a million stacks would take gigabytes. */
-bool exports_speedscope(FILE *out, struct profile *profile, const struct report_options *options)
+static bool write_speedscope(FILE *out, struct profile *profile,
+                             const struct report_options *options)
 {
     char *command = profile_command_text(profile_run(profile).command);
     fputs("{\"$schema\": \"https://www.speedscope.app/file-format-schema.json\",\n"
@@ -72,3 +73,10 @@ bool exports_speedscope(FILE *out, struct profile *profile, const struct report_
     fputs("]}\n", out);
     return written;
 }
+
+const struct format speedscope_format = {
+    .name = "speedscope",
+    .extension = ".speedscope.json",
+    .help = "stacks for speedscope",
+    .write = write_speedscope,
+};

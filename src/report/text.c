@@ -6,7 +6,9 @@
 #include "profile/query/leaks.h"
 #include "profile/query/listing.h"
 #include "profile/query/sparkline.h"
+#include "report/diff_report.h"
 #include "report/digest.h"
+#include "report/format.h"
 #include "report/page.h"
 
 #define MEMORY_POINTS 24
@@ -264,3 +266,11 @@ bool report_brief(FILE *out, struct profile *profile, const struct report_option
     digest_free(&digest);
     return page_finish(&page);
 }
+
+const struct format text_format = {
+    .name = "text",
+    .extension = ".txt",
+    .help = "annotated source, or a diff",
+    .write = report_text,
+    .write_diff = diff_report_text,
+};
