@@ -1,5 +1,6 @@
 #include "wire/codec.h"
 
+#include "wire/fields.h"
 #include "wire/varint.h"
 
 #define MAGIC_SIZE (WIRE_PREAMBLE_SIZE - 1)
@@ -7,41 +8,47 @@
 static const uint8_t preamble[WIRE_PREAMBLE_SIZE] = {0x89, 'p', 'y',  't',
                                                      'o',  'p', '\n', WIRE_VERSION};
 
-/* Each record's fields in the order of its struct: n for a number, s for a span. */
-static const char *const shapes[] = {
-    [RECORD_HELLO] = "nnns",
-    [RECORD_STRING] = "ns",
-    [RECORD_FRAME] = "nnnnnnns",
-    [RECORD_STACK] = "nnn",
-    [RECORD_PROCESS] = "nnnnnnsssssn",
-    [RECORD_THREAD] = "nnnns",
-    [RECORD_DELTA] = "nnns",
-    [RECORD_STATUS] = "nnnnnnnnnnnns",
-    [RECORD_NOTICE] = "nns",
-    [RECORD_EXIT] = "nn",
-    [RECORD_TASKS] = "nns",
-    [RECORD_LOOP_BLOCK] = "nnnnnnnn",
-    [RECORD_MODULE] = "nnnnnns",
-    [RECORD_NATIVE_SAMPLE] = "nnnnsss",
-    [RECORD_STOP] = "",
-    [RECORD_SOURCE] = "nns",
-    [RECORD_OUTPUT] = "ns",
-    [RECORD_RUN] = "nnnns",
-    [RECORD_PEAKS] = "nss",
-    [RECORD_CONTROL] = "nnns",
-    [RECORD_GPU] = "nnnnnnnns",
+enum field_kind {
+    FIELD_NONE,
+    FIELD_NUMBER,
+    FIELD_SPAN,
 };
 
-_Static_assert(sizeof(struct span) % sizeof(uint64_t) == 0, "records must have no padding");
+struct field {
+    /* In a struct record. */
+    uint8_t offset, kind;
+};
 
-static const char *shape_of(uint64_t type)
-{
-    return type < COUNT_OF(shapes) && shapes[type] ? shapes[type] : "";
-}
+#define WORD sizeof(uint64_t)
+#define MEMBER(path) ((struct record *)0)->path
 
-static size_t field_size(char kind)
+_Static_assert(sizeof(struct record) <= UINT8_MAX, "an offset must fit its field");
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): these make parts of lists and sums. */
+#define DESCRIBE(path)                                                                             \
+    {offsetof(struct record, path), _Generic(MEMBER(path), uint64_t                                \
+                                             : FIELD_NUMBER, struct span                           \
+                                             : FIELD_SPAN)},
+#define ROW(type, member, fields) [type] = {fields},
+
+/* A row has room for FIELD_NONE after its last field, since the type takes a word too. */
+static const struct field fields_by_type[][sizeof(struct record) / WORD] = {RECORDS(ROW, DESCRIBE)};
+
+/* A bit for each word of a struct record that the member takes. */
+#define WORDS_OF(path)                                                                             \
+    (((UINT64_C(1) << sizeof MEMBER(path) / WORD) - 1) << offsetof(struct record, path) / WORD)
+#define PLUS_WORDS_OF(path) +WORDS_OF(path)
+#define CHECK(type, member, words)                                                                 \
+    _Static_assert(0 words == WORDS_OF(member),                                                    \
+                   "fields.h must list each field of " #member " once");
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+RECORDS(CHECK, PLUS_WORDS_OF)
+
+/* Type 0 has no fields, and stands for those that are unknown. */
+static const struct field *fields_of(uint64_t type)
 {
-    return kind == 's' ? sizeof(struct span) : sizeof(uint64_t);
+    return fields_by_type[type < COUNT_OF(fields_by_type) ? type : 0];
 }
 
 static void skip(struct span *input, size_t size)
@@ -53,11 +60,11 @@ static void skip(struct span *input, size_t size)
 static size_t body_size(const struct record *record)
 {
     size_t size = varint_size(record->type);
-    const char *field = (const char *)&record->hello;
-    for (const char *kind = shape_of(record->type); *kind; field += field_size(*kind++)) {
-        const struct span *span = (const struct span *)field;
-        size += *kind == 's' ? varint_size(span->size) + span->size
-                             : varint_size(*(const uint64_t *)field);
+    for (const struct field *field = fields_of(record->type); field->kind; field++) {
+        const void *value = (const char *)record + field->offset;
+        const struct span *span = value;
+        size += field->kind == FIELD_SPAN ? varint_size(span->size) + span->size
+                                          : varint_size(*(const uint64_t *)value);
     }
     return size;
 }
@@ -67,16 +74,16 @@ static bool read_fields(struct span body, struct record *record)
     memset(record, 0, sizeof *record);
     if (!varint_read(&body, &record->type))
         return false;
-    char *field = (char *)&record->hello;
-    for (const char *kind = shape_of(record->type); *kind; field += field_size(*kind++)) {
-        uint64_t value = 0;
-        if (body.size && !varint_read(&body, &value))
+    for (const struct field *field = fields_of(record->type); field->kind; field++) {
+        void *value = (char *)record + field->offset;
+        uint64_t number = 0;
+        if (body.size && !varint_read(&body, &number))
             return false;
-        if (*kind == 'n') {
-            *(uint64_t *)field = value;
-        } else if (value <= body.size) {
-            *(struct span *)field = (struct span){body.data, value};
-            skip(&body, value);
+        if (field->kind == FIELD_NUMBER) {
+            *(uint64_t *)value = number;
+        } else if (number <= body.size) {
+            *(struct span *)value = (struct span){body.data, number};
+            skip(&body, number);
         } else {
             return false;
         }
@@ -112,13 +119,13 @@ uint8_t *wire_write(uint8_t *out, const struct record *record)
 {
     out = varint_write(out, body_size(record));
     out = varint_write(out, record->type);
-    const char *field = (const char *)&record->hello;
-    for (const char *kind = shape_of(record->type); *kind; field += field_size(*kind++)) {
-        if (*kind == 'n') {
-            out = varint_write(out, *(const uint64_t *)field);
+    for (const struct field *field = fields_of(record->type); field->kind; field++) {
+        const void *value = (const char *)record + field->offset;
+        if (field->kind == FIELD_NUMBER) {
+            out = varint_write(out, *(const uint64_t *)value);
             continue;
         }
-        const struct span *span = (const struct span *)field;
+        const struct span *span = value;
         out = varint_write(out, span->size);
         if (span->size)
             memcpy(out, span->data, span->size);

@@ -1,7 +1,7 @@
 /* The stream's records; docs/stream.md describes their encoding.
  *
- * Every field is a uint64_t or a span. The numbers of types, the values of enums and the order of
- * fields are part of the stream: only append.
+ * Every field is a uint64_t or a span, and is listed in fields.h. The numbers of types, the values
+ * of enums and the order of fields are part of the stream: only append.
  *
  * Ids belong to one stream, start at 1, and are defined before use; 0 means none. Defining an id
  * again gives it a new meaning from there on. Times are the sender's monotonic clock. */
