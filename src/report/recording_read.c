@@ -3,8 +3,7 @@
 #include <stdlib.h>
 #include <zstd.h>
 
-#include "profile/feed/feed_state.h"
-#include "profile/model/bounds.h"
+#include "profile/feed/feed.h"
 #include "profile/model/collect.h"
 #include "report/recording.h"
 #include "wire/codec.h"
@@ -63,7 +62,7 @@ static bool unpack(struct reader *reader, struct span bytes, struct error *error
 static const char *doubt(const struct reader *reader, const struct profile *profile,
                          const struct input_file *input)
 {
-    bool mid_record = buffer_span(&reader->feed->partial).size > 0;
+    bool mid_record = feed_is_mid_record(reader->feed);
     if (input->cut || reader->mid_frame || mid_record || (reader->begun && !reader->ended))
         return "the recording is cut short; this is all up to that point";
     /* An early recording has no marks. It is whole if the run ends in it, or if it closed a frame
@@ -72,14 +71,6 @@ static const char *doubt(const struct reader *reader, const struct profile *prof
     if (reader->ended || closed || profile_run(profile).finished)
         return NULL;
     return "the recording may be cut short: it stops before the program does";
-}
-
-/* This bears on every figure, so it takes the last notice's place if there is no room. */
-static void warn(struct profile *profile, const char *text)
-{
-    if (profile->notices.count == PROFILE_MAX_NOTICES)
-        free((char *)profile->notices.items[--profile->notices.count].text);
-    profile_add_notice(profile, 0, NOTICE_WARNING, span_of(text));
 }
 
 bool recording_read(struct profile *profile, struct input_file *input, struct error *error)
@@ -100,7 +91,7 @@ bool recording_read(struct profile *profile, struct input_file *input, struct er
     const char *warning = doubt(&reader, profile, input);
     feed_close(reader.feed, 0);
     if (warning)
-        warn(profile, warning);
+        profile_warn_of_all(profile, warning);
     feed_free(reader.feed);
     ZSTD_freeDCtx(reader.zstd);
     free(reader.plain);

@@ -44,6 +44,11 @@ void feed_set_source_reader(struct feed *feed, struct source_reader reader)
     feed->reader = reader;
 }
 
+bool feed_is_mid_record(const struct feed *feed)
+{
+    return buffer_span(&feed->partial).size > 0;
+}
+
 enum role feed_role(const struct feed *feed)
 {
     return feed->role;

@@ -38,6 +38,9 @@ bool feed_record(struct feed *feed, const struct record *record, struct error *e
  * end when they were last heard of. */
 void feed_close(struct feed *feed, int64_t time_ns);
 
+/* True when the bytes so far stop inside a record or the preamble. */
+bool feed_is_mid_record(const struct feed *feed);
+
 /* 0 before the HELLO. */
 enum role feed_role(const struct feed *feed);
 

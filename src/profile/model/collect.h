@@ -21,6 +21,9 @@ void profile_add_output(struct profile *profile, struct span bytes);
 void profile_add_notice(struct profile *profile, uint32_t process, enum notice_kind kind,
                         struct span text);
 
+/* A warning that bears on every figure, so it takes the last notice's place if there is no room. */
+void profile_warn_of_all(struct profile *profile, const char *text);
+
 /* The process has become another program by exec, so it holds no memory any more. Needed only when
  * that program is not a Python. */
 void profile_release_memory(struct profile *profile, uint32_t process);

@@ -172,6 +172,13 @@ void profile_add_notice(struct profile *profile, uint32_t process, enum notice_k
     profile->revision++;
 }
 
+void profile_warn_of_all(struct profile *profile, const char *text)
+{
+    if (profile->notices.count == PROFILE_MAX_NOTICES)
+        free((char *)profile->notices.items[--profile->notices.count].text);
+    profile_add_notice(profile, 0, NOTICE_WARNING, span_of(text));
+}
+
 size_t profile_notice_count(const struct profile *profile)
 {
     return profile->notices.count;
