@@ -73,11 +73,38 @@ static void add_findings(struct screen *screen)
         others(count, screen_tab_title(screen, VIEW_OF_MEMORY)).text);
 }
 
+/* Some warnings only say how a run is measured, and stand for all of it. They are known by their
+ * words, since files and older agents give them no kind of their own. */
+static bool tells_of_loss(const struct notice *notice)
+{
+    static const char *const standing[] = {
+        "memory and copies need the agent",
+        "a signal could interrupt the program's calls",
+        "GPU% is an estimate",
+        "GPU launches are not traced",
+    };
+    for (size_t i = 0; i < COUNT_OF(standing); i++)
+        if (strstr(notice->text, standing[i]))
+            return false;
+    return notice->kind == NOTICE_WARNING;
+}
+
+/* The latest first: that a recording is cut short is known last, and bears on every figure. */
+static void add_losses(struct screen *screen)
+{
+    for (size_t i = profile_notice_count(screen->profile); i--;) {
+        const struct notice *notice = profile_notice_at(screen->profile, i);
+        if (tells_of_loss(notice))
+            add(&screen->alerts, STYLE_PLAIN, 0, "%s", notice->text);
+    }
+}
+
+/* All of that kind but for the losses. */
 static void add_notices(struct screen *screen, enum notice_kind kind, enum style style)
 {
     for (size_t i = 0; i < profile_notice_count(screen->profile); i++) {
         const struct notice *notice = profile_notice_at(screen->profile, i);
-        if (notice->kind == kind)
+        if (notice->kind == kind && !tells_of_loss(notice))
             add(&screen->alerts, style, 0, "%s", notice->text);
     }
 }
@@ -164,6 +191,7 @@ void alerts_refresh(struct screen *screen)
         add(&screen->alerts, STYLE_WARNING, 0, "%s", problem);
     add_notices(screen, NOTICE_ERROR, STYLE_WARNING);
     add_output_news(screen);
+    add_losses(screen);
     add_unattributed(screen);
     add_findings(screen);
     add_notices(screen, NOTICE_WARNING, STYLE_PLAIN);
