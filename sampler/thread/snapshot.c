@@ -23,13 +23,11 @@ uintptr_t snapshot_thread_state(struct sampler *sampler, int index, int64_t now_
     struct py_reader *reader = peer_reader_begin(&sampler->peer);
     if (agent.interpreter.is_finalizing())
         return 0;
-    if (watch->is_pythons || thread->thread_state) {
-        uintptr_t innermost = !thread->adopted && py_has_subinterpreters(reader)
-                                  ? py_innermost_state(reader, thread_identity(thread))
-                                  : 0;
-        if (innermost)
-            return innermost;
-    }
+    /* Then a state's handle may be that of the thread which made it for another. */
+    if (!thread->adopted && py_has_subinterpreters(reader))
+        return watch->is_pythons || thread->thread_state
+                   ? py_innermost_state(reader, thread_identity(thread))
+                   : 0;
     if (is_running_state(reader, thread->thread_state, thread))
         return thread->thread_state;
     if (is_running_state(reader, watch->thread_state, thread))

@@ -237,18 +237,19 @@ def test_uwsgi_with_apps_mounted_in_interpreters_of_their_own(serve, program, th
         from burn import burn
 
         def application(environ, start_response):
-            burn(0.05)  # @handler
+            burn(0.25)  # @handler
             start_response("200 OK", [("Content-Length", "5")])
             return [b"hello"]
     """
     apps = {name: program(text, f"{name}.py") for name in ("first", "second", "third")}
     mounts = [f"--mount=/{name}={app}" for name, app in apps.items()]
     options = ["--http-socket", "127.0.0.1:{port}", "--master", "--manage-script-name"]
-    paths = [f"/{name}/" for name in apps] * 8
+    paths = [f"/{name}/" for name in apps] * 3
     words = [BIN / "uwsgi", *options, f"--threads={threads}", *mounts]
     result = serve(*words, paths=paths, stop=signal.SIGINT)
     for app in apps.values():
-        assert result.total("cpu_s", app, "handler") == about_seconds(0.4)
+        assert result.total("cpu_s", app, "handler") == about_seconds(0.75)
+        assert result.total("wait_io_s", app) < 0.1, "a thread that is idle is on no line"
 
 
 @pytest.mark.parametrize("parallel", [False, True])
