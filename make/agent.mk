@@ -39,11 +39,10 @@ $(BUILD)/stress-lock-free: tests/stress/lock_free.c src/base/clock.c $(LOCK_FREE
 	@mkdir -p $(@D)
 	$(CC) $(BASE_FLAGS) -O1 -g -fsanitize=thread -o $@ $^ -pthread -ldl
 
-$(BUILD)/stress-code-registry: tests/stress/code_registry.c sampler/shared/code_registry.c \
-        sampler/program/core/agent.c src/base/clock.c sampler/shared/shared.c $(LOCK_FREE_SOURCES) \
-        $(filter src/python/% src/wire/%,$(AGENT_SOURCES))
+$(BUILD)/stress-code-registry: tests/stress/code_registry.c sampler/program/stack/code_free.c \
+        sampler/program/core/local.c $(filter sampler/shared/% src/%,$(AGENT_SOURCES))
 	@mkdir -p $(@D)
-	$(CC) $(BASE_FLAGS) -O1 -g -ffunction-sections -Wl,--gc-sections -o $@ $^ -pthread
+	$(CC) $(BASE_FLAGS) -O1 -g -ffunction-sections -Wl,--gc-sections -o $@ $^ -pthread -ldl
 
 # Older ThreadSanitizers cannot cope with the wider address randomisation of newer kernels.
 .PHONY: test-tsan

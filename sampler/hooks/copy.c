@@ -1,4 +1,5 @@
 /* memcpy and memmove. Both go to memmove, as programs linked before glibc 2.14 expect. */
+#include "sampler/hooks/global.h"
 #include "sampler/program/memory/sample.h"
 #include "sampler/shared/real.h"
 
@@ -7,7 +8,7 @@ void __chk_fail(void) __attribute__((noreturn));
 
 static SLOW_PATH void *sampled_copy(void *to, const void *from, size_t size)
 {
-    sample_copy(size);
+    sample_copy(&agent, size);
     return real.memmove(to, from, size);
 }
 

@@ -1,5 +1,5 @@
 /* Every way of starting a program. The child is spared the agent where that would harm it, and is
- * given it where a clean environment would lose it; see children/plan.h.
+ * given it where a clean environment would lose it; see program/children/plan.h.
  *
  * These also run in shells and in vfork children, so they use no heap and little stack. */
 #include "sampler/hooks/exec.h"
@@ -9,8 +9,8 @@
 #include <paths.h>
 #include <stdarg.h>
 
+#include "sampler/hooks/global.h"
 #include "sampler/program/children/rewrite.h"
-#include "sampler/program/core/agent.h"
 #include "sampler/shared/control.h"
 #include "sampler/shared/real.h"
 
@@ -51,11 +51,11 @@ static __thread struct mapping left_behind;
 
 void exec_flush(void)
 {
-    if (!agent_is_here())
+    if (!process_is_profiled(&agent.process))
         return;
-    struct aside aside = agent_step_aside();
-    control_request(REQUEST_FLUSH);
-    agent_step_back(aside);
+    struct aside aside = local_step_aside();
+    control_request(&agent.process.shared->control, REQUEST_FLUSH);
+    local_step_back(aside);
 }
 
 static bool is_spawn(const struct launch *launch)
@@ -91,9 +91,9 @@ static int pass_on(const struct launch *launch, char *const *environment)
 
 static int pass_on_rewritten(const struct launch *launch, enum plan plan, void *room)
 {
-    struct aside aside = agent_step_aside();
-    char **environment = rewrite_environment(plan, launch->environment, room);
-    agent_step_back(aside);
+    struct aside aside = local_step_aside();
+    char **environment = rewrite_environment(&agent.inherited, plan, launch->environment, room);
+    local_step_back(aside);
     int result = pass_on(launch, environment);
     /* The added variables may be what took it over the kernel's limit. */
     if (plan == PLAN_ADD_AGENT && (is_spawn(launch) ? result : errno) == E2BIG)
@@ -110,7 +110,7 @@ static void unmap(struct mapping *mapping)
 
 static SLOW_PATH int follow_plan(const struct launch *launch, enum plan plan)
 {
-    size_t size = rewrite_size(launch->environment);
+    size_t size = rewrite_size(&agent.inherited, launch->environment);
     if (size <= STACK_ROOM) {
         char *room[size / sizeof(char *) + 1];
         return pass_on_rewritten(launch, plan, room);
@@ -128,9 +128,9 @@ static SLOW_PATH int follow_plan(const struct launch *launch, enum plan plan)
 static enum plan plan_unseen(struct target target, char *const *environment)
 {
     resolved();
-    struct aside aside = agent_step_aside();
-    enum plan plan = plan_child(target, environment);
-    agent_step_back(aside);
+    struct aside aside = local_step_aside();
+    enum plan plan = plan_child(&agent.inherited, target, environment);
+    local_step_back(aside);
     return plan;
 }
 

@@ -2,22 +2,22 @@
  */
 #include <stdarg.h>
 
+#include "sampler/hooks/global.h"
 #include "sampler/program/memory/sample.h"
 #include "sampler/program/stack/own_state.h"
 #include "sampler/shared/real.h"
-#include "sampler/shared/shared.h"
 
 /* The mmap module shares by default, and lets go of the GIL; pymalloc and mimalloc do neither. */
 static bool is_interpreter_arena(uintptr_t caller, int flags)
 {
-    if (!range_holds(agent.interpreter.module, caller) || !(flags & MAP_PRIVATE))
+    if (!range_holds(agent.process.interpreter.module, caller) || !(flags & MAP_PRIVATE))
         return false;
-    struct aside aside = agent_step_aside();
+    struct aside aside = local_step_aside();
     struct own_state state;
-    own_state_open(&state);
+    own_state_open(&state, &agent.process);
     bool arena = state.holds_gil || !state.frame;
     own_state_close(&state);
-    agent_step_back(aside);
+    local_step_back(aside);
     return arena;
 }
 
@@ -25,24 +25,24 @@ static bool is_programs_own(uintptr_t caller, int protection, int flags)
 {
     return flags & MAP_ANONYMOUS && protection != PROT_NONE &&
            !(flags & (MAP_NORESERVE | MAP_STACK | MAP_GROWSDOWN)) &&
-           !range_holds(agent.interpreter.allocator, caller) &&
+           !range_holds(agent.process.interpreter.allocator, caller) &&
            !is_interpreter_arena(caller, flags);
 }
 
 static bool tracks_mappings(void)
 {
-    return agent.watching_memory && agent.shared->has_mappings;
+    return agent.process.watching_memory && agent.process.shared->has_mappings;
 }
 
 EXPORT void *mmap(void *wanted, size_t size, int protection, int flags, int file, off_t offset)
 {
     void *address = resolved()->mmap(wanted, size, protection, flags, file, offset);
-    if (address == MAP_FAILED || !agent.watching_memory)
+    if (address == MAP_FAILED || !agent.process.watching_memory)
         return address;
     if (flags & MAP_FIXED && tracks_mappings())
-        sample_unmap(address, size);
+        sample_unmap(&agent, address, size);
     if (is_programs_own((uintptr_t)__builtin_return_address(0), protection, flags))
-        sample_map(address, size, NULL, 0);
+        sample_map(&agent, address, size, NULL, 0);
     return address;
 }
 
@@ -51,10 +51,10 @@ EXPORT void *mmap64(void *wanted, size_t size, int protection, int flags, int fi
 
 EXPORT int munmap(void *address, size_t size)
 {
-    if (agent.active)
-        own_state_await_readers();
+    if (agent.process.active)
+        own_state_await_readers(&agent.process);
     if (tracks_mappings())
-        sample_unmap(address, size);
+        sample_unmap(&agent, address, size);
     return resolved()->munmap(address, size);
 }
 
@@ -66,6 +66,6 @@ EXPORT void *mremap(void *old, size_t old_size, size_t size, int flags, ...)
     va_end(arguments);
     void *address = resolved()->mremap(old, old_size, size, flags, wanted);
     if (address != MAP_FAILED && tracks_mappings())
-        sample_map(address, size, old, old_size);
+        sample_map(&agent, address, size, old, old_size);
     return address;
 }

@@ -1,8 +1,45 @@
-/* Where a process begins and ends: Python's start, fork and _exit. */
+/* Where a process begins and ends: the agent's loading, Python's start, fork and exit. */
 #include "sampler/hooks/exec.h"
-#include "sampler/program/core/agent.h"
+#include "sampler/hooks/global.h"
+#include "sampler/hooks/sandbox.h"
+#include "sampler/hooks/timer.h"
+#include "sampler/hooks/waits.h"
 #include "sampler/program/lifecycle.h"
+#include "sampler/program/stack/code_free.h"
+#include "sampler/program/thread_life.h"
 #include "sampler/shared/real.h"
+
+/* glibc gives a constructor the arguments of main. musl does not, but is never sent the mark. */
+__attribute__((constructor)) static void on_load(int count, char **words)
+{
+    inherited_begin(&agent.inherited, count, words);
+    real_resolve();
+}
+
+__attribute__((destructor)) static void on_unload(void)
+{
+    lifecycle_exit(&agent);
+}
+
+static void on_thread_exit(void *thread)
+{
+    thread_life_leave(&agent, thread);
+}
+
+static void on_code_free(void *code)
+{
+    code_free(&agent, code);
+}
+
+static void meet(void *caller)
+{
+    if (!lifecycle_meet(&agent, caller) || pthread_key_create(&agent.exit_key, on_thread_exit) != 0)
+        return;
+    code_free_watch(&agent, on_code_free);
+    sandbox_catch_lookups();
+    waits_watch();
+    lifecycle_begin(&agent, on_timer_signal);
+}
 
 /* Whether this place has called before. Some programs, such as wc, ask once for each character.
  * Places are kept rather than modules, since a Python may be loaded where another module was. */
@@ -23,13 +60,14 @@ EXPORT char *setlocale(int category, const char *locale)
 {
     resolved();
     void *caller = __builtin_return_address(0);
-    if (category == LC_CTYPE && !locale && !agent.shared && !has_called_before((uintptr_t)caller)) {
-        struct aside aside = agent_step_aside();
-        lifecycle_meet(caller);
+    if (category == LC_CTYPE && !locale && !agent.process.shared &&
+        !has_called_before((uintptr_t)caller)) {
+        struct aside aside = local_step_aside();
+        meet(caller);
         aside.heap = aside.copies = 0;
-        agent_step_back(aside);
+        local_step_back(aside);
     } else if (category == LC_CTYPE && !locale) {
-        lifecycle_meet_again(caller);
+        lifecycle_meet_again(&agent, caller);
     }
     return real.setlocale(category, locale);
 }
@@ -38,10 +76,10 @@ EXPORT char *setlocale(int category, const char *locale)
 static int rejoin_if_child(int result)
 {
     if (result == 0) {
-        struct aside aside = agent_step_aside();
-        lifecycle_after_fork();
+        struct aside aside = local_step_aside();
+        lifecycle_after_fork(&agent);
         aside.heap = aside.copies = 0;
-        agent_step_back(aside);
+        local_step_back(aside);
     }
     return result;
 }
@@ -66,7 +104,7 @@ EXPORT int daemon(int keep_directory, int keep_streams)
 
 EXPORT void _exit(int status)
 {
-    lifecycle_exit();
+    lifecycle_exit(&agent);
     resolved()->_exit(status);
     __builtin_unreachable();
 }

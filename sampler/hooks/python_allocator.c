@@ -1,5 +1,6 @@
 #include "sampler/hooks/python_allocator.h"
 
+#include "sampler/hooks/global.h"
 #include "sampler/program/memory/raised.h"
 #include "sampler/program/memory/sample.h"
 #include "sampler/shared/real.h"
@@ -30,7 +31,7 @@ static inline void *forward(enum domain domain, enum call call, void *context, v
 
 static uint64_t weigh(size_t size)
 {
-    uint64_t weight = sample_weigh_object(size);
+    uint64_t weight = sample_weigh_object(&agent, size);
     size_t padding = agent.python_allocator.padding;
     return padding && size >= padding ? weight - weight * padding / size : weight;
 }
@@ -100,7 +101,7 @@ static SLOW_PATH void *resize_raised(enum domain domain, void *context, void *ol
 static inline void *over_libc(enum domain domain, enum call call, void *context, void *old,
                               size_t size)
 {
-    if (old && raised_holds(old) && size <= agent.python_allocator.small_limit)
+    if (old && raised_holds(&agent, old) && size <= agent.python_allocator.small_limit)
         return resize_raised(domain, context, old, size);
     return over_libc_as_asked(domain, call, context, old, size);
 }
@@ -109,31 +110,31 @@ static SLOW_PATH void *sampled_request(enum domain domain, enum call call, void 
                                        size_t size, bool due)
 {
     uint64_t weight = due ? weigh(size) : 0;
-    int32_t slot = sample_detach(old);
+    int32_t slot = sample_detach(&agent, old);
     void *block = forward(domain, call, context, old, size);
-    sample_settle(slot, old, block);
+    sample_settle(&agent, slot, old, block);
     /* mimalloc does not export a block's size. One that has not moved has not grown by much. */
-    return sample_block(block, weight, block == old ? 0 : weight, true);
+    return sample_block(&agent, block, weight, block == old ? 0 : weight, true);
 }
 
 static inline void *over_mimalloc(enum domain domain, enum call call, void *context, void *old,
                                   size_t size)
 {
     bool due = !countdown_allows(&local.objects, size);
-    return LIKELY(!due && !(old && sample_may_hold(old)))
+    return LIKELY(!due && !(old && sample_may_hold(&agent, old)))
                ? forward(domain, call, context, old, size)
                : sampled_request(domain, call, context, old, size, due);
 }
 
 static SLOW_PATH void sampled_free(enum domain domain, void *context, void *block)
 {
-    sample_settle(sample_detach(block), block, true);
+    sample_settle(&agent, sample_detach(&agent, block), block, true);
     agent.python_allocator.next[domain].free(context, block);
 }
 
 static inline void free_over_mimalloc(enum domain domain, void *context, void *block)
 {
-    if (LIKELY(!sample_may_hold(block)))
+    if (LIKELY(!sample_may_hold(&agent, block)))
         agent.python_allocator.next[domain].free(context, block);
     else
         sampled_free(domain, context, block);
@@ -186,10 +187,10 @@ static struct py_allocator wrappers_for(enum domain domain)
 /* Reads what lies under the debug hooks, and gives those, or NULL. */
 static struct debug_context *find_allocator(enum domain domain, struct py_allocator *found)
 {
-    agent.interpreter.get_allocator(domain, found);
+    agent.process.interpreter.get_allocator(domain, found);
     struct debug_context *debug = found->context;
     /* Another context is an embedding program's own, and may be anything. */
-    if (!range_holds(agent.interpreter.module, (uintptr_t)debug) ||
+    if (!range_holds(agent.process.interpreter.module, (uintptr_t)debug) ||
         debug->domain_letter != "rmo"[domain])
         return NULL;
     *found = debug->next;
@@ -203,7 +204,7 @@ static void wrap(void)
     /* A second start brings back the interpreter's own allocator, or leaves the wrappers in. */
     find_allocator(DOMAIN_OBJECT, &found);
     if (wrapped->next[DOMAIN_OBJECT].malloc &&
-        !range_holds(agent.interpreter.module, (uintptr_t)found.malloc))
+        !range_holds(agent.process.interpreter.module, (uintptr_t)found.malloc))
         return;
     struct debug_context *debug[DOMAIN_COUNT];
     for (int domain = 0; domain < DOMAIN_COUNT; domain++)
@@ -216,7 +217,7 @@ static void wrap(void)
         if (debug[domain])
             debug[domain]->next = wrappers;
         else
-            agent.interpreter.set_allocator(domain, &wrappers);
+            agent.process.interpreter.set_allocator(domain, &wrappers);
     }
 }
 
@@ -225,12 +226,12 @@ bool python_allocator_wrap(void)
     if (LIKELY(agent.python_allocator.wrapped))
         return true;
     /* The allocator is chosen before there is an interpreter, and tracemalloc starts after. */
-    if (!interpreter_exists(&agent.interpreter))
+    if (!interpreter_exists(&agent.process.interpreter))
         return false;
     if (!atomic_exchange(&agent.python_allocator.wrapped, true)) {
-        struct aside aside = agent_step_aside();
+        struct aside aside = local_step_aside();
         wrap();
-        agent_step_back(aside);
+        local_step_back(aside);
     }
     return true;
 }

@@ -7,24 +7,7 @@
 #pragma once
 
 #include <stdatomic.h>
-
-#include "sampler/shared/interpreter.h"
-
-enum domain {
-    DOMAIN_RAW,
-    DOMAIN_MEM,
-    DOMAIN_OBJECT,
-    DOMAIN_COUNT
-};
-
-struct python_allocator {
-    struct py_allocator next[DOMAIN_COUNT];
-    /* Requests up to this size never reach libc by themselves. */
-    size_t small_limit;
-    /* What the debug hooks add to each request. */
-    size_t padding;
-    atomic_bool wrapped;
-};
+#include <stdbool.h>
 
 /* Installs the wrappers if they are not in yet. False while it is too early to. */
 bool python_allocator_wrap(void);

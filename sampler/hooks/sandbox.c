@@ -4,7 +4,7 @@
 #include <linux/seccomp.h>
 #include <stdarg.h>
 
-#include "sampler/program/core/agent.h"
+#include "sampler/hooks/global.h"
 #include "sampler/program/lifecycle.h"
 #include "sampler/program/redirect.h"
 #include "sampler/program/rights.h"
@@ -21,9 +21,9 @@
 
 #define FOLLOWING(change, call)                                                                    \
     ({                                                                                             \
-        struct absence absence = rights_before_change(change);                                     \
+        struct absence absence = rights_before_change(&agent, change);                             \
         __auto_type result = resolved()->call;                                                     \
-        rights_after_change(absence);                                                              \
+        rights_after_change(&agent, absence);                                                      \
         result;                                                                                    \
     })
 
@@ -46,7 +46,7 @@ static enum rights_change prepare_prctl(const long words[])
 {
     switch ((int)words[0]) {
     case PR_SET_SECCOMP:
-        return seccomp_prepare((int)words[1] == SECCOMP_MODE_STRICT, words[2], false);
+        return seccomp_prepare(&agent, (int)words[1] == SECCOMP_MODE_STRICT, words[2], false);
     case PR_CAP_AMBIENT:
         return own_if((int)words[1] != PR_CAP_AMBIENT_IS_SET);
     case PR_CAPBSET_DROP:
@@ -64,7 +64,7 @@ static enum rights_change prepare_seccomp(const long words[])
 {
     if ((unsigned)words[0] > SECCOMP_SET_MODE_FILTER)
         return CHANGE_NOTHING;
-    return seccomp_prepare((unsigned)words[0] == SECCOMP_SET_MODE_STRICT && !(int)words[1],
+    return seccomp_prepare(&agent, (unsigned)words[0] == SECCOMP_SET_MODE_STRICT && !(int)words[1],
                            words[2], words[1] & SECCOMP_FILTER_FLAG_TSYNC);
 }
 
@@ -72,7 +72,7 @@ static enum rights_change prepare_syscall(long number, const long words[])
 {
     switch (number) {
     case SYS_exit_group:
-        lifecycle_exit();
+        lifecycle_exit(&agent);
         return CHANGE_NOTHING;
     case SYS_prctl:
         return prepare_prctl(words);
@@ -166,5 +166,5 @@ void sandbox_catch_lookups(void)
 {
     const struct redirection redirections[] = {PLAIN_HOOKS(REDIRECTION) REDIRECTION(prctl)
                                                    REDIRECTION(syscall)};
-    redirect_lookups(agent.interpreter.libc.start, redirections, COUNT_OF(redirections));
+    redirect_lookups(agent.process.interpreter.libc.start, redirections, COUNT_OF(redirections));
 }

@@ -1,69 +1,38 @@
 /* Keeps the timers' signal from a program that blocks it or wants it for itself. */
-#include "sampler/hooks/signal.h"
-
-#include "sampler/program/core/agent.h"
+#include "sampler/hooks/global.h"
+#include "sampler/hooks/timer.h"
+#include "sampler/program/core/signals.h"
 #include "sampler/program/stack/spare_stack.h"
 #include "sampler/shared/real.h"
 #include "sampler/shared/timer.h"
-
-/* These come from the thread's own instructions, and kill if they are blocked. */
-static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS};
-
-void signals_hold(struct held_signals *held, bool always)
-{
-    held->any = (always || agent.has_foreign_handler) && !agent.hands_off;
-    if (!held->any)
-        return;
-    sigset_t set;
-    sigfillset(&set);
-    for (size_t i = 0; i < COUNT_OF(faults); i++)
-        sigdelset(&set, faults[i]);
-    real.pthread_sigmask(SIG_BLOCK, &set, &held->before);
-}
-
-void signals_release(const struct held_signals *held)
-{
-    if (held->any)
-        real.pthread_sigmask(SIG_SETMASK, &held->before, NULL);
-}
-
-static void note_handler(int number, sighandler_t handler)
-{
-    for (size_t i = 0; i < COUNT_OF(faults); i++)
-        if (number == faults[i])
-            return;
-    if (handler != SIG_DFL && handler != SIG_IGN &&
-        !range_holds(agent.interpreter.module, (uintptr_t)handler))
-        agent.has_foreign_handler = true;
-}
 
 /* While the program's action is the default, which is to ignore, the agent's stands in unseen. */
 EXPORT int sigaction(int number, const struct sigaction *action, struct sigaction *previous)
 {
     if (action)
-        note_handler(number, action->sa_handler);
-    if (number != TIMER_SIGNAL || !agent_uses_signals())
+        signals_note_handler(&agent, number, action->sa_handler);
+    if (number != TIMER_SIGNAL || !process_uses_signals(&agent.process))
         return resolved()->sigaction(number, action, previous);
     bool was_owned = agent.owns_signal;
     struct sigaction stood_in_for = agent.program_action;
     bool wants_default = action && action->sa_handler == SIG_DFL;
     /* A vfork child shares these variables with its parent, but has actions of its own. */
-    bool here = action && agent_is_here();
+    bool here = action && process_is_profiled(&agent.process);
     if (here && !wants_default) {
-        timer_allow(false);
+        timer_allow(&agent.process, false);
         agent.owns_signal = false;
     }
     int result = real.sigaction(number, action, previous);
-    if (result == 0 && previous && was_owned && timer_is_own_action(previous))
+    if (result == 0 && previous && was_owned && previous->sa_sigaction == on_timer_signal)
         *previous = stood_in_for;
     if (result == 0 && here && wants_default)
-        timer_claim_signal();
+        signals_claim_timer(&agent, on_timer_signal);
     return result;
 }
 
 EXPORT sighandler_t signal(int number, sighandler_t handler)
 {
-    note_handler(number, handler);
+    signals_note_handler(&agent, number, handler);
     if (number != TIMER_SIGNAL || handler == SIG_ERR)
         return resolved()->signal(number, handler);
     struct sigaction action = {.sa_handler = handler, .sa_flags = SA_RESTART}, previous;
@@ -80,13 +49,13 @@ static int change_mask(__typeof__(sigprocmask) *next, int how, const sigset_t *s
         return next(how, set, previous);
     bool named = sigismember(set, TIMER_SIGNAL) == 1;
     bool blocks = how == SIG_SETMASK ? named : named ? how == SIG_BLOCK : thread->blocks_signal;
-    if (blocks == thread->blocks_signal || !agent_is_here())
+    if (blocks == thread->blocks_signal || !process_is_profiled(&agent.process))
         return next(how, set, previous);
     if (blocks)
-        timer_set_blocked(thread, true);
+        timer_set_blocked(&agent.process, thread, true);
     int result = next(how, set, previous);
     if (!blocks && result == 0)
-        timer_set_blocked(thread, false);
+        timer_set_blocked(&agent.process, thread, false);
     return result;
 }
 

@@ -1,5 +1,6 @@
 /* New threads, and the turns of an event loop. */
-#include "sampler/program/core/agent.h"
+#include "sampler/hooks/global.h"
+#include "sampler/program/thread_life.h"
 #include "sampler/shared/real.h"
 #include "sampler/shared/threads.h"
 
@@ -8,9 +9,9 @@ static void *thread_main(void *slot)
     struct thread *thread = slot;
     void *(*routine)(void *) = thread->routine;
     void *argument = thread->argument;
-    struct aside aside = agent_step_aside();
-    threads_enter(thread, (uintptr_t)__builtin_frame_address(0));
-    agent_step_back(aside);
+    struct aside aside = local_step_aside();
+    thread_life_enter(&agent, thread, (uintptr_t)__builtin_frame_address(0));
+    local_step_back(aside);
     return routine(argument);
 }
 
@@ -31,16 +32,17 @@ static size_t stack_size(const pthread_attr_t *attributes)
 EXPORT int pthread_create(pthread_t *handle, const pthread_attr_t *attributes,
                           void *(*routine)(void *), void *argument)
 {
-    struct thread *thread = agent_is_here() ? threads_claim() : NULL;
+    struct thread *thread =
+        process_is_profiled(&agent.process) ? threads_claim(&agent.process.shared->threads) : NULL;
     if (!thread)
         return resolved()->pthread_create(handle, attributes, routine, argument);
     thread->routine = routine;
     thread->argument = argument;
     thread->stack_size = stack_size(attributes);
-    threads_expect();
+    threads_expect(&agent.process.shared->threads);
     int error = real.pthread_create(handle, attributes, thread_main, thread);
     if (error)
-        threads_cancel(thread);
+        threads_cancel(&agent.process.shared->threads, thread);
     return error;
 }
 

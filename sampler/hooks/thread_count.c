@@ -1,8 +1,8 @@
 /* From 3.12, os.fork warns if /proc/self/stat counts a second thread. The interpreter is shown the
  * count without the sampler, so that only the program's own threads cause the warning. */
 #include "os/linux/parse.h"
+#include "sampler/hooks/global.h"
 #include "sampler/shared/real.h"
-#include "sampler/shared/shared.h"
 
 #define STAT_SIZE 1024
 
@@ -26,10 +26,10 @@ static FILE *without_sampler(FILE *file)
 
 static FILE *corrected(FILE *file, const char *path, void *caller)
 {
-    bool counts_threads = file && agent.active &&
-                          range_holds(agent.interpreter.module, (uintptr_t)caller) &&
+    bool counts_threads = file && agent.process.active &&
+                          range_holds(agent.process.interpreter.module, (uintptr_t)caller) &&
                           strcmp(path, "/proc/self/stat") == 0;
-    return counts_threads && agent.shared->control.serving ? without_sampler(file) : file;
+    return counts_threads && agent.process.shared->control.serving ? without_sampler(file) : file;
 }
 
 EXPORT FILE *fopen(const char *path, const char *mode)

@@ -3,7 +3,7 @@
 #include <semaphore.h>
 #include <sys/select.h>
 
-#include "sampler/program/core/agent.h"
+#include "sampler/hooks/global.h"
 #include "sampler/program/redirect.h"
 #include "sampler/shared/real.h"
 #include "sampler/shared/threads.h"
@@ -53,7 +53,7 @@ WAITS(DEFINE)
 static void *find(const char *name)
 {
     void *function = dlsym(RTLD_DEFAULT, name);
-    return range_holds(agent.interpreter.module, (uintptr_t)function) ? NULL : function;
+    return range_holds(agent.process.interpreter.module, (uintptr_t)function) ? NULL : function;
 }
 
 #define REDIRECTION(name, ...) {#name, next_##name = find(#name), noting_##name},
@@ -63,5 +63,5 @@ void waits_watch(void)
 {
     const struct redirection redirections[] = {WAITS(REDIRECTION)};
     dlerror();
-    redirect_imports(agent.interpreter.module.start, redirections, COUNT_OF(redirections));
+    redirect_imports(agent.process.interpreter.module.start, redirections, COUNT_OF(redirections));
 }

@@ -4,136 +4,138 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "sampler/hooks/sandbox.h"
-#include "sampler/hooks/waits.h"
+#include "sampler/program/core/signals.h"
+#include "sampler/program/discovery.h"
+#include "sampler/program/environment.h"
 #include "sampler/program/gpu/injection.h"
 #include "sampler/program/gpu/tracing.h"
 #include "sampler/program/memory/raised.h"
+#include "sampler/program/sampler_thread.h"
 #include "sampler/program/seccomp.h"
 #include "sampler/program/serve.h"
+#include "sampler/program/thread_life.h"
 #include "sampler/shared/code_registry.h"
-#include "sampler/shared/control.h"
 #include "sampler/shared/real.h"
-#include "sampler/shared/threads.h"
-#include "sampler/shared/timer.h"
-#include "sampler/thread/sampler.h"
+#include "sampler/thread/entry.h"
 
-struct state {
-    struct shared shared;
-    struct sampler sampler;
-};
+/* The shared tables and then the sampler's lie in one mapping. */
+static size_t sampler_offset(void)
+{
+    size_t page = getpagesize();
+    return (sizeof(struct shared) + page - 1) / page * page;
+}
+
+static size_t state_size(void)
+{
+    return sampler_offset() + sampler_size();
+}
 
 /* Zero is the empty state of every table, and only the pages in use take memory. */
-static bool map_state(void)
+static bool map_state(struct agent *agent)
 {
-    struct state *state = real.mmap(NULL, sizeof *state, PROT_READ | PROT_WRITE,
-                                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    uint8_t *state = real.mmap(NULL, state_size(), PROT_READ | PROT_WRITE,
+                               MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (state == MAP_FAILED)
         return false;
-    madvise(state, sizeof *state, MADV_NOHUGEPAGE);
-    madvise(state, sizeof *state, MADV_WIPEONFORK);
-    agent.shared = &state->shared;
-    agent.sampler = &state->sampler;
+    madvise(state, state_size(), MADV_NOHUGEPAGE);
+    madvise(state, state_size(), MADV_WIPEONFORK);
+    agent->process.shared = (struct shared *)state;
+    agent->sampler = (struct sampler *)(state + sampler_offset());
     return true;
 }
 
-static void begin_process(void)
+static void begin_process(struct agent *agent)
 {
-    agent.pid = getpid();
-    agent.sampler->parent = getppid();
+    struct process *process = &agent->process;
+    process->pid = getpid();
     local.heap = local.objects = local.copies = (struct countdown){0};
     local.random = 0;
-    agent.active = true;
-    agent.watching_memory = !agent.settings.cpu_only;
-    threads_enter_first();
-    agent.sampler->start_cpu_ns = clock_read(CLOCK_PROCESS_CPUTIME_ID);
-    if (!control_start())
-        lifecycle_deactivate();
+    process->active = true;
+    process->watching_memory = !process->settings.cpu_only;
+    thread_life_enter_first(agent);
+    sampler_prepare(agent->sampler, process);
+    if (!sampler_thread_start(agent))
+        process_deactivate(process);
 }
 
-void lifecycle_meet(void *caller)
+/* A sampler thread that finds the process inactive greets the collector, and ends. */
+static void report_refusal(struct agent *agent)
 {
-    if (agent.shared || !settings_read(&agent.settings))
-        return;
-    enum interpreter_verdict verdict =
-        interpreter_open(&agent.interpreter, caller, agent.refusal, sizeof agent.refusal);
-    if (verdict == INTERPRETER_ABSENT || !map_state() || !seccomp_inherited_is_safe())
-        return;
+    agent->process.pid = getpid();
+    sampler_prepare(agent->sampler, &agent->process);
+    if (sampler_thread_start(agent))
+        sampler_thread_stop(agent);
+}
+
+bool lifecycle_meet(struct agent *agent, void *caller)
+{
+    struct process *process = &agent->process;
+    if (process->shared || !environment_read_settings(&agent->inherited, &process->settings))
+        return false;
+    enum interpreter_verdict verdict = discovery_find_interpreter(process, caller);
+    if (verdict == INTERPRETER_ABSENT || !map_state(agent) || !seccomp_inherited_is_safe(process))
+        return false;
     clock_bypass_fakes();
-    if (!agent.settings.launched)
-        serve_ensure_collector(agent.settings.socket);
-    if (verdict == INTERPRETER_REFUSED) {
-        agent.pid = getpid();
-        agent.sampler->parent = getppid();
-        if (control_start())
-            control_stop();
-        return;
-    }
-    if (pthread_key_create(&agent.exit_key, threads_leave) != 0)
-        return;
-    code_registry_watch_frees();
-    injection_offer();
-    sandbox_catch_lookups();
-    waits_watch();
-    if (!agent.settings.cpu_only)
-        raised_open_pool();
-    agent.kernel = os_kernel_identify();
-    if (agent_uses_signals())
-        timer_claim_signal();
-    begin_process();
+    if (!process->settings.launched)
+        serve_ensure_collector(&process->settings);
+    if (verdict == INTERPRETER_REFUSED)
+        report_refusal(agent);
+    return verdict == INTERPRETER_READY;
 }
 
-void lifecycle_meet_again(void *caller)
+void lifecycle_begin(struct agent *agent, signal_handler *on_timer)
 {
-    if (!agent.active || !range_holds(agent.interpreter.module, (uintptr_t)caller) ||
-        interpreter_exists(&agent.interpreter))
+    struct process *process = &agent->process;
+    injection_offer(process);
+    if (!process->settings.cpu_only)
+        raised_open_pool(agent);
+    process->kernel = os_kernel_identify();
+    if (process_uses_signals(process))
+        signals_claim_timer(agent, on_timer);
+    begin_process(agent);
+}
+
+void lifecycle_meet_again(struct agent *agent, void *caller)
+{
+    if (!agent->process.active ||
+        !range_holds(agent->process.interpreter.module, (uintptr_t)caller) ||
+        interpreter_exists(&agent->process.interpreter))
         return;
-    agent.python_allocator.wrapped = false;
-    agent.shared->blocks_abandoned = true;
-    agent.shared->restarts++;
-    code_registry_forget_all();
+    agent->python_allocator.wrapped = false;
+    agent->process.shared->blocks_abandoned = true;
+    agent->process.shared->restarts++;
+    code_registry_forget_all(agent->process.shared);
     local.heap = local.objects = local.copies = (struct countdown){0};
 }
 
-void lifecycle_after_fork(void)
+void lifecycle_after_fork(struct agent *agent)
 {
-    if (!agent.active && !agent.suspended)
+    if (!agent->process.active && !agent->suspended)
         return;
-    agent.active = agent.watching_memory = false;
-    if (agent.hands_off || agent.no_new_sampler)
+    agent->process.active = agent->process.watching_memory = false;
+    if (agent->process.hands_off || agent->process.no_new_sampler)
         return;
     /* Kernels before 4.14 have not wiped it. */
-    madvise(agent.shared, sizeof(struct state), MADV_DONTNEED);
-    memset((void *)agent.block_filter, 0, sizeof agent.block_filter);
-    raised_restore_filter();
-    if (atomic_exchange(&agent.suspended, false))
-        agent.signalling = agent.owns_signal;
-    begin_process();
+    madvise(agent->process.shared, state_size(), MADV_DONTNEED);
+    memset((void *)agent->block_filter, 0, sizeof agent->block_filter);
+    raised_restore_filter(agent);
+    if (atomic_exchange(&agent->suspended, false))
+        agent->process.signalling = agent->owns_signal;
+    begin_process(agent);
 }
 
-void lifecycle_deactivate(void)
+void lifecycle_suspend(struct agent *agent)
 {
-    agent.active = agent.watching_memory = false;
-    timer_allow(false);
+    process_deactivate(&agent->process);
+    agent->suspended = true;
 }
 
-void lifecycle_suspend(void)
+void lifecycle_exit(struct agent *agent)
 {
-    lifecycle_deactivate();
-    agent.suspended = true;
-}
-
-void lifecycle_exit(void)
-{
-    if (!agent_is_here())
+    if (!process_is_profiled(&agent->process))
         return;
-    struct aside aside = agent_step_aside();
-    tracing_finish();
-    control_request(REQUEST_EXIT);
-    agent_step_back(aside);
-}
-
-__attribute__((destructor)) static void unload(void)
-{
-    lifecycle_exit();
+    struct aside aside = local_step_aside();
+    tracing_finish(agent);
+    control_request(&agent->process.shared->control, REQUEST_EXIT);
+    local_step_back(aside);
 }

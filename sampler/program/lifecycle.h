@@ -3,20 +3,22 @@
  * Context: hooks, on a program thread. */
 #pragma once
 
-/* Starts profiling if `caller` is code of a CPython. Only the first interpreter counts. */
-void lifecycle_meet(void *caller);
+#include "sampler/program/core/agent.h"
+
+/* True if `caller` is code of a CPython that can be profiled. Only the first interpreter counts. */
+bool lifecycle_meet(struct agent *agent, void *caller);
+
+/* After that, once the hooks that need an interpreter are in: starts profiling. */
+void lifecycle_begin(struct agent *agent, signal_handler *on_timer);
 
 /* Makes ready for a host that has ended Python and is starting it again; otherwise does nothing. */
-void lifecycle_meet_again(void *caller);
+void lifecycle_meet_again(struct agent *agent, void *caller);
 
 /* In a forked child: drops the parent's state and joins the profile as a process of its own. */
-void lifecycle_after_fork(void);
+void lifecycle_after_fork(struct agent *agent);
 
-/* Stops recording for good. Also called on the sampler thread. */
-void lifecycle_deactivate(void);
-
-/* The same, but forked children are still profiled. */
-void lifecycle_suspend(void);
+/* Stops recording, but forked children are still profiled. */
+void lifecycle_suspend(struct agent *agent);
 
 /* Sends the last figures. */
-void lifecycle_exit(void);
+void lifecycle_exit(struct agent *agent);

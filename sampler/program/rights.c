@@ -1,16 +1,9 @@
 #include "sampler/program/rights.h"
 
-#include "base/clock.h"
-#include "os/self.h"
 #include "sampler/program/gpu/tracing.h"
 #include "sampler/program/lifecycle.h"
+#include "sampler/program/sampler_thread.h"
 #include "sampler/shared/real.h"
-#include "sampler/thread/handover.h"
-#include "sampler/thread/sampler.h"
-
-#define CHECK_PAUSE_NS (500 * NS_PER_MS)
-/* Threads differ for a moment while glibc takes a call from one to the next. */
-#define MISSES_FOR_CERTAINTY 2
 
 static struct credentials own_credentials(void)
 {
@@ -22,82 +15,57 @@ static struct credentials own_credentials(void)
     return own;
 }
 
-void rights_take_as_model(void)
+void rights_take_as_model(struct agent *agent)
 {
-    agent.shared->rights.model = local.thread;
-    if (!agent.no_handover)
-        agent.shared->rights.credentials = own_credentials();
+    agent->rights.model = local.thread;
+    if (!agent->process.no_handover)
+        agent->rights.credentials = own_credentials();
 }
 
-bool rights_follow_caller(void)
+bool rights_follow_caller(struct agent *agent)
 {
-    if (!agent.active || !local.thread)
+    if (!agent->process.active || !local.thread)
         return false;
-    const struct thread *model = agent.shared->rights.model;
+    const struct thread *model = agent->rights.model;
     /* A filter that has the agent keep its hands off is another thread's, never the model's. */
-    return model ? model == local.thread && getpid() == agent.pid : agent_is_here();
+    return model ? model == local.thread && getpid() == agent->process.pid
+                 : process_is_profiled(&agent->process);
 }
 
-static bool could_disagree(void)
+static bool could_disagree(struct agent *agent)
 {
-    if (agent.no_handover || (!rights_follow_caller() && !agent_is_here()))
+    if (agent->process.no_handover ||
+        (!rights_follow_caller(agent) && !process_is_profiled(&agent->process)))
         return false;
     struct credentials own = own_credentials();
-    return memcmp(&own, &agent.shared->rights.credentials, sizeof own) != 0;
+    return memcmp(&own, &agent->rights.credentials, sizeof own) != 0;
 }
 
-struct absence rights_before_change(enum rights_change change)
+struct absence rights_before_change(struct agent *agent, enum rights_change change)
 {
-    struct absence absence = {agent.active ? change : CHANGE_NOTHING, false, false};
+    struct absence absence = {agent->process.active ? change : CHANGE_NOTHING, false, false};
     if (absence.change == CHANGE_NOTHING)
         return absence;
-    struct aside aside = agent_step_aside();
-    if (change == CHANGE_OWN_THREAD ? rights_follow_caller() : could_disagree()) {
-        absence.gpu = tracing_pause();
-        absence.sampler = handover_stop_sampler();
+    struct aside aside = local_step_aside();
+    if (change == CHANGE_OWN_THREAD ? rights_follow_caller(agent) : could_disagree(agent)) {
+        absence.gpu = tracing_pause(agent);
+        absence.sampler = sampler_thread_pause(agent);
     }
-    agent_step_back(aside);
+    local_step_back(aside);
     return absence;
 }
 
-void rights_after_change(struct absence absence)
+void rights_after_change(struct agent *agent, struct absence absence)
 {
     if (absence.change == CHANGE_NOTHING)
         return;
-    struct aside aside = agent_step_aside();
-    if (absence.sampler && !handover_start_sampler())
-        lifecycle_suspend();
-    else if (absence.change == CHANGE_EVERY_THREAD && !agent.no_handover && agent_is_here())
-        agent.shared->rights.credentials = own_credentials();
+    struct aside aside = local_step_aside();
+    if (absence.sampler && !sampler_thread_resume(agent))
+        lifecycle_suspend(agent);
+    else if (absence.change == CHANGE_EVERY_THREAD && !agent->process.no_handover &&
+             process_is_profiled(&agent->process))
+        agent->rights.credentials = own_credentials();
     if (absence.gpu)
-        tracing_resume();
-    agent_step_back(aside);
-}
-
-static bool any_thread_has(struct rights *rights, uint64_t wanted)
-{
-    const struct threads *threads = &agent.shared->threads;
-    for (int i = 0, used = threads->used; i < used; i++) {
-        int index = (rights->sharer + i) % used;
-        if (threads->phases[index] == PHASE_LIVE &&
-            os_hash_rights(threads->all[index].tid, agent.kernel) == wanted) {
-            rights->sharer = index;
-            return true;
-        }
-    }
-    return false;
-}
-
-bool rights_are_shared(int64_t now_ns)
-{
-    struct rights *rights = &agent.shared->rights;
-    if (!rights->next_check_ns)
-        rights->next_check_ns = now_ns + CHECK_PAUSE_NS;
-    if (now_ns < rights->next_check_ns)
-        return true;
-    uint64_t own = os_hash_rights(agent.shared->control.tid, agent.kernel);
-    rights->misses = !own || any_thread_has(rights, own) ? 0 : rights->misses + 1;
-    if (!rights->misses)
-        rights->next_check_ns = now_ns + CHECK_PAUSE_NS;
-    return rights->misses < MISSES_FOR_CERTAINTY;
+        tracing_resume(agent);
+    local_step_back(aside);
 }

@@ -8,15 +8,11 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-#include "sampler/program/children/inherited.h"
-#include "sampler/program/core/agent.h"
 #include "sampler/program/gpu/tracing.h"
-#include "sampler/program/lifecycle.h"
+#include "sampler/program/sampler_thread.h"
 #include "sampler/program/stack/own_reader.h"
-#include "sampler/shared/control.h"
 #include "sampler/shared/real.h"
 #include "sampler/shared/timer.h"
-#include "sampler/thread/handover.h"
 
 #ifdef __x86_64__
 #define THIS_ARCHITECTURE AUDIT_ARCH_X86_64
@@ -144,49 +140,50 @@ static enum outcome worst_of(struct filter *filter, const int *calls, size_t cou
 
 #define WORST_OF(filter, calls) worst_of(filter, calls, COUNT_OF(calls))
 
-static enum rights_change retreat(struct filter *filter, bool all_threads)
+static enum rights_change retreat(struct agent *agent, struct filter *filter, bool all_threads)
 {
-    bool covers_agent = all_threads || rights_follow_caller();
+    bool covers_agent = all_threads || rights_follow_caller(agent);
     bool hands_off = WORST_OF(filter, program_thread_calls) != ALLOWED;
     if (WORST_OF(filter, vm_read_call) != ALLOWED)
-        agent.avoid_vm_read = true;
+        agent->process.avoid_vm_read = true;
     if (WORST_OF(filter, sampler_calls) == FATAL || (hands_off && covers_agent))
-        agent.no_new_sampler = true;
+        agent->process.no_new_sampler = true;
     if (WORST_OF(filter, handover_calls) == FATAL)
-        agent.no_handover = true;
+        agent->process.no_handover = true;
 
-    if (covers_agent && agent.no_new_sampler) {
-        tracing_finish();
-        handover_stop_sampler();
-        lifecycle_deactivate();
+    if (covers_agent && agent->process.no_new_sampler) {
+        tracing_finish(agent);
+        sampler_thread_pause(agent);
+        process_deactivate(&agent->process);
     } else if (hands_off) {
         /* The filter is one thread's, and the sampler goes on outside it like the others. */
-        control_request(REQUEST_FLUSH);
-        agent.watching_memory = false;
-        timer_allow(false);
+        control_request(&agent->process.shared->control, REQUEST_FLUSH);
+        agent->process.watching_memory = false;
+        timer_allow(&agent->process, false);
     }
-    agent.hands_off |= hands_off;
+    agent->process.hands_off |= hands_off;
     return all_threads ? CHANGE_NOTHING : CHANGE_OWN_THREAD;
 }
 
-enum rights_change seccomp_prepare(bool strict, uintptr_t program, bool all_threads)
+enum rights_change seccomp_prepare(struct agent *agent, bool strict, uintptr_t program,
+                                   bool all_threads)
 {
-    bool is_profiled = agent_is_here() || rights_follow_caller();
-    if (!is_profiled && inherited.cannot_inspect)
+    bool is_profiled = process_is_profiled(&agent->process) || rights_follow_caller(agent);
+    if (!is_profiled && agent->inherited.cannot_inspect)
         return CHANGE_NOTHING;
     resolved();
-    struct aside aside = agent_step_aside();
+    struct aside aside = local_step_aside();
     struct own_reader own;
-    own_reader_begin(&own, NULL, 0);
+    own_reader_begin(&own, &agent->process, 0);
     /* Strict mode is as an empty filter, which allows nothing. Libraries probe with a null one. */
     struct filter filter = {.reader = &own.reader};
     enum rights_change change = CHANGE_NOTHING;
     if (strict || own.reader.read(&own.reader, program, &filter.program, sizeof filter.program)) {
-        inherited.filtered = true;
-        inherited.cannot_inspect |= WORST_OF(&filter, exec_calls) != ALLOWED;
-        change = is_profiled ? retreat(&filter, all_threads) : CHANGE_NOTHING;
+        agent->inherited.filtered = true;
+        agent->inherited.cannot_inspect |= WORST_OF(&filter, exec_calls) != ALLOWED;
+        change = is_profiled ? retreat(agent, &filter, all_threads) : CHANGE_NOTHING;
     }
-    agent_step_back(aside);
+    local_step_back(aside);
     return change;
 }
 
@@ -216,11 +213,11 @@ static bool child_survives(bool with_vm_read, bool with_handover)
     return status == 0;
 }
 
-bool seccomp_inherited_is_safe(void)
+bool seccomp_inherited_is_safe(struct process *process)
 {
     if (real.prctl(PR_GET_SECCOMP, 0, 0, 0, 0) == 0 || child_survives(true, true))
         return true;
-    agent.avoid_vm_read = !child_survives(true, false);
-    agent.no_handover = !child_survives(false, true);
+    process->avoid_vm_read = !child_survives(true, false);
+    process->no_handover = !child_survives(false, true);
     return child_survives(false, false);
 }

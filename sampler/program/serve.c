@@ -6,8 +6,9 @@
 #include <sys/wait.h>
 
 #include "base/environment.h"
+#include "base/span.h"
+#include "sampler/shared/dial.h"
 #include "sampler/shared/real.h"
-#include "sampler/thread/link.h"
 
 /* Where pytop is from the agent: in a build tree, and installed. */
 static const char *const places[] = {"pytop", "../../bin/pytop"};
@@ -26,9 +27,10 @@ static bool find_pytop(char path[PATH_MAX])
     return false;
 }
 
-void serve_ensure_collector(const char *socket)
+void serve_ensure_collector(const struct settings *settings)
 {
-    int listening = link_dial(socket);
+    const char *socket = settings->socket;
+    int listening = dial_collector(settings);
     if (listening >= 0) {
         close(listening);
         return;

@@ -3,5 +3,7 @@
  * Context: the thread that starts Python, before it does. */
 #pragma once
 
+#include "sampler/shared/settings.h"
+
 /* Returns once something listens on the socket, or pytop has said on stderr why nothing can. */
-void serve_ensure_collector(const char *socket);
+void serve_ensure_collector(const struct settings *settings);

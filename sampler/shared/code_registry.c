@@ -16,93 +16,79 @@ enum trait {
 };
 
 /* Code objects whose destructors are running. */
-static struct address_table dying_codes(void)
+static struct address_table dying_codes(struct shared *shared)
 {
-    return (struct address_table){agent.shared->dying_codes, DYING_CODE_BITS};
+    return (struct address_table){shared->dying_codes, DYING_CODE_BITS};
 }
 
 /* The table spreads a stack's code over as many pages as it has frames, each of them cold. So code
  * that was found lately is also kept in a few pages, a word each: its address, with the lowest bit
  * set for a coroutine, and its slot. */
-static _Atomic uint64_t *recent_word(uintptr_t address)
+static _Atomic uint64_t *recent_word(struct shared *shared, uintptr_t address)
 {
-    return &agent.shared->recent_codes[address_hash(address) >> (64 - RECENT_CODE_BITS)];
+    return &shared->recent_codes[address_hash(address) >> (64 - RECENT_CODE_BITS)];
 }
 
-static void keep_as_recent(uintptr_t address, struct known_code code)
+static void keep_as_recent(struct shared *shared, uintptr_t address, struct known_code code)
 {
     if (address >> (64 - CODE_BITS))
         return;
-    *recent_word(address) = (uint64_t)(address | code.is_coroutine) << CODE_BITS | code.slot;
+    *recent_word(shared, address) =
+        (uint64_t)(address | code.is_coroutine) << CODE_BITS | code.slot;
     /* It may have been retired meanwhile. */
-    if (agent.shared->codes[code.slot] != address)
-        *recent_word(address) = 0;
+    if (shared->codes[code.slot] != address)
+        *recent_word(shared, address) = 0;
 }
 
-static void forget_as_recent(uintptr_t address)
+static void forget_as_recent(struct shared *shared, uintptr_t address)
 {
-    if ((*recent_word(address) >> CODE_BITS & ~(uintptr_t)1) == address)
-        *recent_word(address) = 0;
+    if ((*recent_word(shared, address) >> CODE_BITS & ~(uintptr_t)1) == address)
+        *recent_word(shared, address) = 0;
 }
 
-static void forget(uintptr_t address)
+static void forget(struct shared *shared, uintptr_t address)
 {
-    forget_as_recent(address);
+    forget_as_recent(shared, address);
     /* Whoever is copying it will find its slot held, and free that. */
-    while (address_take(shared_codes(), address | PENDING) != NO_SLOT)
+    while (address_take(shared_codes(shared), address | PENDING) != NO_SLOT)
         continue;
     /* Two threads that met it at the same time will each have given it a slot. */
-    for (int32_t slot; (slot = address_take(shared_codes(), address)) != NO_SLOT;) {
-        shared_push_slot(EVENT_CODE_GONE, slot);
-        address_set(shared_codes(), slot, ADDRESS_FREE);
+    for (int32_t slot; (slot = address_take(shared_codes(shared), address)) != NO_SLOT;) {
+        shared_push_slot(shared, EVENT_CODE_GONE, slot);
+        address_set(shared_codes(shared), slot, ADDRESS_FREE);
     }
 }
 
-/* The samples in the ring need its tables. This is short beside compiling or loading so much. */
-static void await_sampler_if_read_in_place(uintptr_t address)
+bool code_registry_is_read_in_place(struct shared *shared, uintptr_t address)
 {
-    int32_t slot = address_find(shared_codes(), address);
-    if (slot == NO_SLOT || !(agent.shared->code_traits[slot] & TRAIT_READ_IN_PLACE) ||
-        !ring_used(&agent.shared->ring) || agent.hands_off || !agent_is_here())
-        return;
-    struct aside aside = agent_step_aside();
-    control_request(REQUEST_DRAIN);
-    agent_step_back(aside);
+    int32_t slot = address_find(shared_codes(shared), address);
+    return slot != NO_SLOT && shared->code_traits[slot] & TRAIT_READ_IN_PLACE;
 }
 
-static void free_code(void *code)
+int32_t code_registry_begin_free(struct shared *shared, uintptr_t address)
 {
-    uintptr_t address = (uintptr_t)code;
-    int32_t mark = NO_SLOT;
-    if (agent.active) {
-        await_sampler_if_read_in_place(address);
-        mark = address_claim(dying_codes(), address);
-        if (mark != NO_SLOT)
-            address_set(dying_codes(), mark, address);
-        forget(address);
-    }
-    agent.interpreter.free_code(code);
+    int32_t mark = address_claim(dying_codes(shared), address);
     if (mark != NO_SLOT)
-        address_set(dying_codes(), mark, ADDRESS_FREE);
+        address_set(dying_codes(shared), mark, address);
+    forget(shared, address);
+    return mark;
 }
 
-void code_registry_forget_all(void)
+void code_registry_end_free(struct shared *shared, int32_t mark)
 {
-    if (!atomic_exchange(&agent.shared->has_codes, false))
+    if (mark != NO_SLOT)
+        address_set(dying_codes(shared), mark, ADDRESS_FREE);
+}
+
+void code_registry_forget_all(struct shared *shared)
+{
+    if (!atomic_exchange(&shared->has_codes, false))
         return;
-    for (size_t slot = 0; slot < COUNT_OF(agent.shared->codes); slot++) {
-        uintptr_t address = agent.shared->codes[slot];
+    for (size_t slot = 0; slot < COUNT_OF(shared->codes); slot++) {
+        uintptr_t address = shared->codes[slot];
         if (address && address % sizeof(void *) == 0)
-            forget(address);
+            forget(shared, address);
     }
-}
-
-void code_registry_watch_frees(void)
-{
-    const struct py_runtime *runtime = &agent.interpreter.runtime;
-    void (**destructor)(void *) = (void *)(runtime->types[TYPE_CODE] + runtime->at.type_dealloc);
-    agent.interpreter.free_code = *destructor;
-    *destructor = free_code;
 }
 
 static size_t text_room(struct py_reader *reader, uintptr_t text, size_t limit)
@@ -111,8 +97,10 @@ static size_t text_room(struct py_reader *reader, uintptr_t text, size_t limit)
     return length < limit / MAX_UTF8_SIZE ? length * MAX_UTF8_SIZE : limit;
 }
 
-static bool send_copy(struct py_reader *reader, uintptr_t address, int32_t slot)
+static bool send_copy(const struct process *process, struct py_reader *reader, uintptr_t address,
+                      int32_t slot)
 {
+    struct shared *shared = process->shared;
     struct py_code code;
     if (!py_code_read(reader, address, &code))
         return false;
@@ -131,7 +119,7 @@ static bool send_copy(struct py_reader *reader, uintptr_t address, int32_t slot)
     for (size_t part = 0; part < PART_COUNT; room += parts[part++].size)
         if (in_place && part >= COUNT_OF(texts))
             parts[part].size = 0;
-    struct code_event *event = shared_reserve(sizeof *event + room);
+    struct code_event *event = shared_reserve(process, sizeof *event + room);
     if (!event)
         return false;
     *event = (struct code_event){
@@ -148,8 +136,8 @@ static bool send_copy(struct py_reader *reader, uintptr_t address, int32_t slot)
         else
             whole = false;
     }
-    agent.shared->code_traits[slot] = (code.flags & CODE_FLAG_COROUTINE ? TRAIT_COROUTINE : 0) |
-                                      (in_place ? TRAIT_READ_IN_PLACE : 0);
+    shared->code_traits[slot] = (code.flags & CODE_FLAG_COROUTINE ? TRAIT_COROUTINE : 0) |
+                                (in_place ? TRAIT_READ_IN_PLACE : 0);
     ring_commit(event);
     return whole;
 }
@@ -157,61 +145,67 @@ static bool send_copy(struct py_reader *reader, uintptr_t address, int32_t slot)
 /* Another thread's code can be freed at any moment. A destructor that starts once the slot is
  * pending takes it; one that started before is among the dying; and after one that has ended, a
  * fresh read finds no live object. */
-static SLOW_PATH int32_t add(struct py_reader *reader, uintptr_t address)
+static SLOW_PATH int32_t add(const struct process *process, struct py_reader *reader,
+                             uintptr_t address)
 {
+    struct shared *shared = process->shared;
     if (address % sizeof(void *) || !py_is(reader, address, TYPE_CODE))
         return NO_SLOT;
-    int32_t slot = address_claim(shared_codes(), address);
+    int32_t slot = address_claim(shared_codes(shared), address);
     if (slot == NO_SLOT) {
-        agent.shared->codes_refused = true;
+        shared->codes_refused = true;
         return NO_SLOT;
     }
-    agent.shared->has_codes = true;
+    shared->has_codes = true;
     uintptr_t pending = address | PENDING;
-    address_set(shared_codes(), slot, pending);
-    if (address_find(dying_codes(), address) == NO_SLOT) {
+    address_set(shared_codes(shared), slot, pending);
+    if (address_find(dying_codes(shared), address) == NO_SLOT) {
         if (reader->refresh)
             reader->refresh(reader);
-        if (send_copy(reader, address, slot) &&
-            atomic_compare_exchange_strong(&agent.shared->codes[slot], &pending, address))
+        if (send_copy(process, reader, address, slot) &&
+            atomic_compare_exchange_strong(&shared->codes[slot], &pending, address))
             return slot;
     }
-    address_set(shared_codes(), slot, ADDRESS_FREE);
+    address_set(shared_codes(shared), slot, ADDRESS_FREE);
     return NO_SLOT;
 }
 
-static SLOW_PATH struct known_code look_up(struct py_reader *reader, uintptr_t address)
+static SLOW_PATH struct known_code look_up(const struct process *process, struct py_reader *reader,
+                                           uintptr_t address)
 {
-    int32_t found = address % sizeof(void *) ? NO_SLOT : address_find(shared_codes(), address);
-    struct known_code code = {.slot = found != NO_SLOT ? found : add(reader, address)};
-    code.is_coroutine =
-        code.slot != NO_SLOT && agent.shared->code_traits[code.slot] & TRAIT_COROUTINE;
+    struct shared *shared = process->shared;
+    int32_t found =
+        address % sizeof(void *) ? NO_SLOT : address_find(shared_codes(shared), address);
+    struct known_code code = {.slot = found != NO_SLOT ? found : add(process, reader, address)};
+    code.is_coroutine = code.slot != NO_SLOT && shared->code_traits[code.slot] & TRAIT_COROUTINE;
     /* What a reader with a cache saw may have been freed, and a stale word would outlast it. */
     if (found != NO_SLOT && !reader->refresh)
-        keep_as_recent(address, code);
+        keep_as_recent(shared, address, code);
     return code;
 }
 
-bool code_registry_retire(int32_t slot)
+bool code_registry_retire(struct shared *shared, int32_t slot)
 {
-    uintptr_t address = agent.shared->codes[slot];
+    uintptr_t address = shared->codes[slot];
     if (address % sizeof(void *) ||
-        !atomic_compare_exchange_strong(&agent.shared->codes[slot], &address, ADDRESS_ABANDONED))
+        !atomic_compare_exchange_strong(&shared->codes[slot], &address, ADDRESS_ABANDONED))
         return false;
-    forget_as_recent(address);
+    forget_as_recent(shared, address);
     return true;
 }
 
-bool code_registry_holds(int32_t slot, uintptr_t address)
+bool code_registry_holds(struct shared *shared, int32_t slot, uintptr_t address)
 {
-    return (agent.shared->codes[slot] & ~PENDING) == address;
+    return (shared->codes[slot] & ~PENDING) == address;
 }
 
-struct known_code code_registry_find(struct py_reader *reader, uintptr_t address)
+struct known_code code_registry_find(const struct process *process, struct py_reader *reader,
+                                     uintptr_t address)
 {
-    uint64_t word = atomic_load_explicit(recent_word(address), memory_order_acquire);
+    struct shared *shared = process->shared;
+    uint64_t word = atomic_load_explicit(recent_word(shared, address), memory_order_acquire);
     uintptr_t marked = word >> CODE_BITS;
     if (LIKELY(word && (marked & ~(uintptr_t)1) == address))
         return (struct known_code){(int32_t)(word % (1 << CODE_BITS)), marked & 1};
-    return look_up(reader, address);
+    return look_up(process, reader, address);
 }

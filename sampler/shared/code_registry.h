@@ -7,12 +7,17 @@
 #pragma once
 
 #include "python/reader.h"
+#include "sampler/shared/process.h"
 
-/* Wraps the code type's destructor. Call once, before Python runs. */
-void code_registry_watch_frees(void);
+/* True if its tables were too large to copy, so that the sampler reads them where they lie. */
+bool code_registry_is_read_in_place(struct shared *shared, uintptr_t address);
+
+/* Around a code object's destructor. The second takes what the first gave, or NO_SLOT. */
+int32_t code_registry_begin_free(struct shared *shared, uintptr_t address);
+void code_registry_end_free(struct shared *shared, int32_t mark);
 
 /* Before Python starts again: it may have released code objects' memory without destroying them. */
-void code_registry_forget_all(void);
+void code_registry_forget_all(struct shared *shared);
 
 struct known_code {
     /* NO_SLOT if no code object is there or there is no room. */
@@ -20,11 +25,12 @@ struct known_code {
     bool is_coroutine;
 };
 
-struct known_code code_registry_find(struct py_reader *reader, uintptr_t address);
+struct known_code code_registry_find(const struct process *process, struct py_reader *reader,
+                                     uintptr_t address);
 
 /* Context: the sampler thread. Takes a slot out of use, until the caller sets it to ADDRESS_FREE.
  * False if another thread is changing it just now. */
-bool code_registry_retire(int32_t slot);
+bool code_registry_retire(struct shared *shared, int32_t slot);
 
 /* True while the code object that was given this slot has not been freed or retired. */
-bool code_registry_holds(int32_t slot, uintptr_t address);
+bool code_registry_holds(struct shared *shared, int32_t slot, uintptr_t address);

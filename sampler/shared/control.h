@@ -1,4 +1,4 @@
-/* Starting the sampler thread and asking things of it. Every wait for it is bounded.
+/* How program threads ask things of the sampler thread. Every wait for it is bounded.
  *
  * Context: program threads, unless a function says otherwise. */
 #pragma once
@@ -7,6 +7,11 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
+
+#include "base/clock.h"
+
+/* Long enough for a loaded machine to schedule the thread; it takes well under a millisecond. */
+#define CONTROL_PATIENCE_NS (2 * NS_PER_S)
 
 enum request {
     /* Send what there is: the process may be about to exec. */
@@ -28,25 +33,14 @@ struct control {
     atomic_int tid;
 };
 
-/* A thread of the agent's, with every signal blocked. Returns as pthread_create does. */
-int control_create_thread(pthread_t *handle, void *(*routine)(void *), size_t stack_size);
+/* Waits until the sampler has served this ticket. */
+void control_await(struct control *control, unsigned ticket);
 
-/* Returns once the kernel no longer counts it; false if it will not end. */
-bool control_join_thread(pthread_t handle, pid_t tid);
-
-/* Returns once the thread has tried to connect. */
-bool control_start(void);
-
-/* Only the caller whose claim succeeds may end the thread. control_stop does both. */
-bool control_claim(void);
-bool control_join(void);
-bool control_stop(void);
-
-void control_request(enum request request);
+void control_request(struct control *control, enum request request);
 
 /* Context: anywhere. */
-void control_hurry(void);
+void control_hurry(struct control *control);
 
 /* Context: the sampler thread. Sleeps until a request or the deadline, and returns the requests. */
-unsigned control_sleep(int64_t deadline_ns, unsigned *ticket);
-void control_served(unsigned ticket);
+unsigned control_sleep(struct control *control, int64_t deadline_ns, unsigned *ticket);
+void control_served(struct control *control, unsigned ticket);

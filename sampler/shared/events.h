@@ -13,7 +13,7 @@ enum event_type {
     EVENT_COPY,
     EVENT_MAP,
     EVENT_UNMAP,
-    /* See gpu/events.h. */
+    /* See gpu_events.h. */
     EVENT_GPU_LAUNCH,
     EVENT_GPU_CALLER,
     EVENT_GPU_KERNEL,
@@ -60,6 +60,8 @@ struct slot_event {
 };
 
 #define SYSTEM_SHARE_ALL 256
+/* Of the innermost frame's value stack, where the callee is. */
+#define MAX_SAMPLED_VALUES 48
 
 /* Followed by `depth` frames, `values` words of the value stack and `memory` bytes of C stack. */
 struct cpu_event {

@@ -15,10 +15,11 @@ struct launch_event {
     struct raw_frame frames[];
 };
 
-static inline void launch_event_push(const struct launch_event *fields, const struct trace *trace)
+static inline void launch_event_push(const struct process *process,
+                                     const struct launch_event *fields, const struct trace *trace)
 {
     size_t size = trace->depth * sizeof *trace->frames;
-    struct launch_event *event = shared_reserve(sizeof *event + size);
+    struct launch_event *event = shared_reserve(process, sizeof *event + size);
     if (!event)
         return;
     *event = *fields;

@@ -7,6 +7,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#define INJECTION_VARIABLE "CUDA_INJECTION64_PATH"
+
 #define KERNEL_BITS 13
 #define MAX_CALLERS 16
 #define NO_CALLER (-1)

@@ -39,18 +39,7 @@ struct interpreter {
     int (*is_finalizing)(void);
     void (*get_allocator)(int domain, struct py_allocator *allocator);
     void (*set_allocator)(int domain, const struct py_allocator *allocator);
-    void (*free_code)(void *code);
 };
-
-enum interpreter_verdict {
-    INTERPRETER_ABSENT,
-    INTERPRETER_REFUSED,
-    INTERPRETER_READY,
-};
-
-/* Looks for a CPython in the module that holds `address`. A refusal says why, for the user. */
-enum interpreter_verdict interpreter_open(struct interpreter *interpreter, void *address,
-                                          char *refusal, size_t capacity);
 
 /* False before Python has started, and after it has ended. Context: anywhere. */
 static inline bool interpreter_exists(const struct interpreter *interpreter)

@@ -47,7 +47,7 @@ struct real real = {
     .free = first_free,
 };
 
-__attribute__((constructor)) void real_resolve(void)
+void real_resolve(void)
 {
     if (real.resolving || real.resolved)
         return;

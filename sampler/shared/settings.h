@@ -12,6 +12,3 @@ struct settings {
     int64_t period_ns;
     bool cpu_only, no_signals, launched, no_gpu, expects_gpu;
 };
-
-/* False when the agent is to stay inert: no socket is named, or the C library is not glibc. */
-bool settings_read(struct settings *settings);

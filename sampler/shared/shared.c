@@ -7,20 +7,20 @@
 #define LONGEST_SAMPLE_NS (40 * NS_PER_US)
 #define LONGEST_FRAME_NS 60
 
-void *shared_reserve(size_t size)
+void *shared_reserve(const struct process *process, size_t size)
 {
-    struct shared *shared = agent.shared;
+    struct shared *shared = process->shared;
     void *event = ring_reserve(&shared->ring, size);
     if (!event)
         shared->dropped++;
-    if (ring_used(&shared->ring) > RING_SIZE / 4)
-        control_hurry();
+    if (ring_used(&shared->ring) > RING_SIZE / 4 && !process->hands_off)
+        control_hurry(&shared->control);
     return event;
 }
 
-bool shared_push_slot(enum event_type type, int32_t slot)
+bool shared_push_slot(struct shared *shared, enum event_type type, int32_t slot)
 {
-    struct slot_event *event = ring_reserve(&agent.shared->ring, sizeof *event);
+    struct slot_event *event = ring_reserve(&shared->ring, sizeof *event);
     if (!event)
         return false;
     *event = (struct slot_event){type, slot};
@@ -28,8 +28,8 @@ bool shared_push_slot(enum event_type type, int32_t slot)
     return true;
 }
 
-void shared_count_overhead(int64_t start_ns, uint32_t frames)
+void shared_count_overhead(struct shared *shared, int64_t start_ns, uint32_t frames)
 {
     int64_t took = clock_now() - start_ns, most = LONGEST_SAMPLE_NS + frames * LONGEST_FRAME_NS;
-    agent.shared->sampling_ns += took < most ? took : most;
+    shared->sampling_ns += took < most ? took : most;
 }

@@ -2,12 +2,13 @@
  */
 #pragma once
 
-#include "sampler/program/core/agent.h"
-#include "sampler/program/rights.h"
 #include "sampler/shared/address_table.h"
+#include "sampler/shared/compiler.h"
 #include "sampler/shared/control.h"
 #include "sampler/shared/events.h"
 #include "sampler/shared/gpu_state.h"
+#include "sampler/shared/handover.h"
+#include "sampler/shared/process.h"
 #include "sampler/shared/ring.h"
 #include "sampler/shared/sites.h"
 #include "sampler/shared/threads.h"
@@ -41,7 +42,7 @@ struct shared {
     atomic_uint restarts;
 
     struct control control;
-    struct rights rights;
+    struct handover handover;
     struct threads threads;
     struct sites sites;
     struct gpu_state gpu;
@@ -59,20 +60,20 @@ struct shared {
     atomic_bool blocks_abandoned, has_mappings;
 };
 
-static inline struct address_table shared_codes(void)
+static inline struct address_table shared_codes(struct shared *shared)
 {
-    return (struct address_table){agent.shared->codes, CODE_BITS};
+    return (struct address_table){shared->codes, CODE_BITS};
 }
 
-static inline struct address_table shared_blocks(void)
+static inline struct address_table shared_blocks(struct shared *shared)
 {
-    return (struct address_table){agent.shared->blocks, BLOCK_BITS};
+    return (struct address_table){shared->blocks, BLOCK_BITS};
 }
 
 /* Room for an event, to be given to ring_commit. A refusal is counted as a dropped sample. */
-void *shared_reserve(size_t size);
+void *shared_reserve(const struct process *process, size_t size);
 
-bool shared_push_slot(enum event_type type, int32_t slot);
+bool shared_push_slot(struct shared *shared, enum event_type type, int32_t slot);
 
 /* Counts the time since `start_ns` as the cost of a sample that read this many frames. */
-void shared_count_overhead(int64_t start_ns, uint32_t frames);
+void shared_count_overhead(struct shared *shared, int64_t start_ns, uint32_t frames);

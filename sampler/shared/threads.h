@@ -1,7 +1,6 @@
 /* A slot for each of the program's threads, filled by the thread and freed by the sampler.
  *
- * Context: hooks and thread start and exit. Never allocates or blocks, until the last thread
- * leaves; a thread that finds no slot runs unprofiled. */
+ * Context: anywhere. Never allocates or blocks; a thread that finds no slot runs unprofiled. */
 #pragma once
 
 #include <pthread.h>
@@ -39,7 +38,7 @@ struct thread {
     /* Those of other interpreters that it has run in, latest first. */
     uintptr_t other_states[OTHER_STATES];
     atomic_uint loop_turns;
-    /* See hooks/waits.h. */
+    /* See hooks/waits.c. */
     _Atomic enum thread_state noted_wait;
 
     /* The timer's id plus one. */
@@ -74,17 +73,9 @@ static inline struct py_thread_identity thread_identity(const struct thread *thr
     return (struct py_thread_identity){thread->handle, {stack.start, stack.end - stack.start}};
 }
 
-struct thread *threads_claim(void);
-int threads_index(const struct thread *thread);
+struct thread *threads_claim(struct threads *threads);
+int threads_index(const struct threads *threads, const struct thread *thread);
 
 /* Around pthread_create: the thread is about to start, or it failed to. */
-void threads_expect(void);
-void threads_cancel(struct thread *thread);
-
-void threads_enter(struct thread *thread, uintptr_t stack_top);
-
-/* For the thread that starts the interpreter, or that returns from fork. */
-void threads_enter_first(void);
-
-/* The destructor of the agent's thread key. */
-void threads_leave(void *slot);
+void threads_expect(struct threads *threads);
+void threads_cancel(struct threads *threads, struct thread *thread);

@@ -4,7 +4,6 @@
 
 #include "base/clock.h"
 #include "base/environment.h"
-#include "sampler/program/cpu/sample.h"
 #include "sampler/shared/real.h"
 #include "sampler/shared/shared.h"
 
@@ -21,9 +20,9 @@ static void set_period(struct thread *thread, int64_t period_ns)
         real.syscall(SYS_timer_settime, thread->timer - 1, 0, &setting, NULL);
 }
 
-static bool is_young(const struct thread *thread)
+static bool is_young(const struct process *process, const struct thread *thread)
 {
-    bool low_rate = agent.settings.rate_hz < RATE_DEFAULT_HZ;
+    bool low_rate = process->settings.rate_hz < RATE_DEFAULT_HZ;
     return thread->samples < (low_rate ? YOUNG_SAMPLES_AT_LOW_RATE : YOUNG_SAMPLES);
 }
 
@@ -44,62 +43,52 @@ static void disarm(struct thread *thread)
         set_period(thread, 0);
 }
 
-static void arm(struct thread *thread)
+static void arm(const struct process *process, struct thread *thread)
 {
-    if (!agent.signalling || thread->armed || thread->blocks_signal || thread->adopted ||
+    if (!process->signalling || thread->armed || thread->blocks_signal || thread->adopted ||
         (!thread->timer && !create(thread)))
         return;
     /* What the thread used until now has been the sweep's to charge. */
     int64_t user = clock_read(os_thread_clock(thread->tid, OS_CLOCK_USER_TICKS));
     thread->grid_ns = thread->ticks_ns = clock_read(os_thread_clock(thread->tid, OS_CLOCK_TICKS));
     thread->system_ticks_ns = thread->ticks_ns - user;
-    thread->period_ns = is_young(thread) ? EVERY_TICK_NS : agent.settings.period_ns;
+    thread->period_ns = is_young(process, thread) ? EVERY_TICK_NS : process->settings.period_ns;
     set_period(thread, thread->period_ns);
     thread->armed = true;
     /* Another thread may have forbidden signals meanwhile. */
-    if (!agent.signalling)
+    if (!process->signalling)
         disarm(thread);
 }
 
-bool timer_is_own_action(const struct sigaction *action)
+static void set_armed(const struct process *process, struct thread *thread, bool armed)
 {
-    return action->sa_sigaction == handler_on_timer;
+    if (armed)
+        arm(process, thread);
+    else
+        disarm(thread);
 }
 
-void timer_claim_signal(void)
+void timer_allow(struct process *process, bool allowed)
 {
-    struct sigaction ours = {.sa_sigaction = handler_on_timer,
-                             .sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK};
-    /* No handler of the program's may run, and perhaps jump away, while an event is half written.
-     */
-    sigfillset(&ours.sa_mask);
-    agent.owns_signal = real.sigaction(TIMER_SIGNAL, NULL, &agent.program_action) == 0 &&
-                        agent.program_action.sa_handler == SIG_DFL &&
-                        real.sigaction(TIMER_SIGNAL, &ours, NULL) == 0;
-    timer_allow(agent.owns_signal);
-}
-
-void timer_allow(bool allowed)
-{
-    struct threads *threads = &agent.shared->threads;
-    agent.signalling = allowed;
+    struct threads *threads = &process->shared->threads;
+    process->signalling = allowed;
     for (int index = 0; index < threads->used; index++)
         if (threads->phases[index] == PHASE_LIVE)
-            (allowed ? arm : disarm)(&threads->all[index]);
+            set_armed(process, &threads->all[index], allowed);
 }
 
-void timer_set_blocked(struct thread *thread, bool blocked)
+void timer_set_blocked(const struct process *process, struct thread *thread, bool blocked)
 {
     thread->blocks_signal = blocked;
-    (blocked ? disarm : arm)(thread);
+    set_armed(process, thread, !blocked);
 }
 
-void timer_count_sample(struct thread *thread)
+void timer_count_sample(const struct process *process, struct thread *thread)
 {
     thread->samples++;
-    if (thread->period_ns != EVERY_TICK_NS || is_young(thread))
+    if (thread->period_ns != EVERY_TICK_NS || is_young(process, thread))
         return;
-    thread->period_ns = agent.settings.period_ns;
+    thread->period_ns = process->settings.period_ns;
     thread->grid_ns = thread->ticks_ns;
     set_period(thread, thread->period_ns);
     if (!thread->armed)

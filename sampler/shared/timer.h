@@ -6,21 +6,18 @@
 
 #include <signal.h>
 
+#include "sampler/shared/process.h"
 #include "sampler/shared/threads.h"
 
 /* Ignored by default, so a program that resets every handler survives it. */
 #define TIMER_SIGNAL SIGURG
 
-/* Installs the handler, if the program's own action is the default. */
-void timer_claim_signal(void);
-bool timer_is_own_action(const struct sigaction *action);
-
 /* Starts or stops every thread's timer. */
-void timer_allow(bool allowed);
+void timer_allow(struct process *process, bool allowed);
 
-void timer_set_blocked(struct thread *thread, bool blocked);
+void timer_set_blocked(const struct process *process, struct thread *thread, bool blocked);
 
 /* From the handler: counts a sample, and slows to the set rate once there are enough. */
-void timer_count_sample(struct thread *thread);
+void timer_count_sample(const struct process *process, struct thread *thread);
 
 void timer_delete_own(struct thread *thread);

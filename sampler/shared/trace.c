@@ -28,7 +28,8 @@ static void append(struct trace *trace, struct raw_frame frame)
     trace->frames[trace->depth++] = frame;
 }
 
-bool trace_walk(struct trace *trace, struct py_reader *reader, uintptr_t address)
+bool trace_walk(struct trace *trace, const struct process *process, struct py_reader *reader,
+                uintptr_t address)
 {
     memset(trace, 0, offsetof(struct trace, frames));
     for (struct py_frame frame, last = {0}; address; address = frame.previous) {
@@ -46,7 +47,7 @@ bool trace_walk(struct trace *trace, struct py_reader *reader, uintptr_t address
             continue;
         }
         last = frame;
-        struct known_code code = code_registry_find(reader, frame.code);
+        struct known_code code = code_registry_find(process, reader, frame.code);
         if (code.slot == NO_SLOT)
             break;
         if (!trace->depth) {

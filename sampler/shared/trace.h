@@ -5,7 +5,7 @@
 
 #include "python/frame.h"
 #include "sampler/shared/events.h"
-#include "sampler/shared/interpreter.h"
+#include "sampler/shared/process.h"
 
 #define TRACE_MAX_DEPTH 256
 
@@ -24,4 +24,5 @@ struct trace {
 
 /* False if the innermost frames are unreadable, as when they were caught changing. Deep recursion
  * is folded, so that the lines that led into it are kept. */
-bool trace_walk(struct trace *trace, struct py_reader *reader, uintptr_t frame);
+bool trace_walk(struct trace *trace, const struct process *process, struct py_reader *reader,
+                uintptr_t frame);

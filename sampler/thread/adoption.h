@@ -7,4 +7,4 @@
 
 #include "sampler/thread/watch.h"
 
-void adoption_look(struct watches *watches, int64_t now_ns);
+void adoption_look(struct sampler *sampler, int64_t now_ns);

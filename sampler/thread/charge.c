@@ -22,10 +22,10 @@ static bool is_native(struct sampler *sampler, struct cpu_sample sample)
     uintptr_t pc = event->registers[REGISTER_PC];
     if (!event->depth)
         return true;
-    if (range_holds(agent.interpreter.eval, pc))
+    if (range_holds(sampler->interpreter->eval, pc))
         return false;
     const struct module *module = modules_find(&sampler->modules, pc);
-    if (module ? module->role == MODULE_FOREIGN : pc && !agent.shared->jit_seen)
+    if (module ? module->role == MODULE_FOREIGN : pc && !sampler->shared->jit_seen)
         return true;
     /* With registers, a released GIL may only be the interpreter handing it over. */
     return (!pc && !event->holds_gil) || calls_native(sampler, sample);
@@ -46,8 +46,8 @@ static bool send_for_unwinding(struct sampler *sampler, struct cpu_sample sample
             {
                 .process = OWN_PROCESS,
                 .time_ns = event->time_ns,
-                .eval_start = agent.interpreter.eval.start,
-                .eval_end = agent.interpreter.eval.end,
+                .eval_start = sampler->interpreter->eval.start,
+                .eval_end = sampler->interpreter->eval.end,
                 .entry = {bytes, delta_write(bytes, entry) - bytes},
                 .registers = {(const uint8_t *)event->registers, sizeof event->registers},
                 .memory = {(const uint8_t *)sample.memory, event->memory},
@@ -63,7 +63,7 @@ static uint64_t modules_in_use(struct sampler *sampler, struct cpu_sample sample
     uintptr_t pc = event->registers[REGISTER_PC];
     if (!pc)
         return event->depth && !event->holds_gil ? ANY_MODULE : 0;
-    if (range_holds(agent.interpreter.eval, pc))
+    if (range_holds(sampler->interpreter->eval, pc))
         return 0;
     modules_refresh(sampler, event->time_ns);
     return modules_mask(&sampler->modules, &pc, 1) |
@@ -73,7 +73,7 @@ static uint64_t modules_in_use(struct sampler *sampler, struct cpu_sample sample
 static uint32_t pool_stack(struct sampler *sampler, const struct cpu_event *event, uint64_t modules)
 {
     const struct watch *watch = &sampler->watches.all[event->thread];
-    uintptr_t routine = (uintptr_t)agent.shared->threads.all[event->thread].routine;
+    uintptr_t routine = (uintptr_t)sampler->shared->threads.all[event->thread].routine;
     modules |= modules_mask(&sampler->modules, &routine, 1);
     uint32_t host = watch->is_pythons ? 0 : watch_find_host(&sampler->watches, modules);
     return host ? host : watch_frameless_stack(sampler, watch);
@@ -86,14 +86,14 @@ void charge_runnable(struct sampler *sampler, struct watch *watch, uint32_t stac
     watch->runnable_debt_ns = 0;
 }
 
-static void split(struct delta_entry *entry, const struct cpu_event *event, int64_t weight,
-                  bool native)
+static void split(const struct interpreter *interpreter, struct delta_entry *entry,
+                  const struct cpu_event *event, int64_t weight, bool native)
 {
     int64_t system = weight * event->system_share / SYSTEM_SHARE_ALL;
     entry->values[native ? METRIC_NATIVE : METRIC_PYTHON] = weight - system;
     entry->values[METRIC_SYSTEM] = system;
     entry->values[METRIC_SAMPLES] = 1;
-    if (event->holds_gil && !agent.interpreter.runtime.layout->free_threaded)
+    if (event->holds_gil && !interpreter->runtime.layout->free_threaded)
         entry->values[METRIC_GIL_HELD] = weight;
     if (event->collecting)
         entry->values[METRIC_GC] = weight;
@@ -130,7 +130,7 @@ void charge_cpu(struct sampler *sampler, struct cpu_sample sample)
         .stack = event->collecting ? stacks_marked(sampler, stack, MARKER_GC) : stack,
         .thread = watch->id,
     };
-    split(&entry, event, weight, native);
+    split(sampler->interpreter, &entry, event, weight, native);
     /* With no foreign address on its C stack, a sample of Python time has nothing to unwind for. */
     bool worth_unwinding = !event->collecting && (native || modules || event->system_share);
     if (worth_unwinding && send_for_unwinding(sampler, sample, &entry))

@@ -49,9 +49,9 @@ void codes_forget(struct codes *codes, int32_t slot)
     codes->generation++;
 }
 
-static void retire(struct codes *codes, int32_t slot)
+static void retire(struct shared *shared, struct codes *codes, int32_t slot)
 {
-    if (codes->stages[slot] != STAGE_IN_USE || !code_registry_retire(slot))
+    if (codes->stages[slot] != STAGE_IN_USE || !code_registry_retire(shared, slot))
         return;
     codes->stages[slot] = STAGE_RETIRED;
     if (!codes->retired_ns)
@@ -59,7 +59,7 @@ static void retire(struct codes *codes, int32_t slot)
 }
 
 /* One that is read in place goes last, since its samples in the ring then lose their lines. */
-static void retire_oldest(struct codes *codes)
+static void retire_oldest(struct shared *shared, struct codes *codes)
 {
     struct heap *heap = &codes->heap;
     size_t bytes = heap->live, count = heap->count, wanted_count = count / 3 * 2;
@@ -69,7 +69,7 @@ static void retire_oldest(struct codes *codes)
                 return;
             if ((((struct code *)heap_at(heap, slot))->address != 0) != in_place)
                 continue;
-            retire(codes, slot);
+            retire(shared, codes, slot);
             bytes -= heap_size_of(heap, slot);
             count--;
         }
@@ -80,10 +80,11 @@ static bool is_crowded(const struct codes *codes)
     return codes->heap.live > CROWDED_BYTES || codes->heap.count > CROWDED_COUNT;
 }
 
-void codes_before_drain(struct codes *codes)
+void codes_before_drain(struct sampler *sampler)
 {
-    if (!codes->retired_ns ||
-        (agent.shared->frame_readers > 0 && clock_now() - codes->retired_ns < READER_PATIENCE_NS))
+    struct codes *codes = &sampler->codes;
+    if (!codes->retired_ns || (sampler->shared->frame_readers > 0 &&
+                               clock_now() - codes->retired_ns < READER_PATIENCE_NS))
         return;
     for (size_t slot = 0; slot < COUNT_OF(codes->stages); slot++)
         if (codes->stages[slot] == STAGE_RETIRED)
@@ -106,7 +107,7 @@ static void release_due(struct sampler *sampler)
         if (codes->stages[slot] == STAGE_DUE) {
             codes_forget(codes, slot);
             codes->stages[slot] = STAGE_IN_USE;
-            address_set(shared_codes(), slot, ADDRESS_FREE);
+            address_set(shared_codes(sampler->shared), slot, ADDRESS_FREE);
         }
     codes->has_due = false;
 }
@@ -116,11 +117,11 @@ void codes_after_drain(struct sampler *sampler)
     struct codes *codes = &sampler->codes;
     if (codes->has_due)
         release_due(sampler);
-    bool refused = agent.shared->codes_refused;
+    bool refused = sampler->shared->codes_refused;
     if (refused)
-        agent.shared->codes_refused = false;
+        sampler->shared->codes_refused = false;
     if (is_crowded(codes) || (refused && !codes->retired_ns))
-        retire_oldest(codes);
+        retire_oldest(sampler->shared, codes);
 }
 
 static bool holds(struct span text, const char *part)
@@ -156,7 +157,7 @@ static struct span gather_evidence(struct sampler *sampler, const struct code_ev
                                    uint8_t out[EVIDENCE_MAX_SIZE])
 {
     struct py_code_tables tables = {
-        .layout = agent.interpreter.runtime.layout,
+        .layout = sampler->interpreter->runtime.layout,
         .file = parts[PART_FILE],
         .instructions = parts[PART_BYTECODE],
         .lines = parts[PART_LINES],
@@ -173,7 +174,7 @@ static struct span gather_evidence(struct sampler *sampler, const struct code_ev
     if (event->address) {
         py_large_code_start(&event->code, peer_reader_begin(&sampler->peer),
                             &sampler->codes.scratch, &tables.lines, &tables.instructions);
-        if (!code_registry_holds(event->slot, event->address))
+        if (!code_registry_holds(sampler->shared, event->slot, event->address))
             tables.lines.size = 0;
     }
     return py_source_marks(&tables, out);
@@ -187,7 +188,8 @@ void codes_learn(struct sampler *sampler, const struct code_event *event)
     for (int part = 0; part < PART_COUNT; at += event->sizes[part++])
         parts[part] = (struct span){at, event->sizes[part]};
     char buffer[FILE_NAME_SIZE];
-    struct span file = file_name_resolve(parts[PART_FILE], agent.settings.directory, buffer);
+    struct span file =
+        file_name_resolve(parts[PART_FILE], sampler->process->settings.directory, buffer);
     struct span name = parts[PART_NAME].size ? parts[PART_NAME] : span_of("<unknown>");
     uint8_t evidence[EVIDENCE_MAX_SIZE];
     const struct span texts[TEXT_COUNT] = {
@@ -213,7 +215,7 @@ void codes_learn(struct sampler *sampler, const struct code_event *event)
             py_large_code_open(tables_of(code), &large);
         return;
     }
-    const struct py_layout *layout = agent.interpreter.runtime.layout;
+    const struct py_layout *layout = sampler->interpreter->runtime.layout;
     struct py_bytecode bytecode = {layout, parts[PART_BYTECODE], parts[PART_HANDLERS],
                                    codes->depths};
     header.run_count = py_line_runs(layout->minor, parts[PART_LINES], first_line, NULL, 0);
@@ -227,13 +229,14 @@ void codes_learn(struct sampler *sampler, const struct code_event *event)
     py_call_sites(&bytecode, sites_of(code), code->site_count);
 }
 
-struct code *codes_find(struct codes *codes, int32_t slot)
+struct code *codes_find(struct sampler *sampler, int32_t slot)
 {
+    struct codes *codes = &sampler->codes;
     if (slot == CODE_OMITTED)
         return NULL;
     struct code *code = heap_at(&codes->heap, slot);
     if (!code)
-        retire(codes, slot);
+        retire(sampler->shared, codes, slot);
     return code;
 }
 
@@ -243,7 +246,7 @@ static int32_t line_in_place(struct sampler *sampler, struct code *code, struct 
 {
     int32_t line = py_large_code_line(tables_of(code), peer_reader_begin(&sampler->peer),
                                       &sampler->codes.scratch, frame.instruction);
-    if (line && code_registry_holds(frame.code, code->address))
+    if (line && code_registry_holds(sampler->shared, frame.code, code->address))
         return line;
     sampler->codes.lost_line = true;
     return 0;
@@ -281,7 +284,7 @@ uint32_t codes_frame(struct sampler *sampler, struct raw_frame frame)
 
 struct py_call_site *codes_call_site(struct sampler *sampler, struct raw_frame frame)
 {
-    struct code *code = codes_find(&sampler->codes, frame.code);
+    struct code *code = codes_find(sampler, frame.code);
     if (!code)
         return NULL;
     if (!code->address)
@@ -289,5 +292,5 @@ struct py_call_site *codes_call_site(struct sampler *sampler, struct raw_frame f
     struct py_call_site *site =
         py_large_code_call_site(tables_of(code), peer_reader_begin(&sampler->peer),
                                 &sampler->codes.scratch, frame.instruction);
-    return code_registry_holds(frame.code, code->address) ? site : NULL;
+    return code_registry_holds(sampler->shared, frame.code, code->address) ? site : NULL;
 }

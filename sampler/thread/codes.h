@@ -56,7 +56,7 @@ void codes_learn(struct sampler *sampler, const struct code_event *event);
 void codes_forget(struct codes *codes, int32_t slot);
 
 /* Valid until the next codes_learn. NULL if there was no room for it; it will be copied again. */
-struct code *codes_find(struct codes *codes, int32_t slot);
+struct code *codes_find(struct sampler *sampler, int32_t slot);
 
 /* For a code object that codes_find has found. 0 if there is no room for it. */
 uint32_t codes_frame(struct sampler *sampler, struct raw_frame frame);
@@ -66,5 +66,5 @@ struct py_call_site *codes_call_site(struct sampler *sampler, struct raw_frame f
 
 /* Call these before the ring's end is read, and once all up to there has been applied. Only then
  * can no event name a retired slot any more. */
-void codes_before_drain(struct codes *codes);
+void codes_before_drain(struct sampler *sampler);
 void codes_after_drain(struct sampler *sampler);

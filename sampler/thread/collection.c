@@ -48,14 +48,14 @@ static void visit_roots(const struct collection *collection, root_visitor *visit
         visit(collection, sampler->holdings.blocks[slot].stack, false);
     for (size_t i = 0; i < sampler->holdings.mapping_count; i++)
         visit(collection, sampler->holdings.mappings[i].stack, false);
-    for (size_t set = 0; agent.shared->gpu.has_traced && set < LAUNCH_SETS; set++)
+    for (size_t set = 0; sampler->shared->gpu.has_traced && set < LAUNCH_SETS; set++)
         for (size_t way = 0; way < LAUNCH_WAYS; way++)
             visit(collection, sampler->gpu.launches[set][way].stack, true);
     for (size_t i = 0; i < MAX_TASK_GROUPS; i++)
         visit(collection, sampler->tasks.groups[i].stack, true);
     for (size_t i = 0; i < sampler->totals.count; i++)
         visit(collection, sampler->totals.all[i].stack, total_has_time(&sampler->totals.all[i]));
-    for (int index = 0; index < agent.shared->threads.used; index++) {
+    for (int index = 0; index < sampler->shared->threads.used; index++) {
         const struct watch *watch = &sampler->watches.all[index];
         visit(collection, watch->wait_stack, true);
         visit(collection, watch->cpu_stack, true);

@@ -1,8 +1,5 @@
 #include "sampler/thread/descriptors.h"
 
-#include <fcntl.h>
-#include <sys/resource.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 
 #include "os/self.h"
@@ -10,17 +7,7 @@
 #include "sampler/thread/sampler.h"
 
 #define CLOSE_AFTER_UNSHARING (1u << 1)
-#define HIGHEST_WANTED 1000
-#define HIGH_NUMBERS 8
 #define MAX_INHERITED 65536
-
-static int descriptor_limit(int most)
-{
-    struct rlimit limit;
-    return getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < (rlim_t)most
-               ? (int)limit.rlim_cur
-               : most;
-}
 
 struct kept {
     const int *numbers;
@@ -56,53 +43,76 @@ static void close_unless_kept(void *kept, int number)
 }
 
 /* Before Linux 5.9. A copy left open here would keep the program's pipes from ending. */
-static bool unshare_and_close_each(struct kept *kept)
+static bool unshare_and_close_each(struct kept *kept, pid_t tid)
 {
     if (real.unshare(CLONE_FILES) != 0)
         return false;
-    if (!os_each_descriptor(agent.shared->control.tid, close_unless_kept, kept))
+    if (!os_each_descriptor(tid, close_unless_kept, kept))
         for (int number = descriptor_limit(MAX_INHERITED); number-- > 0;)
             close_unless_kept(kept, number);
     return true;
 }
 
-void descriptors_go_private(const int *numbers, size_t count)
+static struct descriptor *handed_over(struct sampler *sampler, int index)
 {
-    struct kept kept = {numbers, count};
-    agent.sampler->has_own_descriptors =
-        unshare_and_close_ranges(&kept) || unshare_and_close_each(&kept);
+    struct descriptor *all[HANDED_OVER] = {
+        &sampler->link.socket,           &sampler->peer.memory,
+        &sampler->watches.first_syscall, &sampler->watches.first_schedstat,
+        &sampler->watches.statm,
+    };
+    return all[index];
 }
 
-void descriptor_keep(struct descriptor *descriptor, int number)
+void descriptors_take_waiting(struct sampler *sampler)
 {
-    *descriptor = (struct descriptor){.open = number >= 0, .number = number};
-    if (number < 0 || agent.sampler->has_own_descriptors)
+    for (int i = 0; i < HANDED_OVER; i++)
+        *handed_over(sampler, i) = sampler->shared->handover.waiting[i];
+}
+
+void descriptors_receive(struct sampler *sampler)
+{
+    int numbers[HANDED_OVER];
+    descriptors_take_waiting(sampler);
+    for (int i = 0; i < HANDED_OVER; i++)
+        numbers[i] = descriptor_number(handed_over(sampler, i));
+    struct kept kept = {numbers, HANDED_OVER};
+    bool is_private = unshare_and_close_ranges(&kept) ||
+                      unshare_and_close_each(&kept, sampler->shared->control.tid);
+    for (int i = 0; i < HANDED_OVER; i++)
+        handed_over(sampler, i)->is_private = is_private;
+    sampler->shared->handover.is_private = is_private;
+}
+
+void descriptors_close_all(struct sampler *sampler)
+{
+    link_close(&sampler->link);
+    for (int i = 0; i < HANDED_OVER; i++)
+        descriptor_close(handed_over(sampler, i));
+}
+
+void descriptors_pass_on(struct sampler *sampler)
+{
+    struct handover *handover = &sampler->shared->handover;
+    if (!handover->wanted) {
+        descriptors_close_all(sampler);
         return;
-    struct stat status;
-    int high = fcntl(number, F_DUPFD_CLOEXEC, descriptor_limit(HIGHEST_WANTED) - HIGH_NUMBERS);
-    close(number);
-    *descriptor = high >= 0 && fstat(high, &status) == 0
-                      ? (struct descriptor){true, high, status.st_dev, status.st_ino}
-                      : (struct descriptor){0};
+    }
+    for (int i = 0; i < HANDED_OVER; i++)
+        handover->waiting[i] = *handed_over(sampler, i);
+    if (!handover->is_private)
+        return;
+    handover_post(handover);
+    for (int i = 0; i < HANDED_OVER; i++)
+        descriptor_close(&handover->waiting[i]);
+    handover->is_private = false;
 }
 
-bool descriptor_is_unchanged(const struct descriptor *descriptor)
+bool descriptors_are_private(const struct sampler *sampler)
 {
-    struct stat status;
-    return descriptor->open && fstat(descriptor->number, &status) == 0 &&
-           status.st_dev == descriptor->device && status.st_ino == descriptor->inode;
+    return sampler->shared->handover.is_private;
 }
 
-int descriptor_number(struct descriptor *descriptor)
+void descriptors_keep(const struct sampler *sampler, struct descriptor *descriptor, int number)
 {
-    if (!agent.sampler->has_own_descriptors)
-        descriptor->open = descriptor_is_unchanged(descriptor);
-    return descriptor->open ? descriptor->number : -1;
-}
-
-void descriptor_close(struct descriptor *descriptor)
-{
-    if (descriptor_number(descriptor) >= 0)
-        close(descriptor->number);
-    descriptor->open = false;
+    descriptor_keep(descriptor, number, descriptors_are_private(sampler));
 }

@@ -1,32 +1,22 @@
-/* The sampler thread's file descriptors, out of the program's sight and reach.
- *
- * The thread has a table of its own. Where the kernel or a sandbox denies that, it keeps its
- * descriptors at high numbers and checks before each use that the program has not replaced them.
+/* The sampler thread's table of descriptors. It is the thread's own unless the kernel or a sandbox
+ * denies that; see shared/descriptor.h.
  *
  * Context: the sampler thread. */
 #pragma once
 
-#include <stdbool.h>
-#include <sys/types.h>
+#include "sampler/shared/descriptor.h"
 
-/* Closed when zeroed. */
-struct descriptor {
-    bool open;
-    int number;
-    dev_t device;
-    ino_t inode;
-};
+struct sampler;
 
-/* The table starts with copies of those `numbers` that are not -1. */
-void descriptors_go_private(const int *numbers, size_t count);
+/* As it begins: takes over what its predecessor left, and makes a table that holds only that. */
+void descriptors_receive(struct sampler *sampler);
+/* As it ends: leaves them for a successor, or closes them if there will be none. */
+void descriptors_pass_on(struct sampler *sampler);
 
+bool descriptors_are_private(const struct sampler *sampler);
 /* Takes over `number`, which may be -1. */
-void descriptor_keep(struct descriptor *descriptor, int number);
+void descriptors_keep(const struct sampler *sampler, struct descriptor *descriptor, int number);
 
-/* For one that was kept among the program's. */
-bool descriptor_is_unchanged(const struct descriptor *descriptor);
-
-/* -1 if it is not open, or no longer the agent's. */
-int descriptor_number(struct descriptor *descriptor);
-
-void descriptor_close(struct descriptor *descriptor);
+/* Context: these two also serve sampler_abandon, on a program thread. */
+void descriptors_take_waiting(struct sampler *sampler);
+void descriptors_close_all(struct sampler *sampler);

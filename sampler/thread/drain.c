@@ -52,8 +52,8 @@ static void make_room(struct sampler *sampler)
 
 bool drain_events(struct sampler *sampler)
 {
-    struct ring *ring = &agent.shared->ring;
-    codes_before_drain(&sampler->codes);
+    struct ring *ring = &sampler->shared->ring;
+    codes_before_drain(sampler);
     make_room(sampler);
     for (uint64_t end = ring->reserved; ring->consumed < end; ring_consume(ring)) {
         const void *event = ring_peek(ring);

@@ -30,7 +30,7 @@ static void hold_mapping(struct sampler *sampler, struct range range, uint32_t s
 {
     struct holdings *holdings = &sampler->holdings;
     if (holdings->mapping_count == MAX_MAPPINGS) {
-        agent.shared->dropped++;
+        sampler->shared->dropped++;
         return;
     }
     holdings->mappings[holdings->mapping_count++] = (struct mapping){range, stack};
@@ -95,18 +95,18 @@ void holdings_apply(struct sampler *sampler, const struct memory_event *event)
 void holdings_reclaim(struct sampler *sampler)
 {
     /* The block's own event may still be in the ring; then its slot waits for another pass. */
-    if (agent.interpreter.is_finalizing() ||
-        !atomic_exchange(&agent.shared->blocks_abandoned, false))
+    if (sampler->interpreter->is_finalizing() ||
+        !atomic_exchange(&sampler->shared->blocks_abandoned, false))
         return;
     for (int32_t slot = 0; slot < 1 << BLOCK_BITS; slot++) {
-        if (agent.shared->blocks[slot] != ADDRESS_ABANDONED)
+        if (sampler->shared->blocks[slot] != ADDRESS_ABANDONED)
             continue;
         if (!sampler->holdings.blocks[slot].stack) {
-            agent.shared->blocks_abandoned = true;
+            sampler->shared->blocks_abandoned = true;
             continue;
         }
         holdings_free(sampler, slot);
-        address_set(shared_blocks(), slot, ADDRESS_FREE);
+        address_set(shared_blocks(sampler->shared), slot, ADDRESS_FREE);
     }
 }
 

@@ -3,46 +3,20 @@
 #include <errno.h>
 #include <poll.h>
 #include <sys/socket.h>
-#include <sys/un.h>
-#include <unistd.h>
 
 #include "base/clock.h"
-#include "sampler/program/core/agent.h"
+#include "sampler/shared/dial.h"
 #include "wire/codec.h"
 
 #define FIRST_PAUSE_NS (50 * NS_PER_MS)
 #define LONGEST_PAUSE_NS (5 * NS_PER_S)
 
-/* In a new user namespace, ids that have no mapping all read the same. */
-static bool is_trusted(int socket)
-{
-    struct ucred peer;
-    socklen_t size = sizeof peer;
-    return getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
-           (peer.uid == 0 || peer.uid == geteuid() || peer.uid == getuid() ||
-            agent.settings.launched);
-}
-
-int link_dial(const char *path)
-{
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-    if (strlen(path) >= sizeof address.sun_path)
-        return -1;
-    memcpy(address.sun_path, path, strlen(path));
-    int number = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    if (number >= 0 &&
-        (connect(number, (struct sockaddr *)&address, sizeof address) || !is_trusted(number))) {
-        close(number);
-        return -1;
-    }
-    return number;
-}
-
-bool link_connect(struct link *link, const char *path, int64_t now_ns)
+bool link_connect(struct link *link, const struct settings *settings, bool is_private,
+                  int64_t now_ns)
 {
     if (link->socket.open || now_ns < link->retry_ns)
         return false;
-    descriptor_keep(&link->socket, link_dial(path));
+    descriptor_keep(&link->socket, dial_collector(settings), is_private);
     link->pause_ns = link->pause_ns ? link->pause_ns * 2 : FIRST_PAUSE_NS;
     if (link->pause_ns > LONGEST_PAUSE_NS)
         link->pause_ns = LONGEST_PAUSE_NS;

@@ -1,10 +1,11 @@
 /* The connection to the collector. Closed when zeroed.
  *
- * Context: the sampler thread, but for link_dial. Records wait in a buffer; one that finds no room
- * is refused, and its sender keeps what it had to say. */
+ * Context: the sampler thread. Records wait in a buffer; one that finds no room is refused, and
+ * its sender keeps what it had to say. */
 #pragma once
 
-#include "sampler/thread/descriptors.h"
+#include "sampler/shared/descriptor.h"
+#include "sampler/shared/settings.h"
 #include "wire/record.h"
 
 /* An agent's stream has one process. */
@@ -22,11 +23,9 @@ struct link {
     bool greeted;
 };
 
-/* A connected socket, or -1. Never waits, and refuses another user's socket. */
-int link_dial(const char *path);
-
 /* True if it has just connected, when the preamble is on its way. Backs off after a failure. */
-bool link_connect(struct link *link, const char *path, int64_t now_ns);
+bool link_connect(struct link *link, const struct settings *settings, bool is_private,
+                  int64_t now_ns);
 void link_close(struct link *link);
 
 bool link_has_room(struct link *link, size_t size);

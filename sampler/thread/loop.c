@@ -3,10 +3,7 @@
 #include <sys/syscall.h>
 
 #include "base/clock.h"
-#include "base/environment.h"
 #include "os/thread.h"
-#include "sampler/program/lifecycle.h"
-#include "sampler/shared/real.h"
 #include "sampler/thread/drain.h"
 #include "sampler/thread/process_report.h"
 #include "sampler/thread/sampler.h"
@@ -28,7 +25,8 @@
 
 static void connect_if_due(struct sampler *sampler, int64_t now_ns)
 {
-    if (!link_connect(&sampler->link, agent.settings.socket, now_ns))
+    if (!link_connect(&sampler->link, &sampler->process->settings, descriptors_are_private(sampler),
+                      now_ns))
         return;
     process_report_greeting(sampler, now_ns);
     if (sampler->has_connected) {
@@ -69,10 +67,10 @@ static void report_in_full(struct sampler *sampler, bool exiting)
 
 static void housekeep(struct sampler *sampler, int64_t now_ns)
 {
-    sites_cool(&agent.shared->sites, sampler->holdings.block_count >> (BLOCK_BITS - 4));
+    sites_cool(&sampler->shared->sites, sampler->holdings.block_count >> (BLOCK_BITS - 4));
     holdings_reclaim(sampler);
-    if (sampler->restarts != agent.shared->restarts) {
-        sampler->restarts = agent.shared->restarts;
+    if (sampler->restarts != sampler->shared->restarts) {
+        sampler->restarts = sampler->shared->restarts;
         sampler->tasks.index = (struct py_task_index){0};
     }
     if (link_is_keeping_up(&sampler->link))
@@ -82,7 +80,7 @@ static void housekeep(struct sampler *sampler, int64_t now_ns)
 /* Stands still while the program only waits. */
 static uint64_t activity(const struct sampler *sampler)
 {
-    return sampler->samples + agent.shared->ring.consumed;
+    return sampler->samples + sampler->shared->ring.consumed;
 }
 
 struct last_report {
@@ -97,14 +95,15 @@ static int64_t report_interval(const struct sampler *sampler, struct last_report
                                                        : REPORT_INTERVAL_NS;
 }
 
-static void sample(struct sampler *sampler)
+void loop_run(struct sampler *sampler)
 {
+    struct control *control = &sampler->shared->control;
     int64_t next_sweep = 0, next_housekeeping = 0;
     struct last_report last = {0};
     for (unsigned ticket;;) {
         int64_t next_report = last.time_ns + report_interval(sampler, last);
         unsigned requests =
-            control_sleep(next_sweep < next_report ? next_sweep : next_report, &ticket);
+            control_sleep(control, next_sweep < next_report ? next_sweep : next_report, &ticket);
         drain_events(sampler);
         int64_t now = clock_now();
         if (now >= next_sweep || requests & LAST_WORDS)
@@ -114,20 +113,20 @@ static void sample(struct sampler *sampler)
         if (requests & LAST_WORDS)
             report_in_full(sampler, requests & REQUEST_EXIT);
         if (requests & REQUEST_EXIT)
-            lifecycle_deactivate();
-        if (requests & REQUEST_STOP || !agent.active)
+            process_deactivate(sampler->process);
+        if (requests & REQUEST_STOP || !sampler->process->active)
             return;
-        control_served(ticket);
+        control_served(control, ticket);
 
         now = clock_now();
         /* A report that is nearly due goes now, to save waking for it. */
         if (now >= last.time_ns + report_interval(sampler, last) - REPORT_INTERVAL_NS / 8 ||
             sampler->totals.count > MAX_TOTALS / 2) {
-            if (!rights_are_shared(now))
-                agent.shared->ending = ENDING_UNSEEN_CHANGE;
-            if (link_told_to_stop(&sampler->link) || agent.shared->ending) {
+            if (!rights_check(sampler, now))
+                sampler->shared->ending = ENDING_UNSEEN_CHANGE;
+            if (link_told_to_stop(&sampler->link) || sampler->shared->ending) {
                 report_in_full(sampler, false);
-                lifecycle_deactivate();
+                process_deactivate(sampler->process);
                 return;
             }
             connect_if_due(sampler, now);
@@ -145,27 +144,26 @@ static void sample(struct sampler *sampler)
 
 static void open_files(struct sampler *sampler)
 {
-    peer_reader_open(&sampler->peer);
-    pid_t first = agent.shared->threads.all[0].tid;
-    descriptor_keep(&sampler->watches.first_syscall,
-                    os_source_open(OS_SELF, first, OS_SOURCE_WAIT));
-    if (!sampler->has_own_descriptors)
+    peer_reader_open(&sampler->peer, sampler->process);
+    pid_t first = sampler->shared->threads.all[0].tid;
+    descriptors_keep(sampler, &sampler->watches.first_syscall,
+                     os_source_open(OS_SELF, first, OS_SOURCE_WAIT));
+    if (!descriptors_are_private(sampler))
         return;
-    descriptor_keep(&sampler->watches.first_schedstat,
-                    os_source_open(OS_SELF, first, OS_SOURCE_SCHEDULE));
-    descriptor_keep(&sampler->watches.statm, os_source_open(OS_SELF, first, OS_SOURCE_RESIDENT));
+    descriptors_keep(sampler, &sampler->watches.first_schedstat,
+                     os_source_open(OS_SELF, first, OS_SOURCE_SCHEDULE));
+    descriptors_keep(sampler, &sampler->watches.statm,
+                     os_source_open(OS_SELF, first, OS_SOURCE_RESIDENT));
 }
 
-static void begin(struct sampler *sampler)
+void loop_begin(struct sampler *sampler)
 {
-    local.heap.left = local.copies.left = COUNTDOWN_NEVER;
-    agent.shared->control.tid = (int)real.syscall(SYS_gettid);
-    real.prctl(PR_SET_NAME, SAMPLER_THREAD_NAME, 0, 0, 0);
-    handover_receive();
     int64_t now = clock_now();
     bool is_first = !sampler->key;
     if (is_first) {
-        sampler->key = (uint64_t)random_next(&local.random) << 32 | (uint32_t)agent.pid;
+        sampler->key =
+            (uint64_t)random_next(&sampler->random) << 32 | (uint32_t)sampler->process->pid;
+        sampler->shared->handover.key = sampler->key;
         sampler->start_ns = sampler->totals.since_ns = now;
         stacks_prepare(sampler);
     }
@@ -173,20 +171,4 @@ static void begin(struct sampler *sampler)
     connect_if_due(sampler, now);
     if (is_first)
         open_files(sampler);
-}
-
-void *loop_run(void *unused)
-{
-    struct sampler *sampler = agent.sampler;
-    struct control *control = &agent.shared->control;
-    unsigned ticket = control->tickets;
-    begin(sampler);
-    control_served(ticket);
-    if (agent.active)
-        sample(sampler);
-    handover_send();
-    agent.shared->agent_threads_ns += clock_read(CLOCK_THREAD_CPUTIME_ID);
-    control->serving = false;
-    control_served(control->tickets);
-    return unused;
 }

@@ -19,9 +19,9 @@ struct reading {
     size_t count_before, next_before;
 };
 
-static enum module_role role_of(struct range range, const char *path)
+static enum module_role role_of(const struct interpreter *interpreter, struct range range,
+                                const char *path)
 {
-    const struct interpreter *interpreter = &agent.interpreter;
     if (range_holds(range, interpreter->eval.start) ||
         range_holds(interpreter->module, range.start))
         return MODULE_INTERPRETER;
@@ -56,7 +56,7 @@ static void take_mapping(void *context, const struct os_mapping *mapping)
         (*path != '/' && strcmp(path, "[vdso]") != 0))
         return;
     struct module module = {.range = {mapping->start, mapping->end}, .inode = mapping->inode};
-    module.role = role_of(module.range, path);
+    module.role = role_of(reading->sampler->interpreter, module.range, path);
     struct record record = {
         .type = RECORD_MODULE,
         .module = {OWN_PROCESS, module.range.start, module.range.end, mapping->offset, module.inode,
@@ -89,7 +89,7 @@ void modules_refresh(struct sampler *sampler, int64_t now_ns)
         return;
     struct py_reader *reader = peer_reader_begin(&sampler->peer);
     uintptr_t entry =
-        py_word(reader, agent.interpreter.loader_state, offsetof(struct r_debug, r_map));
+        py_word(reader, sampler->interpreter->loader_state, offsetof(struct r_debug, r_map));
     uint64_t loaded = 1;
     int64_t libraries = 0;
     for (; entry && libraries < MAX_MODULES; libraries++) {

@@ -4,26 +4,31 @@
 #include <unistd.h>
 
 #include "os/memory.h"
-#include "sampler/program/stack/own_reader.h"
+#include "sampler/shared/kernel_read.h"
 #include "sampler/shared/shared.h"
 
 static bool fetch(struct page_reader *cache, uintptr_t page, uint8_t *copy)
 {
-    if (!agent.avoid_vm_read) {
-        bool done = memory_read_by_kernel(agent.shared->control.tid, page, copy, cache->page_size);
+    struct peer_reader *peer = (struct peer_reader *)cache;
+    struct process *process = peer->process;
+    if (!process->avoid_vm_read) {
+        bool done =
+            memory_read_by_kernel(process->shared->control.tid, page, copy, cache->page_size);
         if (done || errno == EFAULT)
             return done;
-        agent.avoid_vm_read = true;
+        process->avoid_vm_read = true;
     }
-    int file = descriptor_number(&((struct peer_reader *)cache)->memory);
+    int file = descriptor_number(&peer->memory);
     return file >= 0 &&
            pread(file, copy, cache->page_size, (off_t)page) == (ssize_t)cache->page_size;
 }
 
-void peer_reader_open(struct peer_reader *peer)
+void peer_reader_open(struct peer_reader *peer, struct process *process)
 {
-    page_reader_open(&peer->cache, &agent.interpreter.runtime, fetch);
-    descriptor_keep(&peer->memory, os_memory_open(OS_THIS_THREAD));
+    peer->process = process;
+    page_reader_open(&peer->cache, &process->interpreter.runtime, fetch);
+    descriptor_keep(&peer->memory, os_memory_open(OS_THIS_THREAD),
+                    process->shared->handover.is_private);
 }
 
 struct py_reader *peer_reader_begin(struct peer_reader *peer)

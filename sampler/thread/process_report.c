@@ -6,7 +6,7 @@
 #include "base/clock.h"
 #include "base/number.h"
 #include "os/memory.h"
-#include "sampler/program/gpu/injection.h"
+#include "sampler/thread/gpu_status.h"
 #include "sampler/thread/sampler.h"
 
 #define SIGNAL_FREE_NS (100 * NS_PER_MS)
@@ -20,13 +20,13 @@ static void notify(struct sampler *sampler, enum notice_kind kind, const char *t
                                                .notice = {OWN_PROCESS, kind, span_of(text)}});
 }
 
-static uint64_t measured(void)
+static uint64_t measured(const struct sampler *sampler)
 {
-    if (agent.refusal[0])
+    if (sampler->process->refusal[0])
         return 0;
     return MEASURED_TIME | MEASURED_TASKS |
-           (agent.settings.cpu_only ? 0 : MEASURED_MEMORY | MEASURED_COPY) |
-           (agent.interpreter.runtime.layout->free_threaded ? 0 : MEASURED_GIL);
+           (sampler->process->settings.cpu_only ? 0 : MEASURED_MEMORY | MEASURED_COPY) |
+           (sampler->interpreter->runtime.layout->free_threaded ? 0 : MEASURED_GIL);
 }
 
 void process_report_greeting(struct sampler *sampler, int64_t now_ns)
@@ -40,7 +40,8 @@ void process_report_greeting(struct sampler *sampler, int64_t now_ns)
     link_send(&sampler->link, &hello);
 
     char command[MAX_COMMAND_SIZE], executable[PATH_MAX];
-    size_t command_size = os_command(OS_SELF, agent.shared->control.tid, command, sizeof command);
+    size_t command_size =
+        os_command(OS_SELF, sampler->shared->control.tid, command, sizeof command);
     if (command_size && command[command_size - 1])
         command_size++;
     size_t executable_size = os_place_name(OS_THIS_THREAD, OS_EXECUTABLE, executable);
@@ -50,19 +51,19 @@ void process_report_greeting(struct sampler *sampler, int64_t now_ns)
             {
                 .id = OWN_PROCESS,
                 .key = sampler->key,
-                .pid = agent.pid,
+                .pid = sampler->process->pid,
                 .ppid = sampler->parent,
                 .start_ns = sampler->start_ns,
-                .measured = measured(),
+                .measured = measured(sampler),
                 .command = {(uint8_t *)command, command_size},
-                .python = span_of(agent.interpreter.version),
+                .python = span_of(sampler->interpreter->version),
                 .executable = {(uint8_t *)executable, executable_size},
-                .directory = span_of(agent.settings.directory),
+                .directory = span_of(sampler->process->settings.directory),
             },
     };
     link_send(&sampler->link, &process);
-    if (agent.refusal[0])
-        notify(sampler, NOTICE_ERROR, agent.refusal);
+    if (sampler->process->refusal[0])
+        notify(sampler, NOTICE_ERROR, sampler->process->refusal);
     sampler->warnings_sent = 0;
 }
 
@@ -78,25 +79,27 @@ static const char *const endings[] = {
 
 void process_report_warnings(struct sampler *sampler)
 {
-    enum ending ending = agent.shared->ending;
-    const char *gpu_problem = injection_problem();
+    enum ending ending = sampler->shared->ending;
+    const char *gpu_problem = gpu_status_problem(sampler->process);
     const struct {
         bool holds;
         const char *text;
     } warnings[] = {
         {ending, endings[ending]},
-        {agent.hands_off, "a seccomp filter forbids calls that sampling needs, so memory and "
-                          "copies are no longer measured in this process"},
-        {agent.no_new_sampler && !ending,
+        {sampler->process->hands_off,
+         "a seccomp filter forbids calls that sampling needs, so memory and "
+         "copies are no longer measured in this process"},
+        {sampler->process->no_new_sampler && !ending,
          "a seccomp filter forbids calls that the agent needs, so children "
          "forked from here on are not profiled"},
-        {agent.kernel.is_gvisor,
+        {sampler->process->kernel.is_gvisor,
          "under gVisor a signal could interrupt the program's calls, so none is used; waits on "
          "extensions' own locks count as I/O, and waits for a CPU as CPU time"},
-        {agent.active && !agent.kernel.is_gvisor && !agent.kernel.timers_are_safe,
+        {sampler->process->active && !sampler->process->kernel.is_gvisor &&
+             !sampler->process->kernel.timers_are_safe,
          "on a kernel this old a signal could interrupt the program's calls, so none is used"},
         {gpu_problem, gpu_problem},
-        {agent.shared->threads.overflowed, "threads beyond the first 8192 are not profiled"},
+        {sampler->shared->threads.overflowed, "threads beyond the first 8192 are not profiled"},
         {sampler->stacks.overflowed,
          "the agent's tables are full, so some costs are charged to " MARKER_OMITTED},
         {sampler->stacks.shortened,
@@ -114,7 +117,7 @@ void process_report_warnings(struct sampler *sampler)
 static bool is_signal_free(const struct sampler *sampler, int64_t program_ns)
 {
     int64_t sampled_ns = sampler->watches.signal_free_ns;
-    return !agent.signalling ||
+    return !sampler->process->signalling ||
            (sampled_ns > SIGNAL_FREE_NS && sampled_ns > program_ns / SIGNAL_FREE_SHARE);
 }
 
@@ -123,10 +126,10 @@ void process_report_status(struct sampler *sampler, int64_t now_ns, bool last)
     /* The collector reads the title itself, but may come too late for the last one. */
     char title[MAX_TITLE_SIZE + 1];
     size_t title_size =
-        last ? os_command(OS_SELF, agent.shared->control.tid, title, sizeof title) : 0;
+        last ? os_command(OS_SELF, sampler->shared->control.tid, title, sizeof title) : 0;
     struct watches *watches = &sampler->watches;
-    bool lowered = atomic_exchange(&agent.shared->rate_lowered, false) || watches->stretched;
-    int64_t agent_ns = agent.shared->agent_threads_ns + clock_read(CLOCK_THREAD_CPUTIME_ID);
+    bool lowered = atomic_exchange(&sampler->shared->rate_lowered, false) || watches->stretched;
+    int64_t agent_ns = sampler->shared->agent_threads_ns + clock_read(CLOCK_THREAD_CPUTIME_ID);
     int64_t program_ns = clock_read(CLOCK_PROCESS_CPUTIME_ID) - sampler->start_cpu_ns - agent_ns;
     struct record record = {
         .type = RECORD_STATUS,
@@ -135,16 +138,16 @@ void process_report_status(struct sampler *sampler, int64_t now_ns, bool last)
                 .process = OWN_PROCESS,
                 .time_ns = now_ns,
                 .flags = (is_signal_free(sampler, program_ns) ? STATUS_SIGNAL_FREE : 0) |
-                         (agent.shared->jit_seen ? STATUS_JIT : 0) |
-                         (lowered ? STATUS_RATE_LOWERED : 0) | injection_status(),
-                .rate_hz =
-                    watches->stretched ? NS_PER_S / watches->interval_ns : agent.settings.rate_hz,
-                .rss_bytes = os_resident_bytes(OS_SELF, agent.shared->control.tid,
+                         (sampler->shared->jit_seen ? STATUS_JIT : 0) |
+                         (lowered ? STATUS_RATE_LOWERED : 0) | gpu_status_flags(sampler->process),
+                .rate_hz = watches->stretched ? NS_PER_S / watches->interval_ns
+                                              : sampler->process->settings.rate_hz,
+                .rss_bytes = os_resident_bytes(OS_SELF, sampler->shared->control.tid,
                                                descriptor_number(&watches->statm)),
                 .threads = watches->alive,
-                .overhead_ns = agent.shared->sampling_ns + agent_ns,
+                .overhead_ns = sampler->shared->sampling_ns + agent_ns,
                 .samples = sampler->samples,
-                .dropped_samples = agent.shared->dropped,
+                .dropped_samples = sampler->shared->dropped,
                 .cpu_ns = number_max(program_ns, 1),
                 .title = {(uint8_t *)title, title_size},
             },

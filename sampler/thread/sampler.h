@@ -1,29 +1,35 @@
 /* All that belongs to the sampler thread. Every table is bounded, and empty when zeroed. */
 #pragma once
 
+#include "sampler/shared/shared.h"
 #include "sampler/thread/codes.h"
 #include "sampler/thread/definitions.h"
+#include "sampler/thread/descriptors.h"
 #include "sampler/thread/gpu_join.h"
-#include "sampler/thread/handover.h"
 #include "sampler/thread/holdings.h"
 #include "sampler/thread/link.h"
 #include "sampler/thread/modules.h"
 #include "sampler/thread/peer_reader.h"
+#include "sampler/thread/rights_check.h"
 #include "sampler/thread/task_report.h"
 #include "sampler/thread/totals.h"
 #include "sampler/thread/watch.h"
 
 struct sampler {
+    struct process *process;
+    /* The two parts of it that are most used. */
+    struct shared *shared;
+    const struct interpreter *interpreter;
+
     pid_t parent;
-    uint64_t key, samples;
+    uint64_t key, samples, random;
     /* When profiling began, and the process's CPU clock then. */
     int64_t start_ns, start_cpu_ns;
     unsigned warnings_sent, restarts;
-    atomic_bool has_own_descriptors;
     bool has_connected;
 
     struct link link;
-    struct handover handover;
+    struct rights_check rights;
     struct peer_reader peer;
     struct names names;
     struct codes codes;

@@ -18,10 +18,10 @@ static bool is_running_state(struct py_reader *reader, uintptr_t state, const st
 
 uintptr_t snapshot_thread_state(struct sampler *sampler, int index, int64_t now_ns)
 {
-    const struct thread *thread = &agent.shared->threads.all[index];
+    const struct thread *thread = &sampler->shared->threads.all[index];
     struct watch *watch = &sampler->watches.all[index];
     struct py_reader *reader = peer_reader_begin(&sampler->peer);
-    if (agent.interpreter.is_finalizing())
+    if (sampler->interpreter->is_finalizing())
         return 0;
     /* Then a state's handle may be that of the thread which made it for another. */
     if (!thread->adopted && py_has_subinterpreters(reader))
@@ -48,7 +48,7 @@ bool snapshot_read(struct sampler *sampler, uintptr_t thread_state, struct snaps
     snapshot->reader = &sampler->peer.cache.reader;
     snapshot->thread_state = thread_state;
     uintptr_t frame = py_current_frame(snapshot->reader, thread_state);
-    bool whole = trace_walk(&snapshot->trace, snapshot->reader, frame);
+    bool whole = trace_walk(&snapshot->trace, sampler->process, snapshot->reader, frame);
     /* Code that the walk has just met arrives through the ring, as any thread's does. */
     return drain_events(sampler) && whole;
 }

@@ -67,7 +67,7 @@ void stacks_prepare(struct sampler *sampler)
 /* False when there is no room. */
 static bool take_step(struct sampler *sampler, struct stack_step *step, struct raw_frame raw)
 {
-    struct code *code = codes_find(&sampler->codes, raw.code);
+    struct code *code = codes_find(sampler, raw.code);
     step->frame = raw;
     /* Making a generator or a closure's cells is the caller's doing. */
     if (code && step->stack.id && raw.instruction < code->body_start)

@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "base/number.h"
-#include "sampler/program/cpu/sample.h"
 #include "sampler/thread/adoption.h"
 #include "sampler/thread/charge.h"
 #include "sampler/thread/idle.h"
@@ -82,7 +81,7 @@ static int64_t owe_off_cpu(struct check *check)
     watch->unexplained_ns += check->off_ns;
     if (watch->unexplained_ns > MIN_RUN_DELAY_NS || watch->run_delay_ns < 0) {
         int kept = if_first(check, &check->sampler->watches.first_schedstat);
-        int64_t delay = task_run_delay(check->thread->tid, kept);
+        int64_t delay = task_run_delay(check->sampler->process, check->thread->tid, kept);
         if (watch->run_delay_ns >= 0 && delay > watch->run_delay_ns)
             runnable = delay - watch->run_delay_ns;
         watch->run_delay_ns = delay > watch->run_delay_ns ? delay : watch->run_delay_ns;
@@ -183,7 +182,7 @@ static void sample_without_signal(struct check *check, uintptr_t thread_state, i
         .clock_ns = check->clock_ns,
         .weight_ns = nominal_ns,
         .loop_turns = check->thread->loop_turns,
-        .holds_gil = interpreter_holds_gil(&agent.interpreter, reader, thread_state),
+        .holds_gil = interpreter_holds_gil(check->sampler->interpreter, reader, thread_state),
     };
     event.collecting = event.holds_gil && py_collecting_garbage(reader, thread_state);
     /* Read before the ring is drained, which would forget the copy that the frame came from. */
@@ -195,13 +194,13 @@ static void sample_without_signal(struct check *check, uintptr_t thread_state, i
     stack.size = stack.size < sizeof values ? stack.size : sizeof values;
     if (reader->read(reader, stack.address, values, stack.size))
         event.values = stack.size / sizeof *values;
-    if (agent.interpreter.has_jit && py_runs_jit_code(reader, thread_state, frame.code))
-        agent.shared->jit_seen = true;
+    if (check->sampler->interpreter->has_jit && py_runs_jit_code(reader, thread_state, frame.code))
+        check->sampler->shared->jit_seen = true;
 
     bool whole = snapshot_read(check->sampler, thread_state, &snapshot);
     check->cost_ns += FILE_COST_NS + (int64_t)snapshot.trace.walked * FRAME_COST_NS;
     if (!whole) {
-        agent.shared->dropped++;
+        check->sampler->shared->dropped++;
         return;
     }
     event.depth = snapshot.trace.depth;
@@ -214,14 +213,15 @@ static struct os_wait look_at(struct check *check)
 {
     /* The clock of a thread that is on a CPU moves between two reads. */
     clockid_t clock = os_thread_clock(check->thread->tid, OS_CLOCK_PRECISE);
-    if (!agent.kernel.is_gvisor && clock_read(clock) > check->clock_ns) {
+    if (!check->sampler->process->kernel.is_gvisor && clock_read(clock) > check->clock_ns) {
         check->watch->state = THREAD_RUNNING;
         return (struct os_wait){.state = THREAD_RUNNING};
     }
     int kept = if_first(check, &check->sampler->watches.first_syscall);
-    struct os_wait wait = task_wait_of(check->thread, kept, check->off_ns < check->wall_ns / 2);
+    struct os_wait wait = task_wait_of(check->sampler->process, check->thread, kept,
+                                       check->off_ns < check->wall_ns / 2);
     check->cost_ns += FILE_COST_NS;
-    bool lacks_cpu = wait.state == THREAD_RUNNING && !agent.kernel.is_gvisor;
+    bool lacks_cpu = wait.state == THREAD_RUNNING && !check->sampler->process->kernel.is_gvisor;
     check->watch->state = lacks_cpu ? THREAD_RUNNABLE : wait.state;
     return wait;
 }
@@ -289,7 +289,7 @@ static bool is_in_same_wait(struct check *check)
     uintptr_t state = snapshot_thread_state(sampler, check->index, check->now_ns);
     bool whole = snapshot_read(sampler, state, &snapshot);
     check->cost_ns += FILE_COST_NS + (int64_t)snapshot.trace.walked * FRAME_COST_NS;
-    if (!whole || interpreter_holds_gil(&agent.interpreter, snapshot.reader, state))
+    if (!whole || interpreter_holds_gil(sampler->interpreter, snapshot.reader, state))
         return false;
     uint32_t stack = stacks_resolve(sampler, snapshot.trace.frames, snapshot.trace.depth).id;
     return watch->wait_stack == (stack ? stack : watch_frameless_stack(sampler, watch));
@@ -297,7 +297,7 @@ static bool is_in_same_wait(struct check *check)
 
 static int64_t check_thread(struct sampler *sampler, int index, int64_t now_ns)
 {
-    struct thread *thread = &agent.shared->threads.all[index];
+    struct thread *thread = &sampler->shared->threads.all[index];
     struct watch *watch = watch_of(sampler, index);
     struct check check = {sampler, index, thread, watch, .cost_ns = CLOCK_COST_NS};
     check.clock_ns = clock_read(os_thread_clock(thread->tid, OS_CLOCK_PRECISE));
@@ -314,7 +314,8 @@ static int64_t check_thread(struct sampler *sampler, int index, int64_t now_ns)
     watch->checked_clock_ns = check.clock_ns;
     check.was_seen_running = !sampler->watches.due_ns[index];
     sampler->watches.due_ns[index] = 0;
-    if (used == 0 && is_waiting(watch) && (!agent.kernel.is_gvisor || is_in_same_wait(&check)))
+    if (used == 0 && is_waiting(watch) &&
+        (!sampler->process->kernel.is_gvisor || is_in_same_wait(&check)))
         still_waiting(&check);
     else
         has_moved(&check);
@@ -323,7 +324,7 @@ static int64_t check_thread(struct sampler *sampler, int index, int64_t now_ns)
 
 int64_t sweep_threads(struct sampler *sampler, int64_t now_ns, bool everyone)
 {
-    const struct threads *threads = &agent.shared->threads;
+    const struct threads *threads = &sampler->shared->threads;
     struct watches *watches = &sampler->watches;
     int64_t cost = 0, earliest = now_ns + MAX_SLEEP_NS;
     int alive = 0;
@@ -331,7 +332,8 @@ int64_t sweep_threads(struct sampler *sampler, int64_t now_ns, bool everyone)
         watches->swept_ns = now_ns;
     for (int index = 0; index < threads->used; index++) {
         enum thread_phase phase = threads->phases[index];
-        if (phase == PHASE_ENDED && agent.shared->ring.consumed >= threads->all[index].end_position)
+        if (phase == PHASE_ENDED &&
+            sampler->shared->ring.consumed >= threads->all[index].end_position)
             watch_retire(sampler, index);
         if (phase != PHASE_LIVE)
             continue;
@@ -342,17 +344,17 @@ int64_t sweep_threads(struct sampler *sampler, int64_t now_ns, bool everyone)
     }
     watches->alive = alive;
     watches->swept_ns = now_ns;
-    adoption_look(watches, now_ns);
+    adoption_look(sampler, now_ns);
 
-    int64_t period = agent.settings.period_ns, affordable = cost * COST_LIMIT;
-    if (agent.kernel.is_gvisor) {
+    int64_t period = sampler->process->settings.period_ns, affordable = cost * COST_LIMIT;
+    if (sampler->process->kernel.is_gvisor) {
         watches->sweep_ns += (number_min(clock_now() - now_ns, period) - watches->sweep_ns) / 8;
         affordable = number_max(affordable, watches->sweep_ns * GVISOR_COST_LIMIT);
     }
     watches->stretched = affordable > 2 * period && alive > 0 && cost > 2 * alive * CLOCK_COST_NS;
     watches->interval_ns = affordable > period ? number_min(affordable, MAX_INTERVAL_NS) : period;
     /* Uneven, so that a program with a steady beat cannot fall into step. */
-    int64_t jitter = random_next(&local.random) * (watches->interval_ns / 2) >> 32;
+    int64_t jitter = random_next(&sampler->random) * (watches->interval_ns / 2) >> 32;
     int64_t next = now_ns + watches->interval_ns * 3 / 4 + jitter;
     return earliest > next ? earliest : next;
 }

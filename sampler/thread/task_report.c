@@ -19,7 +19,7 @@ static bool count_task(void *context, uintptr_t coroutine)
     struct py_reader *reader = &sampler->peer.cache.reader;
     struct raw_frame frames[MAX_AWAIT_DEPTH], *first = frames + MAX_AWAIT_DEPTH;
     for (struct py_frame frame; first > frames && py_await_step(reader, &coroutine, &frame);) {
-        int32_t slot = code_registry_find(reader, frame.code).slot;
+        int32_t slot = code_registry_find(sampler->process, reader, frame.code).slot;
         if (slot == NO_SLOT)
             return true;
         *--first = (struct raw_frame){slot, frame.instruction};
@@ -36,7 +36,7 @@ static bool count_task(void *context, uintptr_t coroutine)
         }
     }
     /* An exit must not wait for the count. */
-    return !(agent.shared->control.requests & ~REQUEST_DRAIN);
+    return !(sampler->shared->control.requests & ~REQUEST_DRAIN);
 }
 
 static void send_groups(struct sampler *sampler, int64_t now_ns)
@@ -95,7 +95,7 @@ void task_report_send(struct sampler *sampler, int64_t now_ns)
 {
     struct task_report *report = &sampler->tasks;
     charge_groups(sampler, now_ns);
-    if (now_ns < report->next_ns || agent.interpreter.is_finalizing())
+    if (now_ns < report->next_ns || sampler->interpreter->is_finalizing())
         return;
     int64_t before = clock_read(CLOCK_THREAD_CPUTIME_ID);
     bool retry = report->next_ns && count(sampler, now_ns) == TASKS_INTERRUPTED;

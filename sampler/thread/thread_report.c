@@ -26,7 +26,7 @@ static size_t python_name(struct sampler *sampler, int index, int64_t now_ns, ch
 /* True if it has changed. */
 static bool look_up_name(struct sampler *sampler, int index, int64_t now_ns)
 {
-    const struct thread *thread = &agent.shared->threads.all[index];
+    const struct thread *thread = &sampler->shared->threads.all[index];
     struct watch *watch = &sampler->watches.all[index];
     char name[THREAD_NAME_SIZE] = {0};
     if (thread->is_first) {
@@ -51,7 +51,7 @@ static bool send_thread(struct sampler *sampler, int index, enum thread_state st
     const struct watch *watch = &sampler->watches.all[index];
     struct record record = {
         .type = RECORD_THREAD,
-        .thread = {OWN_PROCESS, watch->id, agent.shared->threads.all[index].tid, state,
+        .thread = {OWN_PROCESS, watch->id, sampler->shared->threads.all[index].tid, state,
                    span_of(watch->name)},
     };
     return link_send(&sampler->link, &record);
@@ -59,7 +59,7 @@ static bool send_thread(struct sampler *sampler, int index, enum thread_state st
 
 void thread_report_all(struct sampler *sampler, int64_t now_ns)
 {
-    const struct threads *threads = &agent.shared->threads;
+    const struct threads *threads = &sampler->shared->threads;
     int namings = 0;
     for (int index = 0; index < threads->used; index++) {
         const struct thread *thread = &threads->all[index];

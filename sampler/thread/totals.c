@@ -46,7 +46,7 @@ static struct total *find(struct sampler *sampler, uint32_t stack, uint32_t thre
         stack = OMITTED_STACK;
         sampler->stacks.overflowed = true;
         way = index_way(totals, stack, thread);
-        agent.shared->dropped++;
+        sampler->shared->dropped++;
     }
     if (!*way) {
         totals->all[totals->count] =

@@ -15,11 +15,11 @@ struct watch *watch_of(struct sampler *sampler, int index)
     struct watch *watch = &watches->all[index];
     if (watch->id)
         return watch;
-    const struct thread *thread = &agent.shared->threads.all[index];
+    const struct thread *thread = &sampler->shared->threads.all[index];
     watch->id = THREAD_SHORT_LIVED + ++watches->last_id;
     watches->announced[watch->id % ANNOUNCED_IDS] = false;
     watch->is_pythons =
-        thread->is_first || range_holds(agent.interpreter.module, (uintptr_t)thread->routine);
+        thread->is_first || range_holds(sampler->interpreter->module, (uintptr_t)thread->routine);
     watch->checked_ns = thread->start_ns;
     watch->checked_clock_ns = watch->charged_clock_ns = thread->start_clock_ns;
     watch->run_delay_ns = thread->is_first || thread->adopted ? -1 : 0;
@@ -92,7 +92,7 @@ static void bequeath(struct sampler *sampler, struct watch *watch, int64_t clock
 static int64_t finish_long_wait(struct sampler *sampler, int index, int64_t off_cpu_ns)
 {
     const struct watch *watch = &sampler->watches.all[index];
-    int64_t waited_ns = off_cpu_ns - agent.settings.period_ns;
+    int64_t waited_ns = off_cpu_ns - sampler->process->settings.period_ns;
     if (!watch->wait_stack || watch->quiet_since_ns == watch->checked_ns || waited_ns <= 0)
         return 0;
     totals_at(sampler, watch->wait_stack, watch->id)[watch_wait_metric(watch)] += waited_ns;
@@ -103,7 +103,7 @@ void watch_retire(struct sampler *sampler, int index)
 {
     struct watches *watches = &sampler->watches;
     struct watch *watch = watch_of(sampler, index);
-    const struct thread *thread = &agent.shared->threads.all[index];
+    const struct thread *thread = &sampler->shared->threads.all[index];
     struct estate *estate = &watches->estates[watch->is_pythons];
 
     bequeath(sampler, watch, thread->end_clock_ns);
@@ -120,12 +120,12 @@ void watch_retire(struct sampler *sampler, int index)
     thread_report_end(sampler, index);
     *watch = (struct watch){0};
     watches->due_ns[index] = 0;
-    agent.shared->threads.phases[index] = PHASE_FREE;
+    sampler->shared->threads.phases[index] = PHASE_FREE;
 }
 
 void watch_settle_all(struct sampler *sampler)
 {
-    const struct threads *threads = &agent.shared->threads;
+    const struct threads *threads = &sampler->shared->threads;
     for (int index = 0; index < threads->used; index++)
         if (threads->phases[index] == PHASE_LIVE)
             bequeath(sampler, watch_of(sampler, index),

@@ -7,11 +7,12 @@
 #include <stdlib.h>
 
 #include "python/page_reader.h"
-#include "sampler/shared/shared.h"
+#include "sampler/program/stack/code_free.h"
 
 #define OLD_LINE 10
 #define NEW_LINE 20
 
+static struct agent agent;
 static struct shared shared;
 static struct page_reader peer;
 static bool (*read_cached)(struct py_reader *, uintptr_t, void *, size_t);
@@ -19,13 +20,9 @@ static _Alignas(READER_PAGE) uint8_t code[READER_PAGE], lines[READER_PAGE], type
 static int reads_until_death;
 static bool looks_while_dying;
 
-void control_hurry(void)
+static void on_code_free(void *object)
 {
-}
-
-void control_request(enum request request)
-{
-    (void)request;
+    code_free(&agent, object);
 }
 
 static void put(uint8_t *object, int32_t offset, uintptr_t value)
@@ -35,7 +32,7 @@ static void put(uint8_t *object, int32_t offset, uintptr_t value)
 
 static void create(int32_t first_line)
 {
-    const struct py_runtime *runtime = &agent.interpreter.runtime;
+    const struct py_runtime *runtime = &agent.process.interpreter.runtime;
     put(lines, 0, 1);
     put(lines, runtime->at.object_type, runtime->types[TYPE_BYTES]);
     put(code, 0, 1);
@@ -49,7 +46,7 @@ static void create(int32_t first_line)
 static void real_destructor(void *object)
 {
     if (looks_while_dying)
-        code_registry_find(page_reader_begin(&peer), (uintptr_t)object);
+        code_registry_find(&agent.process, page_reader_begin(&peer), (uintptr_t)object);
     put(code, 0, 0);
     put(lines, 0, 0);
 }
@@ -57,7 +54,8 @@ static void real_destructor(void *object)
 static void destroy(void)
 {
     void (*destructor)(void *);
-    memcpy(&destructor, type + agent.interpreter.runtime.at.type_dealloc, sizeof destructor);
+    memcpy(&destructor, type + agent.process.interpreter.runtime.at.type_dealloc,
+           sizeof destructor);
     destructor(code);
 }
 
@@ -91,7 +89,8 @@ static void require_that_a_successor_is_new(const char *when, int read)
     reads_until_death = -1;
     looks_while_dying = false;
     create(NEW_LINE);
-    int32_t slot = code_registry_find(page_reader_begin(&peer), (uintptr_t)code).slot;
+    int32_t slot =
+        code_registry_find(&agent.process, page_reader_begin(&peer), (uintptr_t)code).slot;
     bool right = slot != NO_SLOT && drain(slot) == NEW_LINE;
     destroy();
     for (size_t i = 0; i < COUNT_OF(shared.codes); i++)
@@ -104,15 +103,15 @@ static void require_that_a_successor_is_new(const char *when, int read)
 
 int main(void)
 {
-    struct py_runtime *runtime = &agent.interpreter.runtime;
+    struct py_runtime *runtime = &agent.process.interpreter.runtime;
     runtime->layout = py_layout_find(3, 12, false);
     runtime->at = runtime->layout->offsets;
     for (uintptr_t i = 0; i < TYPE_COUNT; i++)
         runtime->types[i] = (uintptr_t)type + i - TYPE_CODE;
     put(type, runtime->at.type_dealloc, (uintptr_t)real_destructor);
-    agent.shared = &shared;
-    agent.active = true;
-    code_registry_watch_frees();
+    agent.process.shared = &shared;
+    agent.process.active = true;
+    code_free_watch(&agent, on_code_free);
     page_reader_open(&peer, runtime, fetch);
     read_cached = peer.reader.read;
     peer.reader.read = read_and_race;
@@ -121,7 +120,7 @@ int main(void)
     for (bool died = true; died;) {
         create(OLD_LINE);
         reads_until_death = ++read;
-        code_registry_find(page_reader_begin(&peer), (uintptr_t)code);
+        code_registry_find(&agent.process, page_reader_begin(&peer), (uintptr_t)code);
         died = reads_until_death <= 0;
         if (!died)
             destroy();
@@ -132,7 +131,7 @@ int main(void)
     py_word(page_reader_begin(&peer), (uintptr_t)code, 0);
     py_word(&peer.reader, (uintptr_t)lines, 0);
     destroy();
-    code_registry_find(&peer.reader, (uintptr_t)code);
+    code_registry_find(&agent.process, &peer.reader, (uintptr_t)code);
     require_that_a_successor_is_new("with its pages cached, before read", 1);
 
     create(OLD_LINE);

@@ -10,21 +10,22 @@
 static struct object_pool pool;
 static size_t released, visited;
 
-static void release(void *page)
+static void release(void *context, void *page)
 {
     memset(page, 0, POOL_PAGE);
-    released++;
+    ++*(size_t *)context;
 }
 
-static void visit(void *block)
+static void visit(void *context, void *block)
 {
-    visited += object_pool_holds(&pool, block);
+    *(size_t *)context += object_pool_holds(&pool, block);
 }
 
 static void open_pool(void)
 {
     pool.start = aligned_alloc(POOL_PAGE, (size_t)POOL_PAGES * POOL_PAGE);
     pool.release = release;
+    pool.context = &released;
 }
 
 TestSuite(object_pool, .init = open_pool);
@@ -51,7 +52,7 @@ Test(object_pool, blocks_of_any_size_keep_their_bytes_and_empty_pages_go_back)
         memset(blocks[i], (uint8_t)i, sizes[i]);
         live++;
     }
-    object_pool_each(&pool, visit);
+    object_pool_each(&pool, visit, &visited);
     cr_assert_eq(visited, live);
     for (size_t i = 0; i < BLOCKS; i++)
         if (blocks[i])

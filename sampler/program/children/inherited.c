@@ -10,8 +10,6 @@
 
 #define SETTING_PREFIX "PYTOP_"
 
-struct inherited inherited;
-
 /* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): MSan's own name. */
 void __msan_init(void) __attribute__((weak));
 
@@ -30,40 +28,40 @@ char *const *environment_find(char *const *environment, const char *prefix)
 }
 
 /* NULL when there is no room. */
-static char *keep(struct span text, size_t *used)
+static char *keep(struct inherited *inherited, struct span text, size_t *used)
 {
-    if (text.size >= sizeof inherited.text - *used)
+    if (text.size >= sizeof inherited->text - *used)
         return NULL;
-    char *copy = memcpy(inherited.text + *used, text.data, text.size);
+    char *copy = memcpy(inherited->text + *used, text.data, text.size);
     copy[text.size] = '\0';
     *used += text.size + 1;
     return copy;
 }
 
-static void remember(char *const *entries)
+static void remember(struct inherited *inherited, char *const *entries)
 {
     char *const *preload = environment_find(entries, PRELOAD_PREFIX);
     struct span agent = preload_list_agent(preload ? *preload + strlen(PRELOAD_PREFIX) : "");
     size_t used = 0, count = 0;
-    inherited.agent = agent.size ? keep(agent, &used) : NULL;
+    inherited->agent = agent.size ? keep(inherited, agent, &used) : NULL;
     for (; entries && *entries && count < INHERITED_MAX_SETTINGS; entries++)
         if (has_prefix(*entries, SETTING_PREFIX) && !has_prefix(*entries, ENV_HIDDEN "=") &&
-            (inherited.settings[count] = keep(span_of(*entries), &used)))
+            (inherited->settings[count] = keep(inherited, span_of(*entries), &used)))
             count++;
-    inherited.settings[count] = NULL;
+    inherited->settings[count] = NULL;
 }
 
-void inherited_remember(void)
+void inherited_remember(struct inherited *inherited)
 {
-    remember(environ);
+    remember(inherited, environ);
 }
 
-const char *inherited_setting(const char *name)
+const char *inherited_setting(const struct inherited *inherited, const char *name)
 {
-    if (!inherited.hidden)
+    if (!inherited->hidden)
         return secure_getenv(name);
     size_t size = strlen(name);
-    for (char *const *entry = inherited.settings; *entry; entry++)
+    for (char *const *entry = inherited->settings; *entry; entry++)
         if (has_prefix(*entry, name) && (*entry)[size] == '=')
             return *entry + size + 1;
     return NULL;
@@ -88,17 +86,16 @@ static void hide(char **mark, bool is_kernels_array)
         *environ++ = "";
 }
 
-/* glibc gives a constructor the arguments of main. musl does not, but is never sent the mark. */
-__attribute__((constructor)) static void begin(int count, char **words)
+void inherited_begin(struct inherited *inherited, int count, char **words)
 {
     int error = errno;
     char **mark = (char **)environment_find(environ, ENV_HIDDEN "=");
-    inherited.loader = binary_own_loader();
+    inherited->loader = binary_own_loader();
     /* MemorySanitizer would take the bytes that are read from the file for uninitialised. */
     if (__msan_init)
-        inherited.cannot_inspect = true;
-    remember(mark ? mark : environ);
-    inherited.hidden = mark && !getauxval(AT_SECURE);
+        inherited->cannot_inspect = true;
+    remember(inherited, mark ? mark : environ);
+    inherited->hidden = mark && !getauxval(AT_SECURE);
     /* Another library's constructor may have called setenv, which makes a new array. */
     if (mark)
         hide(mark, environ == words + count + 1);

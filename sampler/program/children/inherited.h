@@ -28,13 +28,14 @@ struct inherited {
     char text[2 * PATH_MAX];
 };
 
-extern struct inherited inherited __attribute__((visibility("hidden")));
+/* As the agent loads, with the arguments of main. Hides what a parent's hook has added. */
+void inherited_begin(struct inherited *inherited, int count, char **words);
 
 /* Takes the agent's path and settings from the environment as it is now. */
-void inherited_remember(void);
+void inherited_remember(struct inherited *inherited);
 
 /* As secure_getenv, but it also finds a hidden setting. */
-const char *inherited_setting(const char *name);
+const char *inherited_setting(const struct inherited *inherited, const char *name);
 
 /* The entry of `environment`, which may be NULL, that starts with `prefix`; or NULL. Of several it
  * is the last, which is the one that the loader heeds. */

@@ -10,7 +10,6 @@
 
 #include "base/environment.h"
 #include "base/preload_list.h"
-#include "sampler/program/children/inherited.h"
 
 /* As glibc's execvp has it. */
 #define DEFAULT_PATH "/bin:/usr/bin"
@@ -43,7 +42,8 @@ static bool can_read(const char *path)
 }
 
 /* `child` is NULL for a file that can be run but not read, or that is in an unknown format. */
-static bool is_harmed(const struct child *child, struct span entry)
+static bool is_harmed(const struct inherited *inherited, const struct child *child,
+                      struct span entry)
 {
     if (entry.size >= PATH_MAX)
         return false;
@@ -52,32 +52,33 @@ static bool is_harmed(const struct child *child, struct span entry)
     /* The loader searches for a bare name, and expands $LIB and its kin. */
     if (strchr(path, '/') && !strchr(path, '$') && !can_read(path))
         return true;
-    enum binary_fit fit = child ? binary_fit(&child->binary, path, inherited.loader) : BINARY_FITS;
+    enum binary_fit fit = child ? binary_fit(&child->binary, path, inherited->loader) : BINARY_FITS;
     return fit != BINARY_FITS && fit != BINARY_STATIC;
 }
 
 /* A sandbox shows itself by a filter, a limit, another user or another root. */
-static bool is_confined(const char *socket)
+static bool is_confined(const struct inherited *inherited, const char *socket)
 {
     struct rlimit limit;
-    return inherited.filtered || getuid() != geteuid() || getgid() != getegid() ||
+    return inherited->filtered || getuid() != geteuid() || getgid() != getegid() ||
            getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur != RLIM_INFINITY ||
-           access(socket, W_OK) != 0 || !can_read(inherited.agent);
+           access(socket, W_OK) != 0 || !can_read(inherited->agent);
 }
 
 /* The agent has to load there, or nothing would take its variables out again. */
-static bool can_follow(const struct child *child)
+static bool can_follow(const struct inherited *inherited, const struct child *child)
 {
-    char *const *setting = environment_find(inherited.settings, ENV_SOCKET "=/");
-    return setting && inherited.agent && inherited.agent[0] == '/' &&
+    char *const *setting = environment_find(inherited->settings, ENV_SOCKET "=/");
+    return setting && inherited->agent && inherited->agent[0] == '/' &&
            (binary_is_python(&child->binary, child->name) || is_go_between(child->name)) &&
-           !is_confined(*setting + strlen(ENV_SOCKET "=")) &&
-           binary_fit(&child->binary, inherited.agent, inherited.loader) == BINARY_FITS &&
+           !is_confined(inherited, *setting + strlen(ENV_SOCKET "=")) &&
+           binary_fit(&child->binary, inherited->agent, inherited->loader) == BINARY_FITS &&
            !binary_gains_privileges(child->name);
 }
 
 /* `entry` is the agent's in LD_PRELOAD, or empty. */
-static enum plan plan_file(int directory, const char *path, struct span entry)
+static enum plan plan_file(const struct inherited *inherited, int directory, const char *path,
+                           struct span entry)
 {
     struct child child;
     errno = 0;
@@ -86,8 +87,8 @@ static enum plan plan_file(int directory, const char *path, struct span entry)
     if (!known && errno == ENOENT)
         return PLAN_LEAVE;
     if (entry.size)
-        return is_harmed(known ? &child : NULL, entry) ? PLAN_REMOVE_AGENT : PLAN_LEAVE;
-    return known && can_follow(&child) ? PLAN_ADD_AGENT : PLAN_LEAVE;
+        return is_harmed(inherited, known ? &child : NULL, entry) ? PLAN_REMOVE_AGENT : PLAN_LEAVE;
+    return known && can_follow(inherited, &child) ? PLAN_ADD_AGENT : PLAN_LEAVE;
 }
 
 static bool is_runnable(const char *path)
@@ -96,7 +97,7 @@ static bool is_runnable(const char *path)
     return access(path, X_OK) == 0 && stat(path, &status) == 0 && S_ISREG(status.st_mode);
 }
 
-static enum plan plan_search(const char *name, struct span entry)
+static enum plan plan_search(const struct inherited *inherited, const char *name, struct span entry)
 {
     char *const *variable = environment_find(environ, "PATH=");
     size_t name_size = strlen(name) + 1;
@@ -106,7 +107,7 @@ static enum plan plan_search(const char *name, struct span entry)
             char path[size + 1 + name_size];
             memcpy(mempcpy(mempcpy(path, rest, size), "/", size > 0), name, name_size);
             if (is_runnable(path))
-                return plan_file(AT_FDCWD, path, entry);
+                return plan_file(inherited, AT_FDCWD, path, entry);
         }
         rest += size;
         if (!*rest)
@@ -114,7 +115,8 @@ static enum plan plan_search(const char *name, struct span entry)
     }
 }
 
-enum plan plan_child(struct target target, char *const *environment)
+enum plan plan_child(const struct inherited *inherited, struct target target,
+                     char *const *environment)
 {
     char *const *preload = environment_find(environment, PRELOAD_PREFIX);
     struct span entry = preload_list_agent(preload ? *preload + strlen(PRELOAD_PREFIX) : "");
@@ -124,9 +126,9 @@ enum plan plan_child(struct target target, char *const *environment)
     /* ldd would list the agent. */
     if (environment_find(environment, "LD_TRACE_LOADED_OBJECTS="))
         return entry.size ? PLAN_REMOVE_AGENT : PLAN_LEAVE;
-    if (inherited.cannot_inspect)
+    if (inherited->cannot_inspect)
         return PLAN_LEAVE;
     return target.search && !strchr(target.path, '/')
-               ? plan_search(target.path, entry)
-               : plan_file(target.directory, target.path, entry);
+               ? plan_search(inherited, target.path, entry)
+               : plan_file(inherited, target.directory, target.path, entry);
 }

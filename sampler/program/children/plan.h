@@ -5,6 +5,8 @@
 
 #include <stdbool.h>
 
+#include "sampler/program/children/inherited.h"
+
 /* A file as execveat names it; or, with `search`, a name to be looked for in PATH. */
 struct target {
     int directory;
@@ -20,4 +22,5 @@ enum plan {
     PLAN_ADD_AGENT,
 };
 
-enum plan plan_child(struct target target, char *const *environment);
+enum plan plan_child(const struct inherited *inherited, struct target target,
+                     char *const *environment);

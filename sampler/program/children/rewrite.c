@@ -4,7 +4,6 @@
 
 #include "base/environment.h"
 #include "base/preload_list.h"
-#include "sampler/program/children/inherited.h"
 
 /* The mark, the settings, LD_PRELOAD and the NULL at the end. */
 #define ADDED_SLOTS (INHERITED_MAX_SETTINGS + 3)
@@ -22,14 +21,15 @@ static const char *list_of(char *const *preload)
     return preload ? *preload + strlen(PRELOAD_PREFIX) : "";
 }
 
-size_t rewrite_size(char *const *environment)
+size_t rewrite_size(const struct inherited *inherited, char *const *environment)
 {
     return (count_entries(environment) + ADDED_SLOTS) * sizeof(char *) + sizeof PRELOAD_PREFIX ":" +
            strlen(list_of(environment_find(environment, PRELOAD_PREFIX))) +
-           (inherited.agent ? strlen(inherited.agent) : 0);
+           (inherited->agent ? strlen(inherited->agent) : 0);
 }
 
-char **rewrite_environment(enum plan plan, char *const *environment, void *room)
+char **rewrite_environment(const struct inherited *inherited, enum plan plan,
+                           char *const *environment, void *room)
 {
     size_t count = count_entries(environment);
     char **out = room, *variable = (char *)(out + count + ADDED_SLOTS);
@@ -47,9 +47,9 @@ char **rewrite_environment(enum plan plan, char *const *environment, void *room)
      * An LD_PRELOAD of its own stays for it to see, and the loader heeds the later one. */
     if (plan == PLAN_ADD_AGENT) {
         *out++ = ENV_HIDDEN "=1";
-        for (char *const *setting = inherited.settings; *setting; setting++)
+        for (char *const *setting = inherited->settings; *setting; setting++)
             *out++ = *setting;
-        stpcpy(stpcpy(stpcpy(list, inherited.agent), ":"), list_of(preload));
+        stpcpy(stpcpy(stpcpy(list, inherited->agent), ":"), list_of(preload));
         *out++ = variable;
     }
     *out = NULL;

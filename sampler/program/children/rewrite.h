@@ -9,10 +9,11 @@
 #include "sampler/program/children/plan.h"
 
 /* How many bytes rewrite_environment needs. */
-size_t rewrite_size(char *const *environment);
+size_t rewrite_size(const struct inherited *inherited, char *const *environment);
 
 /* Writes it at `room`, pointing into `environment` for what is unchanged. */
-char **rewrite_environment(enum plan plan, char *const *environment, void *room);
+char **rewrite_environment(const struct inherited *inherited, enum plan plan,
+                           char *const *environment, void *room);
 
 /* Takes the agent out of this process's own LD_PRELOAD. Not for a vfork child. */
 void rewrite_own_preload(void);

@@ -68,16 +68,17 @@ void object_pool_return(struct object_pool *pool, void *block)
     while (!atomic_compare_exchange_weak(&pool->pages[page], &state, next));
     if (next != BEING_RELEASED)
         return;
-    pool->release(pool->start + page * POOL_PAGE);
+    pool->release(pool->context, pool->start + page * POOL_PAGE);
     pool->pages[page] = 0;
 }
 
-void object_pool_each(const struct object_pool *pool, void (*visit)(void *block))
+void object_pool_each(const struct object_pool *pool, void (*visit)(void *context, void *block),
+                      void *context)
 {
     for (size_t page = 0; page < pool->used; page++) {
         uint64_t state = pool->pages[page];
         for (uint64_t slots = state == BEING_RELEASED ? 0 : state & SLOT_BITS; slots;
              slots &= slots - 1)
-            visit(slot_at(pool, page, state, __builtin_ctzll(slots)));
+            visit(context, slot_at(pool, page, state, __builtin_ctzll(slots)));
     }
 }

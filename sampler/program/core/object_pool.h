@@ -19,7 +19,8 @@ struct object_pool {
     /* POOL_PAGES pages, or NULL. */
     uint8_t *start;
     /* Gives the memory of an empty page back to the system. */
-    void (*release)(void *page);
+    void (*release)(void *context, void *page);
+    void *context;
     /* For each page: its size class in the top byte, and a bit for each slot in use; 0 if empty. */
     _Atomic uint64_t pages[POOL_PAGES];
     /* No page from this one on has ever been used. */
@@ -41,4 +42,5 @@ void object_pool_return(struct object_pool *pool, void *block);
 /* At least what was asked for. */
 size_t object_pool_size_of(const struct object_pool *pool, const void *block);
 
-void object_pool_each(const struct object_pool *pool, void (*visit)(void *block));
+void object_pool_each(const struct object_pool *pool, void (*visit)(void *context, void *block),
+                      void *context);

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/number.h"
+#include "sampler/program/core/local.h"
 #include "sampler/program/cpu/machine.h"
 #include "sampler/program/stack/own_state.h"
 #include "sampler/shared/shared.h"
@@ -57,24 +58,25 @@ static bool weigh(struct thread *thread, struct cpu_event *event, const ucontext
 }
 
 /* The C frames up to `entry`, which lies in the innermost evaluation function's frame. */
-static struct py_extent c_frames(const struct cpu_event *event, uintptr_t entry)
+static struct py_extent c_frames(const struct process *process, const struct cpu_event *event,
+                                 uintptr_t entry)
 {
     uintptr_t start = event->registers[REGISTER_SP];
     struct range stack = local.thread->stack;
     size_t size = entry > start ? entry - start : BLIND_STACK_COPY;
     if (range_holds(stack, start) && size > stack.end - start)
         size = stack.end - start;
-    if (ring_used(&agent.shared->ring) > RING_SIZE / 2)
+    if (ring_used(&process->shared->ring) > RING_SIZE / 2)
         size = 0;
     return (struct py_extent){start, (size < MAX_STACK_COPY ? size : MAX_STACK_COPY) & ~(size_t)7};
 }
 
-static void push(struct cpu_event *fields, struct py_reader *reader, const struct raw_frame *frames,
-                 struct py_extent values, struct py_extent memory)
+static void push(const struct process *process, struct cpu_event *fields, struct py_reader *reader,
+                 const struct raw_frame *frames, struct py_extent values, struct py_extent memory)
 {
     size_t frames_size = fields->depth * sizeof *frames;
     struct cpu_event *event =
-        shared_reserve(sizeof *event + frames_size + values.size + memory.size);
+        shared_reserve(process, sizeof *event + frames_size + values.size + memory.size);
     if (!event)
         return;
     *event = *fields;
@@ -93,75 +95,67 @@ static void push(struct cpu_event *fields, struct py_reader *reader, const struc
 }
 
 /* Apart, since a thread with no Python frames may have a small signal stack of its own. */
-static SLOW_PATH void push_traced(struct cpu_event *event, struct own_state *state)
+static SLOW_PATH void push_traced(struct process *process, struct cpu_event *event,
+                                  struct own_state *state)
 {
     struct py_reader *reader = &state->own.reader;
     const struct py_offsets *at = &reader->runtime->at;
     struct trace trace;
-    bool whole = trace_walk(&trace, reader, state->frame);
+    bool whole = trace_walk(&trace, process, reader, state->frame);
     state->walked = trace.walked;
     state->own.trusting = false;
     if (!whole) {
-        agent.shared->dropped++;
+        process->shared->dropped++;
         return;
     }
     event->depth = trace.depth;
     event->coroutine = trace.coroutine;
     struct py_extent values = {0}, memory = {0};
-    if (!range_holds(agent.interpreter.eval, event->registers[REGISTER_PC])) {
+    if (!range_holds(process->interpreter.eval, event->registers[REGISTER_PC])) {
         uintptr_t entry = py_word(reader, state->thread_state, at->thread_cframe);
-        memory = c_frames(event, entry ? entry : trace.entry);
+        memory = c_frames(process, event, entry ? entry : trace.entry);
         values = py_frame_values(reader, trace.leaf, trace.leaf_code);
         if (values.size > MAX_SAMPLED_VALUES * sizeof(uintptr_t))
             values.size = MAX_SAMPLED_VALUES * sizeof(uintptr_t);
         event->collecting = state->holds_gil && py_collecting_garbage(reader, state->thread_state);
-        if (agent.interpreter.has_jit && !agent.shared->jit_seen &&
+        if (process->interpreter.has_jit && !process->shared->jit_seen &&
             py_runs_jit_code(reader, state->thread_state, trace.leaf_code))
-            agent.shared->jit_seen = true;
+            process->shared->jit_seen = true;
     }
-    push(event, reader, trace.frames, values, memory);
+    push(process, event, reader, trace.frames, values, memory);
 }
 
-static void sample(struct thread *thread, const ucontext_t *context)
+void cpu_sample_take(struct process *process, struct thread *thread, const ucontext_t *context)
 {
     struct cpu_event event = {
         .type = EVENT_CPU,
-        .thread = threads_index(thread),
+        .thread = threads_index(&process->shared->threads, thread),
         .time_ns = clock_now(),
         .loop_turns = thread->loop_turns,
     };
     machine_registers(context, event.registers);
     struct own_state state;
-    own_state_open_in_handler(&state, event.registers[REGISTER_PC], event.registers[REGISTER_SP]);
+    own_state_open_in_handler(&state, process, event.registers[REGISTER_PC],
+                              event.registers[REGISTER_SP]);
     event.holds_gil = state.holds_gil;
     if (weigh(thread, &event, context, &state.own.reader)) {
         if (state.frame)
-            push_traced(&event, &state);
+            push_traced(process, &event, &state);
         else
-            push(&event, &state.own.reader, NULL, (struct py_extent){0}, c_frames(&event, 0));
-        timer_count_sample(thread);
+            push(process, &event, &state.own.reader, NULL, (struct py_extent){0},
+                 c_frames(process, &event, 0));
+        timer_count_sample(process, thread);
     }
     own_state_close(&state);
 
     if (state.walked > COSTLY_FRAMES) {
         int64_t cost = clock_read(CLOCK_THREAD_CPUTIME_ID) - event.clock_ns;
         thread->resume_ns = thread->ticks_ns + cost * COST_LIMIT;
-        if (cost * COST_LIMIT > agent.settings.period_ns)
-            agent.shared->rate_lowered = true;
+        if (cost * COST_LIMIT > process->settings.period_ns)
+            process->shared->rate_lowered = true;
         /* The walk's own system calls are not the line's. */
         int64_t user = clock_read(os_thread_clock(0, OS_CLOCK_USER_TICKS));
         thread->system_ticks_ns = clock_read(os_thread_clock(0, OS_CLOCK_TICKS)) - user;
     }
-    shared_count_overhead(event.time_ns, state.walked);
-}
-
-void handler_on_timer(int number, siginfo_t *info, void *context)
-{
-    (void)number;
-    struct thread *thread = local.thread;
-    if (info->si_code != SI_TIMER || !thread || !thread->armed || !agent.active)
-        return;
-    struct aside aside = agent_step_aside();
-    sample(thread, context);
-    agent_step_back(aside);
+    shared_count_overhead(process->shared, event.time_ns, state.walked);
 }

@@ -3,9 +3,8 @@
  * Context: the signal handler. Reads and copies; judging the sample is the sampler thread's job. */
 #pragma once
 
-#include <signal.h>
+#include <ucontext.h>
 
-/* Of the innermost frame's value stack, where the callee is. */
-#define MAX_SAMPLED_VALUES 48
+#include "sampler/shared/shared.h"
 
-void handler_on_timer(int number, siginfo_t *info, void *context);
+void cpu_sample_take(struct process *process, struct thread *thread, const ucontext_t *context);

@@ -1,6 +1,7 @@
 #include "sampler/program/gpu/activity.h"
 
 #include "base/hash.h"
+#include "sampler/program/core/local.h"
 #include "sampler/shared/gpu_events.h"
 #include "sampler/shared/real.h"
 
@@ -10,20 +11,17 @@
 #define MAX_NAME_SIZE 4096
 
 /* By malloc, since a profiler that takes over would give a stray one to free. */
-void activity_give_buffer(uint8_t **buffer, size_t *size, size_t *max_records)
+void activity_give_buffer(struct gpu_state *gpu, uint8_t **buffer, size_t *size)
 {
-    struct gpu_state *gpu = &agent.shared->gpu;
     size_t wanted = MIN_BUFFER_SIZE << gpu->buffer_doublings;
     *buffer = real.malloc(wanted);
     *size = *buffer ? wanted : 0;
-    *max_records = 0;
     gpu->buffers_out += *buffer != NULL;
     gpu->buffers_asked++;
 }
 
-void activity_pace(void)
+void activity_pace(struct gpu_state *gpu)
 {
-    struct gpu_state *gpu = &agent.shared->gpu;
     int asked = atomic_exchange(&gpu->buffers_asked, 0);
     if (!asked && gpu->buffer_doublings)
         gpu->buffer_doublings--;
@@ -32,17 +30,17 @@ void activity_pace(void)
 }
 
 /* By its text: the pointer is good only for as long as the kernel's module is loaded. */
-static int32_t kernel_slot(const char *text)
+static int32_t kernel_slot(const struct process *process, const char *text)
 {
     if (!text || !*text)
         return NO_SLOT;
     struct span name = {(const uint8_t *)text, strnlen(text, MAX_NAME_SIZE)};
-    struct address_table table = {agent.shared->gpu.kernels, KERNEL_BITS};
+    struct address_table table = {process->shared->gpu.kernels, KERNEL_BITS};
     uintptr_t key = hash_span(name) | (ADDRESS_ABANDONED << 1);
     int32_t slot = address_find(table, key);
     if (slot != NO_SLOT || (slot = address_claim(table, key)) == NO_SLOT)
         return slot;
-    struct kernel_event *event = shared_reserve(sizeof *event + name.size);
+    struct kernel_event *event = shared_reserve(process, sizeof *event + name.size);
     if (event) {
         *event = (struct kernel_event){EVENT_GPU_KERNEL, slot, name.size};
         memcpy(event->name, name.data, name.size);
@@ -62,13 +60,14 @@ static enum work_kind copy_kind(uint8_t direction)
 }
 
 /* False for what is not work on a device. */
-static bool identify(const struct cupti_activity *activity, struct work_event *work)
+static bool identify(const struct process *process, const struct cupti_activity *activity,
+                     struct work_event *work)
 {
     switch (activity->kind) {
     case KIND_KERNEL:
         work->kind = WORK_KERNEL;
         work->correlation = ((const struct cupti_kernel *)activity)->correlation;
-        work->slot = kernel_slot(((const struct cupti_kernel *)activity)->name);
+        work->slot = kernel_slot(process, ((const struct cupti_kernel *)activity)->name);
         return true;
     case KIND_COPY:
         work->kind = copy_kind(activity->direction);
@@ -88,38 +87,36 @@ static bool identify(const struct cupti_activity *activity, struct work_event *w
     }
 }
 
-static void push_work(const struct cupti_activity *activity)
+static void push_work(const struct process *process, const struct cupti_activity *activity)
 {
     struct work_event work = {.type = EVENT_GPU_WORK, .slot = NO_SLOT};
-    if (!identify(activity, &work))
+    if (!identify(process, activity, &work))
         return;
     /* Work that was unfinished at a forced flush, or could not be timed, lacks one or both. */
     if (activity->start_ns && activity->end_ns > activity->start_ns)
         work.time_ns = (activity->end_ns - activity->start_ns) & INT64_MAX;
     /* A flush can bring more than the ring holds. */
-    if (ring_used(&agent.shared->ring) > RING_SIZE / 2)
-        control_request(REQUEST_DRAIN);
-    struct work_event *event = shared_reserve(sizeof *event);
+    if (ring_used(&process->shared->ring) > RING_SIZE / 2)
+        control_request(&process->shared->control, REQUEST_DRAIN);
+    struct work_event *event = shared_reserve(process, sizeof *event);
     if (event) {
         *event = work;
         ring_commit(event);
     }
 }
 
-void activity_take_buffer(void *context, uint32_t stream, uint8_t *buffer, size_t size,
-                          size_t filled)
+void activity_take_buffer(const struct process *process, const struct cupti *cupti, void *context,
+                          uint32_t stream, uint8_t *buffer, size_t filled)
 {
-    (void)size;
-    struct aside aside = agent_step_aside();
-    const struct cupti *cupti = &agent.cupti;
+    struct aside aside = local_step_aside();
     void *record = NULL;
-    while (agent.active && !agent.hands_off && agent.shared->gpu.has_traced && filled &&
+    while (process->active && !process->hands_off && process->shared->gpu.has_traced && filled &&
            cupti->cuptiActivityGetNextRecord(buffer, filled, &record) == TRACER_OK)
-        push_work(record);
+        push_work(process, record);
     size_t dropped = 0;
     if (cupti->cuptiActivityGetNumDroppedRecords(context, stream, &dropped) == TRACER_OK)
-        agent.shared->dropped += dropped;
-    agent.shared->gpu.buffers_out -= buffer != NULL;
+        process->shared->dropped += dropped;
+    process->shared->gpu.buffers_out -= buffer != NULL;
     real.free(buffer);
-    agent_step_back(aside);
+    local_step_back(aside);
 }

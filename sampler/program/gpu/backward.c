@@ -1,8 +1,9 @@
 #include "sampler/program/gpu/backward.h"
 
 #include "base/clock.h"
-#include "sampler/program/stack/own_reader.h"
+#include "sampler/program/core/local.h"
 #include "sampler/shared/gpu_events.h"
+#include "sampler/shared/kernel_read.h"
 
 #define PATH_ROOM 512
 /* A caller that has just handed over the pass runs for a few microseconds more. */
@@ -37,15 +38,15 @@ static bool calls_engine(struct py_reader *reader, uintptr_t address)
 }
 
 /* A thread's frames cannot change while its CPU clock stands still, so one walk serves a pass. */
-static bool is_in_backward(int index, struct trace *trace)
+static bool is_in_backward(const struct process *process, int index, struct trace *trace)
 {
-    struct caller *caller = &agent.shared->gpu.callers[index];
+    struct caller *caller = &process->shared->gpu.callers[index];
     int slot = caller->thread - 1;
-    if (slot < 0 || agent.shared->threads.phases[slot] != PHASE_LIVE)
+    if (slot < 0 || process->shared->threads.phases[slot] != PHASE_LIVE)
         return false;
-    const struct thread *thread = &agent.shared->threads.all[slot];
+    const struct thread *thread = &process->shared->threads.all[slot];
     clockid_t clock = os_thread_clock(thread->tid, OS_CLOCK_PRECISE);
-    struct py_reader reader = {&agent.interpreter.runtime, read_by_kernel, NULL};
+    struct py_reader reader = {&process->interpreter.runtime, read_by_kernel, NULL};
     for (int look = 0; look < MAX_LOOKS; look++) {
         int64_t before = clock_read(clock), seen = caller->seen;
         if (before < 0 || before == seen / 2)
@@ -55,9 +56,9 @@ static bool is_in_backward(int index, struct trace *trace)
             caller->seen = 2 * before;
             return false;
         }
-        if (trace_walk(trace, &reader, frame) && clock_read(clock) == before) {
-            launch_event_push(&(struct launch_event){.type = EVENT_GPU_CALLER, .caller = index},
-                              trace);
+        if (trace_walk(trace, process, &reader, frame) && clock_read(clock) == before) {
+            launch_event_push(
+                process, &(struct launch_event){.type = EVENT_GPU_CALLER, .caller = index}, trace);
             caller->seen = 2 * before + 1;
             return true;
         }
@@ -65,18 +66,18 @@ static bool is_in_backward(int index, struct trace *trace)
     return false;
 }
 
-int backward_find_caller(struct trace *scratch)
+int backward_find_caller(const struct process *process, struct trace *scratch)
 {
     const struct thread *thread = local.thread;
-    if (!thread || agent.avoid_vm_read || agent.interpreter.is_finalizing())
+    if (!thread || process->avoid_vm_read || process->interpreter.is_finalizing())
         return NO_CALLER;
-    if (thread->is_first || range_holds(agent.interpreter.module, (uintptr_t)thread->routine)) {
-        enlist(&agent.shared->gpu, threads_index(thread));
+    if (thread->is_first || range_holds(process->interpreter.module, (uintptr_t)thread->routine)) {
+        enlist(&process->shared->gpu, threads_index(&process->shared->threads, thread));
         return NO_CALLER;
     }
     int found = NO_CALLER;
     for (int index = 0; index < MAX_CALLERS; index++) {
-        if (!is_in_backward(index, scratch))
+        if (!is_in_backward(process, index, scratch))
             continue;
         if (found != NO_CALLER)
             return NO_CALLER;

@@ -9,4 +9,4 @@
 /* The one caller that is waiting in a backward pass, whose stack the sampler has then been sent.
  * NO_CALLER if there is none or more than one, and for Python's own threads, which become callers
  * by asking. `scratch` is overwritten. */
-int backward_find_caller(struct trace *scratch);
+int backward_find_caller(const struct process *process, struct trace *scratch);

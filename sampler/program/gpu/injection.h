@@ -2,13 +2,7 @@
  * Until then, nothing of the GPU's is loaded. */
 #pragma once
 
-#include <stdint.h>
+#include "sampler/shared/process.h"
 
 /* Context: as Python starts. Sets the variable, if the machine has NVIDIA's driver. */
-void injection_offer(void);
-
-/* Context: the sampler thread. Bits of enum status_flag. */
-uint64_t injection_status(void);
-
-/* Why launches are not traced, for the user; NULL if they are, or CUDA has not started. */
-const char *injection_problem(void);
+void injection_offer(struct process *process);

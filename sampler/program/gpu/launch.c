@@ -1,6 +1,7 @@
 #include "sampler/program/gpu/launch.h"
 
 #include "base/clock.h"
+#include "sampler/program/core/local.h"
 #include "sampler/program/gpu/backward.h"
 #include "sampler/program/stack/own_state.h"
 #include "sampler/shared/gpu_events.h"
@@ -16,39 +17,37 @@ bool launch_is_made_by(const char *function)
     return false;
 }
 
-static void record(uint32_t correlation)
+static void record(struct process *process, uint32_t correlation)
 {
     int64_t start = clock_now();
     struct trace trace;
     struct launch_event event = {
         .type = EVENT_GPU_LAUNCH,
         .correlation = correlation,
-        .thread = threads_index(local.thread),
-        .caller = backward_find_caller(&trace),
+        .thread = threads_index(&process->shared->threads, local.thread),
+        .caller = backward_find_caller(process, &trace),
     };
     struct own_state state;
-    own_state_open(&state);
-    if (!trace_walk(&trace, &state.own.reader, state.frame)) {
+    own_state_open(&state, process);
+    if (!trace_walk(&trace, process, &state.own.reader, state.frame)) {
         trace.frames[0] = (struct raw_frame){CODE_OMITTED, 0};
         trace.depth = 1;
     }
     own_state_close(&state);
-    launch_event_push(&event, &trace);
-    shared_count_overhead(start, trace.walked);
+    launch_event_push(process, &event, &trace);
+    shared_count_overhead(process->shared, start, trace.walked);
 }
 
-void launch_see(void *context, uint32_t domain, uint32_t id, const void *data)
+void launch_see(struct process *process, const struct cupti_call *call)
 {
-    (void)context, (void)domain, (void)id;
-    const struct cupti_call *call = data;
-    if (call->site != SITE_ENTER || !agent.active || agent.hands_off ||
-        agent.shared->gpu.phase != GPU_TRACING)
+    if (call->site != SITE_ENTER || !process->active || process->hands_off ||
+        process->shared->gpu.phase != GPU_TRACING)
         return;
     /* A runtime call and the driver call inside it have one id. */
     if (local.last_launch == call->correlation + UINT64_C(1))
         return;
     local.last_launch = call->correlation + UINT64_C(1);
-    struct aside aside = agent_step_aside();
-    record(call->correlation);
-    agent_step_back(aside);
+    struct aside aside = local_step_aside();
+    record(process, call->correlation);
+    local_step_back(aside);
 }

@@ -7,8 +7,9 @@
 #include <stdbool.h>
 
 #include "sampler/shared/cupti_abi.h"
+#include "sampler/shared/process.h"
 
-cupti_callback launch_see;
+void launch_see(struct process *process, const struct cupti_call *call);
 
 /* For CUPTI's name of a driver or runtime function. */
 bool launch_is_made_by(const char *function);

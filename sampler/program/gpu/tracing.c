@@ -1,10 +1,10 @@
 #include "sampler/program/gpu/tracing.h"
 
 #include "base/clock.h"
+#include "sampler/program/core/agent_thread.h"
 #include "sampler/program/gpu/activity.h"
 #include "sampler/program/gpu/launch.h"
 #include "sampler/program/gpu/library.h"
-#include "sampler/program/redirect.h"
 #include "sampler/shared/futex.h"
 #include "sampler/shared/shared.h"
 
@@ -16,121 +16,88 @@
 /* Only the first is indispensable. */
 static const uint32_t kinds[] = {KIND_KERNEL, KIND_COPY, KIND_PEER_COPY, KIND_FILL};
 
-static void release(struct gpu_state *gpu)
+static void release(const struct cupti *cupti, struct gpu_state *gpu)
 {
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
-        agent.cupti.cuptiActivityDisable(kinds[i]);
-    agent.cupti.cuptiActivityFlushAll(FLUSH_FORCED);
-    agent.cupti.cuptiUnsubscribe(gpu->subscriber);
+        cupti->cuptiActivityDisable(kinds[i]);
+    cupti->cuptiActivityFlushAll(FLUSH_FORCED);
+    cupti->cuptiUnsubscribe(gpu->subscriber);
 }
 
 /* A thread of its own, because the driver's descriptors are not in the sampler's private table. It
  * makes the last calls too, so that nobody waits for ever on a lock of CUPTI's. */
-static void *flush_until_ordered(void *unused)
+static void *flush_until_ordered(void *context)
 {
-    struct gpu_state *gpu = &agent.shared->gpu;
-    agent_step_aside();
+    struct agent *agent = context;
+    struct gpu_state *gpu = &agent->process.shared->gpu;
+    local_step_aside();
     gpu->flusher_tid = (int)real.syscall(SYS_gettid);
     real.prctl(PR_SET_NAME, "pytop-gpu", 0, 0, 0);
     for (int64_t counted_ns = 0;;) {
         futex_wait(&gpu->order, ORDER_NONE, clock_now() + FLUSH_INTERVAL_NS);
-        if (gpu->order != ORDER_NONE || !agent.active || agent.hands_off)
+        if (gpu->order != ORDER_NONE || !agent->process.active || agent->process.hands_off)
             break;
-        activity_pace();
+        activity_pace(gpu);
         if (gpu->buffers_out > 0)
-            agent.cupti.cuptiActivityFlushAll(0);
+            agent->cupti.cuptiActivityFlushAll(0);
         int64_t used_ns = clock_read(CLOCK_THREAD_CPUTIME_ID);
-        agent.shared->agent_threads_ns += used_ns - counted_ns;
+        agent->process.shared->agent_threads_ns += used_ns - counted_ns;
         counted_ns = used_ns;
     }
     if (gpu->order == ORDER_PAUSE)
-        return unused;
+        return NULL;
     if (gpu->order == ORDER_FINISH)
-        agent.cupti.cuptiActivityFlushAll(FLUSH_FORCED);
+        agent->cupti.cuptiActivityFlushAll(FLUSH_FORCED);
     else
-        release(gpu);
+        release(&agent->cupti, gpu);
     gpu->phase = gpu->order == ORDER_RELEASE ? GPU_YIELDED : GPU_ENDED;
     gpu->obeyed = true;
     futex_wake(&gpu->obeyed);
-    return unused;
+    return NULL;
 }
 
-static void give_order(enum gpu_order order, int64_t patience_ns)
+static void give_order(struct agent *agent, enum gpu_order order, int64_t patience_ns)
 {
-    struct gpu_state *gpu = &agent.shared->gpu;
-    if (gpu->phase != GPU_TRACING || getpid() != agent.pid)
+    struct gpu_state *gpu = &agent->process.shared->gpu;
+    if (gpu->phase != GPU_TRACING || getpid() != agent->process.pid)
         return;
-    struct aside aside = agent_step_aside();
+    struct aside aside = local_step_aside();
     atomic_compare_exchange_strong(&gpu->order, &(unsigned){ORDER_NONE}, order);
     futex_wake(&gpu->order);
     for (int64_t deadline = clock_now() + patience_ns; !gpu->obeyed && clock_now() < deadline;)
         futex_wait(&gpu->obeyed, false, deadline);
-    agent_step_back(aside);
+    local_step_back(aside);
 }
 
-void tracing_finish(void)
+void tracing_finish(struct agent *agent)
 {
-    give_order(ORDER_FINISH, EXIT_PATIENCE_NS);
+    give_order(agent, ORDER_FINISH, EXIT_PATIENCE_NS);
 }
 
-bool tracing_pause(void)
+void tracing_yield(struct agent *agent)
 {
-    struct gpu_state *gpu = &agent.shared->gpu;
+    give_order(agent, ORDER_RELEASE, RELEASE_PATIENCE_NS);
+}
+
+bool tracing_pause(struct agent *agent)
+{
+    struct gpu_state *gpu = &agent->process.shared->gpu;
     if (gpu->phase != GPU_TRACING ||
         !atomic_compare_exchange_strong(&gpu->order, &(unsigned){ORDER_NONE}, ORDER_PAUSE))
         return false;
     futex_wake(&gpu->order);
-    return control_join_thread(gpu->flusher, gpu->flusher_tid);
+    return agent_thread_join(gpu->flusher, agent->process.pid, gpu->flusher_tid);
 }
 
-void tracing_resume(void)
+void tracing_resume(struct agent *agent)
 {
-    struct gpu_state *gpu = &agent.shared->gpu;
+    struct gpu_state *gpu = &agent->process.shared->gpu;
     gpu->order = ORDER_NONE;
-    if (!agent.active || control_create_thread(&gpu->flusher, flush_until_ordered, 0) != 0) {
+    if (!agent->process.active ||
+        agent_thread_create(&gpu->flusher, flush_until_ordered, agent, 0) != 0) {
         gpu->phase = GPU_ENDED;
-        release(gpu);
+        release(&agent->cupti, gpu);
     }
-}
-
-static const struct cupti *yielded(void)
-{
-    give_order(ORDER_RELEASE, RELEASE_PATIENCE_NS);
-    return &agent.cupti;
-}
-
-static uint32_t program_subscribes(void **subscriber, cupti_callback *callback, void *context)
-{
-    return yielded()->cuptiSubscribe(subscriber, callback, context);
-}
-
-static uint32_t program_subscribes_v2(void **subscriber, cupti_callback *callback, void *context,
-                                      void *parameters)
-{
-    return yielded()->cuptiSubscribe_v2(subscriber, callback, context, parameters);
-}
-
-static uint32_t program_registers(cupti_buffer_request *request, cupti_buffer_return *done)
-{
-    return yielded()->cuptiActivityRegisterCallbacks(request, done);
-}
-
-static uint32_t program_enables(uint32_t kind)
-{
-    return yielded()->cuptiActivityEnable(kind);
-}
-
-/* CUPTI serves one client, and these are the calls by which another can begin. */
-static bool listen_for_profilers(const struct cupti *cupti)
-{
-    const struct redirection redirections[] = {
-        {"cuptiSubscribe", cupti->cuptiSubscribe, program_subscribes},
-        {"cuptiSubscribe_v2", cupti->cuptiSubscribe_v2, program_subscribes_v2},
-        {"cuptiActivityRegisterCallbacks", cupti->cuptiActivityRegisterCallbacks,
-         program_registers},
-        {"cuptiActivityEnable", cupti->cuptiActivityEnable, program_enables},
-    };
-    return redirect_calls(redirections, COUNT_OF(redirections));
 }
 
 /* By name, so that the launch functions of later CUDA versions are covered too. */
@@ -146,9 +113,9 @@ static bool enable_launches(const struct cupti *cupti, void *subscriber)
     return any;
 }
 
-static bool enable_activities(const struct cupti *cupti)
+static bool enable_activities(const struct cupti *cupti, const struct tracing_hooks *hooks)
 {
-    if (cupti->cuptiActivityRegisterCallbacks(activity_give_buffer, activity_take_buffer) !=
+    if (cupti->cuptiActivityRegisterCallbacks(hooks->give_buffer, hooks->take_buffer) !=
             TRACER_OK ||
         cupti->cuptiActivityEnable(kinds[0]) != TRACER_OK)
         return false;
@@ -157,33 +124,35 @@ static bool enable_activities(const struct cupti *cupti)
     return true;
 }
 
-static enum gpu_phase subscribe(struct gpu_state *gpu, struct cupti *cupti)
+static enum gpu_phase subscribe(struct agent *agent, const struct tracing_hooks *hooks)
 {
+    struct gpu_state *gpu = &agent->process.shared->gpu;
+    struct cupti *cupti = &agent->cupti;
     /* A second load would find the replacements, and take them for the originals. */
-    if (!agent.cupti_loaded && !library_load_cupti(cupti))
+    if (!agent->cupti_loaded && !library_load_cupti(cupti))
         return GPU_NO_LIBRARY;
-    if (!agent.cupti_loaded)
-        agent.cupti_watched = listen_for_profilers(cupti);
-    agent.cupti_loaded = true;
-    if (!agent.cupti_watched || !library_suits_driver(cupti))
+    if (!agent->cupti_loaded)
+        agent->cupti_watched = hooks->listen_for_profilers();
+    agent->cupti_loaded = true;
+    if (!agent->cupti_watched || !library_suits_driver(cupti))
         return GPU_REFUSED;
-    uint32_t result = cupti->cuptiSubscribe(&gpu->subscriber, launch_see, NULL);
+    uint32_t result = cupti->cuptiSubscribe(&gpu->subscriber, hooks->see_call, NULL);
     if (result != TRACER_OK)
         return result == TRACER_TAKEN ? GPU_TAKEN : GPU_REFUSED;
-    if (!enable_launches(cupti, gpu->subscriber) || !enable_activities(cupti) ||
-        control_create_thread(&gpu->flusher, flush_until_ordered, 0) != 0) {
-        release(gpu);
+    if (!enable_launches(cupti, gpu->subscriber) || !enable_activities(cupti, hooks) ||
+        agent_thread_create(&gpu->flusher, flush_until_ordered, agent, 0) != 0) {
+        release(&agent->cupti, gpu);
         return GPU_REFUSED;
     }
     /* The agent's destructor is too late: CUPTI has shut down by then. */
-    atexit(tracing_finish);
+    atexit(hooks->at_exit);
     gpu->has_traced = true;
     return GPU_TRACING;
 }
 
-void tracing_start(void)
+void tracing_start(struct agent *agent, const struct tracing_hooks *hooks)
 {
-    struct gpu_state *gpu = &agent.shared->gpu;
+    struct gpu_state *gpu = &agent->process.shared->gpu;
     if (atomic_compare_exchange_strong(&gpu->phase, &(enum gpu_phase){GPU_IDLE}, GPU_STARTING))
-        gpu->phase = subscribe(gpu, &agent.cupti);
+        gpu->phase = subscribe(agent, hooks);
 }

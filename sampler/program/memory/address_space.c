@@ -2,7 +2,6 @@
 
 #include <errno.h>
 
-#include "sampler/program/core/agent.h"
 #include "sampler/shared/real.h"
 
 /* Where a smaller request fails, there is no room for an arena either. */
@@ -37,10 +36,10 @@ static bool is_sure_to_fail(size_t growth)
     return growth > at_hand && lacks_room(growth - at_hand);
 }
 
-bool address_space_refuses(void *old, size_t size)
+bool address_space_refuses(const struct process *process, void *old, size_t size)
 {
-    if (size < ARENA_SIZE || !agent_is_here() ||
-        !range_holds(agent.interpreter.libc, (uintptr_t)real.malloc))
+    if (size < ARENA_SIZE || !process_is_profiled(process) ||
+        !range_holds(process->interpreter.libc, (uintptr_t)real.malloc))
         return false;
     int error = errno;
     size_t had = malloc_usable_size(old);

@@ -9,5 +9,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "sampler/shared/process.h"
+
 /* True, with errno set, only if malloc is sure to fail. `old` is the block to resize, or NULL. */
-bool address_space_refuses(void *old, size_t size);
+bool address_space_refuses(const struct process *process, void *old, size_t size);

@@ -12,20 +12,20 @@
 #define RAISED_SIZE 513
 
 /* Before Python allocates. Without it, or if it fails, libc serves them. */
-void raised_open_pool(void);
+void raised_open_pool(struct agent *agent);
 
 /* After the filter has been cleared. */
-void raised_restore_filter(void);
+void raised_restore_filter(struct agent *agent);
 
 /* NULL unless this request for `size` bytes, made from `caller`, is for such an object. */
-void *raised_take(size_t size, uintptr_t caller, bool zeroed);
+void *raised_take(struct agent *agent, size_t size, uintptr_t caller, bool zeroed);
 
-static inline bool raised_holds(const void *block)
+static inline bool raised_holds(const struct agent *agent, const void *block)
 {
-    return object_pool_holds(&agent.object_pool, block);
+    return object_pool_holds(&agent->object_pool, block);
 }
 
-void raised_free(void *block);
+void raised_free(struct agent *agent, void *block);
 
 /* As realloc, for a size above 0: the object moves to libc. */
-void *raised_move_out(void *block, size_t size);
+void *raised_move_out(struct agent *agent, void *block, size_t size);

@@ -2,8 +2,7 @@
 
 #include "base/clock.h"
 #include "base/hash.h"
-#include "sampler/hooks/python_allocator.h"
-#include "sampler/hooks/signal.h"
+#include "sampler/program/core/signals.h"
 #include "sampler/program/stack/own_state.h"
 #include "sampler/program/stack/spare_stack.h"
 #include "sampler/shared/shared.h"
@@ -14,9 +13,9 @@
 #define SMALL_SIZE 128
 
 /* What the program held as it ended is what counts, so teardown goes unrecorded. */
-static bool is_recording(void)
+static bool is_recording(const struct process *process)
 {
-    return agent.watching_memory && !agent.interpreter.is_finalizing();
+    return process->watching_memory && !process->interpreter.is_finalizing();
 }
 
 /* Blocks of one size from one place tend to share a fate, which keeps the estimate of what stays
@@ -32,12 +31,12 @@ static struct site *current_site(struct own_state *state, size_t size, bool is_c
             hash = hash_word(hash + frame.code + ((uint64_t)frame.instruction << 40));
         else
             break;
-    return &agent.shared->sites.all[hash % SITE_COUNT];
+    return &state->own.process->shared->sites.all[hash % SITE_COUNT];
 }
 
-static uint64_t weigh(struct countdown *countdown, size_t size, bool is_copy)
+static uint64_t weigh(struct agent *agent, struct countdown *countdown, size_t size, bool is_copy)
 {
-    if (!is_recording()) {
+    if (!is_recording(&agent->process)) {
         *countdown = (struct countdown){.left = INERT_STRIDE};
         return 0;
     }
@@ -48,20 +47,21 @@ static uint64_t weigh(struct countdown *countdown, size_t size, bool is_copy)
         countdown_weigh(countdown, size, is_copy ? COPY_STRIDE : HEAP_STRIDE, &local.random);
     if (!weight)
         return 0;
-    struct aside aside = agent_step_aside_briefly();
+    struct aside aside = local_step_aside_briefly();
     struct own_state state;
-    own_state_open(&state);
+    own_state_open(&state, &agent->process);
     local.site = current_site(&state, size, is_copy);
     own_state_close(&state);
-    weight = sites_thin(&agent.shared->sites, local.site, weight, is_copy, &local.random);
-    agent_step_back(aside);
+    weight = sites_thin(&agent->process.shared->sites, local.site, weight, is_copy, &local.random);
+    local_step_back(aside);
     return weight;
 }
 
-static bool push(const struct memory_event *fields, const struct raw_frame *frames)
+static bool push(const struct process *process, const struct memory_event *fields,
+                 const struct raw_frame *frames)
 {
     size_t size = fields->depth * sizeof *frames;
-    struct memory_event *event = shared_reserve(sizeof *event + size);
+    struct memory_event *event = shared_reserve(process, sizeof *event + size);
     if (!event)
         return false;
     *event = *fields;
@@ -73,13 +73,13 @@ static bool push(const struct memory_event *fields, const struct raw_frame *fram
 
 static bool push_traced(struct memory_event *event, struct own_state *state, struct trace *trace)
 {
-    if (!trace_walk(trace, &state->own.reader, state->frame)) {
+    if (!trace_walk(trace, state->own.process, &state->own.reader, state->frame)) {
         trace->frames[0] = (struct raw_frame){CODE_OMITTED, 0};
         trace->depth = 1;
     }
     event->depth = trace->depth;
     state->walked = trace->walked;
-    return push(event, trace->frames);
+    return push(state->own.process, event, trace->frames);
 }
 
 static SLOW_PATH bool push_on_own_stack(struct memory_event *event, struct own_state *state)
@@ -91,7 +91,7 @@ static SLOW_PATH bool push_on_own_stack(struct memory_event *event, struct own_s
 static bool push_with_stack(struct memory_event *event, struct own_state *state)
 {
     if (!state->frame)
-        return push(event, NULL);
+        return push(state->own.process, event, NULL);
     if (!local.spare || local.spare_trace_in_use)
         return push_on_own_stack(event, state);
     local.spare_trace_in_use = true;
@@ -100,28 +100,28 @@ static bool push_with_stack(struct memory_event *event, struct own_state *state)
     return pushed;
 }
 
-static bool record(struct memory_event *event)
+static bool record(struct agent *agent, struct memory_event *event)
 {
     struct held_signals held;
     /* To jump out of memcpy is allowed, whichever way the handler was installed. */
-    signals_hold(&held, event->type == EVENT_COPY);
-    struct aside aside = agent_step_aside();
+    signals_hold(agent, &held, event->type == EVENT_COPY);
+    struct aside aside = local_step_aside();
     int64_t start = clock_now();
     struct own_state state;
-    event->thread = threads_index(local.thread);
-    own_state_open(&state);
+    event->thread = threads_index(&agent->process.shared->threads, local.thread);
+    own_state_open(&state, &agent->process);
     bool pushed = push_with_stack(event, &state);
     own_state_close(&state);
     if (local.site)
-        sites_charge(&agent.shared->sites, local.site, state.walked);
+        sites_charge(&agent->process.shared->sites, local.site, state.walked);
     local.site = NULL;
-    shared_count_overhead(start, state.walked);
-    agent_step_back(aside);
+    shared_count_overhead(agent->process.shared, start, state.walked);
+    local_step_back(aside);
     signals_release(&held);
     return pushed;
 }
 
-uint64_t sample_weigh_heap(size_t size)
+uint64_t sample_weigh_heap(struct agent *agent, size_t size)
 {
     if (local.raised_weight) {
         uint64_t weight = local.raised_weight;
@@ -129,103 +129,103 @@ uint64_t sample_weigh_heap(size_t size)
         local.heap.left = COUNTDOWN_NEVER;
         return weight;
     }
-    if (agent.watching_memory && !python_allocator_wrap()) {
-        /* Every request comes here until the interpreter has chosen its allocator. */
-        local.heap = (struct countdown){0};
-        return 0;
-    }
-    return weigh(&local.heap, size, false);
+    return weigh(agent, &local.heap, size, false);
 }
 
-uint64_t sample_weigh_object(size_t size)
+uint64_t sample_weigh_object(struct agent *agent, size_t size)
 {
-    return weigh(&local.objects, size, false);
+    return weigh(agent, &local.objects, size, false);
 }
 
-void *sample_block(void *block, uint64_t weight, uint64_t volume, bool python)
+void *sample_block(struct agent *agent, void *block, uint64_t weight, uint64_t volume, bool python)
 {
     if (!block || !weight)
         return block;
     /* Still there if a library with its own binding of free released the last block here. */
-    sample_settle(sample_detach(block), block, true);
-    int32_t slot = address_claim(shared_blocks(), (uintptr_t)block);
-    bool pushed = record(&(struct memory_event){
-        .type = EVENT_ALLOC,
-        .slot = slot,
-        .python = python || local.in_python_allocator,
-        .held = weight,
-        .volume = volume,
-    });
+    sample_settle(agent, sample_detach(agent, block), block, true);
+    int32_t slot = address_claim(shared_blocks(agent->process.shared), (uintptr_t)block);
+    bool pushed = record(agent, &(struct memory_event){
+                                    .type = EVENT_ALLOC,
+                                    .slot = slot,
+                                    .python = python || local.in_python_allocator,
+                                    .held = weight,
+                                    .volume = volume,
+                                });
     if (slot == NO_SLOT) {
-        agent.shared->dropped++;
+        agent->process.shared->dropped++;
         return block;
     }
     if (pushed)
-        ++*sample_filter(block);
-    address_set(shared_blocks(), slot, pushed ? (uintptr_t)block : ADDRESS_FREE);
+        ++*sample_filter(agent, block);
+    address_set(shared_blocks(agent->process.shared), slot,
+                pushed ? (uintptr_t)block : ADDRESS_FREE);
     return block;
 }
 
-int32_t sample_detach(void *block)
+int32_t sample_detach(struct agent *agent, void *block)
 {
-    return sample_may_hold(block) ? address_take(shared_blocks(), (uintptr_t)block) : NO_SLOT;
+    return sample_may_hold(agent, block)
+               ? address_take(shared_blocks(agent->process.shared), (uintptr_t)block)
+               : NO_SLOT;
 }
 
-void sample_settle(int32_t slot, void *block, bool freed)
+void sample_settle(struct agent *agent, int32_t slot, void *block, bool freed)
 {
     if (slot == NO_SLOT)
         return;
     if (!freed) {
-        address_set(shared_blocks(), slot, (uintptr_t)block);
+        address_set(shared_blocks(agent->process.shared), slot, (uintptr_t)block);
         return;
     }
-    --*sample_filter(block);
+    --*sample_filter(agent, block);
     /* Teardown's frees count only if Python is started again. */
-    if (!is_recording()) {
-        address_set(shared_blocks(), slot, ADDRESS_ABANDONED);
+    if (!is_recording(&agent->process)) {
+        address_set(shared_blocks(agent->process.shared), slot, ADDRESS_ABANDONED);
         return;
     }
     struct held_signals held;
-    signals_hold(&held, false);
-    bool told = shared_push_slot(EVENT_FREE, slot);
+    signals_hold(agent, &held, false);
+    bool told = shared_push_slot(agent->process.shared, EVENT_FREE, slot);
     signals_release(&held);
     /* A free that went untold would look like a leak for ever. */
-    address_set(shared_blocks(), slot, told ? ADDRESS_FREE : ADDRESS_ABANDONED);
+    address_set(shared_blocks(agent->process.shared), slot,
+                told ? ADDRESS_FREE : ADDRESS_ABANDONED);
     if (!told)
-        agent.shared->blocks_abandoned = true;
+        agent->process.shared->blocks_abandoned = true;
 }
 
-void sample_copy(size_t size)
+void sample_copy(struct agent *agent, size_t size)
 {
-    uint64_t weight = weigh(&local.copies, size, true);
+    uint64_t weight = weigh(agent, &local.copies, size, true);
     if (weight)
-        record(&(struct memory_event){.type = EVENT_COPY, .volume = weight});
+        record(agent, &(struct memory_event){.type = EVENT_COPY, .volume = weight});
 }
 
-void sample_map(void *address, size_t size, void *old, size_t old_size)
+void sample_map(struct agent *agent, void *address, size_t size, void *old, size_t old_size)
 {
-    if (!is_recording())
+    if (!is_recording(&agent->process))
         return;
-    agent.shared->has_mappings = true;
-    record(&(struct memory_event){
-        .type = EVENT_MAP,
-        .held = size,
-        .volume = size > old_size ? size - old_size : 0,
-        .address = (uintptr_t)address,
-        .old_address = (uintptr_t)old,
-        .old_size = old_size,
-    });
+    agent->process.shared->has_mappings = true;
+    record(agent, &(struct memory_event){
+                      .type = EVENT_MAP,
+                      .held = size,
+                      .volume = size > old_size ? size - old_size : 0,
+                      .address = (uintptr_t)address,
+                      .old_address = (uintptr_t)old,
+                      .old_size = old_size,
+                  });
 }
 
-void sample_unmap(void *address, size_t size)
+void sample_unmap(struct agent *agent, void *address, size_t size)
 {
-    if (!is_recording())
+    if (!is_recording(&agent->process))
         return;
     struct held_signals held;
-    signals_hold(&held, false);
-    struct aside aside = agent_step_aside();
-    push(&(struct memory_event){.type = EVENT_UNMAP, .address = (uintptr_t)address, .held = size},
+    signals_hold(agent, &held, false);
+    struct aside aside = local_step_aside();
+    push(&agent->process,
+         &(struct memory_event){.type = EVENT_UNMAP, .address = (uintptr_t)address, .held = size},
          NULL);
-    agent_step_back(aside);
+    local_step_back(aside);
     signals_release(&held);
 }

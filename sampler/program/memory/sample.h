@@ -7,31 +7,31 @@
 #include "sampler/program/core/agent.h"
 #include "sampler/shared/address_table.h"
 
-static inline _Atomic uint8_t *sample_filter(const void *block)
+static inline _Atomic uint8_t *sample_filter(struct agent *agent, const void *block)
 {
-    return &agent.block_filter[address_hash((uintptr_t)block) >> (64 - BLOCK_FILTER_BITS)];
+    return &agent->block_filter[address_hash((uintptr_t)block) >> (64 - BLOCK_FILTER_BITS)];
 }
 
 /* The fast path of free: false for nearly every block that was not sampled. */
-static inline bool sample_may_hold(const void *block)
+static inline bool sample_may_hold(struct agent *agent, const void *block)
 {
-    return atomic_load_explicit(sample_filter(block), memory_order_relaxed);
+    return atomic_load_explicit(sample_filter(agent, block), memory_order_relaxed);
 }
 
 /* After its countdown has said no: the bytes that a request stands for, or 0 to let it pass. */
-uint64_t sample_weigh_heap(size_t size);
-uint64_t sample_weigh_object(size_t size);
+uint64_t sample_weigh_heap(struct agent *agent, size_t size);
+uint64_t sample_weigh_object(struct agent *agent, size_t size);
 
 /* Records a new block, unless it or its weight is 0, and returns it. */
-void *sample_block(void *block, uint64_t weight, uint64_t volume, bool python);
+void *sample_block(struct agent *agent, void *block, uint64_t weight, uint64_t volume, bool python);
 
 /* Takes a block out of the table before the allocator can hand its address out again. */
-int32_t sample_detach(void *block);
+int32_t sample_detach(struct agent *agent, void *block);
 /* Then either records that it was freed, or puts it back. Does nothing for NO_SLOT. */
-void sample_settle(int32_t slot, void *block, bool freed);
+void sample_settle(struct agent *agent, int32_t slot, void *block, bool freed);
 
-void sample_copy(size_t size);
+void sample_copy(struct agent *agent, size_t size);
 
 /* With an `old` mapping, the new one counts only if that did. */
-void sample_map(void *address, size_t size, void *old, size_t old_size);
-void sample_unmap(void *address, size_t size);
+void sample_map(struct agent *agent, void *address, size_t size, void *old, size_t old_size);
+void sample_unmap(struct agent *agent, void *address, size_t size);

@@ -2,8 +2,9 @@
 
 #include <errno.h>
 #include <sys/syscall.h>
-#include <sys/uio.h>
 
+#include "sampler/program/core/local.h"
+#include "sampler/shared/kernel_read.h"
 #include "sampler/shared/real.h"
 #include "sampler/shared/shared.h"
 
@@ -33,32 +34,27 @@ static bool is_readable(struct own_reader *own, uintptr_t page)
     return true;
 }
 
-bool memory_read_by_kernel(pid_t tid, uintptr_t address, void *out, size_t size)
-{
-    struct iovec here = {out, size}, there = {(void *)address, size};
-    return process_vm_readv(tid, &here, 1, &there, 1, 0) == (ssize_t)size;
-}
-
 static bool is_surely_mapped(const struct own_reader *own, uintptr_t address, size_t size)
 {
     return (own->trusting && !own->wary_reads && address >= PAGE) ||
            covers(own->data_stack, address, size) || covers(own->thread_state, address, size) ||
-           covers(own->c_stack, address, size) || covers(agent.interpreter.state, address, size);
+           covers(own->c_stack, address, size) ||
+           covers(own->process->interpreter.state, address, size);
 }
 
 static bool read_own(struct py_reader *reader, uintptr_t address, void *out, size_t size)
 {
     struct own_reader *own = (struct own_reader *)reader;
     if (!is_surely_mapped(own, address, size)) {
-        bool wary = own->wary_reads && !agent.avoid_vm_read;
+        bool wary = own->wary_reads && !own->process->avoid_vm_read;
         own->wary_reads -= wary;
         /* Another thread could unmap what a stray pointer leads to between a probe and the read. */
-        if (wary && agent.shared->threads.used > 1) {
+        if (wary && own->process->shared->threads.used > 1) {
             errno = EFAULT;
             bool done = memory_read_by_kernel(local.thread->tid, address, out, size);
             if (done || errno == EFAULT)
                 return done;
-            agent.avoid_vm_read = true;
+            own->process->avoid_vm_read = true;
         }
         if (address + size < address)
             return false;
@@ -73,10 +69,10 @@ static bool read_own(struct py_reader *reader, uintptr_t address, void *out, siz
     return true;
 }
 
-void own_reader_begin(struct own_reader *own, const struct py_runtime *runtime,
-                      uintptr_t interrupted_sp)
+void own_reader_begin(struct own_reader *own, struct process *process, uintptr_t interrupted_sp)
 {
-    *own = (struct own_reader){.reader = {runtime, read_own, NULL},
+    *own = (struct own_reader){.reader = {&process->interpreter.runtime, read_own, NULL},
+                               .process = process,
                                .wary_reads = interrupted_sp ? WARY_READS : 0};
     uintptr_t here = interrupted_sp ? interrupted_sp : (uintptr_t)__builtin_frame_address(0);
     if (local.thread && range_holds(local.thread->stack, here))

@@ -5,10 +5,11 @@
 
 #include <sys/types.h>
 
-#include "sampler/shared/interpreter.h"
+#include "sampler/shared/process.h"
 
 struct own_reader {
     struct py_reader reader;
+    struct process *process;
     /* Mapped for as long as this thread does nothing else. */
     struct range c_stack, thread_state, data_stack;
     /* Pages that were found readable during this look. */
@@ -22,11 +23,7 @@ struct own_reader {
 };
 
 /* `interrupted_sp` is the stack pointer that a signal found, or 0 in a hook. */
-void own_reader_begin(struct own_reader *own, const struct py_runtime *runtime,
-                      uintptr_t interrupted_sp);
+void own_reader_begin(struct own_reader *own, struct process *process, uintptr_t interrupted_sp);
 
 /* Reads the thread state and its newest frames with no system call from now on. */
 void own_reader_trust(struct own_reader *own, uintptr_t thread_state);
-
-/* Lets the kernel do the reading. False where that is forbidden, too. */
-bool memory_read_by_kernel(pid_t tid, uintptr_t address, void *out, size_t size);

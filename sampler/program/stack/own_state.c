@@ -1,9 +1,11 @@
 #include "sampler/program/stack/own_state.h"
 
+#include <limits.h>
 #include <sched.h>
 
 #include "base/clock.h"
 #include "python/frame.h"
+#include "sampler/program/core/local.h"
 #include "sampler/shared/shared.h"
 
 #define READER_PATIENCE_NS (200 * NS_PER_MS)
@@ -33,7 +35,7 @@ static SLOW_PATH uintptr_t running_state(struct own_reader *own, uintptr_t first
 {
     struct thread *thread = local.thread;
     struct py_thread_identity identity = thread_identity(thread);
-    uintptr_t holder = agent.interpreter.gil_holder(), found = first;
+    uintptr_t holder = own->process->interpreter.gil_holder(), found = first;
     if (holder && holder == first)
         return first;
     /* Any of these may have been freed. */
@@ -54,11 +56,12 @@ static SLOW_PATH uintptr_t running_state(struct own_reader *own, uintptr_t first
     return found;
 }
 
-void own_state_open_in_handler(struct own_state *state, uintptr_t pc, uintptr_t stack_pointer)
+void own_state_open_in_handler(struct own_state *state, struct process *process, uintptr_t pc,
+                               uintptr_t stack_pointer)
 {
-    const struct interpreter *interpreter = &agent.interpreter;
+    const struct interpreter *interpreter = &process->interpreter;
     struct py_reader *reader = &state->own.reader;
-    own_reader_begin(&state->own, &interpreter->runtime, stack_pointer);
+    own_reader_begin(&state->own, process, stack_pointer);
     state->thread_state = state->frame = state->walked = 0;
     state->holds_gil = state->announced = false;
 
@@ -74,7 +77,7 @@ void own_state_open_in_handler(struct own_state *state, uintptr_t pc, uintptr_t 
     if (!found)
         return;
     /* Announced before the test, so that teardown either is seen here or sees this reader. */
-    agent.shared->frame_readers++;
+    process->shared->frame_readers++;
     state->announced = true;
     if (interpreter->is_finalizing())
         return;
@@ -91,25 +94,26 @@ void own_state_open_in_handler(struct own_state *state, uintptr_t pc, uintptr_t 
     state->frame = py_current_frame(reader, found);
 }
 
-void own_state_open(struct own_state *state)
+void own_state_open(struct own_state *state, struct process *process)
 {
-    own_state_open_in_handler(state, 0, 0);
+    own_state_open_in_handler(state, process, 0, 0);
 }
 
 void own_state_close(struct own_state *state)
 {
     if (state->announced)
-        agent.shared->frame_readers--;
+        state->own.process->shared->frame_readers--;
 }
 
-void own_state_await_readers(void)
+void own_state_await_readers(const struct process *process)
 {
-    if (agent.shared->frame_readers <= 0 || !agent.interpreter.is_finalizing() || !agent_is_here())
+    if (process->shared->frame_readers <= 0 || !process->interpreter.is_finalizing() ||
+        !process_is_profiled(process))
         return;
     int64_t deadline = clock_now() + READER_PATIENCE_NS;
-    while (agent.shared->frame_readers > 0 && clock_now() < deadline)
+    while (process->shared->frame_readers > 0 && clock_now() < deadline)
         sched_yield();
     /* A signal handler has jumped out of a reader, which is not worth a second wait. */
     if (clock_now() >= deadline)
-        agent.shared->frame_readers = 0;
+        process->shared->frame_readers = 0;
 }

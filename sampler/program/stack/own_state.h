@@ -14,10 +14,11 @@ struct own_state {
     uint32_t walked;
 };
 
-void own_state_open(struct own_state *state);
-void own_state_open_in_handler(struct own_state *state, uintptr_t pc, uintptr_t stack_pointer);
+void own_state_open(struct own_state *state, struct process *process);
+void own_state_open_in_handler(struct own_state *state, struct process *process, uintptr_t pc,
+                               uintptr_t stack_pointer);
 void own_state_close(struct own_state *state);
 
 /* Before memory is unmapped: lets any thread that is reading its frames finish, since teardown
  * frees the frames of daemon threads under them. */
-void own_state_await_readers(void);
+void own_state_await_readers(const struct process *process);

@@ -1,6 +1,6 @@
 #include "sampler/program/stack/spare_stack.h"
 
-#include "sampler/program/core/agent.h"
+#include "sampler/program/core/local.h"
 #include "sampler/shared/real.h"
 
 static struct spare_stack *map_above_guard(void)

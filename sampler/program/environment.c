@@ -1,4 +1,4 @@
-#include "sampler/shared/settings.h"
+#include "sampler/program/environment.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -8,27 +8,26 @@
 
 #include "base/clock.h"
 #include "base/environment.h"
-#include "sampler/program/children/inherited.h"
 #include "sampler/shared/glibc_only.h"
 
-static bool is_set(const char *name)
+static bool is_set(const struct inherited *inherited, const char *name)
 {
-    const char *value = inherited_setting(name);
+    const char *value = inherited_setting(inherited, name);
     return value && strcmp(value, "1") == 0;
 }
 
-static int read_rate(void)
+static int read_rate(const struct inherited *inherited)
 {
-    const char *text = inherited_setting(ENV_RATE);
+    const char *text = inherited_setting(inherited, ENV_RATE);
     int rate = 0;
     for (; text && *text >= '0' && *text <= '9' && rate <= RATE_MAX_HZ; text++)
         rate = rate * 10 + (*text - '0');
     return rate >= 1 && rate <= RATE_MAX_HZ ? rate : RATE_DEFAULT_HZ;
 }
 
-bool settings_read(struct settings *settings)
+bool environment_read_settings(struct inherited *inherited, struct settings *settings)
 {
-    const char *socket = inherited_setting(ENV_SOCKET);
+    const char *socket = inherited_setting(inherited, ENV_SOCKET);
     if (!socket || !*socket || !GLIBC_IS_PRESENT)
         return false;
     if (!getcwd(settings->directory, sizeof settings->directory))
@@ -39,18 +38,18 @@ bool settings_read(struct settings *settings)
     if (socket[0] != '/' && settings->directory[0] &&
         (size_t)snprintf(settings->socket, limit, "%s/%s", settings->directory, socket) < limit) {
         setenv(ENV_SOCKET, settings->socket, 1);
-        inherited_remember();
+        inherited_remember(inherited);
     } else {
         snprintf(settings->socket, sizeof settings->socket, "%s", socket);
     }
 
-    settings->rate_hz = read_rate();
+    settings->rate_hz = read_rate(inherited);
     settings->period_ns = NS_PER_S / settings->rate_hz;
-    settings->cpu_only = is_set(ENV_CPU_ONLY);
-    settings->no_signals = is_set(ENV_NO_SIGNALS);
+    settings->cpu_only = is_set(inherited, ENV_CPU_ONLY);
+    settings->no_signals = is_set(inherited, ENV_NO_SIGNALS);
     /* Tracing a GPU takes a variable that the program would see. */
-    settings->no_gpu = settings->cpu_only || is_set(ENV_NO_GPU) || inherited.hidden;
-    settings->expects_gpu = is_set(ENV_EXPECT_GPU);
-    settings->launched = is_set(ENV_LAUNCHED) || inherited.hidden;
+    settings->no_gpu = settings->cpu_only || is_set(inherited, ENV_NO_GPU) || inherited->hidden;
+    settings->expects_gpu = is_set(inherited, ENV_EXPECT_GPU);
+    settings->launched = is_set(inherited, ENV_LAUNCHED) || inherited->hidden;
     return true;
 }

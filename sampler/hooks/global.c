@@ -1,0 +1,3 @@
+#include "sampler/hooks/global.h"
+
+struct agent agent;

@@ -1,0 +1,40 @@
+/* Each program thread's own state.
+ *
+ * Context: that thread, in hooks and in the signal handler. */
+#pragma once
+
+#include "sampler/shared/countdown.h"
+
+struct local {
+    struct countdown heap, objects, copies;
+    /* A sampled Python object that is on its way to malloc: its weight, and the room that it needs.
+     */
+    uint64_t raised_weight;
+    uint32_t raised_size;
+    /* Above zero inside Python's allocator. */
+    unsigned in_python_allocator;
+    /* Where the sample that is being taken was weighed. */
+    struct site *site;
+    uint64_t random;
+    /* The correlation id of the last GPU launch, plus one. */
+    uint64_t last_launch;
+    struct thread *thread;
+    struct spare_stack *spare;
+    /* A signal handler of the program's can allocate in the middle of a hook. */
+    bool spare_trace_in_use;
+};
+
+extern __thread struct local local __attribute__((visibility("hidden")));
+
+/* What a hook must put back. While it is held, the agent's own copies and allocations, and any
+ * error, go unseen by the program and by the profile. */
+struct aside {
+    uint64_t heap, copies;
+    int error;
+};
+
+struct aside local_step_aside(void);
+/* For a few small reads, with signals let in: if a handler jumps out, sampling resumes by itself.
+ */
+struct aside local_step_aside_briefly(void);
+void local_step_back(struct aside aside);

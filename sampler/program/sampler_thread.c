@@ -1,0 +1,98 @@
+#include "sampler/program/sampler_thread.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#include "sampler/program/core/agent_thread.h"
+#include "sampler/program/rights.h"
+#include "sampler/thread/entry.h"
+
+#define STACK_SIZE ((size_t)256 << 10)
+
+static void *run(void *sampler)
+{
+    /* For good: nothing that this thread allocates or copies is the program's. */
+    local_step_aside();
+    sampler_run(sampler);
+    return NULL;
+}
+
+bool sampler_thread_start(struct agent *agent)
+{
+    struct control *control = &agent->process.shared->control;
+    control->requests = 0;
+    unsigned ticket = ++control->tickets;
+    control->serving = true;
+    rights_take_as_model(agent);
+    int error = agent_thread_create(&control->handle, run, agent->sampler, STACK_SIZE);
+    /* The program's thread-local data comes out of that size, and may not fit. */
+    if (error == EINVAL)
+        error = agent_thread_create(&control->handle, run, agent->sampler, 0);
+    if (error) {
+        control->serving = false;
+        return false;
+    }
+    control->joinable = true;
+    control_await(control, ticket);
+    return true;
+}
+
+/* Only the caller whose claim succeeds may end the thread. */
+static bool claim(struct control *control)
+{
+    return atomic_exchange(&control->joinable, false);
+}
+
+static bool join(struct control *control, pid_t pid)
+{
+    control_request(control, REQUEST_STOP);
+    return agent_thread_join(control->handle, pid, control->tid);
+}
+
+void sampler_thread_stop(struct agent *agent)
+{
+    struct control *control = &agent->process.shared->control;
+    if (claim(control))
+        join(control, agent->process.pid);
+}
+
+bool sampler_thread_pause(struct agent *agent)
+{
+    const struct process *process = &agent->process;
+    struct shared *shared = process->shared;
+    struct handover *handover = &shared->handover;
+    if (!claim(&shared->control))
+        return false;
+    bool goes_on = !process->no_new_sampler, is_private = handover->is_private;
+    int mailbox =
+        goes_on && is_private && !process->no_handover ? handover_open_mailbox(handover) : -1;
+    handover->wanted = goes_on && (!is_private || mailbox >= 0);
+    if (!handover->wanted)
+        shared->ending = goes_on ? ENDING_NO_SUCCESSOR : ENDING_SECCOMP;
+    bool stopped = join(&shared->control, process->pid);
+    if (mailbox >= 0) {
+        if (stopped)
+            handover_collect(handover, mailbox);
+        close(mailbox);
+    }
+    return stopped;
+}
+
+bool sampler_thread_resume(struct agent *agent)
+{
+    struct shared *shared = agent->process.shared;
+    struct handover *handover = &shared->handover;
+    if (!handover->wanted)
+        return false;
+    handover->wanted = false;
+    if (!sampler_thread_start(agent)) {
+        shared->ending = ENDING_NO_SUCCESSOR;
+        sampler_abandon(agent->sampler);
+        return false;
+    }
+    /* The successor has copies in its own table. */
+    for (int i = 0; handover->is_private && i < HANDED_OVER; i++)
+        if (descriptor_is_unchanged(&handover->waiting[i]))
+            close(handover->waiting[i].number);
+    return true;
+}

@@ -1,0 +1,16 @@
+#include "sampler/shared/process.h"
+
+#include <unistd.h>
+
+#include "sampler/shared/timer.h"
+
+bool process_is_profiled(const struct process *process)
+{
+    return process->active && !process->hands_off && getpid() == process->pid;
+}
+
+void process_deactivate(struct process *process)
+{
+    process->active = process->watching_memory = false;
+    timer_allow(process, false);
+}

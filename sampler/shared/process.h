@@ -1,0 +1,43 @@
+/* What the agent knows of the process that it is in, and what it may do there. Both sides read it.
+ * It outlasts a fork.
+ *
+ * Context: anywhere. */
+#pragma once
+
+#include <stdatomic.h>
+#include <sys/types.h>
+
+#include "os/kernel.h"
+#include "sampler/shared/interpreter.h"
+#include "sampler/shared/settings.h"
+
+struct process {
+    /* Program threads record events; memory and copies too; timers may send signals. */
+    atomic_bool active, watching_memory, signalling;
+    /* What a seccomp filter has ruled out; see program/seccomp.c. */
+    atomic_bool avoid_vm_read, hands_off, no_new_sampler, no_handover;
+    /* A vfork child shares all this state, but has another pid and must not use it. */
+    pid_t pid;
+    /* NULL until a Python is met. A forked child finds the tables empty. */
+    struct shared *shared;
+
+    /* The rest is fixed before the sampler thread starts. */
+    struct settings settings;
+    struct os_kernel kernel;
+    struct interpreter interpreter;
+    /* Why the interpreter is left alone, or empty. */
+    char refusal[256];
+    /* Another tool has asked to be called when CUDA starts. */
+    bool injection_taken;
+};
+
+static inline bool process_uses_signals(const struct process *process)
+{
+    return process->kernel.timers_are_safe && !process->settings.no_signals;
+}
+
+/* True if it is being profiled and the calling thread may make system calls for that. */
+bool process_is_profiled(const struct process *process);
+
+/* Stops recording for good. */
+void process_deactivate(struct process *process);
