@@ -7,7 +7,7 @@
 #include "sampler/thread/idle.h"
 #include "sampler/thread/sampler.h"
 #include "sampler/thread/snapshot.h"
-#include "sampler/thread/task_files.h"
+#include "sampler/thread/thread_wait.h"
 
 /* Rough costs, by which sweeps are spaced to take a hundredth of a core at most. */
 #define CLOCK_COST_NS 1500
@@ -81,7 +81,7 @@ static int64_t owe_off_cpu(struct check *check)
     watch->unexplained_ns += check->off_ns;
     if (watch->unexplained_ns > MIN_RUN_DELAY_NS || watch->run_delay_ns < 0) {
         int kept = if_first(check, &check->sampler->watches.first_schedstat);
-        int64_t delay = task_run_delay(check->sampler->process, check->thread->tid, kept);
+        int64_t delay = thread_wait_for_cpu_ns(check->sampler->process, check->thread->tid, kept);
         if (watch->run_delay_ns >= 0 && delay > watch->run_delay_ns)
             runnable = delay - watch->run_delay_ns;
         watch->run_delay_ns = delay > watch->run_delay_ns ? delay : watch->run_delay_ns;
@@ -218,8 +218,8 @@ static struct os_wait look_at(struct check *check)
         return (struct os_wait){.state = THREAD_RUNNING};
     }
     int kept = if_first(check, &check->sampler->watches.first_syscall);
-    struct os_wait wait = task_wait_of(check->sampler->process, check->thread, kept,
-                                       check->off_ns < check->wall_ns / 2);
+    struct os_wait wait = thread_wait_of(check->sampler->process, check->thread, kept,
+                                         check->off_ns < check->wall_ns / 2);
     check->cost_ns += FILE_COST_NS;
     bool lacks_cpu = wait.state == THREAD_RUNNING && !check->sampler->process->kernel.is_gvisor;
     check->watch->state = lacks_cpu ? THREAD_RUNNABLE : wait.state;

@@ -19,7 +19,7 @@
 /* exec and unshare leave a process without a connection for a moment. */
 #define RECONNECT_NS (500 * NS_PER_MS)
 /* A daemon's parent can end before the daemon has connected. */
-#define HEIR_PATIENCE_NS (2 * NS_PER_S)
+#define LATE_AGENT_PATIENCE_NS (2 * NS_PER_S)
 #define LINGER_NS (2 * NS_PER_S)
 #define LINGER_FOR_FIRST_AGENT_NS (10 * NS_PER_S)
 #define LINGER_DETACHED_NS (3600 * NS_PER_S)
@@ -54,7 +54,7 @@ int collector_fd(const struct collector *collector)
     return collector->poller;
 }
 
-bool collector_has_heirs(const struct collector *collector)
+bool collector_expects_agents(const struct collector *collector)
 {
     if (collector->agents)
         return true;
@@ -79,7 +79,7 @@ static bool is_quiet(const struct collector *collector)
 
 static bool has_finished(const struct collector *collector)
 {
-    int64_t patience_ns = collector->launched ? HEIR_PATIENCE_NS : RECONNECT_NS;
+    int64_t patience_ns = collector->launched ? LATE_AGENT_PATIENCE_NS : RECONNECT_NS;
     return collector->stopped ||
            (is_quiet(collector) && (collector->deserted_ns == collector->active_ns ||
                                     clock_now() - collector->active_ns > patience_ns));
@@ -139,7 +139,7 @@ void collector_drain(struct collector *collector)
 static bool update_viewers(struct collector *collector)
 {
     if (collector->viewers && collector->launched && is_quiet(collector) &&
-        !has_finished(collector) && !collector_has_heirs(collector))
+        !has_finished(collector) && !collector_expects_agents(collector))
         collector->deserted_ns = collector->active_ns;
     bool all_sent = true;
     for (size_t fd = 0; collector->viewers && fd < collector->peers.capacity; fd++) {

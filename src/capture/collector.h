@@ -33,7 +33,7 @@ void collector_adopt_agent(struct collector *collector, int fd, pid_t pid, int64
 void collector_stop_watching(struct collector *collector);
 
 /* Whether an agent is connected, or a process of the command's is left that might yet bring one. */
-bool collector_has_heirs(const struct collector *collector);
+bool collector_expects_agents(const struct collector *collector);
 
 /* For a background process with every signal blocked: pumps until a little after the program, the
  * last agent and the last viewer have gone, or until SIGTERM; then exits. */

@@ -85,7 +85,7 @@ static void await_program(struct headless *headless)
 static bool leaves_daemon(const struct headless *headless)
 {
     return headless->job->options->socket && !headless->concluded &&
-           collector_has_heirs(headless->collector);
+           collector_expects_agents(headless->collector);
 }
 
 static bool move_to_background(struct headless *headless)

@@ -43,8 +43,8 @@ Test(os, follows_a_child_to_its_end)
 {
     static char long_entry[5 * PATH_MAX];
     /* Every piece of it looks like the variable. */
-    for (size_t i = 0; i + 2 < sizeof long_entry; i += 2)
-        memcpy(long_entry + i, "B=", 2);
+    for (size_t i = 0; i + 2 < sizeof long_entry; i++)
+        long_entry[i] = "B="[i % 2];
     long_entry[0] = 'A';
     char *words[] = {"sleep", "600", NULL}, *variables[] = {long_entry, "BB=1", "B=a b", NULL};
     char value[PATH_MAX];

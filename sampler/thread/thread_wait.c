@@ -1,4 +1,4 @@
-#include "sampler/thread/task_files.h"
+#include "sampler/thread/thread_wait.h"
 
 /* The thread's own note, or the system's guess, which is open to a process that has changed user.
  * Where the system says nothing, a thread that has not run since the last look is in some I/O. */
@@ -16,8 +16,8 @@ static enum thread_state guess_wait(const struct process *process, const struct 
     return process->kernel.is_gvisor ? THREAD_WAIT_IO : os_thread_guess_wait(OS_SELF, thread->tid);
 }
 
-struct os_wait task_wait_of(const struct process *process, const struct thread *thread, int opened,
-                            bool has_run)
+struct os_wait thread_wait_of(const struct process *process, const struct thread *thread,
+                              int opened, bool has_run)
 {
     struct os_wait wait;
     if (process->kernel.is_gvisor || !os_thread_wait(OS_SELF, thread->tid, opened, &wait))
@@ -27,7 +27,7 @@ struct os_wait task_wait_of(const struct process *process, const struct thread *
     return wait;
 }
 
-int64_t task_run_delay(const struct process *process, pid_t tid, int opened)
+int64_t thread_wait_for_cpu_ns(const struct process *process, pid_t tid, int opened)
 {
     struct os_schedule schedule;
     bool known = !process->kernel.is_gvisor && os_thread_schedule(OS_SELF, tid, opened, &schedule);

@@ -10,8 +10,8 @@
 #include "sampler/shared/threads.h"
 
 /* `opened` is the thread's OS_SOURCE_WAIT, or -1. `has_run` is whether it has lately. */
-struct os_wait task_wait_of(const struct process *process, const struct thread *thread, int opened,
-                            bool has_run);
+struct os_wait thread_wait_of(const struct process *process, const struct thread *thread,
+                              int opened, bool has_run);
 
 /* Nanoseconds spent runnable, or -1. `opened` is the thread's OS_SOURCE_SCHEDULE, or -1. */
-int64_t task_run_delay(const struct process *process, pid_t tid, int opened);
+int64_t thread_wait_for_cpu_ns(const struct process *process, pid_t tid, int opened);
