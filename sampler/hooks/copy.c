@@ -1,9 +1,9 @@
 /* memcpy and memmove. Both go to memmove, as programs linked before glibc 2.14 expect. */
 #include "sampler/hooks/global.h"
+#include "sampler/hooks/table.h"
 #include "sampler/program/memory/sample.h"
-#include "sampler/shared/real.h"
 
-/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): glibc's own names. */
+/* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): glibc's own name. */
 void __chk_fail(void) __attribute__((noreturn));
 
 static SLOW_PATH void *sampled_copy(void *to, const void *from, size_t size)
@@ -44,23 +44,21 @@ __attribute__((always_inline)) static inline void *copy(void *to, const void *fr
     return to;
 }
 
-EXPORT void *memcpy(void *to, const void *from, size_t size)
+void *hook_memcpy(void *to, const void *from, size_t size)
 {
     return copy(to, from, size);
 }
 
-EXPORT void *memmove(void *to, const void *from, size_t size)
+void *hook_memmove(void *to, const void *from, size_t size)
 {
     return copy(to, from, size);
 }
 
-EXPORT void *__memmove_chk(void *to, const void *from, size_t size, size_t room)
+void *hook_memmove_chk(void *to, const void *from, size_t size, size_t room)
 {
     if (room < size)
         __chk_fail();
     return copy(to, from, size);
 }
 
-EXPORT void *__memcpy_chk(void *to, const void *from, size_t size, size_t room)
-    __attribute__((alias("__memmove_chk")));
-/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+COPY_HOOKS(EXPORT_HOOK)

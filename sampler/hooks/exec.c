@@ -10,9 +10,9 @@
 #include <stdarg.h>
 
 #include "sampler/hooks/global.h"
+#include "sampler/hooks/table.h"
 #include "sampler/program/children/rewrite.h"
 #include "sampler/shared/control.h"
-#include "sampler/shared/real.h"
 
 /* About what looking at the child's file takes, and enough for some 350 variables. */
 #define STACK_ROOM 3072
@@ -148,34 +148,34 @@ static int replace(enum call call, const char *path, char *const *words, char *c
     return start(&(struct launch){call, target, words, .environment = environment});
 }
 
-EXPORT int execve(const char *path, char *const words[], char *const environment[])
+int hook_execve(const char *path, char *const words[], char *const environment[])
 {
     return replace(CALL_EXECVE, path, words, environment);
 }
 
-EXPORT int execv(const char *path, char *const words[])
+int hook_execv(const char *path, char *const words[])
 {
     return replace(CALL_EXECV, path, words, environ);
 }
 
-EXPORT int execvp(const char *name, char *const words[])
+int hook_execvp(const char *name, char *const words[])
 {
     return replace(CALL_EXECVP, name, words, environ);
 }
 
-EXPORT int execvpe(const char *name, char *const words[], char *const environment[])
+int hook_execvpe(const char *name, char *const words[], char *const environment[])
 {
     return replace(CALL_EXECVPE, name, words, environment);
 }
 
-EXPORT int fexecve(int file, char *const words[], char *const environment[])
+int hook_fexecve(int file, char *const words[], char *const environment[])
 {
     return start(
         &(struct launch){CALL_FEXECVE, {file, "", false}, words, .environment = environment});
 }
 
-EXPORT int execveat(int directory, const char *path, char *const words[], char *const environment[],
-                    int flags)
+int hook_execveat(int directory, const char *path, char *const words[], char *const environment[],
+                  int flags)
 {
     struct target target = {directory, path, false};
     return start(&(struct launch){CALL_EXECVEAT, target, words, environment, .flags = flags});
@@ -197,7 +197,7 @@ static int replace_listed(enum call call, const char *path, const char *first, v
 }
 
 #define LISTED_EXEC(name, call)                                                                    \
-    EXPORT int name(const char *path, const char *first, ...)                                      \
+    int hook_##name(const char *path, const char *first, ...)                                      \
     {                                                                                              \
         va_list rest;                                                                              \
         va_start(rest, first);                                                                     \
@@ -211,7 +211,7 @@ LISTED_EXEC(execle, CALL_EXECVE)
 LISTED_EXEC(execlp, CALL_EXECVP)
 
 #define SPAWN(name, call)                                                                          \
-    EXPORT int name(pid_t *pid, const char *path, const posix_spawn_file_actions_t *actions,       \
+    int hook_##name(pid_t *pid, const char *path, const posix_spawn_file_actions_t *actions,       \
                     const posix_spawnattr_t *attributes, char *const words[],                      \
                     char *const environment[])                                                     \
     {                                                                                              \
@@ -231,13 +231,13 @@ static void spare_shell(void)
         rewrite_own_preload();
 }
 
-EXPORT int system(const char *command)
+int hook_system(const char *command)
 {
     spare_shell();
     return real.system(command);
 }
 
-EXPORT FILE *popen(const char *command, const char *mode)
+FILE *hook_popen(const char *command, const char *mode)
 {
     spare_shell();
     return real.popen(command, mode);
@@ -245,8 +245,9 @@ EXPORT FILE *popen(const char *command, const char *mode)
 
 /* AddressSanitizer refuses to start behind another preloaded library, for fear that it hides the
  * allocator. The agent passes every call on. This serves a child that no hook has seen. */
-/* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): ASan's own name. */
-EXPORT const char *__asan_default_options(void)
+const char *hook_asan_options(void)
 {
     return "verify_asan_link_order=0";
 }
+
+EXEC_HOOKS(EXPORT_HOOK)

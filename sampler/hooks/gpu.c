@@ -1,10 +1,9 @@
 /* Where NVIDIA's driver and CUPTI call the agent, and where the program calls CUPTI. */
 #include "sampler/hooks/global.h"
+#include "sampler/hooks/table.h"
 #include "sampler/program/gpu/activity.h"
 #include "sampler/program/gpu/launch.h"
 #include "sampler/program/gpu/tracing.h"
-#include "sampler/program/redirect.h"
-#include "sampler/shared/real.h"
 
 static void see_call(void *context, uint32_t domain, uint32_t id, const void *call)
 {
@@ -29,55 +28,45 @@ static void at_exit(void)
     tracing_finish(&agent);
 }
 
-static const struct cupti *yielded(void)
+/* CUPTI serves one client, and the next four are the calls by which another can begin. */
+static const struct real *yielded(void)
 {
     tracing_yield(&agent);
-    return &agent.cupti;
+    return &real;
 }
 
-static uint32_t program_subscribes(void **subscriber, cupti_callback *callback, void *context)
+uint32_t hook_cupti_subscribe(void **subscriber, cupti_callback *callback, void *context)
 {
     return yielded()->cuptiSubscribe(subscriber, callback, context);
 }
 
-static uint32_t program_subscribes_v2(void **subscriber, cupti_callback *callback, void *context,
-                                      void *parameters)
+uint32_t hook_cupti_subscribe_v2(void **subscriber, cupti_callback *callback, void *context,
+                                 void *parameters)
 {
     return yielded()->cuptiSubscribe_v2(subscriber, callback, context, parameters);
 }
 
-static uint32_t program_registers(cupti_buffer_request *request, cupti_buffer_return *done)
+uint32_t hook_cupti_register(cupti_buffer_request *request, cupti_buffer_return *done)
 {
     return yielded()->cuptiActivityRegisterCallbacks(request, done);
 }
 
-static uint32_t program_enables(uint32_t kind)
+uint32_t hook_cupti_enable(uint32_t kind)
 {
     return yielded()->cuptiActivityEnable(kind);
 }
 
-/* CUPTI serves one client, and these are the calls by which another can begin. */
-static bool listen_for_profilers(void)
-{
-    const struct cupti *cupti = &agent.cupti;
-    const struct redirection redirections[] = {
-        {"cuptiSubscribe", cupti->cuptiSubscribe, program_subscribes},
-        {"cuptiSubscribe_v2", cupti->cuptiSubscribe_v2, program_subscribes_v2},
-        {"cuptiActivityRegisterCallbacks", cupti->cuptiActivityRegisterCallbacks,
-         program_registers},
-        {"cuptiActivityEnable", cupti->cuptiActivityEnable, program_enables},
-    };
-    return redirect_calls(redirections, COUNT_OF(redirections));
-}
-
 /* The driver calls this from cuInit. It takes anything but 1 for a failure. */
-EXPORT int InitializeInjection(void)
+int hook_initialize_injection(void)
 {
+    static const struct tracing_hooks hooks = {see_call, give_buffer, take_buffer,
+                                               table_install_for_cupti, at_exit};
     if (process_is_profiled(&agent.process) && !agent.process.settings.no_gpu) {
         struct aside aside = local_step_aside();
-        tracing_start(&agent, &(struct tracing_hooks){see_call, give_buffer, take_buffer,
-                                                      listen_for_profilers, at_exit});
+        tracing_start(&agent, &hooks);
         local_step_back(aside);
     }
     return 1;
 }
+
+DRIVER_HOOKS(EXPORT_HOOK)

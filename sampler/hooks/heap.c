@@ -3,10 +3,10 @@
 
 #include "sampler/hooks/global.h"
 #include "sampler/hooks/python_allocator.h"
+#include "sampler/hooks/table.h"
 #include "sampler/program/memory/address_space.h"
 #include "sampler/program/memory/raised.h"
 #include "sampler/program/memory/sample.h"
-#include "sampler/shared/real.h"
 
 static SLOW_PATH uint64_t weigh(size_t size)
 {
@@ -18,12 +18,22 @@ static SLOW_PATH uint64_t weigh(size_t size)
     return sample_weigh_heap(&agent, size);
 }
 
+/* These two keep the agent's address, and so a saved register, out of the fast paths below. */
+static SLOW_PATH bool is_refused(size_t size)
+{
+    return address_space_refuses(&agent.process, NULL, size);
+}
+
+static SLOW_PATH void *record(void *block, uint64_t weight)
+{
+    return sample_block(&agent, block, weight, weight, false);
+}
+
 /* Runs `call`, which gives a block of `size` bytes, when the countdown has run out. */
 #define SAMPLED(size, call)                                                                        \
     ({                                                                                             \
         uint64_t weight = weigh(size);                                                             \
-        sample_block(&agent, address_space_refuses(&agent.process, NULL, size) ? NULL : (call),    \
-                     weight, weight, false);                                                       \
+        record(is_refused(size) ? NULL : (call), weight);                                          \
     })
 
 #define CALLER ((uintptr_t)__builtin_return_address(0))
@@ -34,7 +44,7 @@ static SLOW_PATH void *sampled_malloc(size_t size, uintptr_t caller)
     return SAMPLED(size, object ? object : real.malloc(size));
 }
 
-EXPORT void *malloc(size_t size)
+void *hook_malloc(size_t size)
 {
     return LIKELY(countdown_allows(&local.heap, size)) ? real.malloc(size)
                                                        : sampled_malloc(size, CALLER);
@@ -47,7 +57,7 @@ static SLOW_PATH void *sampled_calloc(size_t count, size_t size, uintptr_t calle
 }
 
 /* A product that overflows is refused by the allocator, so it is never recorded. */
-EXPORT void *calloc(size_t count, size_t size)
+void *hook_calloc(size_t count, size_t size)
 {
     return LIKELY(countdown_allows(&local.heap, count * size))
                ? real.calloc(count, size)
@@ -72,7 +82,7 @@ static SLOW_PATH void *sampled_realloc(void *old, size_t size, bool due)
     return sample_block(&agent, block, weight, volume, false);
 }
 
-EXPORT void *realloc(void *old, size_t size)
+void *hook_realloc(void *old, size_t size)
 {
     bool due = !countdown_allows(&local.heap, size);
     return LIKELY(!due && !sample_may_hold(&agent, old)) ? real.realloc(old, size)
@@ -88,7 +98,7 @@ static SLOW_PATH void sampled_free(void *block)
         real.free(block);
 }
 
-EXPORT void free(void *block)
+void hook_free(void *block)
 {
     if (LIKELY(!sample_may_hold(&agent, block)))
         real.free(block);
@@ -98,35 +108,37 @@ EXPORT void free(void *block)
 
 #define ALIGNED(size, call) (countdown_allows(&local.heap, size) ? (call) : SAMPLED(size, call))
 
-EXPORT void *aligned_alloc(size_t alignment, size_t size)
+void *hook_aligned_alloc(size_t alignment, size_t size)
 {
     return ALIGNED(size, resolved()->aligned_alloc(alignment, size));
 }
 
-EXPORT void *memalign(size_t alignment, size_t size)
+void *hook_memalign(size_t alignment, size_t size)
 {
     return ALIGNED(size, resolved()->memalign(alignment, size));
 }
 
-EXPORT void *valloc(size_t size)
+void *hook_valloc(size_t size)
 {
     return ALIGNED(size, resolved()->valloc(size));
 }
 
-EXPORT void *pvalloc(size_t size)
+void *hook_pvalloc(size_t size)
 {
     return ALIGNED(size, resolved()->pvalloc(size));
 }
 
-EXPORT int posix_memalign(void **block, size_t alignment, size_t size)
+int hook_posix_memalign(void **block, size_t alignment, size_t size)
 {
     if (LIKELY(countdown_allows(&local.heap, size)))
         return resolved()->posix_memalign(block, alignment, size);
     uint64_t weight = weigh(size);
-    if (address_space_refuses(&agent.process, NULL, size))
+    if (is_refused(size))
         return ENOMEM;
     int error = resolved()->posix_memalign(block, alignment, size);
     if (weight && !error)
-        sample_block(&agent, *block, weight, weight, false);
+        record(*block, weight);
     return error;
 }
+
+HEAP_HOOKS(EXPORT_HOOK)

@@ -3,9 +3,9 @@
 #include <stdarg.h>
 
 #include "sampler/hooks/global.h"
+#include "sampler/hooks/table.h"
 #include "sampler/program/memory/sample.h"
 #include "sampler/program/stack/own_state.h"
-#include "sampler/shared/real.h"
 
 /* The mmap module shares by default, and lets go of the GIL; pymalloc and mimalloc do neither. */
 static bool is_interpreter_arena(uintptr_t caller, int flags)
@@ -34,7 +34,7 @@ static bool tracks_mappings(void)
     return agent.process.watching_memory && agent.process.shared->has_mappings;
 }
 
-EXPORT void *mmap(void *wanted, size_t size, int protection, int flags, int file, off_t offset)
+void *hook_mmap(void *wanted, size_t size, int protection, int flags, int file, off_t offset)
 {
     void *address = resolved()->mmap(wanted, size, protection, flags, file, offset);
     if (address == MAP_FAILED || !agent.process.watching_memory)
@@ -46,10 +46,7 @@ EXPORT void *mmap(void *wanted, size_t size, int protection, int flags, int file
     return address;
 }
 
-EXPORT void *mmap64(void *wanted, size_t size, int protection, int flags, int file, off64_t offset)
-    __attribute__((alias("mmap")));
-
-EXPORT int munmap(void *address, size_t size)
+int hook_munmap(void *address, size_t size)
 {
     if (agent.process.active)
         own_state_await_readers(&agent.process);
@@ -58,7 +55,7 @@ EXPORT int munmap(void *address, size_t size)
     return resolved()->munmap(address, size);
 }
 
-EXPORT void *mremap(void *old, size_t old_size, size_t size, int flags, ...)
+void *hook_mremap(void *old, size_t old_size, size_t size, int flags, ...)
 {
     va_list arguments;
     va_start(arguments, flags);
@@ -69,3 +66,5 @@ EXPORT void *mremap(void *old, size_t old_size, size_t size, int flags, ...)
         sample_map(&agent, address, size, old, old_size);
     return address;
 }
+
+MAPPING_HOOKS(EXPORT_HOOK)

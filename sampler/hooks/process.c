@@ -1,13 +1,11 @@
 /* Where a process begins and ends: the agent's loading, Python's start, fork and exit. */
 #include "sampler/hooks/exec.h"
 #include "sampler/hooks/global.h"
-#include "sampler/hooks/sandbox.h"
+#include "sampler/hooks/table.h"
 #include "sampler/hooks/timer.h"
-#include "sampler/hooks/waits.h"
 #include "sampler/program/lifecycle.h"
 #include "sampler/program/stack/code_free.h"
 #include "sampler/program/thread_life.h"
-#include "sampler/shared/real.h"
 
 /* glibc gives a constructor the arguments of main. musl does not, but is never sent the mark. */
 __attribute__((constructor)) static void on_load(int count, char **words)
@@ -36,8 +34,7 @@ static void meet(void *caller)
     if (!lifecycle_meet(&agent, caller) || pthread_key_create(&agent.exit_key, on_thread_exit) != 0)
         return;
     code_free_watch(&agent, on_code_free);
-    sandbox_catch_lookups();
-    waits_watch();
+    table_install_for_python(&agent.process.interpreter);
     lifecycle_begin(&agent, on_timer_signal);
 }
 
@@ -56,7 +53,7 @@ static bool has_called_before(uintptr_t caller)
 
 /* Every CPython asks this as it starts, from its own code and outside the loader's and allocator's
  * locks. That finds a plugin's interpreter too, and costs other programs next to nothing. */
-EXPORT char *setlocale(int category, const char *locale)
+char *hook_setlocale(int category, const char *locale)
 {
     resolved();
     void *caller = __builtin_return_address(0);
@@ -84,29 +81,29 @@ static int rejoin_if_child(int result)
     return result;
 }
 
-EXPORT pid_t fork(void)
+pid_t hook_fork(void)
 {
     return rejoin_if_child(resolved()->fork());
 }
 
-EXPORT int forkpty(int *master, char *name, const struct termios *modes, const struct winsize *size)
+int hook_forkpty(int *master, char *name, const struct termios *modes, const struct winsize *size)
 {
     /* Before glibc 2.34 it is in libutil, which may have been loaded since the agent was. */
     __typeof__(forkpty) *next = resolved()->forkpty ? real.forkpty : dlsym(RTLD_NEXT, "forkpty");
     return next ? rejoin_if_child(next(master, name, modes, size)) : -1;
 }
 
-EXPORT int daemon(int keep_directory, int keep_streams)
+int hook_daemon(int keep_directory, int keep_streams)
 {
     exec_flush();
     return rejoin_if_child(resolved()->daemon(keep_directory, keep_streams));
 }
 
-EXPORT void _exit(int status)
+void hook_exit(int status)
 {
     lifecycle_exit(&agent);
     resolved()->_exit(status);
     __builtin_unreachable();
 }
 
-EXPORT void _Exit(int status) __attribute__((alias("_exit")));
+PROCESS_HOOKS(EXPORT_HOOK)

@@ -1,15 +1,13 @@
-#include "sampler/hooks/sandbox.h"
-
+/* Calls by which a program changes its rights. */
 #include <linux/keyctl.h>
 #include <linux/seccomp.h>
 #include <stdarg.h>
 
 #include "sampler/hooks/global.h"
+#include "sampler/hooks/table.h"
 #include "sampler/program/lifecycle.h"
-#include "sampler/program/redirect.h"
 #include "sampler/program/rights.h"
 #include "sampler/program/seccomp.h"
-#include "sampler/shared/real.h"
 
 /* Newer than some supported C libraries, and the same on both processors. */
 #define CALL_LANDLOCK_RESTRICT_SELF 446
@@ -103,7 +101,7 @@ static enum rights_change prepare_syscall(long number, const long words[])
 }
 
 /* Like libc's own, these two pass on whatever is where the arguments would be. */
-static int hook_prctl(int option, ...)
+int hook_prctl(int option, ...)
 {
     long words[5] = {option};
     va_list arguments;
@@ -114,7 +112,7 @@ static int hook_prctl(int option, ...)
     return FOLLOWING(prepare_prctl(words), prctl(option, words[1], words[2], words[3], words[4]));
 }
 
-static long hook_syscall(long number, ...)
+long hook_syscall(long number, ...)
 {
     long words[6];
     va_list arguments;
@@ -130,41 +128,26 @@ static long hook_syscall(long number, ...)
                      syscall(number, words[0], words[1], words[2], words[3], words[4], words[5]));
 }
 
-/* Each function's name, change, parameters and arguments. */
-#define PLAIN_HOOKS(X)                                                                             \
-    X(unshare, change_by_unshare(flags), (int flags), (flags))                                     \
-    X(setns, change_by_setns(type), (int file, int type), (file, type))                            \
-    X(capset, CHANGE_OWN_THREAD, (void *header, const void *sets), (header, sets))                 \
-    X(setfsuid, CHANGE_OWN_THREAD, (uid_t id), (id))                                               \
-    X(setfsgid, CHANGE_OWN_THREAD, (gid_t id), (id))                                               \
-    X(setuid, CHANGE_EVERY_THREAD, (uid_t id), (id))                                               \
-    X(setgid, CHANGE_EVERY_THREAD, (gid_t id), (id))                                               \
-    X(seteuid, CHANGE_EVERY_THREAD, (uid_t id), (id))                                              \
-    X(setegid, CHANGE_EVERY_THREAD, (gid_t id), (id))                                              \
-    X(setreuid, CHANGE_EVERY_THREAD, (uid_t r, uid_t e), (r, e))                                   \
-    X(setregid, CHANGE_EVERY_THREAD, (gid_t r, gid_t e), (r, e))                                   \
-    X(setresuid, CHANGE_EVERY_THREAD, (uid_t r, uid_t e, uid_t s), (r, e, s))                      \
-    X(setresgid, CHANGE_EVERY_THREAD, (gid_t r, gid_t e, gid_t s), (r, e, s))                      \
-    X(setgroups, CHANGE_EVERY_THREAD, (size_t count, const gid_t *ids), (count, ids))              \
-    X(initgroups, CHANGE_EVERY_THREAD, (const char *user, gid_t id), (user, id))
-
-#define ALIAS(name) EXPORT __typeof__(name)(name) __attribute__((alias("hook_" #name)));
-#define DEFINE(name, change, parameters, arguments)                                                \
-    static int hook_##name parameters                                                              \
+#define FOLLOWED(name, change, parameters, arguments)                                              \
+    int hook_##name parameters                                                                     \
     {                                                                                              \
         return FOLLOWING(change, name arguments);                                                  \
-    }                                                                                              \
-    ALIAS(name)
+    }
 
-PLAIN_HOOKS(DEFINE)
-ALIAS(prctl)
-ALIAS(syscall)
+FOLLOWED(unshare, change_by_unshare(flags), (int flags), (flags))
+FOLLOWED(setns, change_by_setns(type), (int file, int type), (file, type))
+FOLLOWED(capset, CHANGE_OWN_THREAD, (void *header, const void *sets), (header, sets))
+FOLLOWED(setfsuid, CHANGE_OWN_THREAD, (uid_t id), (id))
+FOLLOWED(setfsgid, CHANGE_OWN_THREAD, (gid_t id), (id))
+FOLLOWED(setuid, CHANGE_EVERY_THREAD, (uid_t id), (id))
+FOLLOWED(setgid, CHANGE_EVERY_THREAD, (gid_t id), (id))
+FOLLOWED(seteuid, CHANGE_EVERY_THREAD, (uid_t id), (id))
+FOLLOWED(setegid, CHANGE_EVERY_THREAD, (gid_t id), (id))
+FOLLOWED(setreuid, CHANGE_EVERY_THREAD, (uid_t r, uid_t e), (r, e))
+FOLLOWED(setregid, CHANGE_EVERY_THREAD, (gid_t r, gid_t e), (r, e))
+FOLLOWED(setresuid, CHANGE_EVERY_THREAD, (uid_t r, uid_t e, uid_t s), (r, e, s))
+FOLLOWED(setresgid, CHANGE_EVERY_THREAD, (gid_t r, gid_t e, gid_t s), (r, e, s))
+FOLLOWED(setgroups, CHANGE_EVERY_THREAD, (size_t count, const gid_t *ids), (count, ids))
+FOLLOWED(initgroups, CHANGE_EVERY_THREAD, (const char *user, gid_t id), (user, id))
 
-#define REDIRECTION(name, ...) {#name, real.name, hook_##name},
-
-void sandbox_catch_lookups(void)
-{
-    const struct redirection redirections[] = {PLAIN_HOOKS(REDIRECTION) REDIRECTION(prctl)
-                                                   REDIRECTION(syscall)};
-    redirect_lookups(agent.process.interpreter.libc.start, redirections, COUNT_OF(redirections));
-}
+SANDBOX_HOOKS(EXPORT_HOOK)

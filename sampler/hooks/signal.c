@@ -1,13 +1,13 @@
 /* Keeps the timers' signal from a program that blocks it or wants it for itself. */
 #include "sampler/hooks/global.h"
+#include "sampler/hooks/table.h"
 #include "sampler/hooks/timer.h"
 #include "sampler/program/core/signals.h"
 #include "sampler/program/stack/spare_stack.h"
-#include "sampler/shared/real.h"
 #include "sampler/shared/timer.h"
 
 /* While the program's action is the default, which is to ignore, the agent's stands in unseen. */
-EXPORT int sigaction(int number, const struct sigaction *action, struct sigaction *previous)
+int hook_sigaction(int number, const struct sigaction *action, struct sigaction *previous)
 {
     if (action)
         signals_note_handler(&agent, number, action->sa_handler);
@@ -30,7 +30,7 @@ EXPORT int sigaction(int number, const struct sigaction *action, struct sigactio
     return result;
 }
 
-EXPORT sighandler_t signal(int number, sighandler_t handler)
+sighandler_t hook_signal(int number, sighandler_t handler)
 {
     signals_note_handler(&agent, number, handler);
     if (number != TIMER_SIGNAL || handler == SIG_ERR)
@@ -59,18 +59,20 @@ static int change_mask(__typeof__(sigprocmask) *next, int how, const sigset_t *s
     return result;
 }
 
-EXPORT int pthread_sigmask(int how, const sigset_t *set, sigset_t *previous)
+int hook_pthread_sigmask(int how, const sigset_t *set, sigset_t *previous)
 {
     return change_mask(resolved()->pthread_sigmask, how, set, previous);
 }
 
-EXPORT int sigprocmask(int how, const sigset_t *set, sigset_t *previous)
+int hook_sigprocmask(int how, const sigset_t *set, sigset_t *previous)
 {
     return change_mask(resolved()->sigprocmask, how, set, previous);
 }
 
-EXPORT int sigaltstack(const stack_t *wanted, stack_t *previous)
+int hook_sigaltstack(const stack_t *wanted, stack_t *previous)
 {
     resolved();
     return spare_stack_exchange(wanted, previous);
 }
+
+SIGNAL_HOOKS(EXPORT_HOOK)

@@ -1,7 +1,7 @@
 /* New threads, and the turns of an event loop. */
 #include "sampler/hooks/global.h"
+#include "sampler/hooks/table.h"
 #include "sampler/program/thread_life.h"
-#include "sampler/shared/real.h"
 #include "sampler/shared/threads.h"
 
 static void *thread_main(void *slot)
@@ -29,8 +29,8 @@ static size_t stack_size(const pthread_attr_t *attributes)
     return size;
 }
 
-EXPORT int pthread_create(pthread_t *handle, const pthread_attr_t *attributes,
-                          void *(*routine)(void *), void *argument)
+int hook_pthread_create(pthread_t *handle, const pthread_attr_t *attributes,
+                        void *(*routine)(void *), void *argument)
 {
     struct thread *thread =
         process_is_profiled(&agent.process) ? threads_claim(&agent.process.shared->threads) : NULL;
@@ -52,15 +52,17 @@ static void count_turn(void)
         atomic_fetch_add_explicit(&local.thread->loop_turns, 1, memory_order_relaxed);
 }
 
-EXPORT int epoll_wait(int poller, struct epoll_event *events, int capacity, int timeout)
+int hook_epoll_wait(int poller, struct epoll_event *events, int capacity, int timeout)
 {
     count_turn();
     return resolved()->epoll_wait(poller, events, capacity, timeout);
 }
 
-EXPORT int epoll_pwait(int poller, struct epoll_event *events, int capacity, int timeout,
-                       const sigset_t *mask)
+int hook_epoll_pwait(int poller, struct epoll_event *events, int capacity, int timeout,
+                     const sigset_t *mask)
 {
     count_turn();
     return resolved()->epoll_pwait(poller, events, capacity, timeout, mask);
 }
+
+THREAD_HOOKS(EXPORT_HOOK)

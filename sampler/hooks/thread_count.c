@@ -2,7 +2,7 @@
  * count without the sampler, so that only the program's own threads cause the warning. */
 #include "os/linux/parse.h"
 #include "sampler/hooks/global.h"
-#include "sampler/shared/real.h"
+#include "sampler/hooks/table.h"
 
 #define STAT_SIZE 1024
 
@@ -32,12 +32,14 @@ static FILE *corrected(FILE *file, const char *path, void *caller)
     return counts_threads && agent.process.shared->control.serving ? without_sampler(file) : file;
 }
 
-EXPORT FILE *fopen(const char *path, const char *mode)
+FILE *hook_fopen(const char *path, const char *mode)
 {
     return corrected(resolved()->fopen(path, mode), path, __builtin_return_address(0));
 }
 
-EXPORT FILE *fopen64(const char *path, const char *mode)
+FILE *hook_fopen64(const char *path, const char *mode)
 {
     return corrected(resolved()->fopen64(path, mode), path, __builtin_return_address(0));
 }
+
+THREAD_COUNT_HOOKS(EXPORT_HOOK)

@@ -47,6 +47,11 @@ struct real real = {
     .free = first_free,
 };
 
+static void *find_next(const char *name, enum hook_group group)
+{
+    return group == HOOK_EXPORTED || group == HOOK_LOOKED_UP ? dlsym(RTLD_NEXT, name) : NULL;
+}
+
 void real_resolve(void)
 {
     if (real.resolving || real.resolved)
@@ -54,8 +59,8 @@ void real_resolve(void)
     int error = errno;
     real.resolving = true;
     struct real found = {.resolved = true};
-#define RESOLVE(name) found.name = dlsym(RTLD_NEXT, #name);
-    REAL_FUNCTIONS(RESOLVE)
+#define RESOLVE(name, hook, group) found.name = find_next(#name, group);
+    HOOKS(RESOLVE)
 #undef RESOLVE
     /* All at once: an allocator that starts up on its first call needs the others. */
     real = found;

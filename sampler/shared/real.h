@@ -8,6 +8,7 @@
 #include <pthread.h>
 #include <pty.h>
 #include <sched.h>
+#include <semaphore.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdbool.h>
@@ -18,8 +19,13 @@
 #include <sys/fsuid.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/select.h>
 #include <sys/syscall.h>
+#include <time.h>
 #include <unistd.h>
+
+#include "sampler/shared/cupti_abi.h"
+#include "sampler/shared/hook_list.h"
 
 /* Newer than some supported C libraries, and the same on both processors. */
 #ifndef SYS_clone3
@@ -29,33 +35,31 @@
 #define SYS_close_range 436
 #endif
 
-/* In libc, but in none of its headers. */
+/* Interposed, but in no header. */
 int capset(void *header, const void *sets);
-
-#define EXPORT __attribute__((visibility("default")))
-
-/* clang-format off */
-#define REAL_FUNCTIONS(X)                                                                          \
-    X(memmove) X(free) X(malloc) X(calloc) X(realloc)                                              \
-    X(posix_memalign) X(aligned_alloc) X(memalign) X(valloc) X(pvalloc)                            \
-    X(mmap) X(munmap) X(mremap)                                                                    \
-    X(setlocale) X(fopen) X(fopen64) X(epoll_wait) X(epoll_pwait)                                  \
-    X(fork) X(forkpty) X(daemon) X(_exit) X(execve) X(execv) X(execvp) X(execvpe) X(fexecve)       \
-    X(posix_spawn) X(posix_spawnp) X(system) X(popen)                                              \
-    X(unshare) X(setns) X(prctl) X(syscall) X(capset) X(setfsuid) X(setfsgid)                      \
-    X(setuid) X(seteuid) X(setreuid) X(setresuid) X(setgroups)                                     \
-    X(setgid) X(setegid) X(setregid) X(setresgid) X(initgroups)                                    \
-    X(pthread_create) X(pthread_sigmask) X(sigprocmask) X(sigaction) X(signal) X(sigaltstack)
-/* clang-format on */
+/* NOLINTBEGIN(readability-redundant-declaration): the compiler or a newer libc may know these. */
+void *__memcpy_chk(void *to, const void *from, size_t size, size_t room);
+void *__memmove_chk(void *to, const void *from, size_t size, size_t room);
+int execveat(int directory, const char *path, char *const words[], char *const environment[],
+             int flags);
+int sem_clockwait(sem_t *semaphore, clockid_t clock, const struct timespec *limit);
+/* NOLINTEND(readability-redundant-declaration) */
+const char *__asan_default_options(void);
+int InitializeInjection(void);
+__typeof__(*((struct cupti *)0)->cuptiSubscribe) cuptiSubscribe;
+__typeof__(*((struct cupti *)0)->cuptiSubscribe_v2) cuptiSubscribe_v2;
+__typeof__(*((struct cupti *)0)->cuptiActivityRegisterCallbacks) cuptiActivityRegisterCallbacks;
+__typeof__(*((struct cupti *)0)->cuptiActivityEnable) cuptiActivityEnable;
 
 struct real {
-#define DECLARE(name) __typeof__(name) *(name);
-    REAL_FUNCTIONS(DECLARE)
+#define DECLARE(name, hook, group) __typeof__(name) *(name);
+    HOOKS(DECLARE)
 #undef DECLARE
     bool resolving, resolved;
 };
 
-/* memmove, malloc, calloc, realloc and free can be called at once; the rest after real_resolve. */
+/* memmove, malloc, calloc, realloc and free can be called at once. The other exported ones can
+ * after real_resolve, and the rest once their group is installed. */
 extern struct real real __attribute__((visibility("hidden")));
 
 /* Other libraries' constructors can run before the agent's, so hooks call this too. */

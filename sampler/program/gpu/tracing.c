@@ -132,7 +132,7 @@ static enum gpu_phase subscribe(struct agent *agent, const struct tracing_hooks 
     if (!agent->cupti_loaded && !library_load_cupti(cupti))
         return GPU_NO_LIBRARY;
     if (!agent->cupti_loaded)
-        agent->cupti_watched = hooks->listen_for_profilers();
+        agent->cupti_watched = hooks->listen_for_profilers(cupti);
     agent->cupti_loaded = true;
     if (!agent->cupti_watched || !library_suits_driver(cupti))
         return GPU_REFUSED;

@@ -11,7 +11,7 @@ struct tracing_hooks {
     cupti_buffer_request *give_buffer;
     cupti_buffer_return *take_buffer;
     /* Once CUPTI is loaded: arranges for tracing_yield to be called. False if it cannot. */
-    bool (*listen_for_profilers)(void);
+    bool (*listen_for_profilers)(const struct cupti *cupti);
     /* Calls tracing_finish. */
     void (*at_exit)(void);
 };
