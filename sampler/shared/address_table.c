@@ -1,5 +1,7 @@
 #include "sampler/shared/address_table.h"
 
+#include <assert.h>
+
 /* Two cache lines. A search always covers them, so removal needs no tombstones. */
 #define LINE 8
 #define WINDOW (2 * LINE)
@@ -7,6 +9,7 @@
 static int32_t search(struct address_table table, uintptr_t address, uintptr_t wanted, bool hold)
 {
     uint32_t mask = (1u << table.bits) - 1;
+    assert(mask >= WINDOW - 1);
     /* The lowest bit can mark an address without moving it to another window. */
     uint64_t hash = address_hash(address & ~(uintptr_t)1);
     uint32_t first = (uint32_t)(hash >> (64 - table.bits)) & ~(LINE - 1u);

@@ -4,6 +4,7 @@
  * from free to held (claim, or take), and from there to an address (set) or back to free. */
 #pragma once
 
+#include <assert.h>
 #include <stdatomic.h>
 
 #include "base/span.h"
@@ -35,5 +36,8 @@ int32_t address_take(struct address_table table, uintptr_t address);
 
 static inline void address_set(struct address_table table, int32_t slot, uintptr_t address)
 {
+    assert(slot >= 0 && slot < 1 << table.bits);
+    /* Only a claim takes a slot out of the free state. */
+    assert(table.keys[slot] != ADDRESS_FREE);
     table.keys[slot] = address;
 }

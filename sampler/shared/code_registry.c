@@ -1,5 +1,7 @@
 #include "sampler/shared/code_registry.h"
 
+#include <assert.h>
+
 #include "python/frame.h"
 #include "sampler/shared/shared.h"
 
@@ -31,6 +33,8 @@ static _Atomic uint64_t *recent_word(struct shared *shared, uintptr_t address)
 
 static void keep_as_recent(struct shared *shared, uintptr_t address, struct known_code code)
 {
+    /* The word has room for both, and the lowest bit of the address is spare. */
+    assert(code.slot >= 0 && code.slot < 1 << CODE_BITS && !(address & 1));
     if (address >> (64 - CODE_BITS))
         return;
     *recent_word(shared, address) =

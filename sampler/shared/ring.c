@@ -1,5 +1,6 @@
 #include "sampler/shared/ring.h"
 
+#include <assert.h>
 #include <stdbool.h>
 #include <string.h>
 
@@ -48,14 +49,18 @@ void *ring_reserve(struct ring *ring, size_t size)
         atomic_store_explicit(&header_at(ring, start)->state, SLOT_PADDING, memory_order_release);
     }
     struct header *header = header_at(ring, start + padding);
+    /* The reader has wiped this room, and no record wraps. */
+    assert(header->state == SLOT_RESERVED && !header->size);
+    assert((start + padding) % RING_SIZE + size <= RING_SIZE);
     header->size = (uint32_t)size;
     return header + 1;
 }
 
 void ring_commit(void *record)
 {
-    atomic_store_explicit(&((struct header *)record - 1)->state, SLOT_COMMITTED,
-                          memory_order_release);
+    struct header *header = (struct header *)record - 1;
+    assert(header->state == SLOT_RESERVED && header->size);
+    atomic_store_explicit(&header->state, SLOT_COMMITTED, memory_order_release);
 }
 
 size_t ring_used(const struct ring *ring)
@@ -80,6 +85,8 @@ void ring_consume(struct ring *ring)
     uint64_t position = ring->consumed;
     struct header *header = header_at(ring, position);
     size_t size = header->size;
+    assert(header->state != SLOT_RESERVED);
+    assert(size >= sizeof *header && position + size <= ring->reserved);
     /* Any word may be a later record's header, which must read as reserved. */
     memset(header, 0, size);
     atomic_store_explicit(&ring->consumed, position + size, memory_order_release);

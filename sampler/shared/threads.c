@@ -1,5 +1,6 @@
 #include "sampler/shared/threads.h"
 
+#include <assert.h>
 #include <string.h>
 
 struct thread *threads_claim(struct threads *threads)
@@ -20,6 +21,7 @@ struct thread *threads_claim(struct threads *threads)
 
 int threads_index(const struct threads *threads, const struct thread *thread)
 {
+    assert(!thread || (thread >= threads->all && thread < threads->all + MAX_THREADS));
     return thread ? (int)(thread - threads->all) : NO_THREAD;
 }
 
@@ -30,6 +32,7 @@ void threads_expect(struct threads *threads)
 
 void threads_cancel(struct threads *threads, struct thread *thread)
 {
+    assert(threads->phases[threads_index(threads, thread)] == PHASE_STARTING);
     threads->alive--;
     threads->phases[threads_index(threads, thread)] = PHASE_FREE;
 }

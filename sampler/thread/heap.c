@@ -1,5 +1,6 @@
 #include "sampler/thread/heap.h"
 
+#include <assert.h>
 #include <stdbool.h>
 #include <string.h>
 
@@ -36,11 +37,13 @@ static void compact(struct heap *heap)
         }
         from += header.size;
     }
+    assert(to == heap->live);
     heap->end = to;
 }
 
 void *heap_take(struct heap *heap, int32_t handle, size_t size)
 {
+    assert(handle >= 0 && handle < HEAP_HANDLES && !heap->offsets[handle]);
     size = (sizeof(struct header) + size + 7) & ~(size_t)7;
     if (size > HEAP_SIZE - heap->live)
         return NULL;
@@ -62,6 +65,7 @@ size_t heap_size_of(const struct heap *heap, int32_t handle)
 
 void heap_return(struct heap *heap, int32_t handle)
 {
+    assert(heap->offsets[handle] && heap->count);
     heap->live -= heap_size_of(heap, handle);
     heap->count--;
     heap->offsets[handle] = 0;

@@ -1,5 +1,6 @@
 #include "sampler/thread/holdings.h"
 
+#include <assert.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -14,6 +15,7 @@ void holdings_free(struct sampler *sampler, int32_t slot)
     if (!block->stack)
         return;
     totals_hold(sampler, block->stack, -(int64_t)block->bytes)[METRIC_BLOCKS_FREED]++;
+    assert(sampler->holdings.block_count > 0);
     *block = (struct block){0};
     sampler->holdings.block_count--;
 }

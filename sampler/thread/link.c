@@ -1,5 +1,6 @@
 #include "sampler/thread/link.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <poll.h>
 #include <sys/socket.h>
@@ -66,6 +67,7 @@ bool link_is_keeping_up(const struct link *link)
 void link_send_reserved(struct link *link, const struct record *record)
 {
     link->output_size = wire_write(link->output + link->output_size, record) - link->output;
+    assert(link->output_size <= LINK_BUFFER_SIZE);
 }
 
 bool link_send(struct link *link, const struct record *record)

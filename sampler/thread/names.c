@@ -1,5 +1,7 @@
 #include "sampler/thread/names.h"
 
+#include <assert.h>
+
 #include "base/hash.h"
 #include "sampler/thread/index_size.h"
 
@@ -7,6 +9,7 @@ _Static_assert(sizeof(struct frame) == 2 * sizeof(uint64_t), "frames are hashed 
 
 struct span names_text(const struct names *names, uint32_t string)
 {
+    assert(string >= 1 && string <= names->string_count);
     uint32_t start = names->string_ends[string - 1];
     return (struct span){names->string_bytes + start, names->string_ends[string] - start};
 }

@@ -1,5 +1,7 @@
 #include "sampler/thread/stacks.h"
 
+#include <assert.h>
+
 #include "base/hash.h"
 #include "sampler/thread/index_size.h"
 #include "sampler/thread/sampler.h"
@@ -37,6 +39,7 @@ static uint32_t extend(struct sampler *sampler, uint32_t parent, uint32_t frame)
     }
     bool is_new = !stacks->unused;
     uint32_t id = *way = is_new ? ++stacks->last : stacks->unused;
+    assert(id < MAX_STACKS && id != parent && parent <= stacks->last);
     stacks->unused = is_new ? 0 : stacks->all[id].parent;
     stacks->all[id] = (struct stack){.parent = parent, .frame = frame};
     stacks->used++;

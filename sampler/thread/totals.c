@@ -1,5 +1,7 @@
 #include "sampler/thread/totals.h"
 
+#include <assert.h>
+
 #include "base/clock.h"
 #include "base/hash.h"
 #include "sampler/thread/definitions.h"
@@ -49,6 +51,8 @@ static struct total *find(struct sampler *sampler, uint32_t stack, uint32_t thre
         sampler->shared->dropped++;
     }
     if (!*way) {
+        /* RESERVE has room for all that fall back on OMITTED_STACK. */
+        assert(totals->count < MAX_TOTALS);
         totals->all[totals->count] =
             (struct total){.stack = stack, .thread = thread, .way = way - totals->index};
         *way = ++totals->count;

@@ -1,5 +1,7 @@
 #include "sampler/program/core/object_pool.h"
 
+#include <assert.h>
+
 #define CLASS_SHIFT 56
 #define SLOT_BITS ((UINT64_C(1) << CLASS_SHIFT) - 1)
 /* Of no class, so that nobody takes a slot meanwhile. */
@@ -50,6 +52,7 @@ void *object_pool_take(struct object_pool *pool, size_t size)
 
 static size_t page_of(const struct object_pool *pool, const void *block)
 {
+    assert(object_pool_holds(pool, block));
     return (size_t)((const uint8_t *)block - pool->start) / POOL_PAGE;
 }
 
@@ -62,7 +65,9 @@ void object_pool_return(struct object_pool *pool, void *block)
 {
     size_t page = page_of(pool, block);
     uint64_t state = pool->pages[page], next;
+    assert(state && state != BEING_RELEASED);
     uint64_t bit = UINT64_C(1) << (uintptr_t)block % POOL_PAGE / slot_size(state);
+    assert(state & bit);
     do
         next = state & SLOT_BITS & ~bit ? state & ~bit : page < WARM_PAGES ? 0 : BEING_RELEASED;
     while (!atomic_compare_exchange_weak(&pool->pages[page], &state, next));
