@@ -32,3 +32,8 @@ lint-os:
 	@echo 'no /proc or /sys outside src/os' && \
 		! grep -rnE '^[^"]*("[^"]*"[^"]*)*"([^"]*/(proc|sys)\b|os/linux/)' src tui sampler | \
 		grep -vE '^src/os/|^sampler/hooks/thread_count\.c:|error_set\('
+
+.PHONY: lint-includes
+lint-c: lint-includes
+lint-includes:
+	$(PYTHON) scripts/check_includes.py
