@@ -10,7 +10,9 @@ PKG_CONFIG ?= pkg-config
 
 LIBRARIES := ncursesw jansson libdw libelf libunwind-generic libzstd minizip zlib
 BASE_FLAGS := -std=gnu11 -D_GNU_SOURCE -Isrc -I. -Wall -Wextra $(if $(WERROR),-Werror)
-FRONT_FLAGS = $(BASE_FLAGS) $(shell $(PKG_CONFIG) --cflags $(LIBRARIES))
+# ASSERTS=1 checks invariants as the code runs. Give it a BUILD of its own.
+FRONT_FLAGS = $(BASE_FLAGS) $(if $(ASSERTS),,-DNDEBUG) -Wformat=2 -Wmissing-format-attribute \
+              $(shell $(PKG_CONFIG) --cflags $(LIBRARIES))
 # libiberty has no pkg-config file. The last three are apart from libc before glibc 2.34.
 FRONT_LIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -liberty -lm -ldl -lutil -pthread
 

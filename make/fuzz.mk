@@ -10,7 +10,7 @@ FUZZED_OBJECTS := $(filter $(foreach part,base os wire profile report python,$(B
 
 fuzz:
 	@scripts/install-packages build fuzz
-	@$(MAKE) $(SUBMAKE_FLAGS) --silent --output-sync BUILD=$(BUILD)/fuzz CC=clang \
+	@$(MAKE) $(SUBMAKE_FLAGS) --silent --output-sync BUILD=$(BUILD)/fuzz CC=clang ASSERTS=1 \
 		CFLAGS='-O1 -g $(SANITIZE) -fsanitize=fuzzer-no-link' run-fuzzers
 
 run-fuzzers: $(FUZZERS:%=run-%)

@@ -50,7 +50,7 @@ test-matrix:
 SANITIZE = -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
 test-sanitizers:
-	@$(MAKE) $(SUBMAKE_FLAGS) BUILD=$(BUILD)/sanitized CFLAGS='-O1 -g $(SANITIZE)' test-unit
+	@$(MAKE) $(SUBMAKE_FLAGS) BUILD=$(BUILD)/sanitized ASSERTS=1 CFLAGS='-O1 -g $(SANITIZE)' test-unit
 
 test-cpython: all
 	$(PYTHON) scripts/cpython_suite.py --pytop $(BUILD)/pytop --python $(PYTHON) $(SUITES)

@@ -1,9 +1,16 @@
 #include "profile/model/code.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 #include "base/hash.h"
 #include "profile/model/model.h"
+
+/* An index numbers its ids itself, so it must lack only item 0 and the item just added. */
+__attribute__((unused)) static bool is_last_to_index(const struct index *index, size_t items)
+{
+    return index->count + 2 == items;
+}
 
 static uint64_t hash_name(const void *items, uint32_t id)
 {
@@ -38,12 +45,14 @@ uint32_t code_name(struct profile *profile, struct span text)
     }
     code->name_bytes += text.size + 2 * sizeof(struct name);
     ARRAY_PUSH(code->names, (struct name){.text = alloc_text(text)});
+    assert(is_last_to_index(&code->name_index, code->names.count));
     return index_add(&code->name_index, hash_name, code->names.items);
 }
 
 uint32_t code_file(struct profile *profile, uint32_t name)
 {
     struct code *code = &profile->code;
+    assert(name < code->names.count);
     if (!code->names.items[name].file) {
         code->names.items[name].file = (uint32_t)code->files.count;
         ARRAY_PUSH(code->files, (struct file){.name = name});
@@ -88,6 +97,7 @@ static uint32_t intern_function(struct code *code, uint32_t frame)
             return id;
     }
     ARRAY_PUSH(code->functions, frame);
+    assert(is_last_to_index(&code->function_index, code->functions.count));
     return index_add(&code->function_index, hash_function, code);
 }
 
@@ -214,6 +224,7 @@ static uint32_t add_frame(struct profile *profile, struct frame_key key)
     file->source.withheld = false;
     frame.line = intern_line(code, &frame);
     ARRAY_PUSH(code->frames, frame);
+    assert(is_last_to_index(&code->frame_index, code->frames.count));
     uint32_t id = index_add(&code->frame_index, hash_frame, code->frames.items);
     code->frames.items[id].function = intern_function(code, id);
     name_line(profile, &code->lines.items[frame.line], id);

@@ -1,5 +1,6 @@
 #include "profile/model/history.h"
 
+#include <assert.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -15,8 +16,24 @@ static size_t size_of(const struct slice *slice)
     return buffer_span(&slice->entries).size;
 }
 
+/* Its slices are sealed and in order of their ends, and it is within its bounds. */
+__attribute__((unused)) static bool is_sound(const struct history *history)
+{
+    struct slice *const *slices = history->slices.items;
+    size_t count = history->slices.count, bytes = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (!slices[i]->references || slices[i]->start_ns > slices[i]->end_ns ||
+            (i && slices[i - 1]->end_ns > slices[i]->end_ns))
+            return false;
+        bytes += size_of(slices[i]);
+    }
+    return bytes == history->bytes && count <= HISTORY_MAX_SLICES &&
+           (!count || bytes - size_of(slices[0]) <= HISTORY_MAX_BYTES);
+}
+
 static struct slice *remove_at(struct history *history, size_t at)
 {
+    assert(at < history->slices.count);
     struct slice **slices = history->slices.items;
     struct slice *slice = slices[at];
     history->bytes -= size_of(slice);
@@ -107,6 +124,7 @@ void history_add(struct history *history, const struct profile *profile, struct 
            history->bytes - size_of(history->slices.items[0]) > HISTORY_MAX_BYTES)
         merge_one(history, profile);
     fold_oldest(history, profile);
+    assert(is_sound(history));
 }
 
 struct slice *history_take(struct history *history)
@@ -122,6 +140,7 @@ void history_collapse(struct history *history, const struct profile *profile, en
             merge_at(history, profile, at);
     if (history->slices.count && history->slices.items[0]->folding < folding)
         rewrite(history, profile, 0, false, folding);
+    assert(is_sound(history));
 }
 
 void history_free(struct history *history)

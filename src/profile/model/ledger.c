@@ -1,5 +1,6 @@
 #include "profile/model/ledger.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 #include "profile/model/model.h"
@@ -9,6 +10,7 @@
 
 static void add_entry(struct profile *profile, uint32_t process, struct delta_entry *entry)
 {
+    assert(entry->stack < profile->stacks.all.count);
     int64_t change = entry->values[METRIC_LIVE];
     struct line *lines = profile->code.lines.items;
     for (int scope = 0; change && scope < SCOPE_COUNT; scope++) {
@@ -30,6 +32,7 @@ void ledger_charge(struct profile *profile, struct member *member, struct delta_
         if (batch->moves.count == MAX_BATCH_MOVES)
             ledger_settle(profile, batch);
         int64_t held = map_get(&member->live, entry->stack);
+        assert(held >= 0);
         values[METRIC_LIVE] = number_max(values[METRIC_LIVE], -held);
         map_set(&member->live, entry->stack, number_add(held, values[METRIC_LIVE]));
         bool freed = values[METRIC_BLOCKS_FREED] ||

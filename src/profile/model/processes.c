@@ -1,5 +1,6 @@
 #include "profile/model/processes.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 #include "profile/model/collect.h"
@@ -9,6 +10,24 @@
 
 /* Helpers and workers may outlive the program by this long without taking its place. */
 #define GRACE_NS (2 * NS_PER_S)
+
+/* The members are in order of id, the counts are theirs, and only the ended linger. */
+__attribute__((unused)) static bool is_sound(const struct processes *processes)
+{
+    size_t live = 0, threads = 0, lingering = 0;
+    uint32_t last_id = 0;
+    for (size_t i = 0; i < processes->members.count; i++) {
+        const struct member *member = processes->members.items[i];
+        if (member->process.id <= last_id || (member->lingering && !member->process.end_ns))
+            return false;
+        last_id = member->process.id;
+        live += !member->process.end_ns;
+        threads += member->process.threads.count;
+        lingering += member->lingering;
+    }
+    return last_id <= processes->last_id && live == processes->live &&
+           threads == processes->threads && lingering == processes->lingering;
+}
 
 struct member *processes_find(const struct profile *profile, uint32_t id)
 {
@@ -228,6 +247,7 @@ struct member *processes_start(struct profile *profile, const struct record_proc
     member->process.measured = (unsigned)record->measured;
     profile->processes.measured |= member->process.measured;
     member->defined = ++profile->revision;
+    assert(is_sound(&profile->processes));
     if (relayed)
         return member;
     const struct member *parent = processes_find(profile, member->process.parent);
@@ -289,6 +309,7 @@ void processes_end(struct profile *profile, struct member *member, int64_t time_
     }
     while (processes->members.count - processes->live > PROFILE_MAX_ENDED_PROCESSES)
         unlist_oldest(profile);
+    assert(is_sound(processes));
 }
 
 void processes_release_lingering(struct profile *profile)

@@ -1,5 +1,6 @@
 #include "profile/model/slice.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 #include "base/map.h"
@@ -43,6 +44,7 @@ static void append_entry(struct buffer *out, uint32_t process, const struct delt
 
 void slice_append(struct slice *slice, uint32_t process, const struct delta_entry *entry)
 {
+    assert(!slice->references);
     append_entry(&slice->entries, process, entry);
     for (int metric = 0; metric < METRIC_COUNT; metric++)
         number_grow(&slice->total.values[metric], entry->values[metric]);
@@ -136,12 +138,27 @@ static struct slice *start_like(const struct slice *model, size_t size)
     return slice;
 }
 
+/* One entry for each stack, process and thread, in that order. Merging relies on it. */
+__attribute__((unused)) static bool is_sorted(const struct slice *slice)
+{
+    struct span bytes = buffer_span(&slice->entries);
+    struct slice_entry last = {.end = bytes.data};
+    while (last.end < bytes.data + bytes.size) {
+        struct slice_entry entry = slice_read(last.end);
+        if (last.start && compare_entries(&last, &entry) >= 0)
+            return false;
+        last = entry;
+    }
+    return last.end == bytes.data + bytes.size;
+}
+
 static struct slice *finish(struct slice *slice, struct entries *entries)
 {
     struct buffer *bytes = &slice->entries;
     bytes->storage = alloc_resize(bytes->storage, bytes->end, 1);
     bytes->capacity = bytes->end;
     free(entries->all.items);
+    assert(is_sorted(slice));
     return slice;
 }
 
@@ -183,6 +200,9 @@ static struct reader start_reading(struct span bytes)
 struct slice *slice_merge(const struct profile *profile, const struct slice *a,
                           const struct slice *b, enum folding folding)
 {
+    /* What was folded cannot be told apart again. */
+    assert(folding >= a->folding && (!b || folding >= b->folding));
+    assert(a->references && (!b || b->references));
     struct span first = buffer_span(&a->entries);
     struct span second = b ? buffer_span(&b->entries) : span_of("");
     struct slice *slice = start_like(a, first.size + second.size);
@@ -246,6 +266,7 @@ struct span slice_by_owner(const struct slice *slice)
 
 void slice_release(struct slice *slice)
 {
+    assert(!slice || slice->references);
     if (slice && --slice->references == 0) {
         buffer_free(&slice->entries);
         buffer_free(&slice->owners);

@@ -1,5 +1,6 @@
 #include "profile/model/stacks.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 #include "base/hash.h"
@@ -41,6 +42,8 @@ static bool runs_function(const struct profile *profile, uint32_t stack, uint32_
 static uint32_t add(struct profile *profile, uint32_t parent, uint32_t frame_id)
 {
     struct stacks *stacks = &profile->stacks;
+    assert(parent < stacks->all.count && frame_id < profile->code.frames.count);
+    assert(!stacks_find(stacks, parent, frame_id));
     const struct frame *frame = &profile->code.frames.items[frame_id];
     struct stack stack = stacks->all.items[parent];
     code_name_by_caller(&profile->code, frame_id, stack.frame);
@@ -53,6 +56,9 @@ static uint32_t add(struct profile *profile, uint32_t parent, uint32_t frame_id)
     if (frame->yours || !stack.yours)
         stack.charged[SCOPE_YOURS] = stack.charged[SCOPE_ALL];
     stack.yours |= frame->yours;
+    assert(stack.charged[SCOPE_YOURS] && stack.charged[SCOPE_ALL]);
+    /* The index numbers its ids itself. */
+    assert(stacks->index.count + 1 == stacks->all.count);
     ARRAY_PUSH(stacks->all, stack);
     return index_add(&stacks->index, hash_stack, stacks->all.items);
 }

@@ -1,4 +1,5 @@
 /* The threads of a process; declared in processes.h and profile.h. */
+#include <assert.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -84,6 +85,9 @@ void processes_set_thread(struct profile *profile, struct member *member,
         .state = record->state > THREAD_ENDED ? THREAD_RUNNING : (enum thread_state)record->state,
         .changed = member->threads_changed = ++profile->revision,
     };
+    assert(at == 0 || thread[-1].id < thread->id);
+    assert(at + 1 == process->threads.count || thread->id < thread[1].id);
+    assert(profile->processes.threads <= PROFILE_MAX_THREADS);
     if (record->name.size)
         memcpy(thread->name, record->name.data,
                (size_t)number_min((int64_t)record->name.size, sizeof thread->name - 1));
