@@ -148,6 +148,93 @@ pid_t parse_loadavg_newest_pid(const char *text)
     return last ? (pid_t)parse_number(&last, 10) : 0;
 }
 
+const char *parse_keyed(const char *text, const char *key)
+{
+    size_t size = strlen(key);
+    for (const char *line = text; line; line = strchr(line, '\n')) {
+        line += *line == '\n';
+        if (strncmp(line, key, size) == 0 && line[size] == ' ')
+            return line + size + 1;
+    }
+    return NULL;
+}
+
+/* Whether a list of names with commas between them, which `end` ends, has the memory controller. */
+static bool lists_memory(const char *at, const char *end)
+{
+    for (const char *stop; at < end; at = stop + 1) {
+        stop = memchr(at, ',', end - at) ?: end;
+        if (span_equal((struct span){(const uint8_t *)at, stop - at}, span_of("memory")))
+            return true;
+    }
+    return false;
+}
+
+/* "id:controllers:path". Version 2 lists none, and has memory only if no other hierarchy does. */
+bool parse_cgroup_path(const char *text, char path[PATH_MAX], bool *is_version_2)
+{
+    bool found = false;
+    for (const char *end; (end = strchr(text, '\n')); text = end + 1) {
+        const char *first = memchr(text, ':', end - text);
+        const char *second = first ? memchr(first + 1, ':', end - first - 1) : NULL;
+        if (!second || end - second > PATH_MAX ||
+            !(second == first + 1 ? !found : lists_memory(first + 1, second)))
+            continue;
+        found = true;
+        *is_version_2 = second == first + 1;
+        memcpy(path, second + 1, end - second - 1);
+        path[end - second - 1] = '\0';
+    }
+    return found;
+}
+
+/* A path in `mountinfo`, where blanks are written in octal. Returns its length; 0 for the root. */
+static size_t unescape_path(const char *at, char path[PATH_MAX])
+{
+    size_t size = 0;
+    while (*at && *at != ' ' && size < PATH_MAX - 1) {
+        bool escaped = at[0] == '\\' && at[1] && at[2] && at[3];
+        path[size++] = (char)(escaped ? (at[1] & 3) << 6 | (at[2] & 7) << 3 | (at[3] & 7) : *at);
+        at += escaped ? 4 : 1;
+    }
+    size -= size == 1;
+    path[size] = '\0';
+    return size;
+}
+
+/* "id parent device root mount-point options [tags] - type source options" */
+bool parse_cgroup_mount(const char *line, const char *path, struct os_cgroup *cgroup)
+{
+    const char *type = strstr(line, cgroup->is_version_2 ? " - cgroup2 " : " - cgroup ");
+    if (!type)
+        return false;
+    const char *options = skip_word(skip_word(skip_word(type)));
+    if (!cgroup->is_version_2 && !lists_memory(options, options + strlen(options)))
+        return false;
+    char part[PATH_MAX];
+    line = skip_word(skip_word(skip_word(line)));
+    size_t size = unescape_path(line, part);
+    /* A place outside the reader's cgroup namespace starts with "/..". */
+    if (strncmp(path, part, size) != 0 || (path[size] && path[size] != '/') ||
+        strncmp(path + size, "/..", 3) == 0)
+        return false;
+    const char *rest = strcmp(path + size, "/") == 0 ? "" : path + size;
+    size = unescape_path(skip_word(line), part);
+    if (size + strlen(rest) >= PATH_MAX)
+        return false;
+    memcpy(cgroup->directory, part, size);
+    memcpy(cgroup->directory + size, rest, strlen(rest) + 1);
+    cgroup->mount_size = size;
+    return true;
+}
+
+/* Version 2 says "max", and version 1 the largest count of whole pages. */
+int64_t parse_cgroup_bytes(const char *text)
+{
+    uint64_t bytes = parse_number(&text, 10);
+    return bytes < INT64_MAX / 2 ? (int64_t)bytes : 0;
+}
+
 struct os_kernel parse_kernel(const char *release, const char *version)
 {
     uint64_t major = parse_number(&release, 10);

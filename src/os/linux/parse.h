@@ -2,6 +2,7 @@
  * lacks, as under gVisor, is 0 unless said otherwise. */
 #pragma once
 
+#include "os/cgroup.h"
 #include "os/kernel.h"
 #include "os/memory.h"
 #include "os/thread.h"
@@ -42,6 +43,18 @@ bool parse_mapping(const char *line, struct os_mapping *mapping);
 struct os_schedule parse_schedstat(const char *text);
 int64_t parse_statm_resident_pages(const char *text);
 pid_t parse_loadavg_newest_pid(const char *text);
+
+/* In lines of "key value", as `vmstat` and a cgroup's files have: the value; NULL without one. */
+const char *parse_keyed(const char *text, const char *key);
+
+/* From a process's `cgroup`: its place in the hierarchy that has the memory controller. */
+bool parse_cgroup_path(const char *text, char path[PATH_MAX], bool *is_version_2);
+
+/* Sets the directory, if this line of `mountinfo` mounts that place in the cgroup's version. */
+bool parse_cgroup_mount(const char *line, const char *path, struct os_cgroup *cgroup);
+
+/* A limit or a usage; 0 for either version's way of saying that there is no limit. */
+int64_t parse_cgroup_bytes(const char *text);
 
 /* These two are in wait.c. */
 struct os_wait parse_syscall(const char *text);
