@@ -108,6 +108,11 @@ static void unmap(struct mapping *mapping)
     mapping->start = NULL;
 }
 
+void exec_leave_thread(void)
+{
+    unmap(&left_behind);
+}
+
 static SLOW_PATH int follow_plan(const struct launch *launch, enum plan plan)
 {
     size_t size = rewrite_size(&agent.inherited, launch->environment);

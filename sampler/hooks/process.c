@@ -4,6 +4,7 @@
 #include "sampler/hooks/table.h"
 #include "sampler/hooks/timer.h"
 #include "sampler/program/lifecycle.h"
+#include "sampler/program/rights.h"
 #include "sampler/program/stack/code_free.h"
 #include "sampler/program/thread_life.h"
 
@@ -21,6 +22,7 @@ __attribute__((destructor)) static void on_unload(void)
 
 static void on_thread_exit(void *thread)
 {
+    exec_leave_thread();
     thread_life_leave(&agent, thread);
 }
 
@@ -72,6 +74,7 @@ char *hook_setlocale(int category, const char *locale)
 /* After the fork rather than in a handler of it, when every allocator is usable again. */
 static int rejoin_if_child(int result)
 {
+    rights_after_fork(&agent, result == 0);
     if (result == 0) {
         struct aside aside = local_step_aside();
         lifecycle_after_fork(&agent);
@@ -83,6 +86,7 @@ static int rejoin_if_child(int result)
 
 pid_t hook_fork(void)
 {
+    rights_before_fork(&agent);
     return rejoin_if_child(resolved()->fork());
 }
 
@@ -90,12 +94,14 @@ int hook_forkpty(int *master, char *name, const struct termios *modes, const str
 {
     /* Before glibc 2.34 it is in libutil, which may have been loaded since the agent was. */
     __typeof__(forkpty) *next = resolved()->forkpty ? real.forkpty : dlsym(RTLD_NEXT, "forkpty");
-    return next ? rejoin_if_child(next(master, name, modes, size)) : -1;
+    rights_before_fork(&agent);
+    return rejoin_if_child(next ? next(master, name, modes, size) : -1);
 }
 
 int hook_daemon(int keep_directory, int keep_streams)
 {
     exec_flush();
+    rights_before_fork(&agent);
     return rejoin_if_child(resolved()->daemon(keep_directory, keep_streams));
 }
 

@@ -86,6 +86,7 @@ bool lifecycle_meet(struct agent *agent, void *caller)
 void lifecycle_begin(struct agent *agent, signal_handler *on_timer)
 {
     struct process *process = &agent->process;
+    agent->inherited.may_hold_locks = !process->no_handover;
     injection_offer(process);
     if (!process->settings.cpu_only)
         raised_open_pool(agent);

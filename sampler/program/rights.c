@@ -1,5 +1,6 @@
 #include "sampler/program/rights.h"
 
+#include "base/clock.h"
 #include "sampler/program/gpu/tracing.h"
 #include "sampler/program/lifecycle.h"
 #include "sampler/program/sampler_thread.h"
@@ -41,13 +42,46 @@ static bool could_disagree(struct agent *agent)
     return memcmp(&own, &agent->rights.credentials, sizeof own) != 0;
 }
 
+/* Bounded, since the other may be what this thread was doing when a signal came. */
+static bool await_zero(const atomic_int *count)
+{
+    if (!*count)
+        return true;
+    for (int64_t deadline = clock_now() + CONTROL_PATIENCE_NS; *count && clock_now() < deadline;)
+        sched_yield();
+    return !*count;
+}
+
+void rights_before_fork(struct agent *agent)
+{
+    struct rights *rights = &agent->rights;
+    rights->forking++;
+    for (bool is_patient = true; rights->replacing && is_patient; rights->forking++) {
+        rights->forking--;
+        is_patient = await_zero(&rights->replacing);
+    }
+}
+
+void rights_after_fork(struct agent *agent, bool is_child)
+{
+    if (is_child)
+        agent->rights.forking = agent->rights.replacing = 0;
+    else
+        agent->rights.forking--;
+}
+
 struct absence rights_before_change(struct agent *agent, enum rights_change change)
 {
-    struct absence absence = {agent->process.active ? change : CHANGE_NOTHING, false, false};
+    struct absence absence = {.change = agent->process.active ? change : CHANGE_NOTHING};
     if (absence.change == CHANGE_NOTHING)
         return absence;
     struct aside aside = local_step_aside();
     if (change == CHANGE_OWN_THREAD ? rights_follow_caller(agent) : could_disagree(agent)) {
+        /* None of these calls is a cancellation point, but some of the agent's are. */
+        pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &absence.cancel_state);
+        absence.is_replacing = true;
+        agent->rights.replacing++;
+        await_zero(&agent->rights.forking);
         absence.gpu = tracing_pause(agent);
         absence.sampler = sampler_thread_pause(agent);
     }
@@ -67,5 +101,9 @@ void rights_after_change(struct agent *agent, struct absence absence)
         agent->rights.credentials = own_credentials();
     if (absence.gpu)
         tracing_resume(agent);
+    if (absence.is_replacing) {
+        agent->rights.replacing--;
+        pthread_setcancelstate(absence.cancel_state, NULL);
+    }
     local_step_back(aside);
 }

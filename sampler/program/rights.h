@@ -17,12 +17,18 @@ enum rights_change {
 /* Which of the agent's threads have left for a call. */
 struct absence {
     enum rights_change change;
-    bool sampler, gpu;
+    bool is_replacing, sampler, gpu;
+    int cancel_state;
 };
 
 /* Context: hooks, on the thread that makes the call. errno is kept. */
 struct absence rights_before_change(struct agent *agent, enum rights_change change);
 void rights_after_change(struct agent *agent, struct absence absence);
+
+/* Context: hooks, around a fork. It takes turns with a change, or the child would get the
+ * descriptors that are passing between two samplers. */
+void rights_before_fork(struct agent *agent);
+void rights_after_fork(struct agent *agent, bool is_child);
 
 /* Context: the thread that is about to start the sampler. */
 void rights_take_as_model(struct agent *agent);

@@ -8,6 +8,7 @@
 #include "sampler/thread/entry.h"
 
 #define STACK_SIZE ((size_t)256 << 10)
+#define JOIN_ATTEMPTS 3
 
 static void *run(void *sampler)
 {
@@ -69,13 +70,20 @@ bool sampler_thread_pause(struct agent *agent)
     handover->wanted = goes_on && (!is_private || mailbox >= 0);
     if (!handover->wanted)
         shared->ending = goes_on ? ENDING_NO_SUCCESSOR : ENDING_SECCOMP;
-    bool stopped = join(&shared->control, process->pid);
+    /* The time also runs out when the whole process is stopped for a while. */
+    bool stopped = false;
+    for (int attempt = 0; !stopped && attempt < JOIN_ATTEMPTS; attempt++)
+        stopped = join(&shared->control, process->pid);
+    if (!stopped && handover->wanted) {
+        shared->ending = ENDING_NO_SUCCESSOR;
+        handover->wanted = false;
+    }
     if (mailbox >= 0) {
         if (stopped)
             handover_collect(handover, mailbox);
         close(mailbox);
     }
-    return stopped;
+    return true;
 }
 
 bool sampler_thread_resume(struct agent *agent)

@@ -8,6 +8,7 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include "os/plain_io.h"
 #include "sampler/program/gpu/tracing.h"
 #include "sampler/program/sampler_thread.h"
 #include "sampler/program/stack/own_reader.h"
@@ -45,8 +46,8 @@ static const int sampler_calls[] = {
 
 /* What it takes to follow a change of rights. */
 static const int handover_calls[] = {
-    SYS_bind,  SYS_getsockname, SYS_sendmsg,   SYS_recvmsg,   SYS_fcntl,
-    SYS_fstat, SYS_prlimit64,   SYS_getresuid, SYS_getresgid, SYS_capget,
+    SYS_bind,      SYS_getsockname, SYS_sendmsg,   SYS_recvmsg, SYS_fcntl, SYS_fstat,
+    SYS_prlimit64, SYS_getresuid,   SYS_getresgid, SYS_capget,  SYS_prctl,
 };
 
 /* What any process needs to look at a child before an exec, and to read the next filter. */
@@ -60,6 +61,9 @@ static const int exec_calls[] = {
 };
 
 static const int vm_read_call[] = {SYS_process_vm_readv};
+static const int unshare_call[] = {SYS_unshare};
+/* glibc aborts the process if a new thread's fails. */
+static const int rseq_call[] = {SYS_rseq};
 
 /* In order of severity. */
 enum outcome {
@@ -140,17 +144,26 @@ static enum outcome worst_of(struct filter *filter, const int *calls, size_t cou
 
 #define WORST_OF(filter, calls) worst_of(filter, calls, COUNT_OF(calls))
 
+/* Returns whether the calling thread can no longer work for the agent. */
+static bool rule_out(struct process *process, struct filter *filter, bool covers_agent)
+{
+    bool hands_off = WORST_OF(filter, program_thread_calls) != ALLOWED;
+    if (WORST_OF(filter, vm_read_call) != ALLOWED)
+        process->avoid_vm_read = true;
+    if (WORST_OF(filter, unshare_call) == FATAL)
+        process->avoid_unshare = true;
+    if (WORST_OF(filter, sampler_calls) == FATAL || WORST_OF(filter, rseq_call) != ALLOWED ||
+        (hands_off && covers_agent))
+        process->no_new_sampler = true;
+    if (WORST_OF(filter, handover_calls) == FATAL)
+        process->no_handover = true;
+    return hands_off;
+}
+
 static enum rights_change retreat(struct agent *agent, struct filter *filter, bool all_threads)
 {
     bool covers_agent = all_threads || rights_follow_caller(agent);
-    bool hands_off = WORST_OF(filter, program_thread_calls) != ALLOWED;
-    if (WORST_OF(filter, vm_read_call) != ALLOWED)
-        agent->process.avoid_vm_read = true;
-    if (WORST_OF(filter, sampler_calls) == FATAL || (hands_off && covers_agent))
-        agent->process.no_new_sampler = true;
-    if (WORST_OF(filter, handover_calls) == FATAL)
-        agent->process.no_handover = true;
-
+    bool hands_off = rule_out(&agent->process, filter, covers_agent);
     if (covers_agent && agent->process.no_new_sampler) {
         tracing_finish(agent);
         sampler_thread_pause(agent);
@@ -169,7 +182,7 @@ enum rights_change seccomp_prepare(struct agent *agent, bool strict, uintptr_t p
                                    bool all_threads)
 {
     bool is_profiled = process_is_profiled(&agent->process) || rights_follow_caller(agent);
-    if (!is_profiled && agent->inherited.cannot_inspect)
+    if (!is_profiled && !agent->suspended && agent->inherited.cannot_inspect)
         return CHANGE_NOTHING;
     resolved();
     struct aside aside = local_step_aside();
@@ -180,8 +193,12 @@ enum rights_change seccomp_prepare(struct agent *agent, bool strict, uintptr_t p
     enum rights_change change = CHANGE_NOTHING;
     if (strict || own.reader.read(&own.reader, program, &filter.program, sizeof filter.program)) {
         agent->inherited.filtered = true;
+        agent->inherited.may_hold_locks = false;
         agent->inherited.cannot_inspect |= WORST_OF(&filter, exec_calls) != ALLOWED;
-        change = is_profiled ? retreat(agent, &filter, all_threads) : CHANGE_NOTHING;
+        if (is_profiled)
+            change = retreat(agent, &filter, all_threads);
+        else if (agent->suspended)
+            agent->process.hands_off |= rule_out(&agent->process, &filter, true);
     }
     local_step_back(aside);
     return change;
@@ -195,16 +212,24 @@ static void try_calls(const int *calls, size_t count)
             real.syscall(calls[i], calls[i] == SYS_socket ? AF_UNIX : -1L, -1L, -1L, -1L, -1L, -1L);
 }
 
+/* Calls that the agent can do without. */
+enum optional {
+    WITH_VM_READ = 1 << 0,
+    WITH_HANDOVER = 1 << 1,
+    WITH_UNSHARE = 1 << 2,
+};
+
 /* The child signals nobody when it ends and leaves no core, so the program cannot know of it. */
-static bool child_survives(bool with_vm_read, bool with_handover)
+static bool child_survives(unsigned optional)
 {
     long child = real.syscall(SYS_clone, 0L, 0L, 0L, 0L, 0L);
     if (child == 0) {
         real.syscall(SYS_prctl, PR_SET_DUMPABLE, 0L, 0L, 0L, 0L);
         try_calls(program_thread_calls, COUNT_OF(program_thread_calls));
         try_calls(sampler_calls, COUNT_OF(sampler_calls));
-        try_calls(vm_read_call, with_vm_read);
-        try_calls(handover_calls, with_handover ? COUNT_OF(handover_calls) : 0);
+        try_calls(vm_read_call, (optional & WITH_VM_READ) != 0);
+        try_calls(unshare_call, (optional & WITH_UNSHARE) != 0);
+        try_calls(handover_calls, optional & WITH_HANDOVER ? COUNT_OF(handover_calls) : 0);
         real.syscall(SYS_exit_group, 0L);
     }
     int status = 0;
@@ -215,9 +240,13 @@ static bool child_survives(bool with_vm_read, bool with_handover)
 
 bool seccomp_inherited_is_safe(struct process *process)
 {
-    if (real.prctl(PR_GET_SECCOMP, 0, 0, 0, 0) == 0 || child_survives(true, true))
+    if (!os_confinement().may_have_filter ||
+        child_survives(WITH_VM_READ | WITH_HANDOVER | WITH_UNSHARE))
         return true;
-    process->avoid_vm_read = !child_survives(true, false);
-    process->no_handover = !child_survives(false, true);
-    return child_survives(false, false);
+    if (!child_survives(0))
+        return false;
+    process->avoid_vm_read = !child_survives(WITH_VM_READ);
+    process->avoid_unshare = !child_survives(WITH_UNSHARE);
+    process->no_handover = !child_survives(WITH_HANDOVER);
+    return true;
 }

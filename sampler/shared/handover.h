@@ -14,7 +14,7 @@
 
 struct handover {
     /* The sampler is being replaced. */
-    bool wanted;
+    atomic_bool wanted;
     /* The sampler has a table of descriptors of its own. */
     atomic_bool is_private;
     /* The process's key in the stream, which marks a parcel as the sampler's. */

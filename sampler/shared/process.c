@@ -14,3 +14,11 @@ void process_deactivate(struct process *process)
     process->active = process->watching_memory = false;
     timer_allow(process, false);
 }
+
+rlim_t process_address_limit(void)
+{
+    struct rlimit space = {0}, data = {0};
+    getrlimit(RLIMIT_AS, &space);
+    getrlimit(RLIMIT_DATA, &data);
+    return space.rlim_cur < data.rlim_cur ? space.rlim_cur : data.rlim_cur;
+}

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <stdatomic.h>
+#include <sys/resource.h>
 #include <sys/types.h>
 
 #include "os/kernel.h"
@@ -15,7 +16,7 @@ struct process {
     /* Program threads record events; memory and copies too; timers may send signals. */
     atomic_bool active, watching_memory, signalling;
     /* What a seccomp filter has ruled out; see program/seccomp.c. */
-    atomic_bool avoid_vm_read, hands_off, no_new_sampler, no_handover;
+    atomic_bool avoid_vm_read, avoid_unshare, hands_off, no_new_sampler, no_handover;
     /* A vfork child shares all this state, but has another pid and must not use it. */
     pid_t pid;
     /* NULL until a Python is met. A forked child finds the tables empty. */
@@ -41,3 +42,6 @@ bool process_is_profiled(const struct process *process);
 
 /* Stops recording for good. */
 void process_deactivate(struct process *process);
+
+/* The lower of its limits on address space and on data, or RLIM_INFINITY. */
+rlim_t process_address_limit(void);

@@ -77,7 +77,8 @@ void descriptors_receive(struct sampler *sampler)
         numbers[i] = descriptor_number(handed_over(sampler, i));
     struct kept kept = {numbers, HANDED_OVER};
     bool is_private = unshare_and_close_ranges(&kept) ||
-                      unshare_and_close_each(&kept, sampler->shared->control.tid);
+                      (!sampler->process->avoid_unshare &&
+                       unshare_and_close_each(&kept, sampler->shared->control.tid));
     for (int i = 0; i < HANDED_OVER; i++)
         handed_over(sampler, i)->is_private = is_private;
     sampler->shared->handover.is_private = is_private;

@@ -69,6 +69,7 @@ static void housekeep(struct sampler *sampler, int64_t now_ns)
 {
     sites_cool(&sampler->shared->sites, sampler->holdings.block_count >> (BLOCK_BITS - 4));
     holdings_reclaim(sampler);
+    layout_check(sampler);
     if (sampler->restarts != sampler->shared->restarts) {
         sampler->restarts = sampler->shared->restarts;
         sampler->tasks.index = (struct py_task_index){0};
@@ -106,6 +107,12 @@ void loop_run(struct sampler *sampler)
             control_sleep(control, next_sweep < next_report ? next_sweep : next_report, &ticket);
         drain_events(sampler);
         int64_t now = clock_now();
+        /* The program is waiting, and the next sampler can send what the collector has no room for.
+         */
+        if ((requests & LAST_WORDS) == REQUEST_STOP && sampler->shared->handover.wanted) {
+            report(sampler, now, false);
+            return;
+        }
         if (now >= next_sweep || requests & LAST_WORDS)
             next_sweep = sweep_threads(sampler, now, requests & LAST_WORDS);
         if (requests & REQUEST_EXIT)

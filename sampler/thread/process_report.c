@@ -98,6 +98,8 @@ void process_report_warnings(struct sampler *sampler)
         {sampler->process->active && !sampler->process->kernel.is_gvisor &&
              !sampler->process->kernel.timers_are_safe,
          "on a kernel this old a signal could interrupt the program's calls, so none is used"},
+        {layout_check_has_failed(&sampler->layout),
+         "this Python's state is not laid out as expected, so waits and tasks may be missing"},
         {gpu_problem, gpu_problem},
         {sampler->shared->threads.overflowed, "threads beyond the first 8192 are not profiled"},
         {sampler->stacks.overflowed,

@@ -7,6 +7,7 @@
 #include "sampler/thread/descriptors.h"
 #include "sampler/thread/gpu_join.h"
 #include "sampler/thread/holdings.h"
+#include "sampler/thread/layout_check.h"
 #include "sampler/thread/link.h"
 #include "sampler/thread/modules.h"
 #include "sampler/thread/peer_reader.h"
@@ -30,6 +31,7 @@ struct sampler {
 
     struct link link;
     struct rights_check rights;
+    struct layout_check layout;
     struct peer_reader peer;
     struct names names;
     struct codes codes;

@@ -3,14 +3,13 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <sys/auxv.h>
-#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
-#include "base/span.h"
 #include "elf/elf_file.h"
+#include "os/plain_io.h"
 
 #ifdef __x86_64__
 #define NATIVE_MACHINE EM_X86_64
@@ -52,16 +51,23 @@ static bool read_script(struct elf_file *file, struct binary *binary)
     return binary->is_script = line[0];
 }
 
-static bool has_sanitizer(struct elf_file *file)
+bool binary_is_sanitizer_runtime(struct span path)
 {
     static const char *const runtimes[] = {"libasan.", "libtsan.", "liblsan.", "libhwasan.",
                                            "libclang_rt."};
+    for (size_t i = 0; i < COUNT_OF(runtimes); i++)
+        if (memmem(path.data, path.size, runtimes[i], strlen(runtimes[i])))
+            return true;
+    return false;
+}
+
+static bool has_sanitizer(struct elf_file *file)
+{
     for (size_t i = 0; i < file->needed_count; i++) {
         char name[16];
         elf_file_text(file, file->strings + file->needed[i], name, sizeof name);
-        for (size_t j = 0; j < COUNT_OF(runtimes); j++)
-            if (starts_with(name, runtimes[j]))
-                return true;
+        if (binary_is_sanitizer_runtime(span_of(name)))
+            return true;
     }
     /* Clang links the runtime into the program. */
     return elf_file_exports(file, "__sanitizer_print_stack_trace");
@@ -146,7 +152,7 @@ bool binary_gains_privileges(const char *path)
     struct stat status;
     struct statvfs mount;
     /* First, since a seccomp filter brings this flag and may forbid the calls below. */
-    if (prctl(PR_GET_NO_NEW_PRIVS, 0L, 0L, 0L, 0L) == 1 || stat(path, &status) != 0)
+    if (os_confinement().has_no_new_privs || stat(path, &status) != 0)
         return false;
     bool marked = ((status.st_mode & S_ISUID) && status.st_uid != getuid()) ||
                   ((status.st_mode & S_ISGID) && status.st_gid != getgid()) ||

@@ -7,6 +7,8 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+#include "base/span.h"
+
 /* The kernel reads no more of a #! line. */
 #define BINARY_LINE_SIZE 256
 
@@ -40,6 +42,9 @@ bool binary_is_native(const struct binary *binary);
 const char *binary_architecture(const struct binary *binary);
 
 bool binary_is_python(const struct binary *binary, const char *path);
+
+/* Whether this path, or list of paths, names one. */
+bool binary_is_sanitizer_runtime(struct span path);
 
 /* Setuid, setgid or with capabilities, so that the loader would ignore LD_PRELOAD. */
 bool binary_gains_privileges(const char *path);

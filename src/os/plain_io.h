@@ -4,6 +4,7 @@
  * Context: anywhere. None is a cancellation point, and each takes little stack. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 
@@ -17,3 +18,10 @@ int os_plain_reopen(int fd);
 ssize_t os_plain_read(int fd, void *bytes, size_t size, uint64_t offset);
 
 void os_plain_close(int fd);
+
+struct os_confinement {
+    bool may_have_filter, has_no_new_privs;
+};
+
+/* The calling thread's, without the prctl that a filter may forbid. */
+struct os_confinement os_confinement(void);

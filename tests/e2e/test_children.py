@@ -369,13 +369,38 @@ def test_a_sandbox_that_is_not_python_starts_its_child(build, profile):
     assert confine("socket", "NULL", "/bin/sh", "-c", look) == "0\n"
 
 
-def test_a_child_with_a_limit_on_memory_is_left_alone(unchanged, program, python):
-    script = program("""
+@pytest.mark.parametrize("kind", ["AS", "DATA"])
+def test_a_child_with_a_limit_on_memory_is_left_alone(kind, unchanged, program, python):
+    script = program(f"""
         import resource, subprocess
-        limit = lambda: resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))
-        subprocess.run("grep -c libpytop /proc/$$/maps", shell=True, env={}, preexec_fn=limit)
+        limit = lambda: resource.setrlimit(resource.RLIMIT_{kind}, (1 << 30, 1 << 30))
+        subprocess.run("grep -c libpytop /proc/$$/maps", shell=True, env={{}}, preexec_fn=limit)
     """)
     assert unchanged(python, script).run.stdout == "0\n"
+
+
+def test_a_child_that_preloads_a_sanitizer_is_left_alone(unchanged, run, program, python):
+    runtime = run("cc", "-print-file-name=libasan.so").stdout.strip()
+    script = program(f"""
+        import subprocess
+        look = "grep -c libpytop /proc/$$/maps"
+        env = dict(LD_PRELOAD="{runtime}", ASAN_OPTIONS="detect_leaks=0")
+        subprocess.run(look, shell=True, env=env)
+    """)
+    assert unchanged(python, script).run.stdout == "0\n"
+
+
+def test_starting_a_locked_script_keeps_the_lock(unchanged, program, python):
+    program("#!/bin/sh\n", "tool").chmod(0o755)
+    script = program("""
+        import fcntl, os
+        held = open("tool")
+        fcntl.lockf(held, fcntl.LOCK_SH)
+        for _ in range(3):
+            os.waitpid(os.posix_spawn("./tool", ["tool"], os.environ), 0)
+        print("POSIX" in open(f"/proc/self/fdinfo/{held.fileno()}").read())
+    """)
+    assert unchanged(python, script).run.stdout == "True\n"
 
 
 @pytest.mark.parametrize(

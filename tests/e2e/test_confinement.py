@@ -153,3 +153,65 @@ def test_a_parent_that_can_have_no_thread_says_so_and_its_child_goes_on(confined
     found = profile(python, path)
     assert "the agent can have no thread" in notices(found)
     assert found.total("cpu_s", path, "child") == about_seconds(0.3)
+
+
+FILTER = """
+def forbid(**actions):
+    numbers = dict(x86_64=dict(rseq=334, unshare=272, close_range=436, prctl=157, socket=41),
+                   aarch64=dict(rseq=293, unshare=97, close_range=436, prctl=167, socket=198))
+    rules = [(0x20, 0, 0, 0)]
+    for name, action in actions.items():
+        rules += [(0x15, 0, 1, numbers[os.uname().machine][name]), (6, 0, 0, action)]
+    code = b"".join(struct.pack("HBBI", *rule) for rule in [*rules, (6, 0, 0, 0x7FFF0000)])
+    text = ctypes.create_string_buffer(code)
+    assert libc.prctl(22, 2, struct.pack("HP", len(code) // 8, ctypes.addressof(text)), 0, 0) == 0
+KILL, FAIL = 0x80000000, 0x50000 | 38
+"""
+AGAIN = "os.execv(sys.executable, [sys.executable, '-c', 'print(7)'])"
+FORK = "os._exit(os.wait()[1] != 0) if os.fork() else print(7)"
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        "forbid(rseq=FAIL); print(7)",
+        "forbid(close_range=FAIL, unshare=KILL); print(7)",
+        f"forbid(close_range=FAIL, unshare=KILL); {AGAIN}",
+        f"forbid(prctl=KILL); {AGAIN}",
+        "forbid(prctl=KILL); os.execv('/usr/bin/env', ['env', '-i', '/bin/sh', '-c', 'echo 7'])",
+        f"libc.unshare(0x20020000); forbid(socket=KILL); {FORK}",
+        "t = threading.Thread(target=lambda: (forbid(prctl=KILL), os.setgid(1), print(7))); "
+        "t.start(); t.join()",
+    ],
+    ids=["rseq", "unshare", "unshare-exec", "prctl-exec", "prctl-env", "suspended", "thread"],
+)
+def test_no_call_of_the_agents_meets_a_filter_that_would_kill(confined, profile, python, steps):
+    assert profile(python, confined(FILTER + steps)).run.stdout == "7\n"
+
+
+def test_a_fork_during_a_change_gets_none_of_the_agents_descriptors(confined, profile, python):
+    path = confined("""
+        usual, odd = len(os.listdir("/proc/self/fd")), []
+        def fork_often():
+            for _ in range(150):
+                if not os.fork():
+                    os._exit(len(os.listdir("/proc/self/fd")) != usual)
+                odd.append(os.wait()[1])
+        worker = threading.Thread(target=fork_often)
+        worker.start()
+        while worker.is_alive():
+            libc.setfsuid(0)
+        print(len(odd), any(odd))
+    """)
+    assert profile(python, "-Wignore", path).run.stdout == "150 False\n"
+
+
+def test_a_change_is_no_cancellation_point(confined, profile, python):
+    path = confined("""
+        libc = ctypes.PyDLL("libc.so.6")
+        libc.pthread_cancel(ctypes.c_ulong(threading.get_ident()))
+        libc.setfsuid(0)
+        libc.pthread_setcancelstate(1, None)
+        print(7)
+    """)
+    assert profile(python, path).run.stdout == "7\n"

@@ -19,6 +19,8 @@ struct inherited {
     atomic_bool filtered;
     /* It is not safe to look at a child's file. */
     atomic_bool cannot_inspect;
+    /* It runs Python, and may ask the kernel about its locks. */
+    atomic_bool may_hold_locks;
     struct file_identity loader;
     /* As LD_PRELOAD had it; NULL if it was not there. */
     const char *agent;

@@ -10,6 +10,8 @@
 
 #include "base/environment.h"
 #include "base/preload_list.h"
+#include "sampler/program/children/locks.h"
+#include "sampler/shared/process.h"
 
 /* As glibc's execvp has it. */
 #define DEFAULT_PATH "/bin:/usr/bin"
@@ -59,10 +61,9 @@ static bool is_harmed(const struct inherited *inherited, const struct child *chi
 /* A sandbox shows itself by a filter, a limit, another user or another root. */
 static bool is_confined(const struct inherited *inherited, const char *socket)
 {
-    struct rlimit limit;
     return inherited->filtered || getuid() != geteuid() || getgid() != getegid() ||
-           getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur != RLIM_INFINITY ||
-           access(socket, W_OK) != 0 || !can_read(inherited->agent);
+           process_address_limit() != RLIM_INFINITY || access(socket, W_OK) != 0 ||
+           !can_read(inherited->agent);
 }
 
 /* The agent has to load there, or nothing would take its variables out again. */
@@ -81,6 +82,8 @@ static enum plan plan_file(const struct inherited *inherited, int directory, con
                            struct span entry)
 {
     struct child child;
+    if (inherited->may_hold_locks && locks_are_held_on(directory, path))
+        return PLAN_LEAVE;
     errno = 0;
     bool known = binary_inspect_program(directory, path, &child.binary, child.name);
     /* subprocess tries each directory of PATH, so most files are not there. */
@@ -122,6 +125,9 @@ enum plan plan_child(const struct inherited *inherited, struct target target,
     struct span entry = preload_list_agent(preload ? *preload + strlen(PRELOAD_PREFIX) : "");
     /* Whoever keeps the socket and drops the agent means to run without it. */
     if (!target.path || (!entry.size && environment_find(environment, ENV_SOCKET "=")))
+        return PLAN_LEAVE;
+    /* A sanitizer that is preloaded must stay first. */
+    if (!entry.size && preload && binary_is_sanitizer_runtime(span_of(*preload)))
         return PLAN_LEAVE;
     /* ldd would list the agent. */
     if (environment_find(environment, "LD_TRACE_LOADED_OBJECTS="))

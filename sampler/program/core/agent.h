@@ -44,6 +44,8 @@ struct rights {
     /* NULL once it has ended. */
     struct thread *_Atomic model;
     struct credentials credentials;
+    /* Threads that are in a fork, and those that are replacing the sampler. */
+    atomic_int forking, replacing;
 };
 
 typedef void signal_handler(int number, siginfo_t *info, void *context);

@@ -5,6 +5,9 @@
 #include "sampler/program/memory/sample.h"
 #include "sampler/shared/real.h"
 
+/* The pool may take this part of a limit on address space. */
+#define LIMIT_SHARE 32
+
 static void release_page(void *context, void *page)
 {
     const struct process *process = context;
@@ -21,6 +24,8 @@ void raised_open_pool(struct agent *agent)
     /* An allocator that stands before the agent may look into the blocks that pass it. This asks
      * for memalign, since an executable that takes the address of free has a stub by that name. */
     if (!range_holds(agent->process.interpreter.agent, (uintptr_t)dlsym(RTLD_DEFAULT, "memalign")))
+        return;
+    if (!agent->process.no_handover && process_address_limit() < size * LIMIT_SHARE)
         return;
     void *start = real.mmap(NULL, size, PROT_READ | PROT_WRITE,
                             MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);

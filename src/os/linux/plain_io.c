@@ -1,9 +1,14 @@
 #include "os/plain_io.h"
 
 #include <fcntl.h>
+#include <string.h>
 
 #include "os/linux/direct_call.h"
 #include "os/linux/procfs.h"
+
+#define PIECE_SIZE 512
+/* Longer than a row that is looked for. */
+#define PIECE_OVERLAP 32
 
 int os_plain_open(int directory, const char *path)
 {
@@ -25,4 +30,22 @@ ssize_t os_plain_read(int fd, void *bytes, size_t size, uint64_t offset)
 void os_plain_close(int fd)
 {
     direct_call(SYS_close, fd, 0, 0, 0);
+}
+
+struct os_confinement os_confinement(void)
+{
+    char text[PIECE_SIZE + 1];
+    struct os_confinement found = {.may_have_filter = true};
+    int fd = os_plain_open(AT_FDCWD, "/proc/thread-self/status");
+    if (fd < 0)
+        return found;
+    found.may_have_filter = false;
+    for (ssize_t at = 0, size = PIECE_SIZE; size == PIECE_SIZE; at += PIECE_SIZE - PIECE_OVERLAP) {
+        size = os_plain_read(fd, text, PIECE_SIZE, at);
+        text[size > 0 ? size : 0] = '\0';
+        found.may_have_filter |= size < 0 || strstr(text, "\nSeccomp:\t2");
+        found.has_no_new_privs |= strstr(text, "\nNoNewPrivs:\t1") != NULL;
+    }
+    os_plain_close(fd);
+    return found;
 }
