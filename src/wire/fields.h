@@ -19,7 +19,8 @@
     RECORD(RECORD_STATUS, status, F(status.process) F(status.time_ns) F(status.flags)              \
            F(status.rate_hz) F(status.rss_bytes) F(status.threads) F(status.overhead_ns)           \
            F(status.samples) F(status.dropped_samples) F(status.cpu_ns) F(status.unattributed_ns)  \
-           F(status.unattributed_cause) F(status.title))                                           \
+           F(status.unattributed_cause) F(status.title) F(status.rss_peak_bytes)                   \
+           F(status.shared_bytes) F(status.library_bytes) F(status.kept_bytes))                    \
     RECORD(RECORD_NOTICE, notice, F(notice.process) F(notice.kind) F(notice.text))                 \
     RECORD(RECORD_EXIT, exit, F(exit.process) F(exit.time_ns))                                     \
     RECORD(RECORD_TASKS, tasks, F(tasks.process) F(tasks.time_ns) F(tasks.groups))                 \

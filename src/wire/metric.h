@@ -16,8 +16,8 @@ enum metric {
     METRIC_PYTHON_ALLOC,
     METRIC_COPY,
 
-    /* The change in bytes held; the only sum that can be negative. This metric and the four after
-     * it belong to a process, not to a thread: they come with THREAD_NONE. */
+    /* The change in bytes held, which can be negative. This metric and the four after it
+     * belong to a process, not to a thread: they come with THREAD_NONE. */
     METRIC_LIVE,
     /* Not sums. Both are relative to the stack's live bytes as the interval began: the highest
      * they rose, and where they stood when the whole process was at its highest. */
@@ -46,6 +46,16 @@ enum metric {
      * and the agent's own CPU time. */
     METRIC_RSS,
     METRIC_OVERHEAD,
+
+    /* The change in resident bytes that the stack caused by touching pages. This metric and the
+     * three after it come with THREAD_NONE, and all but the rise can be negative. */
+    METRIC_RESIDENT,
+    /* The part of that whose frees are not seen: it leaves when its pages go back to the system. */
+    METRIC_FIRST_TOUCHED,
+    /* Not a sum: the highest that METRIC_RESIDENT rose within the interval. */
+    METRIC_RESIDENT_RISE,
+    /* From a collector only: the change in what the stack held when the tree's RSS was highest. */
+    METRIC_AT_PEAK,
 
     METRIC_COUNT
 };

@@ -117,6 +117,8 @@ enum measured {
     MEASURED_TASKS = 1 << 5,
     /* This and MEASURED_GPU also follow from a status, since CUDA starts after its process. */
     MEASURED_GPU_COPY = 1 << 6,
+    /* Absent where the kernel does not show which pages are resident. */
+    MEASURED_RESIDENT = 1 << 7,
 };
 
 /* One program image: exec starts another, with the same pid. */
@@ -207,6 +209,12 @@ struct record_status {
     uint64_t unattributed_ns, unattributed_cause;
     /* The command line as `ps` shows it now. Empty when there is no news of it. */
     struct span title;
+    /* The kernel's high-water mark of `rss_bytes`; 0 if unknown. */
+    uint64_t rss_peak_bytes;
+    /* With MEASURED_RESIDENT, parts of `rss_bytes` that are on no line and do not overlap: pages
+     * that another process had first; the interpreter's, its libraries' and the agent's; and those
+     * that an allocator keeps. */
+    uint64_t shared_bytes, library_bytes, kept_bytes;
 };
 
 enum notice_kind {

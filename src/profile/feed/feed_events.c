@@ -66,7 +66,9 @@ static bool take_process(struct feed *feed, struct record_process record, struct
 static bool check_values(const struct delta_entry *entry, struct error *error)
 {
     const uint64_t may_fall = METRIC_BIT(METRIC_LIVE) | METRIC_BIT(METRIC_LIVE_RISE) |
-                              METRIC_BIT(METRIC_LIVE_AT_PEAK) | METRIC_BIT(METRIC_RSS);
+                              METRIC_BIT(METRIC_LIVE_AT_PEAK) | METRIC_BIT(METRIC_RSS) |
+                              METRIC_BIT(METRIC_RESIDENT) | METRIC_BIT(METRIC_FIRST_TOUCHED) |
+                              METRIC_BIT(METRIC_AT_PEAK);
     for (int metric = 0; metric < METRIC_COUNT; metric++) {
         int64_t value = entry->values[metric];
         if (value < 0 && (value == INT64_MIN || !(may_fall & METRIC_BIT(metric))))
