@@ -25,7 +25,7 @@ import portable
 
 ROOT = Path(__file__).resolve().parents[1]
 SOURCES = ["Makefile", "make", "packaging", "sampler", "scripts", "src", "tui"]
-DESCRIPTIONS = ["pyproject.toml", "README.md", "docs"]
+DESCRIPTIONS = ["pyproject.toml", "README.md", "CONTRIBUTING.md", "docs"]
 # Where a build installs to, beside its copy of the sources.
 TREE = "tree"
 NOT_BUILT = "pytop could not be built; the reason is above."

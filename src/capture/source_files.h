@@ -17,7 +17,7 @@ struct source_files {
     int64_t next_check_ns;
 };
 
-/* For the feed of an agent that has this root; see base/file.h. */
+/* For the feed of an agent that has this root; see os/file.h. */
 struct source_reader source_files_reader(int *root);
 
 /* Takes on the files that were read for the agent that spoke last. `started_ns` is when its process

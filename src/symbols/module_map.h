@@ -16,7 +16,7 @@ struct module {
 
 struct module_map {
     struct images *images;
-    /* See base/file.h. */
+    /* See os/file.h. */
     int root;
     /* In order of address. */
     ARRAY(struct module) modules;
