@@ -31,9 +31,10 @@ static void on_code_free(void *code)
     code_free(&agent, code);
 }
 
-static void meet(void *caller)
+static void start_if_python(void *caller)
 {
-    if (!lifecycle_meet(&agent, caller) || pthread_key_create(&agent.exit_key, on_thread_exit) != 0)
+    if (!lifecycle_find_python(&agent, caller) ||
+        pthread_key_create(&agent.exit_key, on_thread_exit) != 0)
         return;
     code_free_watch(&agent, on_code_free);
     table_install_for_python(&agent.process.interpreter);
@@ -62,11 +63,11 @@ char *hook_setlocale(int category, const char *locale)
     if (category == LC_CTYPE && !locale && !agent.process.shared &&
         !has_called_before((uintptr_t)caller)) {
         struct aside aside = local_step_aside();
-        meet(caller);
+        start_if_python(caller);
         aside.heap = aside.copies = 0;
         local_step_back(aside);
     } else if (category == LC_CTYPE && !locale) {
-        lifecycle_meet_again(&agent, caller);
+        lifecycle_python_restarts(&agent, caller);
     }
     return real.setlocale(category, locale);
 }

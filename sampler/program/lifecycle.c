@@ -67,7 +67,7 @@ static void report_refusal(struct agent *agent)
         sampler_thread_stop(agent);
 }
 
-bool lifecycle_meet(struct agent *agent, void *caller)
+bool lifecycle_find_python(struct agent *agent, void *caller)
 {
     struct process *process = &agent->process;
     if (process->shared || !environment_read_settings(&agent->inherited, &process->settings))
@@ -96,7 +96,7 @@ void lifecycle_begin(struct agent *agent, signal_handler *on_timer)
     begin_process(agent);
 }
 
-void lifecycle_meet_again(struct agent *agent, void *caller)
+void lifecycle_python_restarts(struct agent *agent, void *caller)
 {
     if (!agent->process.active ||
         !range_holds(agent->process.interpreter.module, (uintptr_t)caller) ||

@@ -6,13 +6,13 @@
 #include "sampler/program/core/agent.h"
 
 /* True if `caller` is code of a CPython that can be profiled. Only the first interpreter counts. */
-bool lifecycle_meet(struct agent *agent, void *caller);
+bool lifecycle_find_python(struct agent *agent, void *caller);
 
 /* After that, once the hooks that need an interpreter are in: starts profiling. */
 void lifecycle_begin(struct agent *agent, signal_handler *on_timer);
 
 /* Makes ready for a host that has ended Python and is starting it again; otherwise does nothing. */
-void lifecycle_meet_again(struct agent *agent, void *caller);
+void lifecycle_python_restarts(struct agent *agent, void *caller);
 
 /* In a forked child: drops the parent's state and joins the profile as a process of its own. */
 void lifecycle_after_fork(struct agent *agent);

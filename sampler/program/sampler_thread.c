@@ -65,9 +65,9 @@ bool sampler_thread_pause(struct agent *agent)
     if (!claim(&shared->control))
         return false;
     bool goes_on = !process->no_new_sampler, is_private = handover->is_private;
-    int mailbox =
-        goes_on && is_private && !process->no_handover ? handover_open_mailbox(handover) : -1;
-    handover->wanted = goes_on && (!is_private || mailbox >= 0);
+    int receiver =
+        goes_on && is_private && !process->no_handover ? handover_open_receiver(handover) : -1;
+    handover->wanted = goes_on && (!is_private || receiver >= 0);
     if (!handover->wanted)
         shared->ending = goes_on ? ENDING_NO_SUCCESSOR : ENDING_SECCOMP;
     /* The time also runs out when the whole process is stopped for a while. */
@@ -78,10 +78,10 @@ bool sampler_thread_pause(struct agent *agent)
         shared->ending = ENDING_NO_SUCCESSOR;
         handover->wanted = false;
     }
-    if (mailbox >= 0) {
+    if (receiver >= 0) {
         if (stopped)
-            handover_collect(handover, mailbox);
-        close(mailbox);
+            handover_collect(handover, receiver);
+        close(receiver);
     }
     return true;
 }

@@ -21,7 +21,7 @@ void control_request(struct control *control, enum request request)
         control_await(control, ticket);
 }
 
-void control_hurry(struct control *control)
+void control_request_drain(struct control *control)
 {
     atomic_uint *requests = &control->requests;
     if (!(*requests & REQUEST_DRAIN)) {

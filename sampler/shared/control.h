@@ -39,7 +39,7 @@ void control_await(struct control *control, unsigned ticket);
 void control_request(struct control *control, enum request request);
 
 /* Context: anywhere. */
-void control_hurry(struct control *control);
+void control_request_drain(struct control *control);
 
 /* Context: the sampler thread. Sleeps until a request or the deadline, and returns the requests. */
 unsigned control_sleep(struct control *control, int64_t deadline_ns, unsigned *ticket);

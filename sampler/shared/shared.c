@@ -14,7 +14,7 @@ void *shared_reserve(const struct process *process, size_t size)
     if (!event)
         shared->dropped++;
     if (ring_used(&shared->ring) > RING_SIZE / 4 && !process->hands_off)
-        control_hurry(&shared->control);
+        control_request_drain(&shared->control);
     return event;
 }
 

@@ -32,7 +32,7 @@ static void adopt(struct threads *threads, pid_t tid)
     threads->phases[threads_index(threads, thread)] = PHASE_LIVE;
 }
 
-/* Only at second sight: a thread that is just starting or ending has no slot either. */
+/* Only when it is seen again: a thread that is just starting or ending has no slot either. */
 static void consider(void *context, pid_t tid)
 {
     struct search *search = context;

@@ -13,10 +13,10 @@ static bool any_thread_has(struct sampler *sampler, uint64_t wanted)
     struct rights_check *rights = &sampler->rights;
     const struct threads *threads = &sampler->shared->threads;
     for (int i = 0, used = threads->used; i < used; i++) {
-        int index = (rights->sharer + i) % used;
+        int index = (rights->last_match + i) % used;
         if (threads->phases[index] == PHASE_LIVE &&
             os_hash_rights(threads->all[index].tid, sampler->process->kernel) == wanted) {
-            rights->sharer = index;
+            rights->last_match = index;
             return true;
         }
     }

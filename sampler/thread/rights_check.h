@@ -9,7 +9,7 @@
 struct rights_check {
     int64_t next_check_ns;
     /* The thread that last had the sampler's rights, and the checks in a row that found none. */
-    int sharer, misses;
+    int last_match, misses;
 };
 
 struct sampler;

@@ -23,7 +23,7 @@
 #define LINGER_NS (2 * NS_PER_S)
 #define LINGER_FOR_FIRST_AGENT_NS (10 * NS_PER_S)
 #define LINGER_DETACHED_NS (3600 * NS_PER_S)
-#define FAREWELL_NS (2 * NS_PER_S)
+#define FLUSH_TIMEOUT_NS (2 * NS_PER_S)
 /* More than a socket holds, so that only an agent that goes on writing is cut short. */
 #define DRAIN_MAX_SIZE ((size_t)16 << 20)
 
@@ -301,7 +301,7 @@ void collector_free(struct collector *collector)
     socket_remove(&collector->listener);
     if (collector->launched && !collector->running)
         collector_stop_watching(collector);
-    for (int64_t end_ns = clock_now() + FAREWELL_NS;
+    for (int64_t end_ns = clock_now() + FLUSH_TIMEOUT_NS;
          !update_viewers(collector) && clock_now() < end_ns;)
         usleep(1000);
     for (size_t fd = 0; fd < collector->peers.capacity; fd++)

@@ -4,11 +4,11 @@
 #include <unistd.h>
 
 enum {
-    STRANGER = -1,
+    NON_MEMBER = -1,
     MEMBER = 1,
 };
 
-struct newcomer {
+struct new_process {
     pid_t pid, parent;
 };
 
@@ -41,12 +41,12 @@ static void mark_ended(struct family *family, const struct map *present)
 }
 
 /* Pids wrap around, so a child can be listed before its parent. */
-static void admit(struct family *family, struct map *present, const struct newcomer *newcomers,
+static void admit(struct family *family, struct map *present, const struct new_process *added,
                   size_t count)
 {
     for (bool grew = true; grew;) {
         grew = false;
-        for (const struct newcomer *one = newcomers; one < newcomers + count; one++) {
+        for (const struct new_process *one = added; one < added + count; one++) {
             bool descends = map_get(present, one->parent) == MEMBER ||
                             map_get(&family->known, one->parent) == MEMBER;
             if (!descends || map_get(present, one->pid) == MEMBER)
@@ -62,21 +62,21 @@ void family_scan(struct family *family)
 {
     struct pids pids = {0};
     struct map present = {0};
-    ARRAY(struct newcomer) newcomers = {0};
+    ARRAY(struct new_process) added = {0};
     os_list_processes(&pids);
     for (size_t i = 0; i < pids.count; i++) {
         pid_t pid = pids.items[i];
         int64_t verdict = map_get(&family->known, pid);
         struct os_stat stat;
         if (!verdict && pid != getpid() && os_stat(pid, pid, &stat))
-            ARRAY_PUSH(newcomers, (struct newcomer){pid, stat.parent});
-        map_set(&present, pid, verdict ?: STRANGER);
+            ARRAY_PUSH(added, (struct new_process){pid, stat.parent});
+        map_set(&present, pid, verdict ?: NON_MEMBER);
     }
     mark_ended(family, &present);
-    if (newcomers.count)
-        admit(family, &present, newcomers.items, newcomers.count);
+    if (added.count)
+        admit(family, &present, added.items, added.count);
     map_free(&family->known);
     family->known = present;
-    free(newcomers.items);
+    free(added.items);
     free(pids.items);
 }

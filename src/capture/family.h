@@ -19,7 +19,7 @@ struct relative {
 struct family {
     /* Parents come before their children. */
     ARRAY(struct relative) members;
-    /* Every process of the last scan: positive for a member, negative for a stranger. */
+    /* Every process of the last scan: positive for a member, otherwise negative. */
     struct map known;
 };
 

@@ -19,7 +19,7 @@
 #define TYPED_MAX_SIZE ((size_t)1 << 20)
 /* How long the program has to obey each signal of `endings`. */
 #define PATIENCE_NS (5 * NS_PER_S)
-#define FAREWELL_NS (10 * NS_PER_S)
+#define FLUSH_TIMEOUT_NS (10 * NS_PER_S)
 
 static const int endings[] = {SIGINT, SIGTERM, SIGKILL};
 
@@ -72,7 +72,7 @@ static bool read_output(struct keeper *keeper)
     if (size < 0 && errno == EIO && keeper->run.end_ns) {
         close(keeper->master);
         keeper->master = -1;
-        keeper->deadline_ns = clock_now() + FAREWELL_NS;
+        keeper->deadline_ns = clock_now() + FLUSH_TIMEOUT_NS;
     }
     if (size <= 0)
         return false;

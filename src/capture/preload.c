@@ -102,7 +102,7 @@ static const char *libc_of(const struct binary *binary)
                                                       : "another C library";
 }
 
-enum preload_outlook preload_check_binary(const char *agent, const char *path, const char *name,
+enum preload_verdict preload_check_binary(const char *agent, const char *path, const char *name,
                                           struct error *reason)
 {
     struct binary self, target;
@@ -145,7 +145,7 @@ enum preload_outlook preload_check_binary(const char *agent, const char *path, c
     return PRELOAD_BREAKS;
 }
 
-enum preload_outlook preload_check(const char *agent, const char *executable, struct error *reason)
+enum preload_verdict preload_check(const char *agent, const char *executable, struct error *reason)
 {
     char *path = alloc_text(span_of(executable)), *interpreter;
     for (int depth = 0; depth < SCRIPT_DEPTH_MAX && (interpreter = command_interpreter(path));
@@ -153,9 +153,9 @@ enum preload_outlook preload_check(const char *agent, const char *executable, st
         free(path);
         path = interpreter;
     }
-    enum preload_outlook outlook = preload_check_binary(agent, path, path, reason);
+    enum preload_verdict verdict = preload_check_binary(agent, path, path, reason);
     free(path);
-    return outlook;
+    return verdict;
 }
 
 char *preload_list(const char *agent, const char *inherited)

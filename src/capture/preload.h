@@ -7,7 +7,7 @@
 /* The agent's path in a form that LD_PRELOAD can hold, or NULL. */
 char *preload_find_agent(struct error *error);
 
-enum preload_outlook {
+enum preload_verdict {
     PRELOAD_WORKS,
     /* The loader passes over the agent in silence; the command's children may still get it. */
     PRELOAD_IGNORED,
@@ -16,10 +16,10 @@ enum preload_outlook {
 };
 
 /* Looks at an executable, or at a script's interpreter. `reason` explains any but PRELOAD_WORKS. */
-enum preload_outlook preload_check(const char *agent, const char *executable, struct error *reason);
+enum preload_verdict preload_check(const char *agent, const char *executable, struct error *reason);
 
 /* The same for one ELF file, which `reason` calls `name`. */
-enum preload_outlook preload_check_binary(const char *agent, const char *path, const char *name,
+enum preload_verdict preload_check_binary(const char *agent, const char *path, const char *name,
                                           struct error *reason);
 
 /* The agent, then the user's own entries without any other copy of the agent. */

@@ -21,8 +21,8 @@ int program_prepare(struct program *program, char *const *words, struct agent_se
         return code;
     if (!(program->agent = preload_find_agent(error)))
         return EXIT_PYTOP_FAILED;
-    program->outlook =
-        preload_check(program->agent, program->command.executable, &program->outlook_reason);
+    program->verdict =
+        preload_check(program->agent, program->command.executable, &program->verdict_reason);
     for (char **word = program->command.words; *word; word++)
         buffer_append(&program->words, (struct span){(const uint8_t *)*word, strlen(*word) + 1});
     return 0;
@@ -76,7 +76,7 @@ static _Noreturn void become(const struct program *program, const char *socket, 
 {
     if (terminal >= 0)
         adopt_terminal(terminal);
-    if (program->outlook != PRELOAD_BREAKS)
+    if (program->verdict != PRELOAD_BREAKS)
         set_environment(program, socket);
     sigaction(SIGCHLD, &program->on_child, NULL);
     sigprocmask(SIG_SETMASK, &program->mask, NULL);

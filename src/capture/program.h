@@ -19,8 +19,8 @@ struct program {
     struct buffer words;
     char *agent;
     struct agent_settings settings;
-    enum preload_outlook outlook;
-    struct error outlook_reason;
+    enum preload_verdict verdict;
+    struct error verdict_reason;
     /* What pytop inherited and has to change for itself. */
     sigset_t mask;
     struct sigaction on_child;

@@ -40,17 +40,17 @@ static bool has_profiled_any(const struct profile *profile)
     return false;
 }
 
-static void list(struct collector *collector, const struct suspect *suspect, const char *reason)
+static void list(struct collector *collector, const struct candidate *candidate, const char *reason)
 {
     char directory[PATH_MAX];
-    os_place_name(suspect->pid, OS_DIRECTORY, directory);
-    struct record_process process = {.id = suspect->pid,
-                                     .pid = suspect->pid,
-                                     .ppid = suspect->stat.parent,
-                                     .start_ns = suspect->stat.start_ns,
-                                     .command = suspect->command,
+    os_place_name(candidate->pid, OS_DIRECTORY, directory);
+    struct record_process process = {.id = candidate->pid,
+                                     .pid = candidate->pid,
+                                     .ppid = candidate->stat.parent,
+                                     .start_ns = candidate->stat.start_ns,
+                                     .command = candidate->command,
                                      .python = span_of(""),
-                                     .executable = span_of(suspect->name),
+                                     .executable = span_of(candidate->name),
                                      .directory = span_of(directory)};
     tell(collector, &(struct record){.type = RECORD_PROCESS, .process = process});
     /* No pid, so that a thousand such children make one notice. An error is printed even with -q,
@@ -73,22 +73,22 @@ static void unlist(struct collector *collector, struct relative *relative)
 
 static void examine(struct collector *collector, struct relative *relative, int64_t now_ns)
 {
-    struct suspect suspect = {.pid = relative->pid};
-    if (!diagnosis_find_python(&suspect)) {
+    struct candidate candidate = {.pid = relative->pid};
+    if (!diagnosis_find_python(&candidate)) {
         unlist(collector, relative);
         return;
     }
-    if (relative->told || diagnosis_may_yet_exec(&suspect))
+    if (relative->told || diagnosis_may_yet_exec(&candidate))
         return;
     struct buffer words = {0};
     struct error reason;
-    os_list_words(suspect.pid, &words);
-    suspect.command = buffer_span(&words);
-    if (suspect.command.size > PROFILE_MAX_PROCESS_COMMAND_SIZE)
-        suspect.command.size = PROFILE_MAX_PROCESS_COMMAND_SIZE;
-    relative->told = diagnosis_explain(collector, &suspect, relative, now_ns, &reason);
+    os_list_words(candidate.pid, &words);
+    candidate.command = buffer_span(&words);
+    if (candidate.command.size > PROFILE_MAX_PROCESS_COMMAND_SIZE)
+        candidate.command.size = PROFILE_MAX_PROCESS_COMMAND_SIZE;
+    relative->told = diagnosis_explain(collector, &candidate, relative, now_ns, &reason);
     if (relative->told)
-        list(collector, &suspect, reason.message);
+        list(collector, &candidate, reason.message);
     buffer_free(&words);
 }
 

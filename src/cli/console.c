@@ -70,15 +70,15 @@ void console_tell_errors(const struct profile *profile, size_t *told)
 
 void console_tell_no_python(const struct program *program, bool cut_short)
 {
-    if (program->outlook == PRELOAD_WORKS && cut_short)
+    if (program->verdict == PRELOAD_WORKS && cut_short)
         console_say("no Python started within --duration; give it longer");
-    else if (program->outlook == PRELOAD_WORKS)
+    else if (program->verdict == PRELOAD_WORKS)
         console_say("%s never started a Python that pytop could see; that must run as this user "
                     "and keep LD_PRELOAD and "
                     "PYTOP_SOCKET, which sudo and docker drop",
                     program->command.words[0]);
     else
-        console_say("no Python was profiled: %s", program->outlook_reason.message);
+        console_say("no Python was profiled: %s", program->verdict_reason.message);
 }
 
 void console_print_output(const struct options *options, const struct profile *profile)

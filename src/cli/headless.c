@@ -125,9 +125,9 @@ int mode_launch_headless(struct job *job)
 {
     struct headless headless = {.job = job};
     struct error error;
-    bool unprofiled = job->program.outlook == PRELOAD_BREAKS;
+    bool unprofiled = job->program.verdict == PRELOAD_BREAKS;
     if (unprofiled)
-        console_say("running without the agent: %s", job->program.outlook_reason.message);
+        console_say("running without the agent: %s", job->program.verdict_reason.message);
     relay_open(&headless.relay);
     int code = start(&headless, &error);
     if (!code)

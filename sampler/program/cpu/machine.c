@@ -14,7 +14,7 @@ void machine_registers(const ucontext_t *context, uint64_t registers[REGISTER_CO
     registers[REGISTER_EXTRA] = saved[REG_RBX];
 }
 
-enum whereabouts machine_whereabouts(const ucontext_t *context, struct py_reader *reader)
+enum tick_mode machine_tick_mode(const ucontext_t *context, struct py_reader *reader)
 {
     const greg_t *saved = context->uc_mcontext.gregs;
     /* The syscall instruction leaves its return address in rcx. */
@@ -46,7 +46,7 @@ static bool accesses_memory(uint32_t instruction)
     return load_or_store || scalable_vector_access || zeroes_cache_line;
 }
 
-enum whereabouts machine_whereabouts(const ucontext_t *context, struct py_reader *reader)
+enum tick_mode machine_tick_mode(const ucontext_t *context, struct py_reader *reader)
 {
     uint32_t previous = py_int(reader, context->uc_mcontext.pc - sizeof previous, 0);
     if (previous == SUPERVISOR_CALL)

@@ -8,7 +8,7 @@
 #include "python/reader.h"
 #include "wire/record.h"
 
-enum whereabouts {
+enum tick_mode {
     IN_USER_CODE,
     /* The thread is on its way back from a system call or a page fault. */
     IN_KERNEL,
@@ -20,4 +20,4 @@ enum whereabouts {
 void machine_registers(const ucontext_t *context, uint64_t registers[REGISTER_COUNT]);
 
 /* Where the thread was at the scheduler tick that set off the signal. */
-enum whereabouts machine_whereabouts(const ucontext_t *context, struct py_reader *reader);
+enum tick_mode machine_tick_mode(const ucontext_t *context, struct py_reader *reader);

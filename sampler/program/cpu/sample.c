@@ -21,7 +21,7 @@
 /* When the ticks since the last sample differ, it is the last that belongs to this line. Where page
  * faults cannot be seen, the kernel's ticks that system calls do not explain go to the samples
  * that may be one. */
-static int64_t share_of_last_tick(struct thread *thread, enum whereabouts where, int64_t average)
+static int64_t share_of_last_tick(struct thread *thread, enum tick_mode where, int64_t average)
 {
     int64_t unplaced = thread->unplaced_system_share + average;
     int64_t share = where == IN_USER_CODE ? 0
@@ -51,7 +51,7 @@ static bool weigh(struct thread *thread, struct cpu_event *event, const ucontext
     if (system >= all && system > 0)
         event->system_share = SYSTEM_SHARE_ALL;
     else if (system > 0)
-        event->system_share = share_of_last_tick(thread, machine_whereabouts(context, reader),
+        event->system_share = share_of_last_tick(thread, machine_tick_mode(context, reader),
                                                  SYSTEM_SHARE_ALL * system / all);
     event->clock_ns = clock_read(CLOCK_THREAD_CPUTIME_ID);
     return true;

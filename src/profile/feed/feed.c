@@ -198,7 +198,7 @@ static bool take_agent_frame(struct feed *feed, const struct record_frame *recor
     struct agent_frame frame = {
         .key = key,
         .evidence = record->evidence,
-        .process = feed->speaker,
+        .process = feed->current_process,
         .reader = feed->reader.read ? &feed->reader : NULL,
     };
     return find_text(feed, record->file, &frame.file, error) &&
@@ -223,8 +223,9 @@ static bool take_frame(struct feed *feed, const struct record_frame *record, str
         return false;
     const struct code *code = &feed->profile->code;
     if (key.kind == FRAME_PYTHON)
-        key.origin = admission_origin(feed->profile, feed->speaker, code_text(code, key.file_name),
-                                      code_text(code, key.function_name), &key);
+        key.origin =
+            admission_origin(feed->profile, feed->current_process, code_text(code, key.file_name),
+                             code_text(code, key.function_name), &key);
     return define(&feed->frames, record->id, code_frame(feed->profile, key));
 }
 

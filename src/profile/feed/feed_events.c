@@ -56,7 +56,7 @@ static bool take_process(struct feed *feed, struct record_process record, struct
         record.host = span_of(feed->host);
     struct member *member = processes_start(profile, &record, is_relayed(feed));
     member->feed = feed->serial;
-    feed->speaker = member->process.id;
+    feed->current_process = member->process.id;
     if (feed->processes.count > 2 * profile->processes.members.count + 64)
         forget_unlisted(feed);
     map_set(&feed->processes, record.id, member->process.id);

@@ -34,7 +34,7 @@ struct feed {
     struct source_reader reader;
     struct map processes;
     /* The last process defined, whose command says which frames are the program's. */
-    uint32_t speaker;
+    uint32_t current_process;
 
     struct ledger_batch batch;
     uint64_t batch_end_ns, batch_process;

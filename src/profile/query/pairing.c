@@ -129,25 +129,25 @@ static int compare_items(const void *left, const void *right)
     return order ? order : NUMBER_ORDER(a->row->place.line, b->row->place.line);
 }
 
-enum likeness {
+enum match_key {
     SAME_FUNCTION_AND_TEXT,
     SAME_TEXT,
     SAME_FUNCTION_AND_NUMBER,
     SAME_FUNCTION,
 };
 
-static void sort_by(struct items *items, enum likeness likeness)
+static void sort_by(struct items *items, enum match_key match_key)
 {
     for (size_t i = 0; i < items->all.count; i++) {
         struct item *item = &items->all.items[i];
         const struct place *place = &item->row->place;
-        bool by_text = likeness <= SAME_TEXT;
+        bool by_text = match_key <= SAME_TEXT;
         free(item->key);
         item->key = by_text && !*item->text
                         ? NULL
-                        : alloc_format("%s\n%s\n%u", likeness == SAME_TEXT ? "" : place->function,
+                        : alloc_format("%s\n%s\n%u", match_key == SAME_TEXT ? "" : place->function,
                                        by_text ? item->text : "",
-                                       likeness == SAME_FUNCTION_AND_NUMBER ? place->line : 0);
+                                       match_key == SAME_FUNCTION_AND_NUMBER ? place->line : 0);
     }
     if (items->all.count)
         qsort(items->all.items, items->all.count, sizeof(struct item), compare_items);
@@ -203,16 +203,16 @@ static void free_item(struct item *item)
 
 /* Pairs like lines in order, and leaves the rest in `items`. A function's only unmatched line on
  * each side has been edited. */
-static void pair_lines(struct pairing *pairing, struct items *items, enum likeness likeness)
+static void pair_lines(struct pairing *pairing, struct items *items, enum match_key match_key)
 {
-    sort_by(items, likeness);
+    sort_by(items, match_key);
     struct item *all = items->all.items;
     for (size_t first = 0, middle, end; first < items->all.count; first = end) {
         end = run_end(items, first, &middle);
-        if (likeness == SAME_FUNCTION && end - first != 2)
+        if (match_key == SAME_FUNCTION && end - first != 2)
             continue;
         for (size_t old = first, new = middle; old < middle &&new < end; old++, new ++) {
-            if (likeness == SAME_FUNCTION_AND_NUMBER && *all[old].text && *all[new].text)
+            if (match_key == SAME_FUNCTION_AND_NUMBER && *all[old].text && *all[new].text)
                 continue;
             all[old].paired = all[new].paired = true;
             ARRAY_PUSH(pairing->lines, (struct pair){{all[old].row, all[new].row}});
@@ -267,8 +267,8 @@ void pairing_make(struct pairing *pairing, struct profile *before, struct profil
     struct map file_matches = match_files(files);
     struct items items = list_items(pairing, profiles, &file_matches);
     pair_functions(pairing, &items);
-    for (int likeness = 0; likeness <= SAME_FUNCTION; likeness++)
-        pair_lines(pairing, &items, likeness);
+    for (int match_key = 0; match_key <= SAME_FUNCTION; match_key++)
+        pair_lines(pairing, &items, match_key);
     for (size_t i = 0; i < items.all.count; i++) {
         struct pair pair = {0};
         pair.sides[items.all.items[i].side] = items.all.items[i].row;
