@@ -3,15 +3,15 @@
 STANDINS = $(BUILD)/standins
 # The shell expands this, so NVIDIA's headers are fetched only when a recipe needs them.
 GPU_HEADERS = -isystem "$$(echo "$$(scripts/venv gpu $(PYTHON))"/lib/*/site-packages/nvidia/cu13/include)"
-STANDIN_SOURCES := $(wildcard tests/gpu/*.[ch]) tests/requirements/gpu.txt
+STANDIN_SOURCES := $(wildcard tests/gpu/*.[ch] src/base/clock.[ch]) tests/requirements/gpu.txt
 TORCH_PYTHON ?= python3
 
 standin = @mkdir -p $(@D) && echo "CC $@" && \
 	$(CC) $(BASE_FLAGS) $(GPU_HEADERS) -O2 -g -shared -fPIC -pthread -o $@ \
-	    -Wl,-soname,$(@F),-Bsymbolic-functions,-z,now,-z,relro
+	    -Wl,-soname,$(@F),-Bsymbolic-functions,-z,now,-z,relro,-z,defs
 
 $(STANDINS)/driver/libcuda.so.1: $(STANDIN_SOURCES)
-	$(standin) tests/gpu/driver.c -ldl
+	$(standin) tests/gpu/driver.c src/base/clock.c -ldl
 
 $(STANDINS)/cupti/libcupti.so.13: $(STANDINS)/driver/libcuda.so.1
 	$(standin) tests/gpu/cupti.c $<
@@ -20,10 +20,10 @@ $(STANDINS)/cupti/librival.so $(STANDINS)/cupti/librival-late.so: $(STANDINS)/cu
 	$(standin) tests/gpu/rival.c $<
 
 $(STANDINS)/nvml/libnvidia-ml.so.1: $(STANDIN_SOURCES)
-	$(standin) tests/gpu/nvml.c
+	$(standin) tests/gpu/nvml.c src/base/clock.c -ldl
 
 $(STANDINS)/old-nvml/libnvidia-ml.so.1: $(STANDIN_SOURCES)
-	$(standin) tests/gpu/nvml.c -DOLD_DRIVER
+	$(standin) tests/gpu/nvml.c src/base/clock.c -ldl -DOLD_DRIVER
 
 # Libraries without functions, which hide any real ones that the machine has.
 $(STANDINS)/hollow/%:
