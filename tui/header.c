@@ -161,8 +161,8 @@ static void draw_memory(const struct screen *screen, struct pen pen)
     const struct summary *summary = &screen->summary;
     const struct basis *basis = &summary->basis;
     bool measured = basis->measured & MEASURED_MEMORY;
-    pen_text(&pen, STYLE_KEY, measured || summary->rss_bytes == 0 ? " Mem " : " RSS ");
-    if (!measured && summary->rss_bytes == 0) {
+    pen_text(&pen, STYLE_KEY, measured || summary->rss.total == 0 ? " Mem " : " RSS ");
+    if (!measured && summary->rss.total == 0) {
         pen_right(&pen, STYLE_FAINT, "-", 7);
         return;
     }
@@ -178,9 +178,9 @@ static void draw_memory(const struct screen *screen, struct pen pen)
     if (basis->measured & MEASURED_COPY)
         draw_rate(&pen, "copy ", STYLE_COPY,
                   cell_bytes(basis_rate(basis, basis->total.values[METRIC_COPY]), false));
-    if (measured && summary->rss_bytes > 0)
+    if (measured && summary->rss.total > 0)
         pen_field(&pen, "RSS ", STYLE_PLAIN, "%s",
-                  cell_bytes((double)summary->rss_bytes, false).text);
+                  cell_bytes((double)summary->rss.total, false).text);
 }
 
 void header_draw(struct screen *screen, struct area *area)

@@ -1,5 +1,6 @@
 #include "capture/agent_link.h"
 
+#include "os/process.h"
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -56,6 +57,14 @@ bool agent_link_take(struct agent_link *link, struct unwinder *unwinder,
         link->process = feed_process(link->feed, record->process.id);
     link->said_exit |= record->type == RECORD_EXIT;
     return true;
+}
+
+bool agent_link_is_visible(const struct agent_link *link, const struct process *process)
+{
+    char executable[PATH_MAX];
+    return (uint64_t)link->pid == process->pid ||
+           (os_place_name(link->pid, OS_EXECUTABLE, executable) &&
+            strcmp(executable, process->executable) == 0);
 }
 
 void agent_link_close(struct agent_link *link)

@@ -13,8 +13,8 @@ struct agent_link {
     /* The profile's id; 0 until the agent has said who it is. */
     uint32_t process;
     bool said_exit;
-    /* When to read the process's title again. */
-    int64_t title_due_ns;
+    /* When to read the process's title again, and its memory limit. */
+    int64_t title_due_ns, limit_due_ns;
     struct module_map modules;
     struct gpu_user gpu;
 };
@@ -25,6 +25,10 @@ void agent_link_open(struct agent_link *link, struct profile *profile, struct im
 /* False refuses the agent. */
 bool agent_link_take(struct agent_link *link, struct unwinder *unwinder,
                      const struct record *record, struct error *error);
+
+/* Whether the link's pid is that of its process. In a container a process has another pid, but so
+ * has a proxy that carries its stream. */
+bool agent_link_is_visible(const struct agent_link *link, const struct process *process);
 
 /* Leaves the process as it is in the profile; feed_close ends it. */
 void agent_link_close(struct agent_link *link);

@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "base/environment.h"
 #include "capture/descriptors.h"
+#include "capture/memory_limit.h"
 #include "capture/peers.h"
 #include "capture/titles.h"
 #include "os/control.h"
@@ -118,8 +119,10 @@ static void apply_ending(struct collector *collector)
 static size_t read_peer(struct collector *collector, struct peer *peer)
 {
     size_t size = peers_read(collector, peer);
-    if (size)
+    if (size) {
         titles_follow(collector, peer);
+        memory_limit_follow(collector, peer);
+    }
     return size;
 }
 

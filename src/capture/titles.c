@@ -11,16 +11,6 @@
 /* Later than this after an exit, the pid may be a stranger's. */
 #define AFTER_EXIT_NS NS_PER_S
 
-/* In a container a process has another pid, but so has a proxy that carries its stream. */
-static bool is_same_process(pid_t pid, const struct process *process)
-{
-    if ((uint64_t)pid == process->pid)
-        return true;
-    char executable[PATH_MAX];
-    return os_place_name(pid, OS_EXECUTABLE, executable) &&
-           strcmp(executable, process->executable) == 0;
-}
-
 static bool has_hung_up(const struct peer *peer)
 {
     return poll(&(struct pollfd){.fd = peer->channel.fd, .events = POLLRDHUP}, 1, 0) != 0;
@@ -37,7 +27,7 @@ void titles_follow(struct collector *collector, struct peer *peer)
     /* Most titles are set in a process's first moments. */
     agent->title_due_ns = now_ns + number_min((now_ns - process->start_ns) / 2,
                                               (int64_t)collector->agents * PAUSE_PER_AGENT_NS);
-    if (!is_same_process(peer->pid, process))
+    if (!agent_link_is_visible(agent, process))
         return;
     char title[PROFILE_MAX_TITLE_SIZE + 1];
     size_t size = os_command(peer->pid, 0, title, sizeof title);

@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 
 #include "base/text.h"
+#include "profile/model/model.h"
 #include "profile/model/scope.h"
 #include "profile/query/leaks.h"
 #include "profile/query/statements.h"
@@ -13,6 +14,7 @@
 #include "report/diff_report.h"
 #include "report/extent.h"
 #include "report/format.h"
+#include "report/json_rss.h"
 
 #define MAX_LOOP_BLOCKS 100
 
@@ -33,6 +35,10 @@ static const struct json_field fields[] = {
     {"alloc_bytes", METRIC_ALLOC, MEASURED_MEMORY, false},
     {"python_alloc_bytes", METRIC_PYTHON_ALLOC, MEASURED_MEMORY, false},
     {"live_bytes", METRIC_LIVE, MEASURED_MEMORY, false},
+    {"resident_bytes", METRIC_RESIDENT, MEASURED_RESIDENT, false},
+    {"first_touched_bytes", METRIC_FIRST_TOUCHED, MEASURED_RESIDENT, false},
+    {"at_peak_bytes", METRIC_AT_PEAK, MEASURED_RESIDENT, false},
+    {"first_touched_at_peak_bytes", METRIC_FIRST_TOUCHED_AT_PEAK, MEASURED_RESIDENT, false},
     {"copy_bytes", METRIC_COPY, MEASURED_COPY, false},
 };
 
@@ -84,8 +90,9 @@ static json_t *words(struct span command)
     return list;
 }
 
-static void set_costs(json_t *object, const struct cost *cost, int64_t peak, unsigned measured)
+static void set_costs(json_t *object, const struct row *row, unsigned measured)
 {
+    const struct cost *cost = &row->cost;
     for (size_t i = 0; i < COUNT_OF(fields); i++) {
         int64_t value = cost->values[fields[i].metric];
         if (!(measured & fields[i].needs))
@@ -95,7 +102,10 @@ static void set_costs(json_t *object, const struct cost *cost, int64_t peak, uns
         json_object_set_new(object, fields[i].name,
                             fields[i].seconds ? seconds(value) : json_integer(value));
         if (fields[i].metric == METRIC_LIVE)
-            json_object_set_new(object, "peak_bytes", json_integer(peak));
+            json_object_set_new(object, "peak_bytes", json_integer(row->peak_bytes));
+        if (fields[i].metric == METRIC_RESIDENT)
+            json_object_set_new(object, "resident_peak_bytes",
+                                json_integer(row->resident_peak_bytes));
     }
 }
 
@@ -108,7 +118,7 @@ static json_t *place_object(struct place place)
 static json_t *line_object(const struct row *row, unsigned measured, struct statements *statements)
 {
     json_t *object = place_object(row->place);
-    set_costs(object, &row->cost, row->peak_bytes, measured);
+    set_costs(object, row, measured);
     if (measured & MEASURED_MEMORY) {
         /* Rounded down, so that nothing under the threshold reaches it. */
         double likelihood = (double)(int)(row->leak_likelihood * 1000 + 0.001) / 1000;
@@ -210,7 +220,14 @@ static json_t *head_object(const struct profile *profile, const struct query *qu
         json_object_set_new(head, "gpu_estimated",
                             json_boolean(summary.flags & STATUS_GPU_ESTIMATED));
     json_t *totals = json_object();
-    set_costs(totals, &basis->total, summary.peak_bytes, basis->measured);
+    struct row all = {.cost = basis->total,
+                      .peak_bytes = summary.live_peak_bytes,
+                      .resident_peak_bytes = model_resident_peak(profile, 0, SCOPE_ALL)};
+    set_costs(totals, &all, basis->measured);
+    if (basis->measured & MEASURED_RESIDENT) {
+        json_object_set_new(totals, "rss_peak_bytes", json_integer(summary.peak_bytes));
+        json_object_set_new(head, "rss", json_rss_object(profile, query, &summary));
+    }
     json_object_update_new(
         head,
         json_pack("{sI sI si sb sb sb so so so so so}", "samples", (json_int_t)summary.samples,

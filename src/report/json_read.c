@@ -9,6 +9,7 @@
 #include "profile/model/model.h"
 #include "profile/model/timeline.h"
 #include "report/json.h"
+#include "report/json_rss.h"
 
 #define START_NS NS_PER_S
 #define MAX_SOURCE_LINE 1000000
@@ -59,7 +60,8 @@ static bool check_number(const json_t *line, const char *key, size_t index, stru
 /* Also finds what was measured, which is what the rows have fields for. */
 static bool check_line(const json_t *line, size_t index, unsigned *measured, struct error *error)
 {
-    static const char *const others[] = {"line", "wait_s", "peak_bytes", "leak_likelihood"};
+    static const char *const others[] = {"line", "wait_s", "peak_bytes", "resident_peak_bytes",
+                                         "leak_likelihood"};
     if (!json_is_string(json_object_get(line, "file")) ||
         !json_is_number(json_object_get(line, "line")) || number_of(line, "line") > INT32_MAX)
         return error_set(error, "damaged profile: row %zu has no \"file\" or \"line\"", index + 1);
@@ -148,6 +150,14 @@ static uint32_t stack_of(struct profile *profile, const json_t *object)
     return stacks_intern(profile, 0, code_frame(profile, key));
 }
 
+static void raise_peaks(struct profile *profile, enum scope scope, uint32_t line_id,
+                        const json_t *costs)
+{
+    ledger_raise_peak(profile, LEDGER_LIVE, scope, line_id, count_of(costs, "peak_bytes"));
+    ledger_raise_peak(profile, LEDGER_RESIDENT, scope, line_id,
+                      count_of(costs, "resident_peak_bytes"));
+}
+
 static void add_line(struct profile *profile, const json_t *object, uint32_t process)
 {
     uint32_t stack = stack_of(profile, object), line = model_frame(profile, stack)->line;
@@ -166,8 +176,8 @@ static void add_line(struct profile *profile, const json_t *object, uint32_t pro
         .bytes_per_s = (double)count_of(object, "leak_bytes_per_s"),
     };
     for (int scope = 0; scope < SCOPE_COUNT; scope++) {
-        ledger_raise_peak(profile, scope, line, count_of(object, "peak_bytes"));
-        ledger_raise_peak(profile, scope, 0, count_of(object, "peak_bytes"));
+        raise_peaks(profile, scope, line, object);
+        raise_peaks(profile, scope, 0, object);
         if (leak.likelihood > 0 && leak.likelihood <= 1)
             ARRAY_PUSH(profile->leaks[scope].all, leak);
     }
@@ -285,11 +295,12 @@ static void fill(struct profile *profile, const json_t *root, unsigned measured)
     timeline_add(profile, process,
                  &(struct delta_entry){.values[METRIC_OVERHEAD] = ns_of(root, "overhead_s")});
     for (int scope = 0; scope < SCOPE_COUNT; scope++) {
-        ledger_raise_peak(profile, scope, 0,
-                          count_of(json_object_get(root, "totals"), "peak_bytes"));
+        raise_peaks(profile, scope, 0, json_object_get(root, "totals"));
         leak_findings_index(&profile->leaks[scope]);
         profile->leaks[scope].fixed = true;
     }
+    if (measured & MEASURED_RESIDENT)
+        json_rss_read(profile, root, process);
     add_sources(profile, lines);
     add_notices(profile, json_object_get(root, "notices"));
     add_loop_blocks(profile, json_object_get(root, "loop_blocks"), process);

@@ -20,7 +20,8 @@
            F(status.rate_hz) F(status.rss_bytes) F(status.threads) F(status.overhead_ns)           \
            F(status.samples) F(status.dropped_samples) F(status.cpu_ns) F(status.unattributed_ns)  \
            F(status.unattributed_cause) F(status.title) F(status.rss_peak_bytes)                   \
-           F(status.shared_bytes) F(status.library_bytes) F(status.kept_bytes))                    \
+           F(status.shared_bytes) F(status.library_bytes) F(status.kept_bytes)                     \
+           F(status.limit_bytes) F(status.limit_group))                                            \
     RECORD(RECORD_NOTICE, notice, F(notice.process) F(notice.kind) F(notice.text))                 \
     RECORD(RECORD_EXIT, exit, F(exit.process) F(exit.time_ns))                                     \
     RECORD(RECORD_TASKS, tasks, F(tasks.process) F(tasks.time_ns) F(tasks.groups))                 \
@@ -37,7 +38,10 @@
     RECORD(RECORD_OUTPUT, output, F(output.time_ns) F(output.bytes))                               \
     RECORD(RECORD_RUN, run, F(run.pid) F(run.start_ns) F(run.end_ns) F(run.wait_status)            \
            F(run.command))                                                                         \
-    RECORD(RECORD_PEAKS, peaks, F(peaks.total) F(peaks.scope) F(peaks.lines))                      \
+    RECORD(RECORD_PEAKS, peaks, F(peaks.total) F(peaks.scope) F(peaks.lines)                       \
+           F(peaks.resident_total) F(peaks.resident_lines) F(peaks.rss_peak_bytes)                 \
+           F(peaks.time_ns) F(peaks.rss_bytes) F(peaks.lines_bytes) F(peaks.library_bytes)         \
+           F(peaks.kept_bytes))                                                                    \
     RECORD(RECORD_CONTROL, control, F(control.kind) F(control.value) F(control.extra)              \
            F(control.bytes))                                                                       \
     RECORD(RECORD_GPU, gpu, F(gpu.process) F(gpu.device) F(gpu.flags) F(gpu.busy_percent)          \

@@ -56,6 +56,12 @@ enum metric {
     METRIC_RESIDENT_RISE,
     /* From a collector only: the change in what the stack held when the tree's RSS was highest. */
     METRIC_AT_PEAK,
+    METRIC_FIRST_TOUCHED_AT_PEAK,
+    /* From a collector only, on stack 0: changes in the parts of METRIC_RSS that are on no line.
+     * The oldest process's shared pages count as its libraries'. */
+    METRIC_RSS_SHARED,
+    METRIC_RSS_LIBRARY,
+    METRIC_RSS_KEPT,
 
     METRIC_COUNT
 };

@@ -215,6 +215,9 @@ struct record_status {
      * that another process had first; the interpreter's, its libraries' and the agent's; and those
      * that an allocator keeps. */
     uint64_t shared_bytes, library_bytes, kept_bytes;
+    /* From a collector only: the lowest memory limit of its cgroup and those above, or 0; and a
+     * number that is the same for the processes that share that limit, or 0 if it is unknown. */
+    uint64_t limit_bytes, limit_group;
 };
 
 enum notice_kind {
@@ -320,7 +323,7 @@ struct record_run {
     struct span command;
 };
 
-/* The highest that live bytes have been, which sums over intervals cannot tell. */
+/* The highest that live and resident bytes have been, which sums over intervals cannot tell. */
 struct record_peaks {
     /* Of all processes together. */
     uint64_t total;
@@ -328,6 +331,13 @@ struct record_peaks {
     struct span scope;
     /* Pairs of varints: a frame, and the peak of its line. */
     struct span lines;
+    /* The same two for METRIC_RESIDENT. */
+    uint64_t resident_total;
+    struct span resident_lines;
+    /* The highest that the tree's RSS is known to have been; 0 without MEASURED_RESIDENT. */
+    uint64_t rss_peak_bytes;
+    /* The sample that METRIC_AT_PEAK describes: its time, the tree's RSS, and parts of that. */
+    uint64_t time_ns, rss_bytes, lines_bytes, library_bytes, kept_bytes;
 };
 
 enum control_kind {

@@ -164,7 +164,7 @@ Test(queries, the_header_has_totals_memory_and_growth)
                        1, 0.01);
     cr_expect_float_eq(summary.growth_bytes_per_s / MB, 2, 0.01);
     cr_expect_float_eq(summary.trend.memory[0] / MB, 14, 0.01);
-    cr_expect(summary.peak_bytes == summary.memory_bytes && summary.rss_bytes == 50 * MB);
+    cr_expect(summary.peak_bytes == summary.memory_bytes && summary.rss.total == 50 * MB);
     cr_expect(summary.processes == 2 && summary.threads == 3 && summary.samples == 600);
 }
 

@@ -259,17 +259,29 @@ static bool write_text(struct encoder *encoder, struct buffer *out)
 static void write_peaks(struct encoder *encoder, struct buffer *out, enum scope scope)
 {
     const struct profile *profile = encoder->profile;
+    const struct line *lines = profile->code.lines.items;
+    const struct rss_peak *rss = &profile->rss.peak;
     size_t next = 0;
     do {
+        struct buffer resident = {0};
         while (next < profile->peaked_lines.count &&
-               buffer_span(&encoder->scratch).size < CHUNK_BYTES) {
-            const struct line *line =
-                &profile->code.lines.items[profile->peaked_lines.items[next++]];
-            if (line->peak_changed > encoder->rest_written && line->peak[scope])
+               buffer_span(&encoder->scratch).size + buffer_span(&resident).size < CHUNK_BYTES) {
+            const struct line *line = &lines[profile->peaked_lines.items[next++]];
+            if (line->peak_changed <= encoder->rest_written)
+                continue;
+            if (line->peak[scope])
                 add_pair(&encoder->scratch, line->frame, (uint64_t)line->peak[scope]);
+            if (line->resident_peak[scope])
+                add_pair(&resident, line->frame, (uint64_t)line->resident_peak[scope]);
         }
-        PUT(out, RECORD_PEAKS, peaks, (uint64_t)profile->code.lines.items[0].peak[scope],
-            span_of(profile->scope_names[scope]), take_scratch(encoder));
+        PUT(out, RECORD_PEAKS, peaks, .total = (uint64_t)lines[0].peak[scope],
+            .scope = span_of(profile->scope_names[scope]), .lines = take_scratch(encoder),
+            .resident_total = (uint64_t)lines[0].resident_peak[scope],
+            .resident_lines = buffer_span(&resident), .rss_peak_bytes = (uint64_t)rss->bytes,
+            .time_ns = wire_time(rss->time_ns), .rss_bytes = (uint64_t)rss->parts.total,
+            .lines_bytes = (uint64_t)rss->parts.lines,
+            .library_bytes = (uint64_t)rss->parts.library, .kept_bytes = (uint64_t)rss->parts.kept);
+        buffer_free(&resident);
     } while (next < profile->peaked_lines.count);
 }
 

@@ -35,7 +35,8 @@ void feed_free(struct feed *feed)
     free(feed->names.ids.items);
     free(feed->frames.ids.items);
     free(feed->stacks.ids.items);
-    free(feed->batch.moves.items);
+    for (int kind = 0; kind < LEDGER_KIND_COUNT; kind++)
+        free(feed->batch.moves[kind].items);
     free(feed);
 }
 

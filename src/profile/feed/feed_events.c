@@ -67,8 +67,8 @@ static bool check_values(const struct delta_entry *entry, struct error *error)
 {
     const uint64_t may_fall = METRIC_BIT(METRIC_LIVE) | METRIC_BIT(METRIC_LIVE_RISE) |
                               METRIC_BIT(METRIC_LIVE_AT_PEAK) | METRIC_BIT(METRIC_RSS) |
-                              METRIC_BIT(METRIC_RESIDENT) | METRIC_BIT(METRIC_FIRST_TOUCHED) |
-                              METRIC_BIT(METRIC_AT_PEAK);
+                              METRIC_BIT(METRIC_RSS_SHARED) | METRIC_BIT(METRIC_RSS_LIBRARY) |
+                              METRIC_BIT(METRIC_RSS_KEPT) | METRICS_LEVELS | METRICS_AT_PEAK;
     for (int metric = 0; metric < METRIC_COUNT; metric++) {
         int64_t value = entry->values[metric];
         if (value < 0 && (value == INT64_MIN || !(may_fall & METRIC_BIT(metric))))
@@ -176,12 +176,10 @@ static bool take_status(struct feed *feed, struct member *member, struct record_
     if (!is_relayed(feed)) {
         int64_t spent_ns =
             clamped(status.overhead_ns) - clamped(member->process.status.overhead_ns);
-        struct delta_entry entry = {
-            .values[METRIC_RSS] = clamped(status.rss_bytes) - member->rss_bytes,
-            .values[METRIC_OVERHEAD] = number_max(spent_ns, 0),
-        };
-        timeline_add(profile, member->process.id, &entry);
-        member->rss_bytes = clamped(status.rss_bytes);
+        timeline_add(profile, member->process.id,
+                     &(struct delta_entry){.values[METRIC_OVERHEAD] = number_max(spent_ns, 0)});
+        status.limit_bytes = member->process.status.limit_bytes;
+        status.limit_group = member->process.status.limit_group;
         audit_check(&member->audit, &status, &member->process.status);
     }
     profile_set_title(profile, member->process.id, status.title);
@@ -189,6 +187,8 @@ static bool take_status(struct feed *feed, struct member *member, struct record_
     status.process = member->process.id;
     status.time_ns = (uint64_t)time_ns;
     member->process.status = status;
+    if (!is_relayed(feed))
+        rss_follow_status(profile, member);
     member->status_changed = ++profile->revision;
     profile->processes.flags |= (unsigned)status.flags;
     if (status.flags & STATUS_GPU_TRACED)
@@ -266,23 +266,43 @@ static bool take_run(struct feed *feed, struct record_run run, struct error *err
     return true;
 }
 
+static bool take_line_peaks(struct feed *feed, enum ledger_kind kind, enum scope scope,
+                            struct span pairs, struct error *error)
+{
+    struct profile *profile = feed->profile;
+    while (pairs.size) {
+        uint64_t id, bytes;
+        if (!varint_read(&pairs, &id) || !varint_read(&pairs, &bytes))
+            return error_set(error, "damaged stream: a list of peaks cannot be read");
+        uint32_t frame = feed_lookup(&feed->frames, id);
+        if (!frame)
+            return feed_undefined(error, "frame", id);
+        ledger_raise_peak(profile, kind, scope, profile->code.frames.items[frame].line,
+                          clamped(bytes));
+    }
+    return true;
+}
+
 static bool take_peaks(struct feed *feed, const struct record_peaks *peaks, struct error *error)
 {
     struct profile *profile = feed->profile;
+    struct rss_peak peak = {
+        .bytes = clamped(peaks->rss_peak_bytes),
+        .parts = {.total = clamped(peaks->rss_bytes),
+                  .lines = clamped(peaks->lines_bytes),
+                  .library = clamped(peaks->library_bytes),
+                  .kept = clamped(peaks->kept_bytes)},
+    };
+    if (!feed_time(feed, peaks->time_ns, &peak.time_ns, error))
+        return false;
+    rss_relay_peak(profile, &feed->rss_peak, &peak);
     for (int scope = 0; scope < SCOPE_COUNT; scope++) {
-        ledger_raise_peak(profile, scope, 0, clamped(peaks->total));
-        if (!span_equal(peaks->scope, span_of(profile->scope_names[scope])))
-            continue;
-        for (struct span rest = peaks->lines; rest.size;) {
-            uint64_t id, bytes;
-            if (!varint_read(&rest, &id) || !varint_read(&rest, &bytes))
-                return error_set(error, "damaged stream: a list of peaks cannot be read");
-            uint32_t frame = feed_lookup(&feed->frames, id);
-            if (!frame)
-                return feed_undefined(error, "frame", id);
-            ledger_raise_peak(profile, scope, profile->code.frames.items[frame].line,
-                              clamped(bytes));
-        }
+        ledger_raise_peak(profile, LEDGER_LIVE, scope, 0, clamped(peaks->total));
+        ledger_raise_peak(profile, LEDGER_RESIDENT, scope, 0, clamped(peaks->resident_total));
+        if (span_equal(peaks->scope, span_of(profile->scope_names[scope])) &&
+            (!take_line_peaks(feed, LEDGER_LIVE, scope, peaks->lines, error) ||
+             !take_line_peaks(feed, LEDGER_RESIDENT, scope, peaks->resident_lines, error)))
+            return false;
     }
     return true;
 }

@@ -38,6 +38,8 @@ struct feed {
 
     struct ledger_batch batch;
     uint64_t batch_end_ns, batch_process;
+    /* As a collector last stated it. */
+    struct rss_peak rss_peak;
 };
 
 /* A time of the stream as the profile's. */

@@ -44,8 +44,9 @@ struct line {
     uint32_t frame;
     uint32_t function_name, next_in_file;
     enum naming naming;
-    /* By scope. */
+    /* Live bytes by scope, and resident ones. */
     int64_t held[SCOPE_COUNT], peak[SCOPE_COUNT];
+    int64_t resident[SCOPE_COUNT], resident_peak[SCOPE_COUNT];
     /* The profile's revision when a peak last rose. */
     uint64_t peak_changed;
 };

@@ -31,6 +31,10 @@ void profile_release_memory(struct profile *profile, uint32_t process);
 /* `words` are as in /proc/PID/cmdline. Without any, the title stays as it was. */
 void profile_set_title(struct profile *profile, uint32_t id, struct span words);
 
+/* The memory limit of the process's cgroup, or 0. Processes that share one have the same `group`.
+ */
+void profile_set_limit(struct profile *profile, uint32_t id, int64_t bytes, uint64_t group);
+
 struct source_request {
     uint32_t file_id;
     /* Absolute; it may lead into a zip archive. */

@@ -5,7 +5,7 @@
 #include "wire/metric.h"
 
 struct cost {
-    /* METRIC_LIVE is the change over the window. */
+    /* METRIC_LIVE is the change over the window; see METRICS_LEVELS for resident bytes. */
     int64_t values[METRIC_COUNT];
 };
 

@@ -8,62 +8,101 @@
 
 #define MAX_BATCH_MOVES (1U << 18)
 
+static const enum metric metric_of[LEDGER_KIND_COUNT] = {METRIC_LIVE, METRIC_RESIDENT};
+
+static int64_t *held_by(struct profile *profile, enum ledger_kind kind, enum scope scope,
+                        uint32_t line_id)
+{
+    struct line *line = &profile->code.lines.items[line_id];
+    return kind == LEDGER_LIVE ? &line->held[scope] : &line->resident[scope];
+}
+
 static void add_entry(struct profile *profile, uint32_t process, struct delta_entry *entry)
 {
     assert(entry->stack < profile->stacks.all.count);
-    int64_t change = entry->values[METRIC_LIVE];
-    struct line *lines = profile->code.lines.items;
-    for (int scope = 0; change && scope < SCOPE_COUNT; scope++) {
-        uint32_t line = model_charged_line(profile, (uint32_t)entry->stack, scope);
-        if (line)
-            number_grow(&lines[line].held[scope], change);
-        number_grow(&lines[0].held[scope], change);
+    for (int kind = 0; kind < LEDGER_KIND_COUNT; kind++) {
+        int64_t change = entry->values[metric_of[kind]];
+        for (int scope = 0; change && scope < SCOPE_COUNT; scope++) {
+            uint32_t line = model_charged_line(profile, (uint32_t)entry->stack, scope);
+            if (line)
+                number_grow(held_by(profile, kind, scope, line), change);
+            number_grow(held_by(profile, kind, scope, 0), change);
+        }
     }
     entry->values[METRIC_LIVE_RISE] = entry->values[METRIC_LIVE_AT_PEAK] = 0;
+    entry->values[METRIC_RESIDENT_RISE] = 0;
     timeline_add(profile, process, entry);
+}
+
+static void charge_live(struct member *member, struct delta_entry *entry,
+                        struct ledger_batch *batch)
+{
+    int64_t *values = entry->values;
+    if (!values[METRIC_LIVE] && !values[METRIC_LIVE_RISE] && !values[METRIC_LIVE_AT_PEAK] &&
+        !values[METRIC_BLOCKS_FREED])
+        return;
+    int64_t held = map_get(&member->live, entry->stack);
+    assert(held >= 0);
+    values[METRIC_LIVE] = number_max(values[METRIC_LIVE], -held);
+    map_set(&member->live, entry->stack, number_add(held, values[METRIC_LIVE]));
+    bool freed = values[METRIC_BLOCKS_FREED] || values[METRIC_LIVE] < values[METRIC_LIVE_RISE] ||
+                 values[METRIC_LIVE] < 0 || values[METRIC_LIVE_AT_PEAK] < 0;
+    ARRAY_PUSH(batch->moves[LEDGER_LIVE], (struct ledger_move){
+                                              .stack = (uint32_t)entry->stack,
+                                              .change = values[METRIC_LIVE],
+                                              .at_peak = values[METRIC_LIVE_AT_PEAK],
+                                              .dip = freed ? held : 0,
+                                              .rise = number_max(values[METRIC_LIVE_RISE], 0),
+                                          });
+}
+
+static void charge_resident(struct profile *profile, struct member *member,
+                            struct delta_entry *entry, struct ledger_batch *batch)
+{
+    const int64_t *values = entry->values;
+    if (!values[METRIC_RESIDENT] && !values[METRIC_RESIDENT_RISE] && !values[METRIC_FIRST_TOUCHED])
+        return;
+    int64_t held = map_get(&member->rss.resident, entry->stack);
+    rss_charge(profile, member, entry);
+    bool freed = values[METRIC_RESIDENT] < values[METRIC_RESIDENT_RISE];
+    ARRAY_PUSH(batch->moves[LEDGER_RESIDENT], (struct ledger_move){
+                                                  .stack = (uint32_t)entry->stack,
+                                                  .change = values[METRIC_RESIDENT],
+                                                  .dip = freed ? held : 0,
+                                                  .rise = values[METRIC_RESIDENT_RISE],
+                                              });
 }
 
 void ledger_charge(struct profile *profile, struct member *member, struct delta_entry *entry,
                    struct ledger_batch *batch)
 {
-    int64_t *values = entry->values;
-    if (values[METRIC_LIVE] || values[METRIC_LIVE_RISE] || values[METRIC_LIVE_AT_PEAK] ||
-        values[METRIC_BLOCKS_FREED]) {
-        if (batch->moves.count == MAX_BATCH_MOVES)
-            ledger_settle(profile, batch);
-        int64_t held = map_get(&member->live, entry->stack);
-        assert(held >= 0);
-        values[METRIC_LIVE] = number_max(values[METRIC_LIVE], -held);
-        map_set(&member->live, entry->stack, number_add(held, values[METRIC_LIVE]));
-        bool freed = values[METRIC_BLOCKS_FREED] ||
-                     values[METRIC_LIVE] < values[METRIC_LIVE_RISE] || values[METRIC_LIVE] < 0 ||
-                     values[METRIC_LIVE_AT_PEAK] < 0;
-        ARRAY_PUSH(batch->moves, (struct ledger_move){
-                                     .stack = (uint32_t)entry->stack,
-                                     .change = values[METRIC_LIVE],
-                                     .at_peak = values[METRIC_LIVE_AT_PEAK],
-                                     .dip = freed ? held : 0,
-                                     .rise = number_max(values[METRIC_LIVE_RISE], 0),
-                                 });
-    }
+    if (batch->moves[LEDGER_LIVE].count + batch->moves[LEDGER_RESIDENT].count >= MAX_BATCH_MOVES)
+        ledger_settle(profile, batch);
+    /* These are the collector's to say. */
+    for (int metric = METRIC_AT_PEAK; metric <= METRIC_RSS_KEPT; metric++)
+        entry->values[metric] = 0;
+    charge_live(member, entry, batch);
+    charge_resident(profile, member, entry, batch);
     add_entry(profile, member->process.id, entry);
 }
 
 void ledger_relay(struct profile *profile, uint32_t process, struct delta_entry *entry,
                   struct ledger_batch *batch)
 {
-    batch->relayed |= entry->values[METRIC_LIVE] != 0;
+    batch->relayed |= entry->values[METRIC_LIVE] || entry->values[METRIC_RESIDENT];
     add_entry(profile, process, entry);
 }
 
-void ledger_raise_peak(struct profile *profile, enum scope scope, uint32_t line_id, int64_t bytes)
+void ledger_raise_peak(struct profile *profile, enum ledger_kind kind, enum scope scope,
+                       uint32_t line_id, int64_t bytes)
 {
     struct line *line = &profile->code.lines.items[line_id];
-    if (bytes <= line->peak[scope])
+    int64_t *peak = kind == LEDGER_LIVE ? &line->peak[scope] : &line->resident_peak[scope];
+    if (bytes <= *peak)
         return;
     if (!line->peak_changed && line_id)
         ARRAY_PUSH(profile->peaked_lines, line_id);
-    line->peak[scope] = bytes;
+    *peak = bytes;
     profile->peaks_changed = line->peak_changed = ++profile->revision;
 }
 
@@ -75,8 +114,8 @@ static int compare_moves(const void *left, const void *right)
 
 /* A line stood at least as high as it did at the end, at the process's peak, and when one of its
  * stacks was at its highest while the others were as low as they can have been. */
-static void settle_line(struct profile *profile, enum scope scope, uint32_t line_id,
-                        const struct ledger_move *moves, size_t count)
+static void settle_line(struct profile *profile, enum ledger_kind kind, enum scope scope,
+                        uint32_t line_id, const struct ledger_move *moves, size_t count)
 {
     int64_t change = 0, at_peak = 0, dip = 0, top = 0;
     for (size_t i = 0; i < count; i++) {
@@ -88,15 +127,15 @@ static void settle_line(struct profile *profile, enum scope scope, uint32_t line
         number_grow(&dip, moves[i].dip);
         top = number_max(top, number_add(moves[i].rise, shared ? 0 : moves[i].dip));
     }
-    int64_t held = profile->code.lines.items[line_id].held[scope];
+    int64_t held = *held_by(profile, kind, scope, line_id);
     int64_t start = number_add(held, -change);
     int64_t highest = number_add(number_max(number_add(start, -dip), 0), top);
     highest = number_max(highest, number_add(start, at_peak));
-    ledger_raise_peak(profile, scope, line_id, number_max(highest, held));
+    ledger_raise_peak(profile, kind, scope, line_id, number_max(highest, held));
 }
 
-static void settle_scope(struct profile *profile, enum scope scope, struct ledger_move *moves,
-                         size_t count)
+static void settle_scope(struct profile *profile, enum ledger_kind kind, enum scope scope,
+                         struct ledger_move *moves, size_t count)
 {
     for (size_t i = 0; i < count; i++)
         moves[i].key = model_charged_line(profile, moves[i].stack, scope);
@@ -104,36 +143,51 @@ static void settle_scope(struct profile *profile, enum scope scope, struct ledge
     for (size_t first = 0, next = 0; first < count; first = next) {
         while (next < count && moves[next].key == moves[first].key)
             next++;
-        settle_line(profile, scope, moves[first].key, moves + first, next - first);
+        settle_line(profile, kind, scope, moves[first].key, moves + first, next - first);
     }
-    settle_line(profile, scope, 0, moves, count);
+    settle_line(profile, kind, scope, 0, moves, count);
 }
 
 void ledger_settle(struct profile *profile, struct ledger_batch *batch)
 {
-    for (int scope = 0; scope < SCOPE_COUNT; scope++) {
-        if (batch->moves.count)
-            settle_scope(profile, scope, batch->moves.items, batch->moves.count);
-        for (uint32_t id = 0; batch->relayed && id < profile->code.lines.count; id++)
-            ledger_raise_peak(profile, scope, id, profile->code.lines.items[id].held[scope]);
+    for (int kind = 0; kind < LEDGER_KIND_COUNT; kind++) {
+        for (int scope = 0; scope < SCOPE_COUNT; scope++) {
+            if (batch->moves[kind].count)
+                settle_scope(profile, kind, scope, batch->moves[kind].items,
+                             batch->moves[kind].count);
+            for (uint32_t id = 0; batch->relayed && id < profile->code.lines.count; id++)
+                ledger_raise_peak(profile, kind, scope, id, *held_by(profile, kind, scope, id));
+        }
+        batch->moves[kind].count = 0;
     }
-    batch->moves.count = 0;
     batch->relayed = false;
+}
+
+bool ledger_holds_memory(const struct member *member)
+{
+    return member->live.count || member->rss.resident.count || member->rss.parts.total;
+}
+
+static void release_stacks(struct profile *profile, const struct member *member,
+                           const struct map *held, enum metric metric)
+{
+    for (size_t i = 0; i < held->capacity; i++) {
+        if (!held->slots[i].value)
+            continue;
+        struct delta_entry entry = {.stack = held->slots[i].key};
+        entry.values[metric] = -held->slots[i].value;
+        add_entry(profile, member->process.id, &entry);
+    }
 }
 
 void ledger_release(struct profile *profile, struct member *member)
 {
-    if (member->live.count || member->rss_bytes)
+    if (ledger_holds_memory(member))
         timeline_enter(profile, profile->now_ns, profile->now_ns, false);
-    for (size_t i = 0; i < member->live.capacity; i++) {
-        struct map_slot slot = member->live.slots[i];
-        if (slot.value)
-            add_entry(profile, member->process.id,
-                      &(struct delta_entry){.stack = slot.key, .values[METRIC_LIVE] = -slot.value});
-    }
-    timeline_add(profile, member->process.id,
-                 &(struct delta_entry){.values[METRIC_RSS] = -member->rss_bytes});
+    release_stacks(profile, member, &member->live, METRIC_LIVE);
+    release_stacks(profile, member, &member->rss.resident, METRIC_RESIDENT);
+    release_stacks(profile, member, &member->rss.first_touched, METRIC_FIRST_TOUCHED);
+    rss_release(profile, member);
     map_free(&member->live);
-    member->rss_bytes = 0;
     member->lingering = false;
 }

@@ -1,9 +1,15 @@
-/* Live bytes by process and stack, and by line in each scope, with the peaks that they reach. */
+/* Live and resident bytes by process and stack, and by line in each scope, with their peaks. */
 #pragma once
 
 #include "profile/model/processes.h"
 
-/* What one stack's live bytes did during an agent's interval. */
+enum ledger_kind {
+    LEDGER_LIVE,
+    LEDGER_RESIDENT,
+    LEDGER_KIND_COUNT
+};
+
+/* What one stack's bytes did during an agent's interval. */
 struct ledger_move {
     uint32_t stack, key;
     int64_t change, at_peak;
@@ -13,8 +19,8 @@ struct ledger_move {
 
 /* An interval may come in several records, and only the whole of it shows a peak. */
 struct ledger_batch {
-    ARRAY(struct ledger_move) moves;
-    /* Live bytes changed, as told by a collector. */
+    ARRAY(struct ledger_move) moves[LEDGER_KIND_COUNT];
+    /* Bytes changed, as told by a collector. */
     bool relayed;
 };
 
@@ -30,7 +36,10 @@ void ledger_relay(struct profile *profile, uint32_t process, struct delta_entry 
 void ledger_settle(struct profile *profile, struct ledger_batch *batch);
 
 /* Line 0 stands for all lines together. */
-void ledger_raise_peak(struct profile *profile, enum scope scope, uint32_t line_id, int64_t bytes);
+void ledger_raise_peak(struct profile *profile, enum ledger_kind kind, enum scope scope,
+                       uint32_t line_id, int64_t bytes);
+
+bool ledger_holds_memory(const struct member *member);
 
 /* Frees all that a process holds, and its resident size. */
 void ledger_release(struct profile *profile, struct member *member);

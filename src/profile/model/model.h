@@ -53,6 +53,7 @@ struct profile {
 
     ARRAY(uint32_t) peaked_lines;
     uint64_t peaks_changed;
+    struct rss_tree rss;
     struct leak_findings leaks[SCOPE_COUNT];
     ARRAY(struct stored_block) blocks;
     uint64_t blocks_changed;
@@ -93,6 +94,13 @@ static inline int64_t model_peak(const struct profile *profile, uint32_t line_id
 {
     const struct line *line = &profile->code.lines.items[line_id];
     return number_max(line->peak[scope], line->held[scope]);
+}
+
+static inline int64_t model_resident_peak(const struct profile *profile, uint32_t line_id,
+                                          enum scope scope)
+{
+    const struct line *line = &profile->code.lines.items[line_id];
+    return number_max(line->resident_peak[scope], line->resident[scope]);
 }
 
 void model_set_command(struct profile *profile, struct span command);

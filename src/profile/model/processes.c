@@ -55,6 +55,7 @@ static void free_member(struct member *member)
         free((void *)owned[i]);
     scope_free_program(&member->program);
     map_free(&member->live);
+    rss_free_account(&member->rss);
     free(member->gpus.all.items);
     free(member);
 }
@@ -168,6 +169,17 @@ void profile_set_title(struct profile *profile, uint32_t id, struct span words)
     free(title);
 }
 
+void profile_set_limit(struct profile *profile, uint32_t id, int64_t bytes, uint64_t group)
+{
+    struct member *member = processes_find(profile, id);
+    struct record_status *status = member ? &member->process.status : NULL;
+    if (!status || (status->limit_bytes == (uint64_t)bytes && status->limit_group == group))
+        return;
+    status->limit_bytes = (uint64_t)bytes;
+    status->limit_group = group;
+    member->status_changed = ++profile->revision;
+}
+
 static void mark_ended(struct profile *profile, struct member *member, int64_t time_ns)
 {
     struct process *process = &member->process;
@@ -176,6 +188,7 @@ static void mark_ended(struct profile *profile, struct member *member, int64_t t
     for (size_t i = 0; i < process->threads.count; i++)
         process->threads.items[i].state = THREAD_ENDED;
     member->tasks.count = 0;
+    rss_retire(profile, member);
     profile->processes.last_ended = ++profile->revision;
     profile->processes.live--;
     free(member->program.text);
@@ -303,7 +316,7 @@ void processes_end(struct profile *profile, struct member *member, int64_t time_
     timeline_reach(profile, time_ns);
     if (is_child(profile, member)) {
         release(profile, member);
-    } else if (member->live.count || member->rss_bytes) {
+    } else if (ledger_holds_memory(member)) {
         member->lingering = true;
         processes->lingering++;
     }

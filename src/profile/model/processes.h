@@ -4,6 +4,7 @@
 #include "base/map.h"
 #include "profile/model/audit.h"
 #include "profile/model/gpus.h"
+#include "profile/model/rss.h"
 #include "profile/model/scope.h"
 
 struct waiting_tasks {
@@ -19,9 +20,9 @@ struct member {
     /* The feed that speaks for it. */
     uint64_t feed;
     struct program program;
-    /* Bytes by stack, and the resident size that the history has. Not kept by a viewer. */
+    /* Bytes by stack. Not kept by a viewer. */
     struct map live;
-    int64_t rss_bytes;
+    struct rss_account rss;
     /* Not kept by a viewer. */
     struct audit audit;
     /* It has ended, but keeps its bytes since it may have been the program itself. */

@@ -57,6 +57,7 @@ void profile_free(struct profile *profile)
     code_free(&profile->code);
     stacks_free(&profile->stacks);
     processes_free(&profile->processes);
+    rss_free_tree(&profile->rss);
     history_free(&profile->history);
     if (profile->sums)
         profile->sums->release(profile->sums);

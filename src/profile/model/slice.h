@@ -67,6 +67,17 @@ static inline void slice_add_entry(const struct slice_entry *entry, int64_t valu
     (METRIC_BIT(METRIC_PYTHON) | METRIC_BIT(METRIC_NATIVE) | METRIC_BIT(METRIC_SYSTEM))
 #define METRICS_WAIT (METRIC_BIT(METRIC_WAIT_RUNNABLE + 1) - METRIC_BIT(METRIC_WAIT_IO))
 
+/* A query gives these as they stood when its window ended, and those at the peak as of the whole
+ * run; not as changes. */
+#define METRICS_LEVELS (METRIC_BIT(METRIC_RESIDENT) | METRIC_BIT(METRIC_FIRST_TOUCHED))
+#define METRICS_AT_PEAK (METRIC_BIT(METRIC_AT_PEAK) | METRIC_BIT(METRIC_FIRST_TOUCHED_AT_PEAK))
+
+static inline bool slice_has_any(const struct slice_entry *entry, uint64_t metrics)
+{
+    const uint8_t *at = entry->metrics;
+    return slice_varint(&at) & metrics;
+}
+
 /* The sum of an entry's values of the `wanted` metrics. */
 static inline int64_t slice_sum(const struct slice_entry *entry, uint64_t wanted)
 {

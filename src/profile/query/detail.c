@@ -63,10 +63,10 @@ static uint32_t origin_of(const struct profile *profile, uint32_t stack)
     return origin == own ? 0 : origin;
 }
 
-static void add_cost(struct tally *tally, uint32_t line, const struct slice_entry *entry)
+static void add_cost(struct tally *tally, uint32_t line, const struct scan *scan)
 {
     if (line)
-        slice_add_entry(entry, tally_get(tally, line)->cost.values);
+        scan_add_entry(scan, &tally_get(tally, line)->cost);
 }
 
 enum part {
@@ -91,20 +91,35 @@ static void add_entry(struct detail *detail, struct tally *parts, const struct s
     if (above->at != passage.at)
         *above = (struct above){passage.at, caller_of(profile, passage.at, scan->query.scope),
                                 origin_of(profile, passage.at)};
-    slice_add_entry(entry, detail->total.cost.values);
+    scan_add_entry(scan, &detail->total.cost);
     if (model_charged_line(profile, entry->stack, scan->query.scope) == detail->own.id)
-        slice_add_entry(entry, detail->own.cost.values);
-    scan_add_entry_to_trend(scan, &detail->trend);
-    add_cost(&parts[CALLERS], above->caller, entry);
-    add_cost(&parts[ORIGINS], above->origin, entry);
+        scan_add_entry(scan, &detail->own.cost);
+    if (!(scan->ignored & METRICS_CPU))
+        scan_add_entry_to_trend(scan, &detail->trend);
+    add_cost(&parts[CALLERS], above->caller, scan);
+    add_cost(&parts[ORIGINS], above->origin, scan);
     if (passage.below) {
-        add_cost(&parts[CALLEES], model_frame(profile, passage.below)->line, entry);
-        add_cost(&parts[LEAVES], model_frame(profile, entry->stack)->line, entry);
+        add_cost(&parts[CALLEES], model_frame(profile, passage.below)->line, scan);
+        add_cost(&parts[LEAVES], model_frame(profile, entry->stack)->line, scan);
     }
     if (entry->thread && profile_process(profile, entry->process))
-        slice_add_entry(
-            entry,
-            tally_of_thread(&parts[THREADS], entry->process, scan_thread(scan))->cost.values);
+        scan_add_entry(scan,
+                       &tally_of_thread(&parts[THREADS], entry->process, scan_thread(scan))->cost);
+}
+
+/* In a part of the run, a caller that did nothing is listed only if it holds enough to show. */
+static void drop_idle_rows(struct table *table)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < table->count; i++) {
+        const int64_t *values = table->rows[i]->cost.values;
+        bool listed = (double)values[METRIC_RESIDENT] >= BYTES_PER_MB;
+        for (int metric = 0; !listed && metric < METRIC_COUNT; metric++)
+            listed = values[metric] && !(METRIC_BIT(metric) & (METRICS_LEVELS | METRICS_AT_PEAK));
+        if (listed)
+            table->rows[kept++] = table->rows[i];
+    }
+    table->count = kept;
 }
 
 void detail_query(struct detail *detail, struct profile *profile, const struct query *query,
@@ -125,8 +140,12 @@ void detail_query(struct detail *detail, struct profile *profile, const struct q
     struct passages passages = find_passages(profile, line_id);
     struct above above = {0};
     struct scan scan = scan_start(profile, query);
-    while (scan_next_among(&scan, passages.passing))
-        add_entry(detail, parts, &scan, passages.all[scan.entry.stack], &above);
+    struct scan passes[SCAN_MAX_PASSES];
+    size_t pass_count = scan_passes(&scan, passes);
+    for (struct scan *pass = passes; pass < passes + pass_count; pass++)
+        while (scan_next_among(pass, passages.passing))
+            if (slice_has_any(&pass->entry, ~pass->ignored))
+                add_entry(detail, parts, pass, passages.all[pass->entry.stack], &above);
     free(passages.all);
     free(passages.passing);
     scan_finish_trend(&scan, &detail->trend, 0);
@@ -134,6 +153,8 @@ void detail_query(struct detail *detail, struct profile *profile, const struct q
     tally_describe_line(&detail->total, profile, query, &detail->basis);
     for (int part = 0; part < PART_COUNT; part++) {
         tally_finish(&parts[part], profile, &detail->basis);
+        if (pass_count > 1)
+            drop_idle_rows(parts[part].table);
         tally_sort_by_cpu(parts[part].table);
     }
 }

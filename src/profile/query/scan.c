@@ -66,6 +66,29 @@ struct scan scan_start(const struct profile *profile, const struct query *query)
     return scan;
 }
 
+size_t scan_passes(const struct scan *window, struct scan passes[static SCAN_MAX_PASSES])
+{
+    const struct profile *profile = window->profile;
+    size_t count = 1;
+    passes[0] = *window;
+    if (!(profile->processes.measured & MEASURED_RESIDENT))
+        return count;
+    if (!window->from_start) {
+        passes[count] = *window;
+        passes[count].from_start = true;
+        passes[count].ignored = ~(METRICS_LEVELS | METRICS_AT_PEAK);
+        passes[0].ignored = ~passes[count++].ignored;
+    }
+    if (window->basis.to_ns < profile->now_ns) {
+        passes[count - 1].ignored |= METRICS_AT_PEAK;
+        passes[count] = *window;
+        passes[count].from_start = true;
+        passes[count].basis.to_ns = profile->now_ns;
+        passes[count++].ignored = ~METRICS_AT_PEAK;
+    }
+    return count;
+}
+
 static void enter_slice(struct scan *scan, bool by_owner)
 {
     struct span bytes = by_owner ? slice_by_owner(scan->slice) : buffer_span(&scan->slice->entries);
@@ -163,9 +186,14 @@ struct cost scan_slice_total(struct scan *scan)
 struct basis scan_basis(const struct profile *profile, const struct query *query)
 {
     struct scan scan = scan_start(profile, query);
-    while (scan_next_slice(&scan)) {
-        struct cost total = scan_slice_total(&scan);
-        cost_add(&scan.basis.total, &total);
+    struct scan passes[SCAN_MAX_PASSES];
+    for (size_t i = 0, count = scan_passes(&scan, passes); i < count; i++) {
+        while (scan_next_slice(&passes[i])) {
+            struct cost total = scan_slice_total(&passes[i]);
+            for (int metric = 0; metric < METRIC_COUNT; metric++)
+                if (!(passes[i].ignored & METRIC_BIT(metric)))
+                    number_grow(&scan.basis.total.values[metric], total.values[metric]);
+        }
     }
     return scan.basis;
 }

@@ -19,6 +19,8 @@ struct scan {
     /* Slices are taken from the start of the run, not of the window. */
     bool from_start;
     enum scan_slices slices;
+    /* Bits of the metrics that another pass adds up; see scan_passes. */
+    uint64_t ignored;
     /* Stacks do not matter, so a thread's entries in a slice may come as one. */
     bool by_owner;
     size_t next_slice;
@@ -30,6 +32,23 @@ struct scan {
 };
 
 struct scan scan_start(const struct profile *profile, const struct query *query);
+
+#define SCAN_MAX_PASSES 3
+
+/* Scans that together give a window's costs, each metric in one of them: METRICS_LEVELS and
+ * METRICS_AT_PEAK need more of the history. The first is the window itself. Returns how many. */
+size_t scan_passes(const struct scan *window, struct scan passes[static SCAN_MAX_PASSES]);
+
+/* Adds the current entry, without the ignored metrics. */
+static inline void scan_add_entry(const struct scan *scan, struct cost *cost)
+{
+    const uint8_t *at = scan->entry.metrics;
+    for (uint64_t present = slice_varint(&at); present; present &= present - 1) {
+        int64_t value = delta_unzigzag(slice_varint(&at));
+        if (!(present & -present & scan->ignored))
+            number_grow(&cost->values[__builtin_ctzll(present)], value);
+    }
+}
 
 struct scan scan_one_slice(const struct profile *profile, const struct slice *slice);
 
@@ -45,6 +64,11 @@ uint32_t scan_thread(const struct scan *scan);
 static inline bool scan_is_narrowed(const struct scan *scan)
 {
     return scan->query.process != 0;
+}
+
+static inline bool scan_is_whole_run(const struct scan *scan)
+{
+    return scan->from_start && scan->basis.to_ns == scan->profile->now_ns;
 }
 
 /* Moves to the next selected entry of the current slice. */

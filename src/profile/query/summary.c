@@ -28,28 +28,53 @@ static double seconds_in(const struct basis *basis, int64_t time_ns)
     return (double)(time_ns - basis->from_ns) / (double)NS_PER_S;
 }
 
+/* The history shows a peak only if a slice ends on it. */
+static void raise_to_known_peaks(struct summary *summary, const struct profile *profile,
+                                 const struct query *query)
+{
+    bool whole = !query->process || profile->processes.last_id == 1;
+    const struct process *only = profile_process(profile, query->process);
+    if (whole)
+        summary->live_peak_bytes =
+            number_max(summary->live_peak_bytes, model_peak(profile, 0, SCOPE_ALL));
+    if (!summary->memory_is_rss)
+        summary->peak_bytes = summary->live_peak_bytes;
+    /* The history also counts ended processes that linger, but only it can add up collectors. */
+    else if (whole && profile->rss.peak.bytes)
+        summary->peak_bytes = number_max(profile->rss.peak.bytes,
+                                         profile->rss.collectors > 1 ? summary->peak_bytes : 0);
+    else if (only && only->status.rss_peak_bytes <= INT64_MAX)
+        summary->peak_bytes = number_max(summary->peak_bytes, (int64_t)only->status.rss_peak_bytes);
+}
+
 /* Memory is a level, so it is summed from the start of the run, and by process, not by thread. */
 static void add_memory(struct summary *summary, const struct profile *profile, struct query query)
 {
     query.thread = 0;
     struct scan window = scan_start(profile, &query), scan = window;
     scan.from_start = true;
-    enum metric metric = scan.basis.measured & MEASURED_MEMORY ? METRIC_LIVE : METRIC_RSS;
+    summary->memory_is_rss =
+        scan.basis.measured & MEASURED_RESIDENT || !(scan.basis.measured & MEASURED_MEMORY);
+    struct cost sum = {0};
     struct fit fit = {0};
     int64_t before_window = 0;
     scan_next_slice(&window);
     while (scan_next_slice(&scan)) {
         struct cost total = scan_slice_total(&scan);
         int64_t before = summary->memory_bytes;
-        number_grow(&summary->memory_bytes, total.values[metric]);
-        number_grow(&summary->rss_bytes, total.values[METRIC_RSS]);
+        cost_add(&sum, &total);
+        summary->rss = rss_parts_of(&sum, !query.process);
+        summary->live_bytes = sum.values[METRIC_LIVE];
+        summary->memory_bytes = summary->memory_is_rss ? summary->rss.total : summary->live_bytes;
+        summary->live_peak_bytes = number_max(summary->live_peak_bytes, summary->live_bytes);
         summary->peak_bytes = number_max(summary->peak_bytes, summary->memory_bytes);
+        int64_t change = number_add(summary->memory_bytes, -before);
         if (scan.slice != window.slice) {
-            number_grow(&before_window, total.values[metric]);
+            number_grow(&before_window, change);
             continue;
         }
         scan_next_slice(&window);
-        scan_add_to_trend(&scan, &summary->trend, 0, 0, total.values[metric]);
+        scan_add_to_trend(&scan, &summary->trend, 0, 0, change);
         /* What a process already had when it was met is no growth. */
         if (profile->processes.age_ns && scan.slice->start_ns <= profile->processes.attached_ns)
             continue;
@@ -59,8 +84,24 @@ static void add_memory(struct summary *summary, const struct profile *profile, s
     }
     scan_finish_trend(&scan, &summary->trend, (double)before_window);
     summary->growth_bytes_per_s = profile->totals_only ? 0 : fit_slope(&fit);
-    if (metric == METRIC_LIVE && (!query.process || profile->processes.last_id == 1))
-        summary->peak_bytes = number_max(summary->peak_bytes, model_peak(profile, 0, SCOPE_ALL));
+    raise_to_known_peaks(summary, profile, &query);
+}
+
+/* A process that has just begun, or is too brief to be asked, has no say. */
+static int64_t common_limit(const struct profile *profile, const struct query *query)
+{
+    const struct record_status *common = NULL;
+    for (size_t i = 0; i < profile_process_count(profile); i++) {
+        const struct process *process = profile_process_at(profile, i);
+        bool in_view = query->process ? process->id == query->process
+                                      : !process->end_ns || !profile->processes.live;
+        if (!in_view || !process->status.limit_group)
+            continue;
+        if (common && common->limit_group != process->status.limit_group)
+            return 0;
+        common = &process->status;
+    }
+    return common && common->limit_bytes <= INT64_MAX ? (int64_t)common->limit_bytes : 0;
 }
 
 static size_t count_threads(const struct process *process)
@@ -104,12 +145,13 @@ void summary_query(struct summary *summary, const struct profile *profile,
                    const struct query *query, size_t trend_points)
 {
     struct scan scan = scan_start(profile, query);
-    *summary =
-        (struct summary){.basis = scan.basis, .python = "", .age_ns = profile->processes.age_ns};
+    *summary = (struct summary){.basis = scan_basis(profile, query),
+                                .python = "",
+                                .age_ns = profile->processes.age_ns,
+                                .limit_bytes = common_limit(profile, query)};
     scan_begin_trend(&summary->trend, profile->totals_only ? 0 : trend_points);
-    while (scan_next_slice(&scan)) {
+    while (summary->trend.count && scan_next_slice(&scan)) {
         struct cost total = scan_slice_total(&scan);
-        cost_add(&summary->basis.total, &total);
         scan_add_to_trend(&scan, &summary->trend, cost_cpu(&total), cost_wait(&total), 0);
     }
     add_memory(summary, profile, *query);

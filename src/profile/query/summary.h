@@ -1,6 +1,7 @@
 /* The figures of the header. */
 #pragma once
 
+#include "profile/model/rss.h"
 #include "profile/query/query.h"
 
 struct summary {
@@ -8,8 +9,16 @@ struct summary {
     struct basis basis;
     /* Of the window. Its memory is as `memory_bytes`, not a change. */
     struct trend trend;
-    /* As the window ended: the bytes held, or the resident size where memory is not measured. */
-    int64_t memory_bytes, rss_bytes;
+    /* As the window ended: the resident size; or the live bytes, if only those are known by line.
+     */
+    int64_t memory_bytes;
+    bool memory_is_rss;
+    /* As the window ended. Only the total is known without MEASURED_RESIDENT. */
+    struct rss_parts rss;
+    /* As the window ended, and the highest since the run began. */
+    int64_t live_bytes, live_peak_bytes;
+    /* Of the cgroup, if all processes in view are under the same one; else 0. */
+    int64_t limit_bytes;
     /* Of `memory_bytes`: the highest since the run began, and the slope over the window. */
     int64_t peak_bytes;
     double growth_bytes_per_s;

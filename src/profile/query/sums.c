@@ -56,11 +56,15 @@ static bool add_batch(struct frame_sums *sums, struct scan *scan, struct adder *
         const uint8_t *at = entries[i].metrics;
         uint32_t frame = entries[i].stack->charged[scan->query.scope];
         uint64_t present = slice_varint(&at);
-        for (present = present & ~METRICS_ASIDE ? present : 0; present; present &= present - 1) {
+        for (present = present & ~METRICS_ASIDE ? present : 0; present & ~scan->ignored;
+             present &= present - 1) {
+            int64_t value = delta_unzigzag(slice_varint(&at));
+            if (present & -present & scan->ignored)
+                continue;
             int64_t **values = &sums->of_metric[__builtin_ctzll(present)];
             if (!*values)
                 *values = alloc_zeroed(sums->frames, sizeof **values);
-            adder_add(adder, *values + frame, scan->sign * delta_unzigzag(slice_varint(&at)));
+            adder_add(adder, *values + frame, scan->sign * value);
         }
     }
     return count == BATCH_SIZE;
@@ -155,16 +159,31 @@ static void *copy_of(const void *items, size_t count, size_t size)
     return items ? memcpy(alloc_resize(NULL, count, size), items, count * size) : NULL;
 }
 
-struct frame_sums sums_by_frame(const struct scan *window)
+static struct frame_sums sum_pass(struct scan scan)
 {
-    struct scan scan = *window;
     struct frame_sums sums = {0};
     if (turn_into_correction(&scan)) {
         sums = run_sums_of(scan.profile)->own[scan.query.scope];
         for (int metric = 0; metric < METRIC_COUNT; metric++)
-            sums.of_metric[metric] = copy_of(sums.of_metric[metric], sums.frames, sizeof(int64_t));
+            sums.of_metric[metric] =
+                scan.ignored & METRIC_BIT(metric)
+                    ? NULL
+                    : copy_of(sums.of_metric[metric], sums.frames, sizeof(int64_t));
     }
     add_by_frame(&sums, scan);
+    return sums;
+}
+
+struct frame_sums sums_by_frame(const struct scan *window)
+{
+    struct scan passes[SCAN_MAX_PASSES];
+    struct frame_sums sums = {.frames = window->profile->code.frames.count};
+    for (size_t i = 0, count = scan_passes(window, passes); i < count; i++) {
+        struct frame_sums part = sum_pass(passes[i]);
+        for (int metric = 0; metric < METRIC_COUNT; metric++)
+            if (part.of_metric[metric])
+                sums.of_metric[metric] = part.of_metric[metric];
+    }
     return sums;
 }
 

@@ -6,23 +6,39 @@
 #include "profile/query/sums.h"
 #include "profile/query/tally.h"
 
-static void add_own_costs(struct tally *tally, const struct scan *scan)
+/* Unless `opening`, it only adds to rows that are there. */
+static void add_metrics(struct tally *tally, const struct profile *profile,
+                        const struct frame_sums *sums, uint64_t metrics, bool opening)
 {
-    struct frame_sums sums = sums_by_frame(scan);
-    uint64_t met = 0;
-    for (int metric = 0; metric < METRIC_COUNT; metric++)
-        met |= sums.of_metric[metric] ? METRIC_BIT(metric) : 0;
-    for (uint32_t frame = 0; frame < scan->profile->code.frames.count; frame++) {
+    for (uint32_t frame = 0; metrics && frame < profile->code.frames.count; frame++) {
         struct row *row = NULL;
-        for (uint64_t left = met; left; left &= left - 1) {
+        for (uint64_t left = metrics; left; left &= left - 1) {
             int metric = __builtin_ctzll(left);
-            if (!sums.of_metric[metric][frame])
+            if (!sums->of_metric[metric][frame])
                 continue;
-            if (!row)
-                row = tally_get(tally, tally_id_of(scan->profile, frame, tally->table->kind));
-            number_grow(&row->cost.values[metric], sums.of_metric[metric][frame]);
+            uint32_t id = row ? row->id : tally_id_of(profile, frame, tally->table->kind);
+            if (!row && !opening && !tally->places[id])
+                break;
+            row = row ? row : tally_get(tally, id);
+            number_grow(&row->cost.values[metric], sums->of_metric[metric][frame]);
         }
     }
+}
+
+/* In a part of the run, a line that did nothing is listed only if it holds enough to show. */
+static void add_own_costs(struct tally *tally, const struct scan *scan)
+{
+    const struct profile *profile = scan->profile;
+    struct frame_sums sums = sums_by_frame(scan);
+    uint64_t met = 0, standing = scan_is_whole_run(scan) ? 0 : METRICS_LEVELS | METRICS_AT_PEAK;
+    for (int metric = 0; metric < METRIC_COUNT; metric++)
+        met |= sums.of_metric[metric] ? METRIC_BIT(metric) : 0;
+    add_metrics(tally, profile, &sums, met & ~standing, true);
+    const int64_t *resident = standing ? sums.of_metric[METRIC_RESIDENT] : NULL;
+    for (uint32_t frame = 0; resident && frame < profile->code.frames.count; frame++)
+        if ((double)resident[frame] >= BYTES_PER_MB)
+            tally_get(tally, tally_id_of(profile, frame, tally->table->kind));
+    add_metrics(tally, profile, &sums, met & standing, false);
     sums_free_frames(&sums);
 }
 
@@ -54,7 +70,8 @@ static void add_memory_lines(struct tally *tally, struct profile *profile, const
         tally_get(tally, leaks[i].line_id);
     for (size_t i = 0; scan->query.window == WINDOW_WHOLE_RUN && i < profile->peaked_lines.count;
          i++)
-        if (model_peak(profile, profile->peaked_lines.items[i], scan->query.scope))
+        if (model_peak(profile, profile->peaked_lines.items[i], scan->query.scope) ||
+            model_resident_peak(profile, profile->peaked_lines.items[i], scan->query.scope))
             tally_get(tally, profile->peaked_lines.items[i]);
 }
 

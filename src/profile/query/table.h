@@ -20,14 +20,14 @@ struct row {
     int64_t total_cpu_ns, total_wall_ns;
     struct cost cost;
     /* Only in TABLE_LINES, and always of the whole run and all processes. */
-    int64_t held_bytes, peak_bytes;
+    int64_t held_bytes, peak_bytes, resident_peak_bytes;
     float leak_likelihood, leak_bytes_per_s;
     /* NULL until table_fill_trends. */
     struct trend *trend;
 };
 
 enum table_kind {
-    /* Every line with any cost in the window, and any that leaks. */
+    /* Every line with any cost in the window, and any that leaks or keeps 1 MB resident. */
     TABLE_LINES,
     TABLE_FILES,
     /* Functions in scope that were on a stack, and any others that were charged. */
@@ -50,6 +50,14 @@ struct table {
     ARRAY(struct row) storage;
     struct trend *trends;
 };
+
+/* Most of its resident bytes, now or at the peak, are of the kind whose frees are not seen. */
+static inline bool row_is_first_touch(const struct row *row, bool at_peak)
+{
+    const int64_t *values = row->cost.values;
+    return at_peak ? values[METRIC_FIRST_TOUCHED_AT_PEAK] > values[METRIC_AT_PEAK] / 2
+                   : values[METRIC_FIRST_TOUCHED] > values[METRIC_RESIDENT] / 2;
+}
 
 /* A large table is far quicker to walk as it lies in memory. */
 static inline struct row *table_row_in_any_order(const struct table *table, size_t index)

@@ -75,14 +75,16 @@ static bool is_hot(const struct cost *cost, const struct basis *basis)
             basis_rate(basis, bytes) >= BUSY_ALLOC_MB_PER_S * BYTES_PER_MB);
 }
 
-static bool is_active(const struct row *row, const struct basis *basis, double threshold)
+static bool is_active(const struct row *row, const struct query *query, const struct basis *basis)
 {
+    bool whole_run = query->window == WINDOW_WHOLE_RUN;
     const int64_t *values = row->cost.values;
     int64_t time =
         number_max(number_add(cost_wall(&row->cost), values[METRIC_GPU]), row->total_wall_ns);
+    int64_t resident = number_max(values[METRIC_RESIDENT], whole_run ? values[METRIC_AT_PEAK] : 0);
     return row->hot || row->leak_likelihood >= (float)LEAK_REPORTED_FROM ||
-           (time && basis_percent(basis, time) >= threshold) ||
-           fabs((double)values[METRIC_LIVE]) >= BYTES_PER_MB ||
+           (time && basis_percent(basis, time) >= query->threshold_percent) ||
+           fabs((double)values[METRIC_LIVE]) >= BYTES_PER_MB || (double)resident >= BYTES_PER_MB ||
            ((double)values[METRIC_ALLOC] >= ACTIVE_ALLOC_MB * BYTES_PER_MB &&
             share_of(values[METRIC_ALLOC], basis->total.values[METRIC_ALLOC]) >= 0.01) ||
            basis_rate(basis, values[METRIC_COPY]) >= ACTIVE_COPY_MB_PER_S * BYTES_PER_MB;
@@ -91,7 +93,7 @@ static bool is_active(const struct row *row, const struct basis *basis, double t
 static void mark(struct row *row, const struct query *query, const struct basis *basis)
 {
     row->hot = is_hot(&row->cost, basis);
-    row->active = is_active(row, basis, query->threshold_percent);
+    row->active = is_active(row, query, basis);
 }
 
 void tally_describe_line(struct row *row, struct profile *profile, const struct query *query,
@@ -100,6 +102,7 @@ void tally_describe_line(struct row *row, struct profile *profile, const struct 
     row->place = profile_line(profile, row->id);
     row->held_bytes = profile->code.lines.items[row->id].held[query->scope];
     row->peak_bytes = model_peak(profile, row->id, query->scope);
+    row->resident_peak_bytes = model_resident_peak(profile, row->id, query->scope);
     if (row->peak_bytes) {
         struct leak leak = leaks_of_line(profile, query->scope, row->id);
         row->leak_likelihood = (float)leak.likelihood;
