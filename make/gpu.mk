@@ -3,7 +3,7 @@
 STANDINS = $(BUILD)/standins
 # The shell expands this, so NVIDIA's headers are fetched only when a recipe needs them.
 GPU_HEADERS = -isystem "$$(echo "$$(scripts/venv gpu $(PYTHON))"/lib/*/site-packages/nvidia/cu13/include)"
-STANDIN_SOURCES := $(wildcard tests/gpu/*.[ch] src/base/clock.[ch]) tests/requirements/gpu.txt
+STANDIN_SOURCES := $(wildcard tests/gpu/*.[ch] src/base/clock.[ch]) tests/requirements/gpu.txt make/gpu.mk
 TORCH_PYTHON ?= python3
 
 standin = @mkdir -p $(@D) && echo "CC $@" && \
