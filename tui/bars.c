@@ -141,6 +141,14 @@ static void draw_view_hints(const struct screen *screen, struct pen *pen)
     free(hints);
 }
 
+static bool offers_peak(const struct screen *screen)
+{
+    return screen->layout->peak && !screen->trail.count &&
+           screen->run.measured & MEASURED_RESIDENT &&
+           (screen->summary.peak_bytes >= SCREEN_MUCH_MEMORY_BYTES ||
+            page_is(screen_page(screen), VIEW_OF_MEMORY));
+}
+
 void bars_draw_footer(const struct screen *screen, struct area area)
 {
     static const char always[] = "? help\tq quit\t";
@@ -161,6 +169,8 @@ void bars_draw_footer(const struct screen *screen, struct area area)
         bars_draw_hints(&own, "Esc back\t");
     if (screen->period.held)
         bars_draw_hints(&own, "Space resume\t[ earlier\t] later\t");
+    if (offers_peak(screen))
+        bars_draw_hints(&own, "p peak\t");
     draw_view_hints(screen, &own);
     pen.x = own.x;
     bars_draw_hints(&pen, always);

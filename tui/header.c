@@ -12,6 +12,8 @@
 #include <sys/param.h>
 #include <sys/wait.h>
 
+#define NEAR_LIMIT_SHARE 0.9
+
 enum {
     TITLE_FROM_ROWS = 7,
     METERS_FROM_ROWS = 10,
@@ -156,6 +158,23 @@ static void draw_rate(struct pen *pen, const char *label, enum style style, stru
     pen_field(pen, label, style, "%-9s", text);
 }
 
+/* A forecast is rough, and so are its units. */
+static void draw_limit(const struct screen *screen, struct pen *pen)
+{
+    const struct summary *summary = &screen->summary;
+    struct cell limit = cell_bytes((double)summary->limit_bytes, false);
+    double seconds = (double)screen->limit_in_ns / (double)NS_PER_S;
+    bool near = (double)summary->rss.total >= NEAR_LIMIT_SHARE * (double)summary->limit_bytes;
+    if (!screen->limit_in_ns)
+        pen_field(pen, "limit ", near ? STYLE_WARNING : STYLE_PLAIN, "%s", limit.text);
+    else if (seconds < 100)
+        pen_field(pen, "limit ", STYLE_WARNING, "%s in ~%.0f s", limit.text, seconds);
+    else if (seconds < 100 * 60)
+        pen_field(pen, "limit ", STYLE_WARNING, "%s in ~%.0f min", limit.text, seconds / 60);
+    else
+        pen_field(pen, "limit ", STYLE_WARNING, "%s in ~%.0f h", limit.text, seconds / 3600);
+}
+
 static void draw_memory(const struct screen *screen, struct pen pen)
 {
     const struct summary *summary = &screen->summary;
@@ -172,13 +191,18 @@ static void draw_memory(const struct screen *screen, struct pen pen)
     chart_draw_row(&chart, &pen, meter_width(screen), 0, 1);
     pen_take(&pen, 2);
     pen_field(&pen, "peak ", STYLE_MEMORY, "%-7s",
-              cell_bytes((double)summary->peak_bytes, false).text);
+              cell_bytes((double)MAX(summary->peak_bytes, summary->memory_bytes), false).text);
+    if (summary->limit_bytes && summary->memory_is_rss)
+        draw_limit(screen, &pen);
     if (!screen->run.totals_only)
         draw_rate(&pen, "growth ", STYLE_MEMORY, cell_bytes(summary->growth_bytes_per_s, true));
     if (basis->measured & MEASURED_COPY)
         draw_rate(&pen, "copy ", STYLE_COPY,
                   cell_bytes(basis_rate(basis, basis->total.values[METRIC_COPY]), false));
-    if (measured && summary->rss.total > 0)
+    if (measured && summary->memory_is_rss)
+        pen_field(&pen, "net ", STYLE_PLAIN, "%s",
+                  cell_bytes((double)summary->live_bytes, false).text);
+    else if (measured && summary->rss.total > 0)
         pen_field(&pen, "RSS ", STYLE_PLAIN, "%s",
                   cell_bytes((double)summary->rss.total, false).text);
 }

@@ -7,6 +7,7 @@
 #include <sys/param.h>
 
 #define ROWS_AHEAD 16
+#define FIRST_TOUCH_FROM_ROOM 60
 
 bool items_match(struct screen *screen, const struct item *item, const char *needle)
 {
@@ -82,6 +83,17 @@ void items_draw_statement(struct screen *screen, struct place place, struct pen 
     pen_source(pen, statement, screen_page(screen)->list.skipped);
 }
 
+/* Except on the page of the peak, the line's text comes first when room is short. */
+static void draw_first_touch(const struct page *page, const struct row *row, struct pen *pen)
+{
+    bool at_peak = page_is(page, VIEW_OF_PEAK);
+    bool shown = page->sheet.shown >> COLUMN_RESIDENT & 1 &&
+                 pen_room(pen) >= FIRST_TOUCH_FROM_ROOM &&
+                 (double)row->cost.values[METRIC_RESIDENT] >= BYTES_PER_MB;
+    if ((at_peak || shown) && row_is_first_touch(row, at_peak))
+        pen_text(pen, STYLE_FAINT, "first touched by: ");
+}
+
 static void draw_line(struct screen *screen, const struct item *item, struct pen *pen)
 {
     const struct sheet *sheet = &screen_page(screen)->sheet;
@@ -99,6 +111,7 @@ static void draw_line(struct screen *screen, const struct item *item, struct pen
         pen_format(pen, STYLE_STRONG, "%s: ", dot ? dot + 1 : name.text);
     }
     sheet_draw_leak(item->row, pen);
+    draw_first_touch(screen_page(screen), item->row, pen);
     items_draw_statement(screen, item->place, pen);
 }
 

@@ -49,7 +49,7 @@ static const struct binding bindings[REQUEST_COUNT] = {
     [REQUEST_SORT_PREVIOUS] = {.keys = {'<'}},
     [REQUEST_SORT_CPU] = {.keys = {'P'},
                           .label = "P M T",
-                          .help = "sort, or size Flame, by CPU, memory, wall time"},
+                          .help = "sort, or size Flame, by CPU, memory (RES or NET), wall time"},
     [REQUEST_SORT_MEMORY] = {.keys = {'M'}},
     [REQUEST_SORT_WALL] = {.keys = {'T'}},
     [REQUEST_INVERT] = {.keys = {'I'}, .label = "I", .help = "invert the order"},
@@ -57,6 +57,9 @@ static const struct binding bindings[REQUEST_COUNT] = {
                          .label = "r",
                          .help = "reduced profile: only lines with activity"},
     [REQUEST_SCOPE] = {.keys = {'a'}, .label = "a", .help = "your code, or all code"},
+    [REQUEST_PEAK] = {.keys = {'p'},
+                      .label = "p",
+                      .help = "the peak: what each line held when memory was highest"},
 
     [REQUEST_WINDOW] = {.section = "Time",
                         .keys = {'w'},

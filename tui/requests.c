@@ -96,6 +96,7 @@ static struct label sorted_tabs(const struct screen *screen)
 static void sort_by(struct screen *screen, enum column_id id, bool inverted)
 {
     screen->sort = id;
+    screen->sort_chosen = true;
     screen->inverted = inverted;
     if (!page_is(screen_page(screen), VIEW_SORTED))
         screen_say(screen, STYLE_PLAIN, "%s are now sorted by %s%s", sorted_tabs(screen).text,
@@ -103,9 +104,19 @@ static void sort_by(struct screen *screen, enum column_id id, bool inverted)
     screen_refresh(screen);
 }
 
+/* Asked for again, it is the other kind. */
+static enum column_id memory_order(const struct screen *screen)
+{
+    enum column_id other = screen->sort == COLUMN_NET ? COLUMN_RESIDENT : COLUMN_NET;
+    bool again =
+        (screen->sort == COLUMN_NET || screen->sort == COLUMN_RESIDENT) && !screen->inverted;
+    return again && column_measured(other, &screen->summary.basis) ? other
+                                                                   : screen_memory_column(screen);
+}
+
 static bool handle_sorting(struct screen *screen, enum request request)
 {
-    static const enum column_id named[] = {COLUMN_CPU, COLUMN_NET, COLUMN_WALL};
+    const enum column_id named[] = {COLUMN_CPU, memory_order(screen), COLUMN_WALL};
     if (request == REQUEST_INVERT)
         sort_by(screen, screen->sort, !screen->inverted);
     else if (request >= REQUEST_SORT_CPU && request <= REQUEST_SORT_WALL)
@@ -170,6 +181,8 @@ static void handle_for_run(struct screen *screen, enum request request)
         return;
     if (request == REQUEST_ENTER)
         drill_down(screen);
+    else if (request == REQUEST_PEAK)
+        screen_push(screen, screen->layout->peak, NULL);
     else if (request == REQUEST_TYPE)
         start_typing(screen);
     else if (request == REQUEST_SAVE)

@@ -1,5 +1,6 @@
 #include "tui/screen.h"
 
+#include "profile/query/resident.h"
 #include "tui/bars.h"
 #include "tui/terminal.h"
 
@@ -50,7 +51,9 @@ void screen_start(struct screen *screen)
     screen->query = query_default(screen->profile);
     screen->query.threshold_percent = screen->options->threshold;
     screen->reduced = screen->options->reduced;
-    if (!screen->options->sort || !column_find(screen->options->sort, &screen->sort))
+    screen->sort_chosen =
+        screen->options->sort && column_find(screen->options->sort, &screen->sort);
+    if (!screen->sort_chosen)
         screen->sort = COLUMN_CPU;
     for (size_t i = 0; i < TABS_MAX && screen->layout->tabs[i]; i++)
         screen->tabs[screen->tab_count++] = page_new(screen->layout->tabs[i]);
@@ -105,6 +108,7 @@ void screen_refresh(struct screen *screen)
     follow_session(screen);
     period_apply(&screen->period, &screen->query);
     summary_query(&screen->summary, screen->profile, &screen->query, HEADER_TREND_POINTS);
+    screen->limit_in_ns = resident_time_to_limit(screen->profile, &screen->query, &screen->summary);
     alerts_refresh(screen);
     struct page *page = screen_page(screen);
     list_clear(&page->list);
@@ -191,6 +195,14 @@ void screen_pop(struct screen *screen)
 {
     page_free(screen->trail.items[--screen->trail.count]);
     screen_refresh(screen);
+}
+
+enum column_id screen_memory_column(const struct screen *screen)
+{
+    const struct basis *basis = &screen->summary.basis;
+    bool says_more = !column_measured(COLUMN_NET, basis) ||
+                     column_get(COLUMN_RESIDENT)->has_news(&(struct row){.cost = basis->total});
+    return says_more && column_measured(COLUMN_RESIDENT, basis) ? COLUMN_RESIDENT : COLUMN_NET;
 }
 
 void screen_narrow(struct screen *screen, uint32_t process, uint32_t thread)

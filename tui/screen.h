@@ -10,14 +10,17 @@
 #include "tui/tui.h"
 #include "tui/view.h"
 
+/* Less than this is not what a job is killed for. */
+#define SCREEN_MUCH_MEMORY_BYTES (INT64_C(100) << 20)
+
 /* Their keys are the digits. */
 #define TABS_MAX 9
 
 /* What differs between the screen of a run and that of a comparison. */
 struct layout {
     const struct view *tabs[TABS_MAX];
-    /* What Enter on a line opens, and what ? does. A comparison has no `detail`. */
-    const struct view *detail, *help;
+    /* What Enter on a line opens, and what p and ? do. A comparison has only `help`. */
+    const struct view *detail, *peak, *help;
     /* Takes its rows from `area`. */
     void (*draw_header)(struct screen *screen, struct area *area);
 };
@@ -38,6 +41,8 @@ struct screen {
     struct period period;
     struct query query;
     enum column_id sort;
+    /* Until the user chooses an order, lines that hold much of the memory come first. */
+    bool sort_chosen;
     bool inverted, reduced;
     struct label filter, search;
 
@@ -47,6 +52,8 @@ struct screen {
     int64_t silence_ns;
     struct run run;
     struct summary summary;
+    /* See resident_time_to_limit. */
+    int64_t limit_in_ns;
     struct alerts alerts;
     /* Filled by the page in front, if it needs them. They are shared as they can take 30 MB. */
     struct table lines;
@@ -91,6 +98,9 @@ void screen_show_tab_of_key(struct screen *screen, int key);
 /* Opens a drill-down about `subject`, which may be NULL. */
 void screen_push(struct screen *screen, const struct view *view, const struct item *subject);
 void screen_pop(struct screen *screen);
+
+/* RES MB where that says more of what is in view than NET MB does; else NET MB. */
+enum column_id screen_memory_column(const struct screen *screen);
 
 /* Shows only one process, or one of its threads, in every view; 0 for all. */
 void screen_narrow(struct screen *screen, uint32_t process, uint32_t thread);

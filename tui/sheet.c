@@ -105,6 +105,7 @@ static void note_demand(struct sheet *sheet, struct demand demand)
     for (size_t i = 0; i < COUNT_OF(records); i++) {
         records[i]->filled |= demand.filled;
         records[i]->pressing |= demand.pressing;
+        records[i]->news |= demand.news;
         records[i]->where = MAX(records[i]->where, demand.where);
         records[i]->function = MAX(records[i]->function, demand.function);
     }
@@ -142,6 +143,8 @@ static void note_filled(struct page *page, const enum column_id *ids, size_t cou
             note_demand(&page->sheet, (struct demand){.pressing = pressing_columns(item)});
         for (size_t c = 0; item->row && c < count; c++) {
             enum column_id id = figure_of(ids[c]);
+            if (column_get(id)->has_news && column_get(id)->has_news(item->row))
+                note_demand(&page->sheet, (struct demand){.news = 1U << id, .filled = 1U << id});
             if (!has(page->sheet.recent.filled, ids[c]) &&
                 column_measured(id, &item->table->basis) &&
                 column_cell(id, item->row, &item->table->basis, true).text[0])
@@ -163,6 +166,18 @@ static int drop_order(const struct screen *screen, enum column_id id)
     return has(page->sheet.lasting.filled, id) ? order : order + 1000;
 }
 
+static bool is_clutter(const struct screen *screen, enum column_id id)
+{
+    const struct page *page = screen_page(screen);
+    /* Where a column is to be expected, it says that it is not measured. */
+    if (!column_measured(id, &screen->summary.basis))
+        return !page_is(page, column_get(id)->has_news ? VIEW_OF_MEMORY
+                                                       : VIEW_USUAL_COLUMNS | VIEW_OF_MEMORY);
+    return column_get(id)->has_news && !has(page->sheet.lasting.news, id) &&
+           !page_is(page, VIEW_OF_MEMORY) && drop_order(screen, id) != INT_MIN &&
+           !page->steady.memory_leads;
+}
+
 /* Takes the columns from the most important on, each if it still fits. */
 static unsigned choose(const struct screen *screen, const enum column_id *ids, size_t count,
                        int room)
@@ -175,9 +190,7 @@ static unsigned choose(const struct screen *screen, const enum column_id *ids, s
                 (best == COLUMN_COUNT || drop_order(screen, ids[c]) < drop_order(screen, best)))
                 best = ids[c];
         considered |= 1U << best;
-        /* A line's usual columns say what is not measured; elsewhere the dashes are clutter. */
-        if (round > 0 && !column_measured(best, &screen->summary.basis) &&
-            !page_is(screen_page(screen), VIEW_USUAL_COLUMNS))
+        if (round > 0 && is_clutter(screen, best))
             continue;
         int spare = has(screen_page(screen)->sheet.lasting.filled, best) ? 0 : SPARE_COLUMNS;
         if (column_get(best)->width + 1 + spare <= room || round == 0) {
@@ -223,6 +236,7 @@ static void draw_column_title(const struct screen *screen, enum column_id id, st
     /* CPU time is the sum of three columns, unless it has one of its own. */
     bool part = order == COLUMN_CPU && id <= COLUMN_SYSTEM &&
                 !has(screen_page(screen)->sheet.shown, COLUMN_CPU);
+    part |= id == COLUMN_RESIDENT && screen_page(screen)->steady.memory_leads;
     enum style style = id == order || part ? STYLE_HEADING_SORTED : STYLE_HEADING;
     struct pen cell = pen_take(pen, column->width + 1);
     pen_clear(&cell, style);
@@ -316,7 +330,9 @@ struct pen sheet_draw_places(struct screen *screen, struct area area, const char
     if (sheet->function_width > 0)
         sheet_draw_title(&pen, "FUNCTION", sheet->function_width);
     pen_text(&pen, STYLE_HEADING, title);
-    if (page_is(page, VIEW_SORTED) && !has(sheet->shown, sheet_order(screen)))
+    if (page->steady.memory_leads)
+        pen_right(&pen, STYLE_HEADING, "by RES, CPU▼ ", pen_room(&pen));
+    else if (page_is(page, VIEW_SORTED) && !has(sheet->shown, sheet_order(screen)))
         pen_right(&pen, STYLE_HEADING, screen->inverted ? "by CPU▲ " : "by CPU▼ ", pen_room(&pen));
     items_draw(screen, area);
     return pen;

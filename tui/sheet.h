@@ -10,6 +10,8 @@ struct demand {
     unsigned filled;
     /* Those without which a costly row would look cheap. */
     unsigned pressing;
+    /* See `has_news` in struct column. */
+    unsigned news;
     int where, function;
 };
 

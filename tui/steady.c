@@ -16,6 +16,7 @@
 #define PROMOTION_MARGIN 1.3
 
 enum tier {
+    TIER_MEMORY,
     TIER_LEADING,
     TIER_FLAGGED,
     /* A function of yours that keeps others busy. */
@@ -30,6 +31,7 @@ struct order {
     enum column_id id;
     /* The value from which a row leads although its cell is blank. */
     double notable;
+    int64_t first_from_bytes;
 };
 
 struct ranked {
@@ -61,13 +63,14 @@ bool steady_has_figures(const struct table *table, const struct row *row)
     for (size_t i = 0; i < COUNT_OF(own); i++)
         if (fabs(figure(table, own[i], row)) >= 1)
             return true;
-    return is_flagged(row);
+    return is_flagged(row) || column_get(COLUMN_RESIDENT)->has_news(row);
 }
 
-static struct order order_by(const struct table *table, enum column_id id)
+static struct order order_by(const struct steady *steady, const struct table *table,
+                             enum column_id id)
 {
     const struct basis *basis = &table->basis;
-    struct order order = {table, id, INFINITY};
+    struct order order = {table, id, INFINITY, steady->first_from_bytes};
     if (id == COLUMN_CPU || id <= COLUMN_SYSTEM)
         order.notable =
             fmax(basis_percent(basis, NOTABLE_NS),
@@ -80,6 +83,8 @@ static enum tier tier_of(const struct order *order, const struct row *row, bool 
     const struct table *table = order->table;
     double margin = trailed ? PROMOTION_MARGIN : 1;
     double value = column_get(order->id)->value(row, &table->basis);
+    if (order->first_from_bytes && row->cost.values[METRIC_RESIDENT] >= order->first_from_bytes)
+        return TIER_MEMORY;
     if (value > margin * order->notable ||
         (value > NEGLIGIBLE && figure(table, order->id, row) >= margin))
         return TIER_LEADING;
@@ -99,6 +104,8 @@ static double value_of(const struct table *table, enum column_id id, const struc
 {
     if (tier == TIER_LEADING || tier == TIER_BLANK)
         return column_get(id)->value(row, &table->basis);
+    if (tier == TIER_MEMORY)
+        return figure(table, COLUMN_RESIDENT, row);
     if (tier == TIER_CALLER)
         return figure(table, COLUMN_TOTAL_CPU, row);
     return fmax(figure(table, COLUMN_WALL, row), figure(table, COLUMN_TOTAL_WALL, row));
@@ -168,9 +175,10 @@ static void keep_former_order(struct ranked *ranks, size_t count)
 void steady_sort(struct steady *steady, struct table *table, enum column_id column, bool inverted)
 {
     if (column != steady->column || inverted != steady->inverted)
-        *steady = (struct steady){.column = column, .inverted = inverted};
+        *steady = (struct steady){
+            .column = column, .inverted = inverted, .first_from_bytes = steady->first_from_bytes};
     column_sort(table, column, false);
-    struct order order = order_by(table, column);
+    struct order order = order_by(steady, table, column);
     size_t shown = sink_blank_rows(table, &order);
     size_t count = MAX(shown, MIN(table->count, STEADY_ROWS));
     struct ranked *ranks = alloc_resize(NULL, count + 1, sizeof *ranks);
@@ -181,8 +189,9 @@ void steady_sort(struct steady *steady, struct table *table, enum column_id colu
     keep_former_order(ranks, steady->count);
     for (size_t i = 0; i < steady->count; i++) {
         steady->ids[i] = ranks[i].row->id;
-        steady->led[i] = ranks[i].tier == TIER_LEADING;
+        steady->led[i] = ranks[i].tier <= TIER_LEADING;
     }
+    steady->memory_leads = shown && ranks[0].tier == TIER_MEMORY;
     for (size_t i = 0; i < count; i++)
         table->rows[inverted && i < shown ? shown - 1 - i : i] = ranks[i].row;
     free(ranks);

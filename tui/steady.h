@@ -15,6 +15,10 @@ struct steady {
     uint32_t ids[STEADY_ROWS];
     bool led[STEADY_ROWS];
     size_t count;
+    /* The caller's to set: rows with this much resident come before all others, unless it is 0. */
+    int64_t first_from_bytes;
+    /* There is such a row. */
+    bool memory_leads;
 };
 
 void steady_sort(struct steady *steady, struct table *table, enum column_id column, bool inverted);

@@ -37,6 +37,8 @@ enum view_flag {
     VIEW_OF_MEMORY = 1 << 6,
     VIEW_OF_TASKS = 1 << 7,
     VIEW_OF_OUTPUT = 1 << 8,
+    /* Its figures are those of the moment when the RSS was highest. */
+    VIEW_OF_PEAK = 1 << 9,
 };
 
 /* A hint whose key is that of the tab with VIEW_OF_SOURCE. */

@@ -1,11 +1,11 @@
 #include "capture/agent_link.h"
 
-#include "os/process.h"
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "capture/source_files.h"
 #include "os/file.h"
+#include "os/process.h"
 
 void agent_link_open(struct agent_link *link, struct profile *profile, struct images *images,
                      pid_t pid)

@@ -28,7 +28,7 @@ const struct option_spec option_table[] = {
      .help = "show what got slower or bigger, or save it with -o as text or JSON"},
     {.name = "--fail-above", .value = "PERCENT", FIELD(NUMBER, fail_above), .high = 1e9,
      .fits = MODE_DIFF,
-     .help = "with --diff: exit with 1 if CPU time, GPU time or peak memory grew by more"},
+     .help = "with --diff: exit with 1 if CPU time, GPU time, peak memory or peak RSS grew by more"},
 
     {.heading = "Running",
      .name = "--headless", FIELD(FLAG, headless),

@@ -9,11 +9,18 @@
 static const struct {
     const char *name;
     bool seconds;
+    /* Where the totals have another figure than a sum of lines. */
+    const char *total_name;
 } fields[DIFF_MEASURE_COUNT] = {
-    [DIFF_CPU] = {"cpu_s", true},        [DIFF_WAIT] = {"wait_s", true},
-    [DIFF_GPU] = {"gpu_s", true},        [DIFF_PEAK] = {"peak_bytes", false},
-    [DIFF_NET] = {"live_bytes", false},  [DIFF_ALLOC] = {"alloc_bytes", false},
-    [DIFF_COPY] = {"copy_bytes", false},
+    [DIFF_CPU] = {"cpu_s", true, NULL},
+    [DIFF_WAIT] = {"wait_s", true, NULL},
+    [DIFF_GPU] = {"gpu_s", true, NULL},
+    [DIFF_PEAK] = {"peak_bytes", false, NULL},
+    [DIFF_NET] = {"live_bytes", false, NULL},
+    [DIFF_ALLOC] = {"alloc_bytes", false, NULL},
+    [DIFF_COPY] = {"copy_bytes", false, NULL},
+    [DIFF_RSS_PEAK] = {"resident_peak_bytes", false, "rss_peak_bytes"},
+    [DIFF_RESIDENT] = {"resident_bytes", false, NULL},
 };
 
 static json_t *amount(enum diff_measure measure, double value)
@@ -21,12 +28,14 @@ static json_t *amount(enum diff_measure measure, double value)
     return fields[measure].seconds ? json_real(value) : json_integer(number_from_double(value));
 }
 
-static json_t *with_changes(json_t *object, const struct diff_change changes[DIFF_MEASURE_COUNT])
+static json_t *with_changes(json_t *object, const struct diff_change changes[DIFF_MEASURE_COUNT],
+                            bool totals)
 {
     for (int measure = 0; measure < DIFF_MEASURE_COUNT; measure++) {
         const struct diff_change *change = &changes[measure];
+        const char *name = totals ? fields[measure].total_name : NULL;
         if (change->verdict != DIFF_UNMEASURED)
-            json_object_set_new(object, fields[measure].name,
+            json_object_set_new(object, name ? name : fields[measure].name,
                                 json_pack("{so so ss}", "before", amount(measure, change->before),
                                           "after", amount(measure, change->after), "verdict",
                                           diff_verdict_name(change->verdict)));
@@ -73,7 +82,7 @@ static bool write_rows(FILE *out, const struct diff_row *rows, size_t count, boo
         json_t *places = json_pack("{so so}", "before", place_or_null(&rows[i].before, lines),
                                    "after", place_or_null(&rows[i].after, lines));
         fputs(i ? ",\n" : "\n", out);
-        written = json_put(out, with_changes(places, rows[i].changes));
+        written = json_put(out, with_changes(places, rows[i].changes, false));
     }
     fputs("\n]", out);
     return written;
@@ -85,7 +94,7 @@ bool diff_report_json(FILE *out, const struct diff *diff, const struct report_op
     fprintf(out, "{\n\"format\": \"%s\",\n\"version\": %d", JSON_DIFF_FORMAT, JSON_DIFF_VERSION);
     return write_field(out, "before", side_object(diff->before)) &&
            write_field(out, "after", side_object(diff->after)) &&
-           write_field(out, "totals", with_changes(json_object(), diff->totals)) &&
+           write_field(out, "totals", with_changes(json_object(), diff->totals, true)) &&
            write_rows(out, diff->functions.items, diff->functions.count, false) &&
            write_rows(out, diff->lines.items, diff->lines.count, true) && fputs("\n}\n", out) >= 0;
 }

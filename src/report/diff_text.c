@@ -125,7 +125,7 @@ bool diff_report_text(FILE *out, const struct diff *diff, const struct report_op
     write_side(&page, "after:", diff->after);
     write_titles(&page, "Totals");
     for (int measure = 0; measure < DIFF_MEASURE_COUNT; measure++) {
-        if (diff->totals[measure].verdict == DIFF_UNMEASURED)
+        if (!diff_is_shown(&diff->totals[measure]))
             continue;
         add_change(&page, measure, &diff->totals[measure]);
         page_end_line(&page, style_of(&diff->totals[measure]));

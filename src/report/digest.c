@@ -117,6 +117,9 @@ static void remark_on_costs(struct digest *digest)
            alloc_format("%s %s, peak %s", basis->measured & MEASURED_MEMORY ? "Memory" : "Resident",
                         cell_bytes((double)summary->memory_bytes, false).text,
                         cell_bytes((double)summary->peak_bytes, false).text));
+    if (summary->limit_bytes && summary->memory_is_rss)
+        extend(digest,
+               alloc_format(", limit %s", cell_bytes((double)summary->limit_bytes, false).text));
     if (!profile_run(digest->profile).totals_only)
         extend(digest,
                alloc_format(", growth %s/s", cell_bytes(summary->growth_bytes_per_s, true).text));
@@ -216,6 +219,7 @@ void digest_make(struct digest *digest, struct profile *profile, const struct qu
     fill_active_trends(&digest->lines, profile);
     fill_active_trends(&digest->functions, profile);
     keep_files_worth_showing(digest);
+    peak_query(&digest->peak, profile, query);
     remark_on_run(digest, query);
     remark_on_titles(digest, query);
     if (digest->summary.basis.measured)
@@ -230,6 +234,7 @@ void digest_free(struct digest *digest)
         free(digest->remarks.items[i].text);
     free(digest->remarks.items);
     free(digest->title);
+    peak_free(&digest->peak);
     table_free(&digest->lines);
     table_free(&digest->files);
     table_free(&digest->functions);

@@ -1,6 +1,7 @@
 /* What the text and HTML reports say, apart from how they look. */
 #pragma once
 
+#include "profile/query/resident.h"
 #include "profile/query/statements.h"
 #include "profile/query/summary.h"
 #include "report/report.h"
@@ -26,6 +27,7 @@ struct digest {
     /* The active lines and functions have trends. Only files worth showing are in `files`. */
     struct table lines, files, functions;
     struct statements statements;
+    struct peak peak;
     /* The command; then its totals, its leaks and all that limits trust in them. */
     char *title;
     ARRAY(struct remark) remarks;
@@ -40,3 +42,12 @@ bool digest_reduces(const struct digest *digest, const struct row *file, bool as
 
 /* "edited since the program started" and the like; "" when the source is sound. */
 const char *digest_source_note(const struct digest *digest, const struct row *file);
+
+/* Whether the resident size at the end is measured, and another story than that of the peak. */
+bool digest_tells_of_end(const struct digest *digest);
+
+/* The words of the account of resident memory. Release them with free(). */
+char *digest_peak_title(const struct digest *digest);
+char *digest_end_title(const struct digest *digest);
+char *digest_rss_parts(const struct rss_parts *parts, int64_t total);
+char *digest_peak_path(const struct digest *digest, const struct peak_line *line, size_t rank);

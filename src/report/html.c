@@ -113,6 +113,49 @@ static json_t *flame_object(const struct profile *profile, const struct query *q
     return json_pack("{ss so}", "title", weight->title, "nodes", nodes);
 }
 
+static json_t *take_text(char *words)
+{
+    json_t *string = text(words);
+    free(words);
+    return string;
+}
+
+static json_t *peak_line_object(struct digest *digest, const struct peak_line *line)
+{
+    const struct place *place = &line->row->place;
+    json_t *paths = json_array();
+    for (size_t rank = 0; rank < line->path_count; rank++)
+        json_array_append_new(paths, take_text(digest_peak_path(digest, line, rank)));
+    return json_pack("{ss sb si si so so so}", "amount",
+                     cell_bytes((double)line->row->cost.values[METRIC_AT_PEAK], false).text,
+                     "firstTouch", row_is_first_touch(line->row, true), "file", (int)place->file_id,
+                     "line", (int)place->line, "where", take_text(page_where(place)), "text",
+                     text(statements_get(&digest->statements, place)), "paths", paths);
+}
+
+static json_t *resident_list(struct digest *digest)
+{
+    const struct peak *peak = &digest->peak;
+    const struct rss_parts *end = &digest->summary.rss;
+    json_t *list = json_array();
+    if (peak->rss.bytes) {
+        json_t *lines = json_array();
+        for (size_t i = 0; i < peak->lines.count && i < MAX_ROWS; i++)
+            json_array_append_new(lines, peak_line_object(digest, &peak->lines.items[i]));
+        json_array_append_new(
+            list,
+            json_pack("{ss so so so}", "id", "peak", "title", take_text(digest_peak_title(digest)),
+                      "parts", take_text(digest_rss_parts(&peak->rss.parts, peak->rss.bytes)),
+                      "lines", lines));
+    }
+    if (digest_tells_of_end(digest))
+        json_array_append_new(list,
+                              json_pack("{ss so so s[]}", "id", "end", "title",
+                                        take_text(digest_end_title(digest)), "parts",
+                                        take_text(digest_rss_parts(end, end->total)), "lines"));
+    return list;
+}
+
 static json_t *page_data(struct digest *digest, const struct report_options *options)
 {
     json_t *remarks = json_array(), *memory = json_array();
@@ -128,10 +171,11 @@ static json_t *page_data(struct digest *digest, const struct report_options *opt
     const struct weight *weight;
     for (size_t i = 0; (weight = weights_at(digest->profile, i)); i++)
         json_array_append_new(flames, flame_object(digest->profile, &options->query, weight));
-    return json_pack("{so so so so so so so so}", "title", text(digest->title), "remarks", remarks,
-                     "memory", memory, "columns", column_list(&digest->lines.basis), "lines",
-                     row_list(digest, &digest->lines), "functions",
-                     row_list(digest, &digest->functions), "files", files, "flames", flames);
+    return json_pack("{so so so so so so so so so}", "title", text(digest->title), "remarks",
+                     remarks, "memory", memory, "columns", column_list(&digest->lines.basis),
+                     "lines", row_list(digest, &digest->lines), "functions",
+                     row_list(digest, &digest->functions), "files", files, "flames", flames,
+                     "resident", resident_list(digest));
 }
 
 /* Without a "<", no text of the program can end the element that holds it. */

@@ -10,6 +10,7 @@
 #include "report/digest.h"
 #include "report/format.h"
 #include "report/page.h"
+#include "report/text_resident.h"
 
 #define MEMORY_POINTS 24
 #define NUMBER_WIDTH 5
@@ -28,6 +29,15 @@ static bool is_empty_column(enum column_id id, const struct table *table)
     return true;
 }
 
+static bool only_repeats(enum column_id id, const struct table *table)
+{
+    bool (*has_news)(const struct row *) = column_get(id)->has_news;
+    for (size_t i = 0; has_news && column_measured(id, &table->basis) && i < table->count; i++)
+        if (has_news(table->rows[i]))
+            return false;
+    return has_news != NULL;
+}
+
 /* Empty columns go first, then minor ones, until `text_width` is left. */
 static struct layout choose_columns(const struct page *page, const struct table *table,
                                     int text_width, bool drop_empty)
@@ -37,7 +47,7 @@ static struct layout choose_columns(const struct page *page, const struct table 
     for (int id = 0; id < COLUMN_USUAL_COUNT; id++) {
         bool empty = is_empty_column(id, table);
         ranks[id] = column_get(id)->drop_order + (empty ? 100 : 0);
-        layout.shown[id] = !(empty && drop_empty);
+        layout.shown[id] = !(empty && drop_empty) && !only_repeats(id, table);
         room -= layout.shown[id] ? column_get(id)->width + 1 : 0;
     }
     for (int left = COLUMN_USUAL_COUNT; room < 0 && left > 2; left--) {
@@ -233,6 +243,7 @@ bool report_text(FILE *out, struct profile *profile, const struct report_options
         page_add(&page, "No line reached the threshold.");
         page_end_paragraph(&page, PAGE_PLAIN);
     }
+    text_resident_write(&page, &digest);
     write_top_memory(&page, &digest);
     write_leaks(&page, &digest);
     digest_free(&digest);

@@ -8,6 +8,8 @@ static const struct weight weights[] = {
     {FLAME_ALLOC, MEASURED_MEMORY, "alloc_space", "bytes", "Allocated"},
     {FLAME_LIVE, MEASURED_MEMORY, "inuse_space", "bytes", "Live memory"},
     {FLAME_GPU, MEASURED_GPU, "gpu", "nanoseconds", "GPU time"},
+    {FLAME_RESIDENT, MEASURED_RESIDENT, "resident_space", "bytes", "Resident"},
+    {FLAME_AT_PEAK, MEASURED_RESIDENT, "at_peak_space", "bytes", "Resident at the peak"},
 };
 
 const struct weight *weights_at(const struct profile *profile, size_t index)

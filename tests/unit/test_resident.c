@@ -3,9 +3,11 @@
 #include "profile/feed/encoder.h"
 #include "profile/model/collect.h"
 #include "profile/query/detail.h"
-#include "profile/query/summary.h"
+#include "profile/query/resident.h"
+#include "report/diff_report.h"
 #include "report/json.h"
 #include "tests/unit/actor.h"
+#include "tests/unit/rendering.h"
 
 #define WITH_RESIDENT (MEASURED_TIME | MEASURED_MEMORY | MEASURED_RESIDENT)
 #define LIBRARY_MB 10
@@ -279,4 +281,90 @@ Test(resident, a_limit_is_shown_only_if_all_in_view_share_it)
     EXPECT_MB(summary_of(profile, 0).limit_bytes, 512);
     actor_exit(&second);
     actor_exit(&first);
+}
+
+static double seconds_to_limit(void)
+{
+    struct query query = query_default(profile);
+    struct summary summary = summary_of(profile, 0);
+    return (double)resident_time_to_limit(profile, &query, &summary) / (double)NS_PER_S;
+}
+
+Test(resident, only_steady_growth_has_a_time_to_the_limit)
+{
+    struct actor actor = start((struct casting){0});
+    profile_set_limit(profile, 1, 1010 * MB, 7);
+    idle(&actor, 15);
+    touch(&actor, "/a.py:1:f", 300);
+    idle(&actor, 1);
+    cr_expect_eq(seconds_to_limit(), 0, "one step is no trend");
+    idle(&actor, 15);
+    for (int i = 1; i <= 200; i++) {
+        touch(&actor, "/a.py:2:f", 1);
+        if (i == 40 || i == 200)
+            cr_expect_float_eq(seconds_to_limit(), (700 - i) / 10.0, 3, "%f", seconds_to_limit());
+    }
+    idle(&actor, 4);
+    cr_expect_eq(seconds_to_limit(), 0, "it has stopped");
+    actor_exit(&actor);
+}
+
+#define EXPECT_IN(text, part) cr_expect(strstr(text, part), "no '%s' in:\n%s", part, text)
+
+Test(resident, the_report_adds_up_the_peak_and_names_its_lines_and_callers)
+{
+    struct actor actor = two_summits();
+    actor.status.rss_peak_bytes = 425 * MB;
+    actor_tick(&actor, 100);
+    actor_exit(&actor);
+    char *text = render(profile, "text", NULL, NULL);
+    EXPECT_IN(text, "Resident at the peak: 425 MB, after 400 ms\n"
+                    "400 MB on lines, 10 MB interpreter and libraries, 0 MB kept by an allocator, "
+                    "0 MB unexplained, 15 MB outside any sample\n"
+                    "    200 MB  a.py:2\n"
+                    "              150 MB from a.py:8 main\n"
+                    "              50 MB from a.py:9 main\n"
+                    "    200 MB  first touched by a.py:3\n"
+                    "\n"
+                    "Resident at the end: 244 MB\n"
+                    "200 MB on lines, 10 MB interpreter and libraries, 30 MB kept by an allocator, "
+                    "4.0 MB unexplained\n"
+                    "    200 MB  a.py:2\n");
+    free(text);
+}
+
+static struct profile *run_that_touches(int64_t mb, unsigned measured)
+{
+    struct profile *run = profile_new(NULL);
+    struct actor actor = actor_start(run, (struct casting){.measured = measured});
+    actor.status.rss_bytes = LIBRARY_MB * MB;
+    touch(&actor, "/a.py:1:f", mb);
+    touch(&actor, "/a.py:1:f", -mb);
+    actor_exit(&actor);
+    return run;
+}
+
+Test(resident, the_gate_judges_the_peak_rss_where_both_runs_have_it)
+{
+    struct profile *small = run_that_touches(40, WITH_RESIDENT);
+    struct profile *near = run_that_touches(45, WITH_RESIDENT);
+    struct profile *large = run_that_touches(800, WITH_RESIDENT);
+    struct profile *old = run_that_touches(0, MEASURED_TIME | MEASURED_MEMORY);
+    struct diff diff;
+    enum diff_measure which;
+    diff_make(&diff, small, large);
+    cr_expect(diff_exceeds(&diff, 50, &which) && which == DIFF_RSS_PEAK);
+    cr_expect_eq(diff.lines.items[0].changes[DIFF_RSS_PEAK].after, 800 * MB);
+    diff_free(&diff);
+    diff_make(&diff, small, near);
+    cr_expect(!diff_exceeds(&diff, 1, &which));
+    diff_free(&diff);
+    diff_make(&diff, old, large);
+    struct diff_text text = diff_describe(DIFF_RSS_PEAK, &diff.totals[DIFF_RSS_PEAK]);
+    cr_expect(!diff_exceeds(&diff, 50, &which) && diff_is_shown(&diff.totals[DIFF_RSS_PEAK]));
+    cr_expect(!strcmp(text.before, "-") && !strcmp(text.after, "810 MB") && !text.change[0]);
+    diff_free(&diff);
+    struct profile *all[] = {small, near, large, old};
+    for (size_t i = 0; i < COUNT_OF(all); i++)
+        profile_free(all[i]);
 }

@@ -29,8 +29,8 @@ struct detail_page {
 };
 
 static const enum column_id columns[] = {
-    COLUMN_PYTHON, COLUMN_NATIVE, COLUMN_SYSTEM, COLUMN_WAIT,  COLUMN_GPU,
-    COLUMN_NET,    COLUMN_ALLOC,  COLUMN_COPY,   COLUMN_COUNT,
+    COLUMN_PYTHON,   COLUMN_NATIVE, COLUMN_SYSTEM, COLUMN_WAIT, COLUMN_GPU,
+    COLUMN_RESIDENT, COLUMN_NET,    COLUMN_ALLOC,  COLUMN_COPY, COLUMN_COUNT,
 };
 
 static void draw_thread(struct screen *screen, const struct item *item, struct pen *pen)
@@ -103,6 +103,10 @@ static void add_section(struct screen *screen, enum section section, const char 
 static enum column_id memory_measure(const struct detail *detail)
 {
     const int64_t *values = detail->total.cost.values;
+    if (values[METRIC_RESIDENT] > values[METRIC_LIVE] &&
+        (column_get(COLUMN_RESIDENT)->has_news(&detail->total) ||
+         !column_measured(COLUMN_NET, &detail->basis)))
+        return COLUMN_RESIDENT;
     return values[METRIC_LIVE] > values[METRIC_ALLOC] / 10 ? COLUMN_NET : COLUMN_ALLOC;
 }
 
@@ -113,9 +117,18 @@ static enum column_id telling_measure(const struct screen *screen, const struct 
     const struct cost *cost = &detail->total.cost;
     int64_t blocked_ns =
         cost_wait(cost) - cost->values[METRIC_WAIT_RUNNABLE] - cost->values[METRIC_WAIT_GIL];
+    const struct page *former = screen->trail.count > 1
+                                    ? screen->trail.items[screen->trail.count - 2]
+                                    : screen->tabs[screen->tab];
+    if (page_is(former, VIEW_OF_PEAK))
+        return COLUMN_AT_PEAK;
     if (facts->leak.likelihood >= LEAK_REPORTED_FROM)
-        return COLUMN_NET;
-    if (page_is(screen->tabs[screen->tab], VIEW_OF_MEMORY))
+        return memory_measure(detail) == COLUMN_RESIDENT && cost->values[METRIC_LIVE] < BYTES_PER_MB
+                   ? COLUMN_RESIDENT
+                   : COLUMN_NET;
+    if (page_is(screen->tabs[screen->tab], VIEW_OF_MEMORY) ||
+        (former->steady.memory_leads &&
+         cost->values[METRIC_RESIDENT] >= former->steady.first_from_bytes))
         return memory_measure(detail);
     if (cost->values[METRIC_GPU] > cost_cpu(cost))
         return COLUMN_GPU;
@@ -161,8 +174,10 @@ static void draw(struct screen *screen, struct page *page, struct area area)
     detail_facts_draw(screen, &state->facts, &area);
     struct pen heading = sheet_draw_places(screen, area, "SOURCE");
     static const char *const names[COLUMN_COUNT] = {
-        [COLUMN_CPU] = "CPU",        [COLUMN_WALL] = "wall time",   [COLUMN_GPU] = "GPU",
-        [COLUMN_NET] = "net memory", [COLUMN_ALLOC] = "allocation",
+        [COLUMN_CPU] = "CPU",          [COLUMN_WALL] = "wall time",
+        [COLUMN_GPU] = "GPU",          [COLUMN_NET] = "net memory",
+        [COLUMN_ALLOC] = "allocation", [COLUMN_RESIDENT] = "resident",
+        [COLUMN_AT_PEAK] = "the peak",
     };
     char order[32];
     snprintf(order, sizeof order, "by %s▼ ", names[state->measure]);

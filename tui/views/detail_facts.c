@@ -178,6 +178,24 @@ static void draw_memory(const struct screen *screen, const struct detail *detail
     pen_field(&pen, "in all ", STYLE_COPY, "%s", cell_bytes(values[METRIC_COPY], false).text);
 }
 
+static void draw_resident(const struct screen *screen, const struct detail *detail,
+                          struct area *area)
+{
+    const int64_t *values = detail->total.cost.values;
+    int64_t highest = detail->own.resident_peak_bytes;
+    if (screen->query.thread ||
+        (double)MAX(highest, MAX(values[METRIC_RESIDENT], values[METRIC_AT_PEAK])) < BYTES_PER_MB)
+        return;
+    struct pen pen = start_row(screen, area, "RES");
+    pen_format(&pen, STYLE_MEMORY, "%s", cell_bytes(values[METRIC_RESIDENT], false).text);
+    pen_text(&pen, STYLE_PLAIN,
+             row_is_first_touch(&detail->total, false) ? " first touched by it  " : "  ");
+    if (highest > 0)
+        pen_field(&pen, "highest ", STYLE_MEMORY, "%s", cell_bytes(highest, false).text);
+    pen_field(&pen, "at the peak ", STYLE_MEMORY, "%s",
+              cell_bytes(values[METRIC_AT_PEAK], false).text);
+}
+
 void detail_facts_draw_leak(struct pen *pen, const struct leak *leak)
 {
     pen_format(pen, STYLE_WARNING, "%s/s  ", cell_bytes(leak->bytes_per_s, true).text);
@@ -232,6 +250,7 @@ static void draw_figures(const struct screen *screen, const struct detail_facts 
         pen_field(&pen, "longest ", STYLE_PLAIN, "%s", cell_duration(facts->block.longest_ns).text);
         pen_field(&pen, "in all ", STYLE_PLAIN, "%s", cell_duration(facts->block.total_ns).text);
     }
+    draw_resident(screen, &facts->detail, area);
     draw_memory(screen, &facts->detail, area);
     if (facts->leak.likelihood >= LEAK_REPORTED_FROM) {
         struct pen pen = start_row(screen, area, "Leak");

@@ -52,7 +52,7 @@ void diff_draw_header(struct screen *screen, struct area *area)
     for (enum diff_measure measure = 0; measure < DIFF_MEASURE_COUNT; measure++) {
         bool chosen = measure == screen->measure;
         bool room = screen->area.height >= TOTALS_FROM_ROWS || (chosen && area->height > 5);
-        if (!room || diff->totals[measure].verdict == DIFF_UNMEASURED)
+        if (!room || !diff_is_shown(&diff->totals[measure]))
             continue;
         pen = pen_at(&screen->theme, area_take_top(area, 1), 0);
         pen_format(&pen, chosen ? STYLE_HEADING_SORTED : STYLE_KEY, " %-6s",
@@ -141,7 +141,9 @@ static void draw(struct screen *screen, struct page *page, struct area area)
 
 static bool request(struct screen *screen, struct page *page, enum request request)
 {
-    static const enum diff_measure named[] = {DIFF_CPU, DIFF_PEAK, DIFF_WAIT};
+    const struct diff_change *totals = screen->diff->totals;
+    bool only_rss = is_real(&totals[DIFF_RSS_PEAK]) && !is_real(&totals[DIFF_PEAK]);
+    const enum diff_measure named[] = {DIFF_CPU, only_rss ? DIFF_RSS_PEAK : DIFF_PEAK, DIFF_WAIT};
     const struct item *item = list_selected(&page->list);
     if (request == REQUEST_ENTER && page->view->rows == TABLE_FUNCTIONS && item &&
         item->place.file) {

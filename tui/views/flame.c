@@ -29,6 +29,8 @@ static const struct {
     [FLAME_LIVE] = {"live memory", MEASURED_MEMORY},
     [FLAME_ALLOC] = {"bytes allocated", MEASURED_MEMORY},
     [FLAME_GPU] = {"GPU time", MEASURED_GPU},
+    [FLAME_RESIDENT] = {"resident memory", MEASURED_RESIDENT},
+    [FLAME_AT_PEAK] = {"resident memory at the peak", MEASURED_RESIDENT},
 };
 
 static const struct flame_node *node_at(const struct flame_page *state, uint32_t index)
@@ -163,7 +165,7 @@ static void draw_node(struct screen *screen, const struct flame_page *state, uin
 
 static struct cell amount(const struct flame_page *state, int64_t weight)
 {
-    bool bytes = weights[state->weight].needs == MEASURED_MEMORY;
+    bool bytes = weights[state->weight].needs & (MEASURED_MEMORY | MEASURED_RESIDENT);
     return bytes ? cell_bytes((double)weight, false) : cell_duration(weight);
 }
 
@@ -261,10 +263,24 @@ static bool search(struct screen *screen, struct page *page, int offset)
     return false;
 }
 
+/* Asked for again, it is the next kind. */
+static enum flame_weight memory_weight(const struct screen *screen, enum flame_weight former)
+{
+    if (!(screen->run.measured & MEASURED_RESIDENT))
+        return FLAME_LIVE;
+    if (former == FLAME_RESIDENT)
+        return FLAME_AT_PEAK;
+    if (former == FLAME_AT_PEAK && screen->run.measured & MEASURED_MEMORY)
+        return FLAME_LIVE;
+    return former == FLAME_LIVE || screen_memory_column(screen) == COLUMN_RESIDENT ? FLAME_RESIDENT
+                                                                                   : FLAME_LIVE;
+}
+
 static bool reweigh(struct screen *screen, struct flame_page *state, enum request request)
 {
     if (request >= REQUEST_SORT_CPU && request <= REQUEST_SORT_WALL) {
-        static const enum flame_weight named[] = {FLAME_CPU, FLAME_LIVE, FLAME_WALL};
+        const enum flame_weight named[] = {FLAME_CPU, memory_weight(screen, state->weight),
+                                           FLAME_WALL};
         state->weight = named[request - REQUEST_SORT_CPU];
     } else if (request == REQUEST_SORT_NEXT || request == REQUEST_SORT_PREVIOUS) {
         size_t step = request == REQUEST_SORT_NEXT ? 1 : COUNT_OF(weights) - 1;

@@ -56,6 +56,10 @@ static void add_columns(struct screen *screen, struct list *list)
     list_add_title(list, "Columns");
     for (enum column_id id = 0; id < COLUMN_COUNT; id++)
         add(screen, column_get(id)->title, column_get(id)->help);
+    add(screen, "Mem", "in the header, the kernel's RSS of all processes, with a shared page once");
+    add(screen, "first touch",
+        "\"first touched by\": an allocator hides its frees, so the pages stay on the line that "
+        "first used them until they go back to the system");
     add(screen, "SHARE", "in a drill-down, a row's part of the line's cost; P M T choose the cost");
     add(screen, "%", "seconds per second of the window, as in top: 100 is one core");
     add(screen, "blank", "too small to matter: under 1%, or 0.5 MB/s of copies");
@@ -75,6 +79,10 @@ static void add_trust(struct screen *screen, struct list *list)
                                      summary->samples, summary->dropped_samples)));
     if (!(measured & MEASURED_MEMORY))
         add(screen, "memory", "not measured: it needs a launch by pytop, without --cpu-only");
+    if (!(measured & MEASURED_RESIDENT))
+        add(screen, "resident",
+            "not measured by line: --cpu-only leaves it out, older agents and files lack it, and "
+            "some kernels (gVisor) do not show which pages are resident");
     add(screen, "GPU", gpu_meters_method(summary));
     struct gpu gpus[PROFILE_MAX_GPUS];
     for (size_t i = 0, count = gpus_query(screen->profile, screen->query.process, gpus); i < count;
@@ -94,6 +102,8 @@ static void add_comparison(struct screen *screen, struct list *list)
     add(screen, "r", "only real changes");
     for (size_t i = 0; i < COUNT_OF(usable); i++)
         add(screen, keys_binding(usable[i])->label, keys_binding(usable[i])->help);
+    add(screen, "RSS RES",
+        "the peak of the RSS, or of a line's part in it; resident on lines at the end");
     add(screen, "~", "noise: a second run of the same code could differ as much");
 }
 

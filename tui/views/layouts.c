@@ -13,6 +13,7 @@ _Static_assert(COUNT_TABS(RUN_TABS) <= TABS_MAX && COUNT_TABS(DIFF_TABS) <= TABS
 const struct layout run_layout = {
     .tabs = {RUN_TABS(ADDRESS)},
     .detail = &detail_view,
+    .peak = &peak_view,
     .help = &help_view,
     .draw_header = header_draw,
 };

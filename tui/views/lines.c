@@ -2,11 +2,15 @@
 #include "tui/items.h"
 #include "tui/views/detail_facts.h"
 
+#include <sys/param.h>
+
 enum {
     PREVIEW_FROM_ROWS = 38,
     PREVIEW_ROWS = 15,
     /* So that a list that grows and shrinks does not make it blink. */
     PREVIEW_SLACK_ROWS = 4,
+    /* A line leads with a quarter of the RSS, so at most four stand above the CPU time. */
+    MUCH_MEMORY_PARTS = 4,
 };
 
 struct lines_page {
@@ -19,6 +23,8 @@ static void refresh(struct screen *screen, struct page *page)
 {
     struct lines_page *state = page->state;
     table_query_unsorted(&screen->lines, screen->profile, &screen->query, TABLE_LINES);
+    int64_t much = MAX(SCREEN_MUCH_MEMORY_BYTES, screen->summary.rss.total / MUCH_MEMORY_PARTS);
+    page->steady.first_from_bytes = screen->sort_chosen ? 0 : much;
     items_add_sorted(screen, &screen->lines, items_of_line);
     state->preview_is_current = false;
 }

@@ -1,6 +1,7 @@
 /* The footprint over time, and the lines that leak, hold, churn and copy. */
 #include "tui/chart.h"
 #include "tui/items.h"
+#include "tui/rss_parts.h"
 #include "tui/views/detail_facts.h"
 
 #include <stdlib.h>
@@ -8,6 +9,8 @@
 
 enum section {
     SECTION_LEAKS,
+    SECTION_RESIDENT,
+    SECTION_FIRST_TOUCHED,
     SECTION_NET,
     SECTION_HELD,
     SECTION_CHURN,
@@ -26,8 +29,8 @@ struct memory_page {
 };
 
 static const enum column_id columns[] = {
-    COLUMN_NET,  COLUMN_PEAK,         COLUMN_ALLOC, COLUMN_PYTHON_MEMORY,
-    COLUMN_COPY, COLUMN_MEMORY_TREND, COLUMN_COUNT,
+    COLUMN_RESIDENT,      COLUMN_NET,  COLUMN_PEAK,         COLUMN_ALLOC,
+    COLUMN_PYTHON_MEMORY, COLUMN_COPY, COLUMN_MEMORY_TREND, COLUMN_COUNT,
 };
 
 static void draw_evidence(struct screen *screen, const struct item *item, struct pen *pen)
@@ -58,14 +61,21 @@ static void add_leaks(struct screen *screen, struct page *page)
     }
 }
 
+static bool belongs_in(enum section section, const struct row *row)
+{
+    return section == SECTION_RESIDENT
+               ? !row_is_first_touch(row, false)
+               : section != SECTION_FIRST_TOUCHED || row_is_first_touch(row, false);
+}
+
 /* The rows with a positive figure, in order. They stay `table`'s. */
-static struct table gather_top(const struct table *table, enum column_id id)
+static struct table gather_top(const struct table *table, enum section section, enum column_id id)
 {
     struct table top = {.basis = table->basis,
                         .rows = alloc_resize(NULL, table->count, sizeof(struct row *))};
     for (size_t i = 0; i < table->count; i++) {
         struct row *row = table_row_in_any_order(table, i);
-        if (column_get(id)->value(row, &table->basis) > 0 &&
+        if (column_get(id)->value(row, &table->basis) > 0 && belongs_in(section, row) &&
             column_cell(id, row, &table->basis, true).text[0])
             top.rows[top.count++] = row;
     }
@@ -79,13 +89,29 @@ static void add_top(struct screen *screen, enum section section, const char *tit
     struct list *list = &screen_page(screen)->list;
     int room = screen->filter.text[0] ? INT32_MAX : MAX(5, screen->area.height / 8);
     size_t before = list->items.count;
-    struct table top = gather_top(table, id);
+    struct table top = gather_top(table, section, id);
     list_add_title(list, title);
     for (size_t i = 0; i < top.count && room > 0; i++)
         room -= items_add(screen, items_of_line(table, top.rows[i], section));
     table_free(&top);
     if (list->items.count == before + 1)
         list->items.count = before;
+}
+
+/* The larger kind first. */
+static void add_resident(struct screen *screen, struct table *lines)
+{
+    static const struct {
+        enum section section;
+        const char *title;
+    } kinds[] = {
+        {SECTION_RESIDENT, "Resident memory held by"},
+        {SECTION_FIRST_TOUCHED, "Resident memory first touched by"},
+    };
+    bool swapped = row_is_first_touch(&(struct row){.cost = lines->basis.total}, false);
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        add_top(screen, kinds[i ^ swapped].section, kinds[i ^ swapped].title, lines,
+                COLUMN_RESIDENT);
 }
 
 static void refresh(struct screen *screen, struct page *page)
@@ -97,12 +123,15 @@ static void refresh(struct screen *screen, struct page *page)
     so_far.from_ns = screen->run.start_ns;
     summary_query(&state->footprint, screen->profile, &so_far,
                   (size_t)MAX(1, MIN(screen->area.width - CHART_AXIS_WIDTH - 1, TREND_MAX_POINTS)));
-    if (!(basis->measured & MEASURED_MEMORY))
+    if (!(basis->measured & (MEASURED_MEMORY | MEASURED_RESIDENT)))
         return;
 
     struct table *lines = &screen->lines;
     table_query_unsorted(lines, screen->profile, &screen->query, TABLE_LINES);
     add_leaks(screen, page);
+    add_resident(screen, lines);
+    if (!(basis->measured & MEASURED_MEMORY))
+        return;
     if (screen->query.window == WINDOW_WHOLE_RUN) {
         add_top(screen, SECTION_NET, "Top by net memory", lines, COLUMN_NET);
     } else {
@@ -129,7 +158,7 @@ static void draw_footprint(const struct screen *screen, const struct summary *fo
     chart_draw(&chart, &screen->theme, area, cell_bytes(chart.high, false).text, "0");
     pen_take(&axis, CHART_AXIS_WIDTH);
     pen_format(&axis, STYLE_FAINT, "00:00  %s since the start",
-               basis->measured & MEASURED_MEMORY ? "footprint" : "resident size");
+               footprint->memory_is_rss ? "resident size" : "footprint");
     pen_right(&axis, STYLE_FAINT, period_clock(basis->to_ns - basis->from_ns).text,
               pen_room(&axis) - 1);
 }
@@ -139,6 +168,8 @@ static void draw(struct screen *screen, struct page *page, struct area area)
     const struct memory_page *state = page->state;
     if (area.height >= CHART_FROM_ROWS && screen->run.processes > 0 && !screen->run.totals_only)
         draw_footprint(screen, &state->footprint, area_take_top(&area, area.height / 4));
+    if (screen->summary.basis.measured & MEASURED_RESIDENT)
+        rss_parts_draw(screen, &area, "RSS", &screen->summary.rss, screen->summary.rss.total);
     sheet_draw_places(screen, area, "SOURCE");
     items_draw_empty(screen, area, "Memory by line needs a launch by pytop, without --cpu-only.");
 }

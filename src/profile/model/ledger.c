@@ -79,6 +79,7 @@ void ledger_charge(struct profile *profile, struct member *member, struct delta_
     if (batch->moves[LEDGER_LIVE].count + batch->moves[LEDGER_RESIDENT].count >= MAX_BATCH_MOVES)
         ledger_settle(profile, batch);
     /* These are the collector's to say. */
+    entry->values[METRIC_RSS] = 0;
     for (int metric = METRIC_AT_PEAK; metric <= METRIC_RSS_KEPT; metric++)
         entry->values[metric] = 0;
     charge_live(member, entry, batch);

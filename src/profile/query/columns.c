@@ -11,6 +11,9 @@
 #define LEAST_PERCENT 1.0
 #define LEAST_MB 1.0
 #define LEAST_MB_PER_S 0.5
+/* Two figures of memory tell the same story if they are within either of these. */
+#define NEWS_MB 8.0
+#define NEWS_SHARE 0.25
 
 #define PERCENT_OF(name, time_ns)                                                                  \
     static double name(const struct row *row, const struct basis *basis)                           \
@@ -29,16 +32,23 @@ PERCENT_OF(wall_percent, cost_wall(&row->cost))
 PERCENT_OF(total_cpu_percent, row->total_cpu_ns)
 PERCENT_OF(total_wall_percent, row->total_wall_ns)
 
-static double net_mb(const struct row *row, const struct basis *basis)
-{
-    (void)basis;
-    return (double)row->cost.values[METRIC_LIVE] / BYTES_PER_MB;
-}
+#define MB_OF(name, bytes)                                                                         \
+    static double name(const struct row *row, const struct basis *basis)                           \
+    {                                                                                              \
+        (void)basis;                                                                               \
+        return (double)(bytes) / BYTES_PER_MB;                                                     \
+    }
 
-static double peak_mb(const struct row *row, const struct basis *basis)
+MB_OF(net_mb, row->cost.values[METRIC_LIVE])
+MB_OF(peak_mb, row->peak_bytes)
+MB_OF(resident_mb, row->cost.values[METRIC_RESIDENT])
+MB_OF(resident_peak_mb, row->resident_peak_bytes)
+MB_OF(at_peak_mb, row->cost.values[METRIC_AT_PEAK])
+
+static bool differs_from_net(const struct row *row)
 {
-    (void)basis;
-    return (double)row->peak_bytes / BYTES_PER_MB;
+    double resident = resident_mb(row, NULL), net = fmax(net_mb(row, NULL), 0);
+    return fabs(resident - net) >= fmax(NEWS_MB, NEWS_SHARE * fmax(resident, net));
 }
 
 static double samples(const struct row *row, const struct basis *basis)
@@ -125,6 +135,17 @@ static const struct column columns[COLUMN_COUNT] = {
                     .value = gpu_percent,
                     .format = format_whole,
                     .help = "device time of the work that this line launched"},
+    [COLUMN_RESIDENT] =
+        {.title = "RES MB",
+         .name = "res",
+         .width = 6,
+         .drop_order = 1,
+         .needs = MEASURED_RESIDENT,
+         .hue = HUE_MEMORY,
+         .has_news = differs_from_net,
+         .value = resident_mb,
+         .format = format_whole,
+         .help = "resident now, in pages that this line touched, whatever allocated them"},
     [COLUMN_NET] = {.title = "NET MB",
                     .name = "net",
                     .width = 6,
@@ -189,6 +210,25 @@ static const struct column columns[COLUMN_COUNT] = {
                      .value = peak_mb,
                      .format = format_whole,
                      .help = "the most that this line has held at once"},
+    [COLUMN_RESIDENT_PEAK] = {.title = "RES PEAK",
+                              .name = "res-peak",
+                              .width = 8,
+                              .drop_order = 6,
+                              .needs = MEASURED_RESIDENT,
+                              .hue = HUE_MEMORY,
+                              .tables = 1 << TABLE_LINES,
+                              .value = resident_peak_mb,
+                              .format = format_whole,
+                              .help = "the most MB that this line has had resident at once"},
+    [COLUMN_AT_PEAK] = {.title = "AT PEAK",
+                        .name = "at-peak",
+                        .width = 7,
+                        .drop_order = 6,
+                        .needs = MEASURED_RESIDENT,
+                        .hue = HUE_MEMORY,
+                        .value = at_peak_mb,
+                        .format = format_whole,
+                        .help = "the MB that this line had resident when the RSS was highest"},
     [COLUMN_SAMPLES] = TIME(.title = "SAMPLES", .name = "samples", .width = 7, .drop_order = 11,
                             .value = samples, .help = "how many samples the CPU time rests on"),
     [COLUMN_GIL] = {.title = "GIL%",
@@ -217,6 +257,8 @@ bool column_find(const char *name, enum column_id *id)
 {
     if (strcasecmp(name, "memory") == 0 || strcasecmp(name, "mem") == 0)
         name = columns[COLUMN_NET].name;
+    if (strcasecmp(name, "resident") == 0 || strcasecmp(name, "rss") == 0)
+        name = columns[COLUMN_RESIDENT].name;
     for (*id = 0; *id < COLUMN_COUNT; (*id)++) {
         const struct column *column = &columns[*id];
         size_t stem = strcspn(column->title, "% ");

@@ -12,6 +12,7 @@ enum column_id {
     COLUMN_SYSTEM,
     COLUMN_WAIT,
     COLUMN_GPU,
+    COLUMN_RESIDENT,
     COLUMN_NET,
     COLUMN_ALLOC,
     COLUMN_PYTHON_MEMORY,
@@ -24,6 +25,8 @@ enum column_id {
     COLUMN_CPU = COLUMN_USUAL_COUNT,
     COLUMN_WALL,
     COLUMN_PEAK,
+    COLUMN_RESIDENT_PEAK,
+    COLUMN_AT_PEAK,
     COLUMN_SAMPLES,
     COLUMN_GIL,
     COLUMN_TOTAL_CPU,
@@ -66,6 +69,8 @@ struct column {
     enum column_hue hue;
     /* In the column's unit; also its sort key. */
     double (*value)(const struct row *row, const struct basis *basis);
+    /* Set for a usual column that mostly repeats another, and so shows only for a row with news. */
+    bool (*has_news)(const struct row *row);
     /* NULL for a sparkline. */
     void (*format)(struct cell *cell, double value, int width);
 };

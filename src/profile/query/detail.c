@@ -107,13 +107,15 @@ static void add_entry(struct detail *detail, struct tally *parts, const struct s
                        &tally_of_thread(&parts[THREADS], entry->process, scan_thread(scan))->cost);
 }
 
-/* In a part of the run, a caller that did nothing is listed only if it holds enough to show. */
+/* In a part of the run, a caller that did nothing is listed only if it holds enough to show, or did
+ * at the peak. */
 static void drop_idle_rows(struct table *table)
 {
     size_t kept = 0;
     for (size_t i = 0; i < table->count; i++) {
         const int64_t *values = table->rows[i]->cost.values;
-        bool listed = (double)values[METRIC_RESIDENT] >= BYTES_PER_MB;
+        bool listed =
+            (double)number_max(values[METRIC_RESIDENT], values[METRIC_AT_PEAK]) >= BYTES_PER_MB;
         for (int metric = 0; !listed && metric < METRIC_COUNT; metric++)
             listed = values[metric] && !(METRIC_BIT(metric) & (METRICS_LEVELS | METRICS_AT_PEAK));
         if (listed)

@@ -26,6 +26,8 @@ static const struct measure {
     [DIFF_NET] = {"NET", MEASURED_MEMORY, true, BYTES_PER_MB, 0.03},
     [DIFF_ALLOC] = {"ALLOC", MEASURED_MEMORY, true, BYTES_PER_MB, 0.05},
     [DIFF_COPY] = {"COPY", MEASURED_COPY, true, 4 * BYTES_PER_MB, 0.1},
+    [DIFF_RSS_PEAK] = {"RSS", MEASURED_RESIDENT, true, 8 * BYTES_PER_MB, 0.05},
+    [DIFF_RESIDENT] = {"RES", MEASURED_RESIDENT, true, 8 * BYTES_PER_MB, 0.1},
 };
 
 const char *diff_measure_title(enum diff_measure measure)
@@ -48,10 +50,11 @@ static double amount_of(const struct row *row, enum diff_measure measure)
         return 0;
     const int64_t *values = row->cost.values;
     const int64_t amounts[DIFF_MEASURE_COUNT] = {
-        [DIFF_CPU] = cost_cpu(&row->cost), [DIFF_WAIT] = cost_wait(&row->cost),
-        [DIFF_GPU] = values[METRIC_GPU],   [DIFF_PEAK] = row->peak_bytes,
-        [DIFF_NET] = values[METRIC_LIVE],  [DIFF_ALLOC] = values[METRIC_ALLOC],
-        [DIFF_COPY] = values[METRIC_COPY],
+        [DIFF_CPU] = cost_cpu(&row->cost),         [DIFF_WAIT] = cost_wait(&row->cost),
+        [DIFF_GPU] = values[METRIC_GPU],           [DIFF_PEAK] = row->peak_bytes,
+        [DIFF_NET] = values[METRIC_LIVE],          [DIFF_ALLOC] = values[METRIC_ALLOC],
+        [DIFF_COPY] = values[METRIC_COPY],         [DIFF_RSS_PEAK] = row->resident_peak_bytes,
+        [DIFF_RESIDENT] = values[METRIC_RESIDENT],
     };
     return (double)amounts[measure] / (measures[measure].bytes ? 1 : (double)NS_PER_S);
 }
@@ -79,7 +82,7 @@ static struct diff_change compare(struct pair pair, enum diff_measure measure, u
     if (!(measured & rule->needs))
         return (struct diff_change){.verdict = DIFF_UNMEASURED};
     struct diff_change change = {amount_of(pair.sides[0], measure),
-                                 amount_of(pair.sides[1], measure), DIFF_SAME};
+                                 amount_of(pair.sides[1], measure), .verdict = DIFF_SAME};
     double noise = fmax(rule->least, rule->share * fmax(fabs(change.before), fabs(change.after)));
     if (!total || rule->bytes)
         noise = fmax(noise, DEVIATIONS * sqrt(variance_of(pair.sides[0], measure) +
@@ -129,6 +132,13 @@ static struct diff_row row_of(struct pair pair, unsigned measured)
     return row;
 }
 
+static struct row total_row(const struct profile *profile, const struct basis *basis)
+{
+    return (struct row){.cost = basis->total,
+                        .peak_bytes = model_peak(profile, 0, SCOPE_ALL),
+                        .resident_peak_bytes = profile->rss.peak.bytes};
+}
+
 void diff_make(struct diff *diff, struct profile *before, struct profile *after)
 {
     struct pairing pairing;
@@ -136,19 +146,25 @@ void diff_make(struct diff *diff, struct profile *before, struct profile *after)
     *diff = (struct diff){.before = before, .after = after};
     const struct basis *old = &pairing.tables[0].basis, *new = &pairing.tables[1].basis;
     unsigned measured = old->measured & new->measured;
-    const struct row totals[] = {
-        {.cost = old->total, .peak_bytes = model_peak(before, 0, SCOPE_ALL)},
-        {.cost = new->total, .peak_bytes = model_peak(after, 0, SCOPE_ALL)},
-    };
+    const struct row totals[] = {total_row(before, old), total_row(after, new)};
     for (int measure = 0; measure < DIFF_MEASURE_COUNT; measure++)
         diff->totals[measure] =
             compare((struct pair){{totals, totals + 1}}, measure, measured, true);
+    for (int measure = 0; measure < DIFF_MEASURE_COUNT; measure++)
+        if (measures[measure].needs & (old->measured ^ new->measured) & MEASURED_RESIDENT)
+            diff->totals[measure] = (struct diff_change){
+                .before = amount_of(&totals[0], measure),
+                .after = amount_of(&totals[1], measure),
+                .only_before = old->measured & MEASURED_RESIDENT,
+                .only_after = new->measured &MEASURED_RESIDENT,
+            };
     for (size_t i = 0; i < pairing.lines.count; i++)
         ARRAY_PUSH(diff->lines, row_of(pairing.lines.items[i], measured));
     for (size_t i = 0; i < pairing.functions.count; i++) {
         ARRAY_PUSH(diff->functions, row_of(pairing.functions.items[i], measured));
         /* The peaks of its lines came at different times, so they have no sum. */
         diff->functions.items[i].changes[DIFF_PEAK].verdict = DIFF_UNMEASURED;
+        diff->functions.items[i].changes[DIFF_RSS_PEAK].verdict = DIFF_UNMEASURED;
     }
     if (diff->lines.count) {
         qsort_r(diff->lines.items, diff->lines.count, sizeof(struct diff_row), compare_rows, diff);
@@ -167,7 +183,7 @@ void diff_free(struct diff *diff)
 
 bool diff_exceeds(const struct diff *diff, double percent, enum diff_measure *which)
 {
-    static const enum diff_measure judged[] = {DIFF_CPU, DIFF_GPU, DIFF_PEAK};
+    static const enum diff_measure judged[] = {DIFF_CPU, DIFF_GPU, DIFF_PEAK, DIFF_RSS_PEAK};
     for (size_t i = 0; i < COUNT_OF(judged); i++) {
         const struct diff_change *total = &diff->totals[judged[i]];
         if (total->verdict == DIFF_WORSE && total->after > total->before * (1 + percent / 100)) {
@@ -191,13 +207,15 @@ static struct cell amount_cell(enum diff_measure measure, double amount, bool si
 struct diff_text diff_describe(enum diff_measure measure, const struct diff_change *change)
 {
     struct diff_text text = {"-", "-", "", ""};
-    if (change->verdict == DIFF_UNMEASURED)
-        return text;
+    bool compared = change->verdict != DIFF_UNMEASURED;
     double difference = change->after - change->before;
-    snprintf(text.before, sizeof text.before, "%s",
-             amount_cell(measure, change->before, false).text);
-    snprintf(text.after, sizeof text.after, "%s", amount_cell(measure, change->after, false).text);
-    if (change->verdict == DIFF_SAME)
+    if (compared || change->only_before)
+        snprintf(text.before, sizeof text.before, "%s",
+                 amount_cell(measure, change->before, false).text);
+    if (compared || change->only_after)
+        snprintf(text.after, sizeof text.after, "%s",
+                 amount_cell(measure, change->after, false).text);
+    if (!compared || change->verdict == DIFF_SAME)
         return text;
     snprintf(text.change, sizeof text.change, "%s%s", change->verdict == DIFF_NOISE ? "~" : "",
              amount_cell(measure, difference, true).text);

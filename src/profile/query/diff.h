@@ -13,6 +13,9 @@ enum diff_measure {
     DIFF_NET,
     DIFF_ALLOC,
     DIFF_COPY,
+    /* A line's resident peak; in the totals, the peak of the tree's RSS. */
+    DIFF_RSS_PEAK,
+    DIFF_RESIDENT,
     DIFF_MEASURE_COUNT
 };
 
@@ -29,7 +32,14 @@ enum diff_verdict {
 struct diff_change {
     double before, after;
     enum diff_verdict verdict;
+    /* With DIFF_UNMEASURED: one side has resident figures all the same, so its amount is shown. */
+    bool only_before, only_after;
 };
+
+static inline bool diff_is_shown(const struct diff_change *change)
+{
+    return change->verdict != DIFF_UNMEASURED || change->only_before || change->only_after;
+}
 
 struct diff_row {
     /* `file` is NULL on the side that lacks it. */
@@ -48,8 +58,8 @@ struct diff {
 void diff_make(struct diff *diff, struct profile *before, struct profile *after);
 void diff_free(struct diff *diff);
 
-/* For --fail-above: whether total CPU time, GPU time or peak memory really grew by more than
- * `percent`. `which` receives the first that did. */
+/* For --fail-above: whether total CPU time, GPU time, peak memory or peak RSS really grew by more
+ * than `percent`. `which` receives the first that did. */
 bool diff_exceeds(const struct diff *diff, double percent, enum diff_measure *which);
 
 /* "CPU", "PEAK" and so on. */

@@ -12,6 +12,8 @@ static const uint64_t metrics_of[] = {
     [FLAME_LIVE] = METRIC_BIT(METRIC_LIVE),
     [FLAME_ALLOC] = METRIC_BIT(METRIC_ALLOC),
     [FLAME_GPU] = METRIC_BIT(METRIC_GPU),
+    [FLAME_RESIDENT] = METRIC_BIT(METRIC_RESIDENT),
+    [FLAME_AT_PEAK] = METRIC_BIT(METRIC_AT_PEAK),
 };
 
 int64_t *flame_weigh(const struct profile *profile, const struct query *query,
@@ -19,12 +21,15 @@ int64_t *flame_weigh(const struct profile *profile, const struct query *query,
 {
     int64_t *weights = alloc_zeroed(profile->stacks.all.count, sizeof *weights);
     struct scan scan = scan_start(profile, query);
-    scan.from_start |= weight == FLAME_LIVE;
+    bool is_level = weight == FLAME_LIVE || weight == FLAME_RESIDENT || weight == FLAME_AT_PEAK;
+    scan.from_start |= is_level;
+    if (weight == FLAME_AT_PEAK)
+        scan.basis.to_ns = profile->now_ns;
     struct adder adder = {0};
     while (scan_next(&scan))
         adder_add(&adder, &weights[scan.entry.stack], slice_sum(&scan.entry, metrics_of[weight]));
     adder_finish(&adder);
-    for (size_t id = 0; weight == FLAME_LIVE && id < profile->stacks.all.count; id++)
+    for (size_t id = 0; is_level && id < profile->stacks.all.count; id++)
         weights[id] = number_max(weights[id], 0);
     weights[0] = 0;
     return weights;

@@ -10,6 +10,9 @@ enum flame_weight {
     FLAME_LIVE,
     FLAME_ALLOC,
     FLAME_GPU,
+    /* Resident bytes as the window ended, and at the peak of the whole run. */
+    FLAME_RESIDENT,
+    FLAME_AT_PEAK,
 };
 
 struct flame_node {

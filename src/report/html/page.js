@@ -39,16 +39,20 @@ function drawHeader() {
   drawMemory(header);
 }
 
+function drawWhere(line, row, prefix = "") {
+  const anchor = anchorOf(row.file, row.line);
+  if (anchors.has(anchor)) add(add(line, "td", "where", prefix), "a", "", row.where).href = `#${anchor}`;
+  else add(line, "td", "where", prefix + row.where);
+}
+
 function drawRow(body, row, columns, file) {
   const line = add(body, "tr", row.hot ? "hot" : "");
   for (const column of columns) add(line, "td", column.name, row.cells?.[column.index] ?? "");
   if (file) {
     add(line, "td", "line", row.gap ? "..." : row.line);
     if (!row.gap) line.id = anchorOf(file.id, row.line);
-  } else if (anchors.has(anchorOf(row.file, row.line))) {
-    add(add(line, "td", "where"), "a", "", row.where).href = `#${anchorOf(row.file, row.line)}`;
   } else {
-    add(line, "td", "where", row.where);
+    drawWhere(line, row);
   }
   add(line, "td", "text", row.text);
 }
@@ -83,6 +87,23 @@ function drawTable(parent, rows, { extra, textTitle, file }) {
   addTitle(file ? "line" : "where", file ? "LINE" : "WHERE", "back to the first order");
   addTitle("text", textTitle, "back to the first order");
   fill(rows);
+}
+
+function drawResident(parent, { parts, lines }) {
+  add(parent, "p", "", parts);
+  if (!lines.length) return;
+  const body = add(add(add(parent, "div", "scroll"), "table"), "tbody");
+  for (const row of lines) {
+    const line = add(body, "tr");
+    add(line, "td", "res", row.amount);
+    drawWhere(line, row, row.firstTouch ? "first touched by " : "");
+    add(line, "td", "text", row.text);
+    for (const path of row.paths) {
+      const callers = add(body, "tr");
+      add(callers, "td");
+      add(callers, "td", "text callers", path).colSpan = 2;
+    }
+  }
 }
 
 function drawFrames(graph, nodes, zoom) {
@@ -133,6 +154,7 @@ function section(id, title) {
 
 drawHeader();
 drawTable(section("lines", "Lines"), profile.lines, { extra: "peak", textTitle: "SOURCE" });
+for (const moment of profile.resident) drawResident(section(moment.id, moment.title), moment);
 drawFlame(section("flame", "Flame graph"));
 drawTable(section("functions", "Functions"), profile.functions, {
   extra: "total",

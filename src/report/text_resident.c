@@ -1,0 +1,84 @@
+#include "report/text_resident.h"
+
+#include <stdlib.h>
+
+#define FIGURE_WIDTH 9
+#define MAX_LINES 10
+
+static void write_parts(struct page *page, const struct rss_parts *parts, int64_t total)
+{
+    char *text = digest_rss_parts(parts, total);
+    page_add(page, "%s", text);
+    page_end_paragraph(page, PAGE_PLAIN);
+    free(text);
+}
+
+static void write_line(struct page *page, struct digest *digest, const struct row *row,
+                       bool at_peak)
+{
+    int64_t bytes = row->cost.values[at_peak ? METRIC_AT_PEAK : METRIC_RESIDENT];
+    char *where = page_where(&row->place);
+    page_cell(page, cell_bytes((double)bytes, false).text, FIGURE_WIDTH);
+    page_add(page, "  %s%s  %s", row_is_first_touch(row, at_peak) ? "first touched by " : "", where,
+             statements_get(&digest->statements, &row->place));
+    page_end_line(page, PAGE_PLAIN);
+    free(where);
+}
+
+static void write_rest(struct page *page, struct row *const *rows, size_t count, enum metric metric)
+{
+    int64_t bytes = 0;
+    for (size_t i = MAX_LINES; i < count; i++)
+        number_grow(&bytes, rows[i]->cost.values[metric]);
+    if (!bytes)
+        return;
+    page_cell(page, cell_bytes((double)bytes, false).text, FIGURE_WIDTH);
+    page_add(page, "  on %zu more", count - MAX_LINES);
+    page_end_line(page, PAGE_DIM);
+}
+
+static void write_peak(struct page *page, struct digest *digest)
+{
+    const struct peak *peak = &digest->peak;
+    char *title = digest_peak_title(digest);
+    page_heading(page, title);
+    free(title);
+    write_parts(page, &peak->rss.parts, peak->rss.bytes);
+    for (size_t i = 0; i < peak->lines.count && i < MAX_LINES; i++) {
+        const struct peak_line *line = &peak->lines.items[i];
+        write_line(page, digest, line->row, true);
+        for (size_t rank = 0; rank < line->path_count; rank++) {
+            char *path = digest_peak_path(digest, line, rank);
+            page_add(page, "%*s%s", FIGURE_WIDTH + 5, "", path);
+            page_end_line(page, PAGE_DIM);
+            free(path);
+        }
+    }
+    write_rest(page, peak->table.rows, peak->lines.count, METRIC_AT_PEAK);
+}
+
+static void write_end(struct page *page, struct digest *digest)
+{
+    struct table *lines = &digest->lines;
+    char *title = digest_end_title(digest);
+    page_heading(page, title);
+    free(title);
+    write_parts(page, &digest->summary.rss, digest->summary.rss.total);
+    column_sort(lines, COLUMN_RESIDENT, false);
+    size_t count = 0;
+    for (; count < lines->count; count++) {
+        if ((double)lines->rows[count]->cost.values[METRIC_RESIDENT] < BYTES_PER_MB)
+            break;
+        if (count < MAX_LINES)
+            write_line(page, digest, lines->rows[count], false);
+    }
+    write_rest(page, lines->rows, count, METRIC_RESIDENT);
+}
+
+void text_resident_write(struct page *page, struct digest *digest)
+{
+    if (digest->peak.rss.bytes)
+        write_peak(page, digest);
+    if (digest_tells_of_end(digest))
+        write_end(page, digest);
+}
