@@ -79,34 +79,11 @@ static uint32_t pool_stack(struct sampler *sampler, const struct cpu_event *even
     return host ? host : watch_frameless_stack(sampler, watch);
 }
 
-void charge_runnable(struct sampler *sampler, struct watch *watch, uint32_t stack)
-{
-    if (watch->runnable_debt_ns > 0)
-        totals_at(sampler, stack, watch->id)[METRIC_WAIT_RUNNABLE] += watch->runnable_debt_ns;
-    watch->runnable_debt_ns = 0;
-}
-
-static void split(const struct interpreter *interpreter, struct delta_entry *entry,
-                  const struct cpu_event *event, int64_t weight, bool native)
-{
-    int64_t system = weight * event->system_share / SYSTEM_SHARE_ALL;
-    entry->values[native ? METRIC_NATIVE : METRIC_PYTHON] = weight - system;
-    entry->values[METRIC_SYSTEM] = system;
-    entry->values[METRIC_SAMPLES] = 1;
-    if (event->holds_gil && !interpreter->runtime.layout->free_threaded)
-        entry->values[METRIC_GIL_HELD] = weight;
-    if (event->collecting)
-        entry->values[METRIC_GC] = weight;
-}
-
-void charge_cpu(struct sampler *sampler, struct cpu_sample sample)
+uint32_t charge_cpu(struct sampler *sampler, struct cpu_sample sample)
 {
     const struct cpu_event *event = sample.event;
+    struct accounts *accounts = &sampler->watches.accounts;
     struct watch *watch = watch_of(sampler, (int)event->thread);
-    if (event->clock_ns > watch->charged_clock_ns) {
-        watch->cpu_debt_ns += event->clock_ns - watch->charged_clock_ns;
-        watch->charged_clock_ns = event->clock_ns;
-    }
     sampler->watches.due_ns[event->thread] = 0;
 
     uint64_t modules = modules_in_use(sampler, sample);
@@ -114,28 +91,29 @@ void charge_cpu(struct sampler *sampler, struct cpu_sample sample)
     struct resolved_stack found = stacks_resolve(sampler, sample.frames, event->depth);
     uint32_t stack = found.id ? found.id : pool_stack(sampler, event, modules);
     watch_set_host(&sampler->watches, watch, stack, found.id && native ? modules : 0);
-    if (found.id || watch->is_pythons)
-        charge_runnable(sampler, watch, stack);
     loop_block_see(sampler, watch,
                    (struct loop_sample){stack, event->loop_turns, event->coroutine, event->time_ns,
                                         found.in_callback});
-    int64_t weight = debt_pay(&watch->cpu_debt_ns, event->weight_ns);
-    weight += watch_pay_arrears(sampler, watch, 2);
-    watch->cpu_stack = stack;
-    watch->cpu_metric = native ? METRIC_NATIVE : METRIC_PYTHON;
-    watch->ran_since_wait = true;
     sampler->samples++;
 
-    struct delta_entry entry = {
+    struct cpu_place place = {
         .stack = event->collecting ? stacks_marked(sampler, stack, MARKER_GC) : stack,
-        .thread = watch->id,
+        .system_share = event->system_share * ACCOUNT_SHARE_ALL / SYSTEM_SHARE_ALL,
+        .native = native,
+        .holds_gil = event->holds_gil,
+        .collecting = event->collecting,
     };
-    split(sampler->interpreter, &entry, event, weight, native);
+    int64_t ns = account_sample(
+        accounts, &watch->account,
+        (struct account_sample){sample.source, place, event->clock_ns, event->weight_ns});
+    struct delta_entry entry = {place.stack, watch->id, .values[METRIC_SAMPLES] = 1};
+    account_split(accounts, place, ns, entry.values);
     /* With no foreign address on its C stack, a sample of Python time has nothing to unwind for. */
     bool worth_unwinding = !event->collecting && (native || modules || event->system_share);
     if (worth_unwinding && send_for_unwinding(sampler, sample, &entry))
-        return;
+        return stack;
     int64_t *totals = totals_at(sampler, entry.stack, watch->id);
     for (int metric = 0; metric < METRIC_COUNT; metric++)
         totals[metric] += entry.values[metric];
+    return stack;
 }

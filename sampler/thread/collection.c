@@ -40,6 +40,18 @@ static bool total_has_time(const struct total *total)
     return false;
 }
 
+struct account_visit {
+    const struct collection *collection;
+    root_visitor *visit;
+};
+
+/* NOLINTNEXTLINE(readability-non-const-parameter): the type is account_visitor. */
+static void visit_account(void *context, uint32_t *stack)
+{
+    const struct account_visit *of = context;
+    of->visit(of->collection, *stack, true);
+}
+
 /* Every place that holds a stack's id from one event to the next. */
 static void visit_roots(const struct collection *collection, root_visitor *visit)
 {
@@ -55,10 +67,11 @@ static void visit_roots(const struct collection *collection, root_visitor *visit
         visit(collection, sampler->tasks.groups[i].stack, true);
     for (size_t i = 0; i < sampler->totals.count; i++)
         visit(collection, sampler->totals.all[i].stack, total_has_time(&sampler->totals.all[i]));
+    struct account_visit accounts = {collection, visit};
+    account_each_shared_stack(&sampler->watches.accounts, visit_account, &accounts);
     for (int index = 0; index < sampler->shared->threads.used; index++) {
-        const struct watch *watch = &sampler->watches.all[index];
-        visit(collection, watch->wait_stack, true);
-        visit(collection, watch->cpu_stack, true);
+        struct watch *watch = &sampler->watches.all[index];
+        account_each_stack(&watch->account, visit_account, &accounts);
         visit(collection, watch->host_stack, true);
         visit(collection, watch->loop_block.stack, true);
     }

@@ -44,6 +44,7 @@ static bool report(struct sampler *sampler, int64_t now_ns, bool last)
 {
     if (!link_push(&sampler->link))
         return false;
+    watch_settle(sampler, false);
     thread_report_all(sampler, now_ns);
     bool whole = totals_send(sampler, now_ns);
     process_report_status(sampler, now_ns, last);
@@ -116,7 +117,7 @@ void loop_run(struct sampler *sampler)
         if (now >= next_sweep || requests & LAST_WORDS)
             next_sweep = sweep_threads(sampler, now, requests & LAST_WORDS);
         if (requests & REQUEST_EXIT)
-            watch_settle_all(sampler);
+            watch_settle(sampler, true);
         if (requests & LAST_WORDS)
             report_in_full(sampler, requests & REQUEST_EXIT);
         if (requests & REQUEST_EXIT)
@@ -173,6 +174,7 @@ void loop_begin(struct sampler *sampler)
         sampler->shared->handover.key = sampler->key;
         sampler->start_ns = sampler->totals.since_ns = now;
         stacks_prepare(sampler);
+        watch_prepare(sampler);
     }
     sampler->link.retry_ns = 0;
     connect_if_due(sampler, now);

@@ -13,7 +13,7 @@ void loop_block_see(struct sampler *sampler, struct watch *watch, struct loop_sa
 
 void loop_block_extend(struct watch *watch, int64_t now_ns)
 {
-    event_loop_extend(&watch->loop_block, watch->wait_stack, now_ns);
+    event_loop_extend(&watch->loop_block, watch->account.wait_stack, now_ns);
 }
 
 void loop_block_report(struct sampler *sampler, struct watch *watch)

@@ -142,7 +142,7 @@ void process_report_status(struct sampler *sampler, int64_t now_ns, bool last)
                 .flags = (is_signal_free(sampler, program_ns) ? STATUS_SIGNAL_FREE : 0) |
                          (sampler->shared->jit_seen ? STATUS_JIT : 0) |
                          (lowered ? STATUS_RATE_LOWERED : 0) | gpu_status_flags(sampler->process),
-                .rate_hz = watches->stretched ? NS_PER_S / watches->interval_ns
+                .rate_hz = watches->stretched ? NS_PER_S / watches->accounts.interval_ns
                                               : sampler->process->settings.rate_hz,
                 .rss_bytes = os_resident_bytes(OS_SELF, sampler->shared->control.tid,
                                                descriptor_number(&watches->statm)),

@@ -21,9 +21,9 @@
 #define MAX_SLEEP_NS (200 * NS_PER_MS)
 
 #define MIN_RUN_DELAY_NS (500 * NS_PER_US)
-/* Sweeps' worth of time off the CPU with no wait in sight: stolen by the host, or throttled. */
-#define MAX_UNSEEN_WAITS 5
-#define TIME_SLICE_NS (2 * NS_PER_MS)
+/* Of CPU time beyond the period. A shorter system call is left to the timer, which has its C stack.
+ */
+#define OVERDUE_NS (100 * NS_PER_MS)
 #define HOST_SCAN_WORDS 96
 
 struct check {
@@ -32,19 +32,12 @@ struct check {
     struct thread *thread;
     struct watch *watch;
     int64_t now_ns, clock_ns;
-    /* Since the last check, and the part of that off the CPU. */
-    int64_t wall_ns, off_ns;
+    /* Since the last check, and the part of that on the CPU. */
+    int64_t wall_ns, used_ns;
     int64_t cost_ns;
     /* It was due at once: a CPU sample or the last check saw it move. */
     bool was_seen_running;
 };
-
-static void charge_wait(struct check *check, int64_t nominal_ns)
-{
-    struct watch *watch = check->watch;
-    totals_at(check->sampler, watch->wait_stack, watch->id)[watch_wait_metric(watch)] +=
-        debt_pay(&watch->wait_debt_ns, nominal_ns);
-}
 
 static int if_first(const struct check *check, struct descriptor *kept)
 {
@@ -53,32 +46,30 @@ static int if_first(const struct check *check, struct descriptor *kept)
 
 static bool is_waiting(const struct watch *watch)
 {
-    return watch->state >= THREAD_WAIT_IO && watch->state <= THREAD_WAIT_GIL;
+    return account_is_wait(watch->state);
 }
 
 static void still_waiting(struct check *check)
 {
     struct watch *watch = check->watch;
-    if (watch->wait_stack) {
-        watch->wait_debt_ns += check->wall_ns;
-        charge_wait(check, check->wall_ns);
-        loop_block_extend(watch, check->now_ns);
-    }
     struct watches *watches = &check->sampler->watches;
+    account_still_waiting(&watches->accounts, &watch->account, check->now_ns);
+    if (watch->account.wait_stack)
+        loop_block_extend(watch, check->now_ns);
     struct idle_check next =
-        idle_next_check(check->now_ns, watch->quiet_since_ns, check->index, watches->alive);
+        idle_next_check(check->now_ns, watch->account.quiet_since_ns, check->index, watches->alive);
     watches->due_ns[check->index] = next.due_ns;
     /* The turns have a budget of their own, and must not slow the sampling of busy threads. */
     if (next.in_turn)
         check->cost_ns = 0;
 }
 
-/* Splits the time off the CPU into waiting and being runnable; returns the second. */
-static int64_t owe_off_cpu(struct check *check)
+/* What the kernel has added to its count of the thread's waiting for a CPU. */
+static int64_t read_runnable(struct check *check)
 {
     struct watch *watch = check->watch;
     int64_t runnable = 0;
-    watch->unexplained_ns += check->off_ns;
+    watch->unexplained_ns += check->wall_ns - check->used_ns;
     if (watch->unexplained_ns > MIN_RUN_DELAY_NS || watch->run_delay_ns < 0) {
         int kept = if_first(check, &check->sampler->watches.first_schedstat);
         int64_t delay = thread_wait_for_cpu_ns(check->sampler->process, check->thread->tid, kept);
@@ -88,40 +79,7 @@ static int64_t owe_off_cpu(struct check *check)
         watch->unexplained_ns = 0;
         check->cost_ns += FILE_COST_NS;
     }
-    watch->wait_debt_ns += check->off_ns - runnable;
-    watch->runnable_debt_ns += runnable;
     return runnable;
-}
-
-/* Waiting for a CPU after a wait is part of that wait's line; after running, of the running line.
- */
-static void place_runnable(struct check *check, uint32_t woke_from)
-{
-    struct watch *watch = check->watch;
-    if (woke_from) {
-        bool ran_a_slice = check->wall_ns - check->off_ns > TIME_SLICE_NS;
-        int64_t later = ran_a_slice ? watch->runnable_debt_ns / 2 : 0;
-        watch->runnable_debt_ns -= later;
-        charge_runnable(check->sampler, watch, woke_from);
-        watch->runnable_debt_ns = later;
-    }
-    if (is_waiting(watch) && watch->ran_since_wait)
-        charge_runnable(check->sampler, watch, watch->cpu_stack);
-    if (is_waiting(watch))
-        watch->ran_since_wait = false;
-}
-
-static void give_up_on_unseen_waits(struct check *check)
-{
-    struct watch *watch = check->watch;
-    int64_t excess = watch->wait_debt_ns - MAX_UNSEEN_WAITS * check->sampler->watches.interval_ns;
-    /* While it waits for a CPU, the kernel has yet to add that to its count. */
-    if (watch->state == THREAD_RUNNABLE)
-        excess = check->off_ns < check->wall_ns ? excess - check->off_ns : 0;
-    if (excess > 0 && !is_waiting(watch) && watch->cpu_stack) {
-        watch->wait_debt_ns -= excess;
-        watch->runnable_debt_ns += excess;
-    }
 }
 
 static uint64_t modules_waited_in(struct check *check, struct os_wait wait)
@@ -135,8 +93,14 @@ static uint64_t modules_waited_in(struct check *check, struct os_wait wait)
     return modules_mask(&check->sampler->modules, words, COUNT_OF(words));
 }
 
-static void see_wait(struct check *check, struct os_wait wait, uintptr_t thread_state,
-                     int64_t nominal_ns)
+/* The thread has used the CPU since the last check, and is not using it on this stack. */
+static void charge_miss(const struct check *check, uint32_t stack)
+{
+    account_miss(&check->sampler->watches.accounts, &check->watch->account,
+                 (struct cpu_place){stack, .native = true}, check->used_ns);
+}
+
+static void see_wait(struct check *check, struct os_wait wait, uintptr_t thread_state)
 {
     struct sampler *sampler = check->sampler;
     struct watch *watch = check->watch;
@@ -149,15 +113,14 @@ static void see_wait(struct check *check, struct os_wait wait, uintptr_t thread_
     }
     struct resolved_stack found =
         stacks_resolve(sampler, snapshot.trace.frames, snapshot.trace.depth);
-    watch->wait_stack = found.id ? found.id : watch_frameless_stack(sampler, watch);
-    charge_wait(check, nominal_ns);
-    charge_runnable(sampler, watch, watch->wait_stack);
+    uint32_t stack = found.id ? found.id : watch_frameless_stack(sampler, watch);
+    charge_miss(check, stack);
+    account_wait(&sampler->watches.accounts, &watch->account, stack, watch->state);
     watch_set_host(&sampler->watches, watch, found.id,
                    found.id ? modules_waited_in(check, wait) : 0);
     loop_block_see(sampler, watch,
-                   (struct loop_sample){watch->wait_stack, check->thread->loop_turns,
-                                        snapshot.trace.coroutine, check->now_ns,
-                                        found.in_callback});
+                   (struct loop_sample){stack, check->thread->loop_turns, snapshot.trace.coroutine,
+                                        check->now_ns, found.in_callback});
 }
 
 static uint16_t system_share(struct check *check)
@@ -171,7 +134,18 @@ static uint16_t system_share(struct check *check)
     return all > 0 && system > 0 ? SYSTEM_SHARE_ALL * number_min(system, all) / all : 0;
 }
 
-static void sample_without_signal(struct check *check, uintptr_t thread_state, int64_t nominal_ns)
+/* One that has been woken is still on the line that waited, and must not be taken for native code
+ * running there. */
+static bool is_waking(const struct check *check, const struct snapshot *snapshot)
+{
+    uint32_t last_wait = check->watch->account.last_wait;
+    return last_wait &&
+           last_wait ==
+               stacks_resolve(check->sampler, snapshot->trace.frames, snapshot->trace.depth).id;
+}
+
+static void sample_without_signal(struct check *check, uintptr_t thread_state,
+                                  enum sample_source source, int64_t weight_ns)
 {
     struct snapshot snapshot;
     uintptr_t values[MAX_SAMPLED_VALUES];
@@ -180,7 +154,7 @@ static void sample_without_signal(struct check *check, uintptr_t thread_state, i
         .thread = check->index,
         .time_ns = check->now_ns,
         .clock_ns = check->clock_ns,
-        .weight_ns = nominal_ns,
+        .weight_ns = weight_ns,
         .loop_turns = check->thread->loop_turns,
         .holds_gil = interpreter_holds_gil(check->sampler->interpreter, reader, thread_state),
     };
@@ -205,8 +179,29 @@ static void sample_without_signal(struct check *check, uintptr_t thread_state, i
     }
     event.depth = snapshot.trace.depth;
     event.coroutine = snapshot.trace.coroutine;
-    event.system_share = system_share(check);
-    charge_cpu(check->sampler, (struct cpu_sample){&event, snapshot.trace.frames, values, NULL});
+    if (source == SAMPLE_BY_CHECK && check->watch->state == THREAD_RUNNABLE && !event.holds_gil) {
+        if (is_waking(check, &snapshot)) {
+            charge_miss(check, check->watch->account.last_wait);
+            return;
+        }
+        /* It may yet be waking, from a wait that no check saw. */
+        event.weight_ns = number_min(weight_ns, check->used_ns);
+    }
+    event.system_share = source == SAMPLE_FOR_TIMER ? SYSTEM_SHARE_ALL : system_share(check);
+    charge_cpu(check->sampler,
+               (struct cpu_sample){&event, snapshot.trace.frames, values, NULL, source});
+}
+
+/* A timer's signal waits for a system call to return, however long that keeps the CPU. It takes two
+ * checks to tell, since the first only starts the count of the kernel's ticks. */
+static bool is_timer_held_up(struct check *check)
+{
+    struct watch *watch = check->watch;
+    bool was_overdue = watch->was_overdue;
+    watch->was_overdue = watch->account.is_timer_held_up ||
+                         check->clock_ns - watch->account.sampled_clock_ns >
+                             check->sampler->process->settings.period_ns + OVERDUE_NS;
+    return watch->was_overdue && system_share(check) == SYSTEM_SHARE_ALL && was_overdue;
 }
 
 static struct os_wait look_at(struct check *check)
@@ -219,31 +214,11 @@ static struct os_wait look_at(struct check *check)
     }
     int kept = if_first(check, &check->sampler->watches.first_syscall);
     struct os_wait wait = thread_wait_of(check->sampler->process, check->thread, kept,
-                                         check->off_ns < check->wall_ns / 2);
+                                         check->used_ns > check->wall_ns / 2);
     check->cost_ns += FILE_COST_NS;
     bool lacks_cpu = wait.state == THREAD_RUNNING && !check->sampler->process->kernel.is_gvisor;
     check->watch->state = lacks_cpu ? THREAD_RUNNABLE : wait.state;
     return wait;
-}
-
-/* Charges the old wait for its part of a pause in the checks. Returns the new wait's part. */
-static int64_t share_pause(struct check *check, enum metric old_metric, int64_t nominal_ns)
-{
-    struct watch *watch = check->watch;
-    if (!watch->wait_stack || check->wall_ns <= nominal_ns)
-        return 0;
-    int64_t *old = &totals_at(check->sampler, watch->wait_stack, watch->id)[old_metric];
-    if (check->was_seen_running || !is_waiting(watch)) {
-        /* It has only just woken. */
-        int64_t most = (check->wall_ns + check->off_ns - nominal_ns) / 2;
-        *old += debt_pay(&watch->wait_debt_ns, number_max(number_min(check->off_ns, most), 0));
-        return 0;
-    }
-    /* It went from one wait to the next at a moment that nobody saw. */
-    int64_t half = number_max(check->off_ns - nominal_ns, 0) / 2;
-    *old += half;
-    watch->wait_debt_ns -= half;
-    return half;
 }
 
 /* Each sweep is a sample that stands for the time since the one before. */
@@ -251,28 +226,34 @@ static void has_moved(struct check *check)
 {
     struct watch *watch = check->watch;
     struct watches *watches = &check->sampler->watches;
-    int64_t nominal = check->now_ns - watches->swept_ns;
-    enum metric old_metric = watch_wait_metric(watch);
     struct os_wait wait = look_at(check);
-    int64_t waited_ns = nominal + share_pause(check, old_metric, nominal);
-    uint32_t woke_from = watch->wait_stack;
-    watch->wait_stack = 0;
-    watch->quiet_since_ns = check->now_ns;
-
-    bool needs_frames = is_waiting(watch) || !check->thread->armed || !watch->is_pythons;
+    struct observation seen = {
+        .time_ns = check->now_ns,
+        .clock_ns = check->clock_ns,
+        .weight_ns = check->now_ns - watches->swept_ns,
+        .state = watch->state,
+        .has_timer = check->thread->armed,
+        .just_woke = check->was_seen_running,
+    };
+    bool has_run = check->used_ns > 0 || watch->state == THREAD_RUNNING;
+    bool held_up = seen.has_timer && !is_waiting(watch) && has_run && is_timer_held_up(check);
+    bool needs_frames = is_waiting(watch) || !seen.has_timer || held_up || !watch->is_pythons;
     uintptr_t state =
         needs_frames ? snapshot_thread_state(check->sampler, check->index, check->now_ns) : 0;
-    /* A pool thread's idleness is no line's waiting. */
-    bool counts_waits = state || watch->is_pythons;
-    int64_t runnable = counts_waits ? owe_off_cpu(check) : 0;
-    place_runnable(check, woke_from);
-    if (is_waiting(watch) && counts_waits)
-        see_wait(check, wait, state, waited_ns);
-    else if (!is_waiting(watch) && !check->thread->armed)
-        sample_without_signal(check, state, nominal - number_min(runnable, nominal));
-    give_up_on_unseen_waits(check);
-    if (!check->thread->armed && state && !is_waiting(watch))
-        watches->signal_free_ns += number_min(check->wall_ns - check->off_ns, nominal);
+    seen.counts_waits = state || watch->is_pythons;
+    seen.runnable_ns = seen.counts_waits ? read_runnable(check) : 0;
+    account_check(&watches->accounts, &watch->account, seen);
+
+    if (is_waiting(watch)) {
+        if (seen.counts_waits)
+            see_wait(check, wait, state);
+    } else if (held_up) {
+        sample_without_signal(check, state, SAMPLE_FOR_TIMER, 0);
+    } else if (!seen.has_timer && has_run) {
+        sample_without_signal(check, state, SAMPLE_BY_CHECK,
+                              number_max(seen.weight_ns - seen.runnable_ns, 0));
+        watches->signal_free_ns += state ? number_min(check->used_ns, seen.weight_ns) : 0;
+    }
 }
 
 /* A coarse clock stands still while a thread goes from one wait to another. */
@@ -281,7 +262,7 @@ static bool is_in_same_wait(struct check *check)
     struct sampler *sampler = check->sampler;
     const struct watch *watch = check->watch;
     enum thread_state noted = check->thread->noted_wait;
-    if (!watch->wait_stack)
+    if (!watch->account.wait_stack)
         return true;
     if (watch->state != (noted == THREAD_RUNNING ? THREAD_WAIT_IO : noted))
         return false;
@@ -292,7 +273,7 @@ static bool is_in_same_wait(struct check *check)
     if (!whole || interpreter_holds_gil(sampler->interpreter, snapshot.reader, state))
         return false;
     uint32_t stack = stacks_resolve(sampler, snapshot.trace.frames, snapshot.trace.depth).id;
-    return watch->wait_stack == (stack ? stack : watch_frameless_stack(sampler, watch));
+    return watch->account.wait_stack == (stack ? stack : watch_frameless_stack(sampler, watch));
 }
 
 static int64_t check_thread(struct sampler *sampler, int index, int64_t now_ns)
@@ -301,20 +282,17 @@ static int64_t check_thread(struct sampler *sampler, int index, int64_t now_ns)
     struct watch *watch = watch_of(sampler, index);
     struct check check = {sampler, index, thread, watch, .cost_ns = CLOCK_COST_NS};
     check.clock_ns = clock_read(os_thread_clock(thread->tid, OS_CLOCK_PRECISE));
-    check.now_ns = now_ns > watch->checked_ns ? now_ns : watch->checked_ns;
+    check.now_ns = number_max(now_ns, watch->account.checked_ns);
     if (check.clock_ns < 0) {
         if (thread->adopted)
             watch_retire(sampler, index);
         return check.cost_ns;
     }
-    int64_t used = check.clock_ns - watch->checked_clock_ns;
-    check.wall_ns = check.now_ns - watch->checked_ns;
-    check.off_ns = check.wall_ns - used;
-    watch->checked_ns = check.now_ns;
-    watch->checked_clock_ns = check.clock_ns;
+    check.used_ns = check.clock_ns - watch->account.checked_clock_ns;
+    check.wall_ns = check.now_ns - watch->account.checked_ns;
     check.was_seen_running = !sampler->watches.due_ns[index];
     sampler->watches.due_ns[index] = 0;
-    if (used == 0 && is_waiting(watch) &&
+    if (check.used_ns == 0 && is_waiting(watch) &&
         (!sampler->process->kernel.is_gvisor || is_in_same_wait(&check)))
         still_waiting(&check);
     else
@@ -352,9 +330,10 @@ int64_t sweep_threads(struct sampler *sampler, int64_t now_ns, bool everyone)
         affordable = number_max(affordable, watches->sweep_ns * GVISOR_COST_LIMIT);
     }
     watches->stretched = affordable > 2 * period && alive > 0 && cost > 2 * alive * CLOCK_COST_NS;
-    watches->interval_ns = affordable > period ? number_min(affordable, MAX_INTERVAL_NS) : period;
+    int64_t interval = affordable > period ? number_min(affordable, MAX_INTERVAL_NS) : period;
+    watches->accounts.interval_ns = interval;
     /* Uneven, so that a program with a steady beat cannot fall into step. */
-    int64_t jitter = random_next(&sampler->random) * (watches->interval_ns / 2) >> 32;
-    int64_t next = now_ns + watches->interval_ns * 3 / 4 + jitter;
+    int64_t jitter = random_next(&sampler->random) * (interval / 2) >> 32;
+    int64_t next = now_ns + interval * 3 / 4 + jitter;
     return earliest > next ? earliest : next;
 }

@@ -4,10 +4,24 @@
 #include "sampler/thread/sampler.h"
 #include "sampler/thread/thread_report.h"
 
-/* Two ticks: what sampling alone can leave owing. */
-#define CHANCE_DEBT_NS (8 * NS_PER_MS)
-/* More than this, and no thread that could take it over is being sampled. */
-#define MAX_ESTATE_NS (200 * NS_PER_MS)
+static uint32_t frameless_stack(struct sampler *sampler, bool is_pythons)
+{
+    return stacks_marked(sampler, 0, is_pythons ? MARKER_INTERPRETER : MARKER_NATIVE_THREADS);
+}
+
+static int64_t *totals_of(void *sampler, const struct account *account, uint32_t stack)
+{
+    return totals_at(sampler, stack ?: frameless_stack(sampler, !account->is_native),
+                     account->thread);
+}
+
+void watch_prepare(struct sampler *sampler)
+{
+    const struct py_layout *layout = sampler->interpreter->runtime.layout;
+    account_prepare(&sampler->watches.accounts, totals_of, sampler,
+                    layout && !layout->free_threaded);
+    sampler->watches.accounts.interval_ns = sampler->process->settings.period_ns;
+}
 
 struct watch *watch_of(struct sampler *sampler, int index)
 {
@@ -20,30 +34,12 @@ struct watch *watch_of(struct sampler *sampler, int index)
     watches->announced[watch->id % ANNOUNCED_IDS] = false;
     watch->is_pythons =
         thread->is_first || range_holds(sampler->interpreter->module, (uintptr_t)thread->routine);
-    watch->checked_ns = thread->start_ns;
-    watch->checked_clock_ns = watch->charged_clock_ns = thread->start_clock_ns;
-    watch->run_delay_ns = thread->is_first || thread->adopted ? -1 : 0;
-
-    struct estate *estate = &watches->estates[watch->is_pythons];
-    watch->cpu_debt_ns = estate->cpu_debt_ns;
-    watch->wait_debt_ns = estate->wait_debt_ns;
-    estate->cpu_debt_ns = estate->wait_debt_ns = 0;
+    bool is_new = !thread->is_first && !thread->adopted;
+    watch->run_delay_ns = is_new ? 0 : -1;
+    watch->account =
+        (struct account){.thread = watch->id, .is_native = !watch->is_pythons, .is_young = is_new};
+    account_open(&watch->account, thread->start_ns, thread->start_clock_ns);
     return watch;
-}
-
-int64_t watch_pay_arrears(struct sampler *sampler, struct watch *watch, int parts)
-{
-    int64_t arrears = watch->cpu_debt_ns - CHANCE_DEBT_NS;
-    if (arrears <= 0 || !watch->cpu_stack)
-        return 0;
-    watch->cpu_debt_ns -= arrears;
-    totals_at(sampler, watch->cpu_stack, watch->id)[watch->cpu_metric] += arrears / parts;
-    return arrears - arrears / parts;
-}
-
-static uint32_t frameless_stack(struct sampler *sampler, bool is_pythons)
-{
-    return stacks_marked(sampler, 0, is_pythons ? MARKER_INTERPRETER : MARKER_NATIVE_THREADS);
 }
 
 uint32_t watch_frameless_stack(struct sampler *sampler, const struct watch *watch)
@@ -67,54 +63,12 @@ uint32_t watch_find_host(const struct watches *watches, uint64_t modules)
     return watches->hosts == 1 && host->host_modules & modules ? host->host_stack : 0;
 }
 
-static void settle_estate(struct sampler *sampler, bool is_pythons)
-{
-    struct estate *estate = &sampler->watches.estates[is_pythons];
-    if (estate->cpu_debt_ns > 0)
-        totals_at(sampler, frameless_stack(sampler, is_pythons),
-                  THREAD_SHORT_LIVED)[METRIC_NATIVE] += estate->cpu_debt_ns;
-    estate->cpu_debt_ns = 0;
-}
-
-static void bequeath(struct sampler *sampler, struct watch *watch, int64_t clock_ns)
-{
-    if (clock_ns > watch->charged_clock_ns) {
-        watch->cpu_debt_ns += clock_ns - watch->charged_clock_ns;
-        watch->charged_clock_ns = clock_ns;
-    }
-    watch_pay_arrears(sampler, watch, 1);
-    sampler->watches.estates[watch->is_pythons].cpu_debt_ns += watch->cpu_debt_ns;
-    watch->cpu_debt_ns = 0;
-}
-
-/* A thread that ends during a pause in its checks has most likely waited on where it was, and there
- * may be no later thread to take that time over. Returns the part of `off_cpu_ns` charged. */
-static int64_t finish_long_wait(struct sampler *sampler, int index, int64_t off_cpu_ns)
-{
-    const struct watch *watch = &sampler->watches.all[index];
-    int64_t waited_ns = off_cpu_ns - sampler->process->settings.period_ns;
-    if (!watch->wait_stack || watch->quiet_since_ns == watch->checked_ns || waited_ns <= 0)
-        return 0;
-    totals_at(sampler, watch->wait_stack, watch->id)[watch_wait_metric(watch)] += waited_ns;
-    return waited_ns;
-}
-
 void watch_retire(struct sampler *sampler, int index)
 {
     struct watches *watches = &sampler->watches;
     struct watch *watch = watch_of(sampler, index);
     const struct thread *thread = &sampler->shared->threads.all[index];
-    struct estate *estate = &watches->estates[watch->is_pythons];
-
-    bequeath(sampler, watch, thread->end_clock_ns);
-    if (estate->cpu_debt_ns > MAX_ESTATE_NS)
-        settle_estate(sampler, watch->is_pythons);
-    if (watch->is_pythons && thread->end_clock_ns) {
-        int64_t off_cpu =
-            (thread->end_ns - watch->checked_ns) - (thread->end_clock_ns - watch->checked_clock_ns);
-        off_cpu -= finish_long_wait(sampler, index, off_cpu);
-        estate->wait_debt_ns += watch->wait_debt_ns + off_cpu;
-    }
+    account_close(&watches->accounts, &watch->account, thread->end_ns, thread->end_clock_ns);
     watch_set_host(watches, watch, 0, 0);
     loop_block_end(sampler, watch);
     thread_report_end(sampler, index);
@@ -123,13 +77,19 @@ void watch_retire(struct sampler *sampler, int index)
     sampler->shared->threads.phases[index] = PHASE_FREE;
 }
 
-void watch_settle_all(struct sampler *sampler)
+static struct account *find_account(void *owner, int index)
+{
+    struct watch *watch = &((struct sampler *)owner)->watches.all[index];
+    return watch->id ? &watch->account : NULL;
+}
+
+void watch_settle(struct sampler *sampler, bool exiting)
 {
     const struct threads *threads = &sampler->shared->threads;
-    for (int index = 0; index < threads->used; index++)
+    struct accounts *accounts = &sampler->watches.accounts;
+    for (int index = 0; exiting && index < threads->used; index++)
         if (threads->phases[index] == PHASE_LIVE)
-            bequeath(sampler, watch_of(sampler, index),
-                     clock_read(os_thread_clock(threads->all[index].tid, OS_CLOCK_PRECISE)));
-    settle_estate(sampler, false);
-    settle_estate(sampler, true);
+            account_count(accounts, &watch_of(sampler, index)->account,
+                          clock_read(os_thread_clock(threads->all[index].tid, OS_CLOCK_PRECISE)));
+    account_settle(accounts, find_account, threads->used, exiting);
 }

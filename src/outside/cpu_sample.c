@@ -51,21 +51,20 @@ static uint16_t system_share(const struct check *check)
         thread->system_ns = stat.system_ns;
     }
     if (user_ns >= 0 && system_ns >= 0 && user_ns + system_ns > 0)
-        thread->system_share = SYSTEM_SHARE_ALL * system_ns / (user_ns + system_ns);
+        thread->system_share = ACCOUNT_SHARE_ALL * system_ns / (user_ns + system_ns);
     return thread->system_share;
 }
 
 /* A thread that has not blocked has spent just what its clock says. Another is seen in only some of
  * its bursts, and so stands for the whole interval, less its usual wait for a CPU. */
-static int64_t nominal_cpu_ns(const struct check *check, struct turns turns)
+static int64_t weight_ns(const struct check *check, struct turns turns)
 {
     const struct tracee *tracee = check->tracee;
     if (!turns.blocked)
         return check->cpu_ns;
     double wanted_ns = (double)(tracee->recent_cpu_ns + tracee->recent_runnable_ns);
     double share = turns.on_cpu || wanted_ns <= 0 ? 1 : (double)tracee->recent_cpu_ns / wanted_ns;
-    int64_t interval_ns = number_min(check->wall_ns, tracee->interval_ns);
-    return number_max(check->cpu_ns, (int64_t)((double)interval_ns * share));
+    return number_max(check->cpu_ns, (int64_t)((double)check->weight_ns * share));
 }
 
 /* Threads lose their CPU at some calls far more often than elsewhere, so where one was lately seen
@@ -101,21 +100,21 @@ static bool is_waking(const struct check *check, uint32_t stack, struct turns tu
 {
     return !turns.on_cpu && turns.blocked && !check->snapshot.holds_gil &&
            (!turns.preempted || map_get(&check->tracee->table.waited_in, stack) ||
-            (!check->snapshot.has_state && check->thread->id == THREAD_SHORT_LIVED));
+            (!check->snapshot.has_state && check->thread->account.thread == THREAD_SHORT_LIVED));
 }
 
-bool cpu_sample_take(struct check *check, uint32_t stack)
+bool cpu_sample_take(struct check *check, uint32_t stack, struct account_sample *sample)
 {
     struct turns turns = read_turns(check);
     if (is_waking(check, stack, turns))
         return false;
-    struct cpu_place place = place_of(check, stack, turns);
-    place.system_share = system_share(check);
-    charge_cpu(check, place, nominal_cpu_ns(check, turns));
+    *sample = (struct account_sample){SAMPLE_BY_CHECK, place_of(check, stack, turns),
+                                      check->thread->clocks.cpu_ns, weight_ns(check, turns)};
+    sample->place.system_share = system_share(check);
     return true;
 }
 
-void cpu_sample_miss(const struct check *check, uint32_t stack)
+struct cpu_place cpu_sample_missed(const struct check *check, uint32_t stack)
 {
-    charge_unsampled(check, (struct cpu_place){stack, system_share(check), .native = true});
+    return (struct cpu_place){stack, system_share(check), .native = true};
 }

@@ -4,6 +4,8 @@
 
 #include "outside/tracee.h"
 
+void sweep_prepare(struct tracee *tracee, int64_t now_ns);
+
 /* False if the process's memory has gone. */
 bool sweep_tracee(struct tracee *tracee);
 

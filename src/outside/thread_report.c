@@ -12,7 +12,7 @@
 static void send_thread(struct tracee *tracee, const struct outside_thread *thread,
                         enum thread_state state)
 {
-    struct record_thread record = {SENDER_PROCESS, thread->id, thread->tid, state,
+    struct record_thread record = {SENDER_PROCESS, thread->account.thread, thread->tid, state,
                                    span_of(thread->name)};
     channel_send(&tracee->sender.channel,
                  &(struct record){.type = RECORD_THREAD, .thread = record});
@@ -43,7 +43,7 @@ static void send_block(struct tracee *tracee, struct outside_thread *thread)
 {
     struct loop_block *block = &thread->loop_block;
     struct record_loop_block record = {.process = SENDER_PROCESS,
-                                       .thread = thread->id,
+                                       .thread = thread->account.thread,
                                        .stack = block->stack,
                                        .start_ns = block->first_ns,
                                        .duration_ns = event_loop_news(block)};
@@ -61,11 +61,11 @@ void thread_report_send(struct tracee *tracee, int64_t now_ns)
     remote_begin(&tracee->remote);
     for (size_t i = 0; i < table->threads.count; i++) {
         struct outside_thread *thread = table->threads.items[i];
-        bool is_new = thread->id == THREAD_SHORT_LIVED;
+        bool is_new = thread->account.thread == THREAD_SHORT_LIVED;
         if (is_new && !thread->was_there && now_ns - thread->found_ns < YOUNG_NS)
             continue;
         if (is_new)
-            thread->id = THREAD_SHORT_LIVED + ++table->last_id;
+            thread->account.thread = THREAD_SHORT_LIVED + ++table->last_id;
         /* In a crowd, one that has not run is taken to have kept its name. */
         bool may_differ =
             thread->named_ns <= thread->quiet_since_ns || !idle_holds(table, thread, now_ns);
@@ -91,7 +91,7 @@ void thread_report_end_block(struct tracee *tracee, struct outside_thread *threa
 void thread_report_end(struct tracee *tracee, struct outside_thread *thread)
 {
     thread_report_end_block(tracee, thread);
-    if (thread->id != THREAD_SHORT_LIVED)
+    if (thread->account.thread != THREAD_SHORT_LIVED)
         send_thread(tracee, thread, THREAD_ENDED);
     thread->ended = tracee->table.has_ended = true;
 }

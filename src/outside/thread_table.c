@@ -60,7 +60,7 @@ static void add(struct thread_table *table, pid_t tid, int64_t now_ns)
     struct outside_thread *thread = alloc_zeroed(1, sizeof *thread);
     *thread = (struct outside_thread){.tid = tid,
                                       .own_tid = own_tid > 0 ? (pid_t)own_tid : tid,
-                                      .id = THREAD_SHORT_LIVED,
+                                      .account.thread = THREAD_SHORT_LIVED,
                                       .clocks_fd = -1,
                                       .syscall_fd = -1,
                                       .was_there = !table->listed_ns,

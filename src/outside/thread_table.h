@@ -1,6 +1,7 @@
 /* The threads of another process, and the thread state that each runs. */
 #pragma once
 
+#include "account/account.h"
 #include "base/map.h"
 #include "os/lists.h"
 #include "outside/remote.h"
@@ -15,26 +16,11 @@ struct thread_clocks {
     int64_t cpu_ns, runnable_ns, slices;
 };
 
-#define SYSTEM_SHARE_ALL 4096
-
-/* Where a thread was running, and how. A stack of 0 is nowhere. */
-struct cpu_place {
-    uint32_t stack;
-    uint16_t system_share;
-    bool native : 1, holds_gil : 1, collecting : 1;
-};
-
-/* CPU time that a clock has counted and no line has, and where it was most likely spent. */
-struct cpu_debt {
-    int64_t ns;
-    struct cpu_place place;
-};
-
 struct outside_thread {
     /* As pytop numbers it, and as its own pid namespace does. */
     pid_t tid, own_tid;
-    /* In the stream; THREAD_SHORT_LIVED until it has been announced. */
-    uint32_t id;
+    /* Its `thread` is THREAD_SHORT_LIVED until the thread has been announced. */
+    struct account account;
     int clocks_fd, syscall_fd;
     /* Since before watching began. */
     bool was_there;
@@ -51,22 +37,15 @@ struct outside_thread {
 
     enum thread_state state, announced_state;
     struct thread_clocks clocks;
-    /* When its clocks were last read, and until when its time has been charged. */
-    int64_t checked_ns, charged_until_ns, quiet_since_ns;
-    struct cpu_debt cpu_debt;
-    int64_t wait_debt_ns, runnable_debt_ns;
-    /* Where it was last seen waiting; and since then, its first and last samples and its CPU time.
-     */
-    uint32_t woke_from;
-    struct cpu_place first_sampled, sampled;
-    int64_t burst_ns;
+    /* When its clocks were last read, and since when they have stood still. */
+    int64_t checked_ns, quiet_since_ns;
     /* Its `stat` when last read, and its precise clock then. */
     int64_t user_ns, system_ns, stat_clock_ns;
     uint16_t system_share;
     /* How often it had blocked, and been preempted, when those were last read. */
     int64_t blocks, preemptions;
-    /* Where it is waiting, and where it was last seen; or 0. */
-    uint32_t wait_stack, last_stack;
+    /* Where it was last seen, or 0. */
+    uint32_t last_stack;
     /* Where it was last seen on a CPU, and its clock then. */
     struct cpu_place on_cpu;
     int64_t on_cpu_clock_ns;
@@ -93,7 +72,7 @@ struct thread_table {
 
 static inline bool thread_table_is_waiting(const struct outside_thread *thread)
 {
-    return thread->state >= THREAD_WAIT_IO && thread->state <= THREAD_WAIT_GIL;
+    return account_is_wait(thread->state);
 }
 
 /* NULL if there is none. */

@@ -38,7 +38,6 @@ void tracee_free(struct tracee *tracee)
     sender_close(&tracee->sender);
     remote_close(&tracee->remote);
     map_free(&tracee->tasks_by_stack);
-    map_free(&tracee->bursts_by_wait);
     free(tracee->active.items);
     free(tracee);
 }
@@ -82,7 +81,8 @@ void tracee_announce(struct tracee *tracee, int fd, bool was_there)
     /* The size that it starts from belongs to this very moment. */
     sender_send_totals(&tracee->sender, now_ns);
     send_status(tracee, now_ns);
-    tracee->swept_ns = tracee->tasks_charged_ns = now_ns;
+    tracee->tasks_charged_ns = now_ns;
+    sweep_prepare(tracee, now_ns);
     sweep_tracee(tracee);
     thread_report_send(tracee, now_ns);
 }

@@ -17,18 +17,12 @@ struct tracee {
     struct code_copies copies;
     struct thread_table table;
 
-    /* The last sweep, and the time from the one before. */
-    int64_t swept_ns, interval_ns;
-    /* The process's clocks then: precise, of user ticks and of all ticks; and how far each kind of
-     * time had moved. */
+    int64_t swept_ns;
+    /* The process's clocks when last read: precise, of user ticks and of all ticks; and how far
+     * each kind of time had moved. */
     int64_t clock_ns, user_ticks_ns, ticks_ns;
     int64_t used_ns, user_used_ns, system_used_ns;
-    /* Its CPU time since watching began, and how much is on lines. */
-    int64_t cpu_ns, charged_ns;
-    /* What ended threads have left owing, for new ones to take over. */
-    struct cpu_debt estate;
-    /* By a wait's stack, a struct cpu_place: where a short burst that followed it was sampled. */
-    struct map bursts_by_wait;
+    struct accounts accounts;
     struct idle_search idle;
     int64_t next_clock_ns;
     /* The threads that are not idle, and so are checked in every sweep. */
