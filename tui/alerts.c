@@ -2,13 +2,13 @@
 
 #include "base/terminal_text.h"
 #include "base/text.h"
-#include "profile/query/leaks.h"
+#include "profile/query/kills.h"
+#include "profile/query/leak_stories.h"
 #include "profile/query/tasks.h"
 #include "profile/query/unattributed.h"
 #include "tui/screen.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -52,7 +52,7 @@ static struct label others(size_t count, const char *view)
     return label;
 }
 
-static void add_findings(struct screen *screen)
+static void add_loop_block(struct screen *screen)
 {
     struct loop_block blocks[BLOCKS_COUNTED];
     size_t count = tasks_loop_blocks(screen->profile, &screen->query, blocks, COUNT_OF(blocks));
@@ -62,15 +62,21 @@ static void add_findings(struct screen *screen)
             where(screen, blocks->line_id).text, blocks->count, blocks->count == 1 ? "" : "s",
             cell_duration(blocks->longest_ns).text,
             others(count, screen_tab_title(screen, VIEW_OF_TASKS)).text);
+}
 
-    const struct leak *leaks = leaks_query(screen->profile, screen->query.scope, &count);
-    if (count == 0)
-        return;
-    struct leak leak = *leaks;
-    add(&screen->alerts, STYLE_WARNING, leak.line_id, "leak at %s, %s/s (%.0f%%)%s",
-        where(screen, leak.line_id).text, cell_bytes(leak.bytes_per_s, true).text,
-        fmin(99, 100 * leak.likelihood),
-        others(count, screen_tab_title(screen, VIEW_OF_MEMORY)).text);
+static void add_leak(struct screen *screen)
+{
+    struct leak_stories leaks = {0};
+    leak_stories_query(&leaks, screen->profile, &screen->query);
+    const struct leak_story *story = leaks.all.items;
+    /* With more to point to, the types wait in that view. */
+    bool typed = leaks.alarming == 1 && story->types.count;
+    if (leaks.alarming)
+        add(&screen->alerts, STYLE_WARNING, story->leak.line_id, "leak at %s, %s%s%s%s",
+            where(screen, story->leak.line_id).text, leak_story_course(story).text,
+            typed ? ": " : "", typed ? leak_story_types(story, screen->profile, 1).text : "",
+            others(leaks.alarming, screen_tab_title(screen, VIEW_OF_MEMORY)).text);
+    free(leaks.all.items);
 }
 
 /* Some warnings only say how a run is measured, and stand for all of it. They are known by their
@@ -112,6 +118,14 @@ static void add_notices(struct screen *screen, enum notice_kind kind, enum style
 static void add_unattributed(struct screen *screen)
 {
     char *text = unattributed_notice(screen->profile, &screen->query);
+    if (text)
+        add(&screen->alerts, STYLE_WARNING, 0, "%s", text);
+    free(text);
+}
+
+static void add_kills(struct screen *screen)
+{
+    char *text = kills_notice(screen->profile, &screen->query, true);
     if (text)
         add(&screen->alerts, STYLE_WARNING, 0, "%s", text);
     free(text);
@@ -190,10 +204,12 @@ void alerts_refresh(struct screen *screen)
     if (problem)
         add(&screen->alerts, STYLE_WARNING, 0, "%s", problem);
     add_notices(screen, NOTICE_ERROR, STYLE_WARNING);
+    add_kills(screen);
     add_output_news(screen);
     add_losses(screen);
     add_unattributed(screen);
-    add_findings(screen);
+    add_loop_block(screen);
+    add_leak(screen);
     add_notices(screen, NOTICE_WARNING, STYLE_PLAIN);
     add_doubts(&screen->alerts, &screen->summary);
     add_notices(screen, NOTICE_INFO, STYLE_FAINT);

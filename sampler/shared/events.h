@@ -86,6 +86,8 @@ struct memory_event {
     int32_t slot;
     uint32_t depth;
     bool python;
+    /* The block's own, or as much as fits. */
+    uint32_t size;
     /* Bytes now held, and how many of them are new. */
     uint64_t held, volume;
     /* For a mapping: where it is and, if it was moved, where it was. */

@@ -14,16 +14,19 @@ void holdings_free(struct sampler *sampler, int32_t slot)
     struct block *block = &sampler->holdings.blocks[slot];
     if (!block->stack)
         return;
+    type_report_free(sampler, slot);
     totals_hold(sampler, block->stack, -(int64_t)block->bytes)[METRIC_BLOCKS_FREED]++;
     assert(sampler->holdings.block_count > 0);
     *block = (struct block){0};
     sampler->holdings.block_count--;
 }
 
-static void hold_block(struct sampler *sampler, int32_t slot, uint32_t stack, uint64_t bytes)
+static void hold_block(struct sampler *sampler, const struct memory_event *event, uint32_t stack)
 {
-    holdings_free(sampler, slot);
-    sampler->holdings.blocks[slot] = (struct block){stack, bytes};
+    uint64_t bytes = event->held;
+    holdings_free(sampler, event->slot);
+    sampler->holdings.blocks[event->slot] = (struct block){stack, bytes};
+    type_report_hold(sampler, event);
     sampler->holdings.block_count++;
     totals_hold(sampler, stack, (int64_t)bytes)[METRIC_BLOCKS_BORN]++;
 }
@@ -91,7 +94,7 @@ void holdings_apply(struct sampler *sampler, const struct memory_event *event)
     if (event->type == EVENT_MAP)
         hold_mapping(sampler, (struct range){event->address, event->address + event->held}, stack);
     else if (event->type == EVENT_ALLOC && event->slot != NO_SLOT)
-        hold_block(sampler, event->slot, stack, event->held);
+        hold_block(sampler, event, stack);
 }
 
 void holdings_reclaim(struct sampler *sampler)
@@ -117,6 +120,7 @@ void holdings_restate(struct sampler *sampler)
     struct holdings *holdings = &sampler->holdings;
     int64_t deadline_ns = clock_now() + RESTATING_NS;
     totals_forget_live(&sampler->totals);
+    sampler->types.out_of_step = true;
     for (size_t slot = 0; slot < COUNT_OF(holdings->blocks); slot++) {
         if (holdings->blocks[slot].stack)
             totals_hold(sampler, holdings->blocks[slot].stack,

@@ -75,8 +75,10 @@ static void housekeep(struct sampler *sampler, int64_t now_ns)
         sampler->restarts = sampler->shared->restarts;
         sampler->tasks.index = (struct py_task_index){0};
     }
-    if (link_is_keeping_up(&sampler->link))
+    if (link_is_keeping_up(&sampler->link)) {
         task_report_send(sampler, now_ns);
+        type_report_send(sampler, now_ns);
+    }
 }
 
 /* Stands still while the program only waits. */

@@ -14,6 +14,7 @@
 #include "sampler/thread/rights_check.h"
 #include "sampler/thread/task_report.h"
 #include "sampler/thread/totals.h"
+#include "sampler/thread/type_report.h"
 #include "sampler/thread/watch.h"
 
 struct sampler {
@@ -42,5 +43,6 @@ struct sampler {
     struct holdings holdings;
     struct totals totals;
     struct task_report tasks;
+    struct type_report types;
     struct gpu_join gpu;
 };

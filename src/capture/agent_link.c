@@ -73,6 +73,7 @@ void agent_link_close(struct agent_link *link)
         return;
     feed_free(link->feed);
     module_map_free(&link->modules);
+    ending_watch_close(&link->ending);
     gpu_user_free(&link->gpu);
     if (link->modules.root != OS_OWN_ROOT)
         close(link->modules.root);

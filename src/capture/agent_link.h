@@ -2,6 +2,7 @@
  * unwound on the way. */
 #pragma once
 
+#include "capture/endings.h"
 #include "device/monitor.h"
 #include "profile/feed/feed.h"
 #include "symbols/native_stack.h"
@@ -15,6 +16,7 @@ struct agent_link {
     bool said_exit;
     /* When to read the process's title again, and its memory limit. */
     int64_t title_due_ns, limit_due_ns;
+    struct ending_watch ending;
     struct module_map modules;
     struct gpu_user gpu;
 };

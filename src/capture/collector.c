@@ -46,6 +46,7 @@ struct collector *collector_new(struct profile *profile, struct listener *listen
     collector->unwinder = unwinder_new(collector->images);
     collector->timer = channel_watch_ticks(collector->poller);
     channel_watch(collector->poller, listener->fd);
+    endings_tend(&collector->endings, profile, clock_now());
     *listener = (struct listener){.fd = -1};
     return collector;
 }
@@ -134,6 +135,7 @@ void collector_drain(struct collector *collector)
         while (size && (total += size) < DRAIN_MAX_SIZE)
             size = read_peer(collector, peers_at(collector, fd));
     }
+    endings_settle(&collector->endings, collector->profile);
     if (collector->ending.end_ns)
         apply_ending(collector);
     collector->wants_drain = false;
@@ -193,6 +195,14 @@ static void poll_gpus(struct collector *collector, int64_t now_ns)
     }
 }
 
+static void tend_endings(struct collector *collector, int64_t now_ns)
+{
+    for (size_t fd = 0; fd < collector->peers.capacity; fd++)
+        if (peers_at(collector, fd))
+            ending_watch_tend(&peers_at(collector, fd)->agent.ending, collector->profile, now_ns);
+    endings_tend(&collector->endings, collector->profile, now_ns);
+}
+
 static void tick(struct collector *collector)
 {
     int64_t now_ns = clock_now();
@@ -207,6 +217,7 @@ static void tick(struct collector *collector)
     /* A stopped keeper would block the program's next print. */
     if (collector->keeper && collector->keeper->pid)
         kill(collector->keeper->pid, SIGCONT);
+    tend_endings(collector, now_ns);
     settle_vanished(collector, now_ns);
     unprofiled_search(collector, now_ns);
 }
@@ -256,7 +267,9 @@ void collector_adopt_keeper(struct collector *collector, int fd, pid_t pid)
 
 void collector_adopt_agent(struct collector *collector, int fd, pid_t pid, int64_t started_ns)
 {
-    peers_add(collector, fd, pid)->started_ns = started_ns;
+    struct peer *peer = peers_add(collector, fd, pid);
+    peer->started_ns = started_ns;
+    peer->adopted = true;
 }
 
 static bool is_wanted(const struct collector *collector, int64_t started_ns)
@@ -312,6 +325,7 @@ void collector_free(struct collector *collector)
             peers_remove(collector, peers_at(collector, fd));
     free(collector->peers.items);
     free(collector->vanished.items);
+    endings_free(&collector->endings);
     unprofiled_free(&collector->unprofiled);
     source_files_free(&collector->sources);
     unwinder_free(collector->unwinder);

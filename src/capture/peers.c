@@ -55,13 +55,14 @@ static void lose_keeper(struct collector *collector)
 
 static void lose_peer(struct collector *collector, struct peer *peer)
 {
-    const struct agent_link *agent = &peer->agent;
+    struct agent_link *agent = &peer->agent;
     if (agent->feed) {
         collector->active_ns = clock_now();
         feed_close(agent->feed, collector->active_ns);
         if (agent->process && !agent->said_exit)
             ARRAY_PUSH(collector->vanished,
                        (struct vanished){agent->process, agent->pid, collector->active_ns});
+        endings_add(&collector->endings, collector->profile, &agent->ending);
     }
     collector->dismissed |= collector->launched && (peer->viewer.state & STATE_FINISHED);
     if (peer == collector->keeper && collector->running && !collector->ending.end_ns)
@@ -119,13 +120,41 @@ static void take_control(struct collector *collector, struct peer *viewer,
     }
 }
 
+static void follow_ending(struct collector *collector, struct peer *peer,
+                          const struct record *record)
+{
+    struct ending_watch *watch = &peer->agent.ending;
+    const struct process *process = profile_process(collector->profile, peer->agent.process);
+    if (record->type == RECORD_PROCESS && process) {
+        ending_watch_open(watch, process, peer->pid);
+        watch->from_outside = peer->adopted;
+    } else if (record->type == RECORD_STATUS && !peer->adopted) {
+        ending_watch_see_status(watch, &record->status);
+    } else if (record->type == RECORD_EXIT && peer->adopted) {
+        endings_add(&collector->endings, collector->profile, watch);
+    } else if (record->type == RECORD_EXIT) {
+        ending_watch_close(watch);
+        profile_set_ending(collector->profile, peer->agent.process,
+                           (struct ending){.fate = FATE_NOT_KILLED});
+    }
+}
+
+static bool take_from_agent(struct collector *collector, struct peer *peer,
+                            const struct record *record, struct error *error)
+{
+    if (!agent_link_take(&peer->agent, collector->unwinder, record, error))
+        return false;
+    follow_ending(collector, peer, record);
+    return true;
+}
+
 static bool take_record(struct collector *collector, struct peer *peer, const struct record *record,
                         struct error *error)
 {
     if (!peer->role && !greet(collector, peer, record))
         return false;
     if (peer->agent.feed)
-        return agent_link_take(&peer->agent, collector->unwinder, record, error);
+        return take_from_agent(collector, peer, record, error);
     if (peer->role == ROLE_VIEWER && record->type == RECORD_CONTROL)
         take_control(collector, peer, record);
     if (peer->role == ROLE_KEEPER && record->type == RECORD_OUTPUT)

@@ -12,6 +12,8 @@ struct peer {
     pid_t pid;
     /* Of a process that was running before it was watched; otherwise 0. */
     int64_t started_ns;
+    /* It is a reader of pytop's own, which speaks for the process from outside. */
+    bool adopted;
     /* 0 before its hello. */
     enum role role;
     struct agent_link agent;
@@ -38,6 +40,7 @@ struct collector {
     struct unwinder *unwinder;
     struct gpu_monitor gpus;
     ARRAY(struct vanished) vanished;
+    struct endings endings;
     struct unprofiled unprofiled;
     /* When an agent was last connected or the command last ran; 0 for never. */
     int64_t active_ns;

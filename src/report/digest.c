@@ -1,12 +1,11 @@
 #include "report/digest.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <stdlib.h>
 #include <sys/wait.h>
 
 #include "base/text.h"
-#include "profile/query/leaks.h"
+#include "profile/query/kills.h"
 #include "profile/query/tasks.h"
 #include "profile/query/unattributed.h"
 #include "report/extent.h"
@@ -14,6 +13,7 @@
 
 #define MAX_TRENDS 5000
 #define MAX_ALERTS 10
+#define MAX_TYPES 2
 #define MAX_TITLES 8
 #define MAX_TITLE_WIDTH 80
 
@@ -125,21 +125,31 @@ static void remark_on_costs(struct digest *digest)
                alloc_format(", growth %s/s", cell_bytes(summary->growth_bytes_per_s, true).text));
 }
 
+static void remark_on_kills(struct digest *digest, const struct query *query, bool alarming)
+{
+    char *text = kills_notice(digest->profile, query, alarming);
+    if (text)
+        remark(digest, alarming ? REMARK_WARNING : REMARK_FIGURES, text);
+}
+
 static void remark_on_alerts(struct digest *digest, const struct query *query)
 {
-    size_t count;
-    const struct leak *leaks = leaks_query(digest->profile, query->scope, &count);
-    for (size_t i = 0; i < count && i < MAX_ALERTS; i++) {
-        struct place place = profile_line(digest->profile, leaks[i].line_id);
+    leak_stories_query(&digest->leaks, digest->profile, query);
+    for (size_t i = 0; i < digest->leaks.all.count && i < MAX_ALERTS; i++) {
+        const struct leak_story *story = &digest->leaks.all.items[i];
+        struct place place = profile_line(digest->profile, story->leak.line_id);
         char *where = page_where(&place);
-        remark(digest, REMARK_WARNING,
-               alloc_format("leak at %s, %s/s (%.0f%%)", where,
-                            cell_bytes(leaks[i].bytes_per_s, true).text,
-                            floor(100 * leaks[i].likelihood)));
+        bool stopped = story->state == LEAK_STOPPED;
+        remark(digest, stopped ? REMARK_FIGURES : REMARK_WARNING,
+               alloc_format(stopped ? "%s %s" : "leak at %s, %s", where,
+                            leak_story_course(story).text));
+        if (story->types.count)
+            extend(digest,
+                   alloc_format(": %s", leak_story_types(story, digest->profile, MAX_TYPES).text));
         free(where);
     }
     struct loop_block blocks[MAX_ALERTS];
-    count = tasks_loop_blocks(digest->profile, query, blocks, COUNT_OF(blocks));
+    size_t count = tasks_loop_blocks(digest->profile, query, blocks, COUNT_OF(blocks));
     for (size_t i = 0; i < count; i++) {
         struct place place = profile_line(digest->profile, blocks[i].line_id);
         char *where = page_where(&place);
@@ -224,6 +234,8 @@ void digest_make(struct digest *digest, struct profile *profile, const struct qu
     remark_on_titles(digest, query);
     if (digest->summary.basis.measured)
         remark_on_costs(digest);
+    remark_on_kills(digest, query, false);
+    remark_on_kills(digest, query, true);
     remark_on_alerts(digest, query);
     remark_on_trust(digest, query);
 }
@@ -235,6 +247,7 @@ void digest_free(struct digest *digest)
     free(digest->remarks.items);
     free(digest->title);
     peak_free(&digest->peak);
+    free(digest->leaks.all.items);
     table_free(&digest->lines);
     table_free(&digest->files);
     table_free(&digest->functions);

@@ -1,6 +1,7 @@
 /* What the text and HTML reports say, apart from how they look. */
 #pragma once
 
+#include "profile/query/leak_stories.h"
 #include "profile/query/resident.h"
 #include "profile/query/statements.h"
 #include "profile/query/summary.h"
@@ -27,6 +28,7 @@ struct digest {
     /* The active lines and functions have trends. Only files worth showing are in `files`. */
     struct table lines, files, functions;
     struct statements statements;
+    struct leak_stories leaks;
     struct peak peak;
     /* The command; then its totals, its leaks and all that limits trust in them. */
     char *title;

@@ -135,6 +135,19 @@ static json_t *line_object(const struct row *row, unsigned measured, struct stat
     return object;
 }
 
+static void set_ending(json_t *object, const struct process *process)
+{
+    struct ending ending = process->ending;
+    if (process->end_ns && !ending.fate)
+        return;
+    bool killed = ending.fate == FATE_KILLED;
+    json_object_update_new(
+        object,
+        json_pack("{sb so so}", "killed", killed, "exit_signal",
+                  ending.signal ? json_integer(ending.signal) : json_null(), "oom_killed",
+                  killed && !ending.oom ? json_null() : json_boolean(ending.oom == OOM_YES)));
+}
+
 static json_t *process_object(const struct process *process)
 {
     char *title = profile_process_title(process);
@@ -143,6 +156,7 @@ static json_t *process_object(const struct process *process)
                                "title", text(title), "python", text(process->python), "host",
                                text(process->host), "profiled", process->measured != 0);
     free(title);
+    set_ending(object, process);
     if (process->status.cpu_ns) {
         json_object_set_new(object, "cpu_s", seconds((int64_t)process->status.cpu_ns));
         json_object_set_new(object, "unattributed_cpu_s",
@@ -199,7 +213,61 @@ static json_t *loop_block_list(const struct profile *profile, const struct query
     return list;
 }
 
-static json_t *head_object(const struct profile *profile, const struct query *query)
+const char *json_leak_state(enum leak_state state)
+{
+    static const char *const names[] = {
+        [LEAK_GROWING] = "growing",
+        [LEAK_PROCESS_ENDED] = "process_ended",
+        [LEAK_STOPPED] = "stopped",
+    };
+    return names[state];
+}
+
+static json_t *leak_object(const struct profile *profile, const struct logged_leak *entry)
+{
+    const struct leak *leak = &entry->leak;
+    json_t *object = place_object(profile_line(profile, leak->line_id)), *types = json_array();
+    for (size_t i = 0; i < entry->types.count; i++) {
+        struct object_type type = entry->types.items[i];
+        json_array_append_new(types, json_pack("{so so sI}", "name",
+                                               text(code_text(&profile->code, type.name)), "count",
+                                               type.count ? json_integer(type.count) : json_null(),
+                                               "bytes", (json_int_t)type.bytes));
+    }
+    json_object_update_new(
+        object, json_pack("{sI ss sf sI sI so so}", "pid", (json_int_t)entry->pid, "state",
+                          json_leak_state(entry->state), "likelihood",
+                          (double)(int)(leak->likelihood * 1000 + 0.001) / 1000, "bytes_per_s",
+                          (json_int_t)number_from_double(leak->bytes_per_s), "grown_bytes",
+                          (json_int_t)leak->grown_bytes, "grown_s", seconds(leak->span_ns), "types",
+                          types));
+    return object;
+}
+
+static int compare_leaks(const void *left, const void *right)
+{
+    const struct logged_leak *a = left, *b = right;
+    int order = NUMBER_ORDER(b->leak.grown_bytes, a->leak.grown_bytes);
+    return order ? order : NUMBER_ORDER(a->pid, b->pid);
+}
+
+static json_t *leak_list(const struct profile *profile, const struct query *query,
+                         const struct leak_log *log)
+{
+    struct logged_leak *leaks = alloc_zeroed(log->all.count, sizeof *leaks);
+    size_t count = 0;
+    for (size_t i = 0; i < log->all.count; i++)
+        if (leaks_selects(query, &log->all.items[i]))
+            leaks[count++] = log->all.items[i];
+    qsort(leaks, count, sizeof *leaks, compare_leaks);
+    json_t *list = json_array();
+    for (size_t i = 0; i < count; i++)
+        json_array_append_new(list, leak_object(profile, &leaks[i]));
+    free(leaks);
+    return list;
+}
+
+static json_t *head_object(struct profile *profile, const struct query *query)
 {
     struct run run = profile_run(profile);
     struct summary summary;
@@ -237,6 +305,9 @@ static json_t *head_object(const struct profile *profile, const struct query *qu
                   "overhead_s", seconds(basis->total.values[METRIC_OVERHEAD]), "notices",
                   notice_list(profile, query, basis), "totals", totals, "processes",
                   process_list(profile, query), "loop_blocks", loop_block_list(profile, query)));
+    const struct leak_log *log = leaks_log(profile, query->scope);
+    if (log && basis->measured & MEASURED_MEMORY)
+        json_object_set_new(head, "leaks", leak_list(profile, query, log));
     return head;
 }
 

@@ -31,3 +31,6 @@ json_t *json_from_bytes(struct span bytes);
 
 /* Writes `value` on one line and releases it. */
 bool json_put(FILE *out, json_t *value);
+
+/* As a leak's "state" is spelled. */
+const char *json_leak_state(enum leak_state state);

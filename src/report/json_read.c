@@ -1,6 +1,7 @@
 /* Reads a JSON profile back. It has no stacks and no history, so each line becomes a stack of one
  * frame in a single interval. */
 #include <errno.h>
+#include <math.h>
 #include <stdlib.h>
 #include <sys/wait.h>
 
@@ -98,6 +99,21 @@ static bool check(const json_t *root, unsigned *measured, struct error *error)
     return true;
 }
 
+static struct ending ending_of(const json_t *object)
+{
+    const json_t *killed = json_object_get(object, "killed");
+    const json_t *oom = json_object_get(object, "oom_killed");
+    if (!json_is_true(killed))
+        return (struct ending){.fate = json_is_false(killed) ? FATE_NOT_KILLED : FATE_UNKNOWN};
+    return (struct ending){
+        .fate = FATE_KILLED,
+        .signal = (int)(count_of(object, "exit_signal") & 0x7f),
+        .oom = json_is_true(oom)    ? OOM_YES
+               : json_is_false(oom) ? OOM_NO
+                                    : OOM_UNKNOWN,
+    };
+}
+
 static void add_processes(struct profile *profile, const json_t *root, unsigned measured)
 {
     const json_t *list = json_object_get(root, "processes");
@@ -121,6 +137,7 @@ static void add_processes(struct profile *profile, const json_t *root, unsigned 
         member->process.status.unattributed_ns = (uint64_t)ns_of(object, "unattributed_cpu_s");
         profile_set_title(profile, member->process.id, text_of(object, "title"));
         processes_end(profile, member, profile->now_ns);
+        member->process.ending = ending_of(object);
         buffer_free(&command);
     }
     struct processes *processes = &profile->processes;
@@ -268,6 +285,49 @@ static void add_loop_blocks(struct profile *profile, const json_t *blocks, uint3
     }
 }
 
+static uint32_t latest_with_pid(const struct profile *profile, uint64_t pid)
+{
+    for (size_t i = profile_process_count(profile); i--;)
+        if (profile_process_at(profile, i)->pid == pid)
+            return profile_process_at(profile, i)->id;
+    return 0;
+}
+
+static struct logged_leak leak_of(struct profile *profile, const json_t *object)
+{
+    uint32_t stack = stack_of(profile, object);
+    uint64_t pid = (uint64_t)count_of(object, "pid");
+    struct logged_leak leak = {
+        .leak = {.line_id = model_frame(profile, stack)->line,
+                 .likelihood = fmin(fmax(number_of(object, "likelihood"), LEAK_REPORTED_FROM), 1),
+                 .bytes_per_s = (double)count_of(object, "bytes_per_s"),
+                 .span_ns = ns_of(object, "grown_s"),
+                 .grown_bytes = count_of(object, "grown_bytes")},
+        .process = latest_with_pid(profile, pid),
+        .pid = pid,
+    };
+    while (leak.state < LEAK_STOPPED &&
+           !span_equal(text_of(object, "state"), span_of(json_leak_state(leak.state))))
+        leak.state++;
+    const json_t *types = json_object_get(object, "types");
+    for (size_t i = 0; i < json_array_size(types); i++) {
+        const json_t *type = json_array_get(types, i);
+        object_types_add(&leak.types,
+                         (struct object_type){code_name(profile, text_of(type, "name")),
+                                              count_of(type, "count"), count_of(type, "bytes")});
+    }
+    return leak;
+}
+
+static void add_leaks(struct profile *profile, const json_t *leaks)
+{
+    for (int scope = 0; json_is_array(leaks) && scope < SCOPE_COUNT; scope++) {
+        leak_log_restate(profile, scope, 0);
+        for (size_t i = 0; i < json_array_size(leaks); i++)
+            leak_log_put(profile, scope, leak_of(profile, json_array_get(leaks, i)));
+    }
+}
+
 static void add_run(struct profile *profile, const json_t *root)
 {
     struct buffer command = command_of(root);
@@ -304,6 +364,7 @@ static void fill(struct profile *profile, const json_t *root, unsigned measured)
     add_sources(profile, lines);
     add_notices(profile, json_object_get(root, "notices"));
     add_loop_blocks(profile, json_object_get(root, "loop_blocks"), process);
+    add_leaks(profile, json_object_get(root, "leaks"));
     profile->totals_only = true;
 }
 

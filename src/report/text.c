@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "base/text.h"
-#include "profile/query/leaks.h"
 #include "profile/query/listing.h"
 #include "profile/query/sparkline.h"
 #include "report/diff_report.h"
@@ -215,17 +214,23 @@ static void write_top_memory(struct page *page, struct digest *digest)
 
 static void write_leaks(struct page *page, struct digest *digest)
 {
-    size_t count;
-    const struct leak *leaks = leaks_query(digest->profile, digest->lines.query.scope, &count);
-    if (count)
+    if (digest->leaks.all.count)
         page_heading(page, "Likely leaks");
-    for (size_t i = 0; i < count; i++) {
-        struct place place = profile_line(digest->profile, leaks[i].line_id);
-        page_add(page, " %3.0f%% %+8.*f MB/s", floor(100 * leaks[i].likelihood),
-                 leaks[i].bytes_per_s < 0.1 * BYTES_PER_MB ? 4 : 2,
-                 leaks[i].bytes_per_s / BYTES_PER_MB);
+    for (size_t i = 0; i < digest->leaks.all.count; i++) {
+        const struct leak_story *story = &digest->leaks.all.items[i];
+        const struct leak *leak = &story->leak;
+        struct place place = profile_line(digest->profile, leak->line_id);
+        page_add(page, " %3.0f%% %+8.*f MB/s", floor(100 * leak->likelihood),
+                 leak->bytes_per_s < 0.1 * BYTES_PER_MB ? 4 : 2, leak->bytes_per_s / BYTES_PER_MB);
         add_place(page, digest, &place, 0);
-        page_end_line(page, PAGE_WARNING);
+        page_end_line(page, story->state == LEAK_STOPPED ? PAGE_PLAIN : PAGE_WARNING);
+        if (story->state != LEAK_GROWING) {
+            page_add(page, "      %s", leak_story_course(story).text);
+            page_end_line(page, PAGE_PLAIN);
+        }
+        page_add(page, "      %s",
+                 leak_story_types(story, digest->profile, OBJECT_TYPES_KEPT).text);
+        page_end_line(page, PAGE_PLAIN);
     }
 }
 

@@ -23,7 +23,8 @@
            F(status.shared_bytes) F(status.library_bytes) F(status.kept_bytes)                     \
            F(status.limit_bytes) F(status.limit_group))                                            \
     RECORD(RECORD_NOTICE, notice, F(notice.process) F(notice.kind) F(notice.text))                 \
-    RECORD(RECORD_EXIT, exit, F(exit.process) F(exit.time_ns))                                     \
+    RECORD(RECORD_EXIT, exit, F(exit.process) F(exit.time_ns) F(exit.fate) F(exit.signal)          \
+           F(exit.oom))                                                                            \
     RECORD(RECORD_TASKS, tasks, F(tasks.process) F(tasks.time_ns) F(tasks.groups))                 \
     RECORD(RECORD_LOOP_BLOCK, loop_block, F(loop_block.process) F(loop_block.thread)               \
            F(loop_block.stack) F(loop_block.start_ns) F(loop_block.duration_ns)                    \
@@ -44,6 +45,11 @@
            F(peaks.kept_bytes))                                                                    \
     RECORD(RECORD_CONTROL, control, F(control.kind) F(control.value) F(control.extra)              \
            F(control.bytes))                                                                       \
+    RECORD(RECORD_BLOCK_TYPE, block_type, F(block_type.process) F(block_type.change)               \
+           F(block_type.stack) F(block_type.size) F(block_type.bytes) F(block_type.name))          \
+    RECORD(RECORD_LEAK, leak, F(leak.scope) F(leak.frame) F(leak.process) F(leak.pid)              \
+           F(leak.state) F(leak.likelihood_ppm) F(leak.bytes_per_s) F(leak.span_ns)                \
+           F(leak.grown_bytes) F(leak.blocks_born) F(leak.blocks_freed) F(leak.types))             \
     RECORD(RECORD_GPU, gpu, F(gpu.process) F(gpu.device) F(gpu.flags) F(gpu.busy_percent)          \
            F(gpu.used_bytes) F(gpu.total_bytes) F(gpu.own_busy_percent) F(gpu.own_bytes)           \
            F(gpu.name))

@@ -39,6 +39,10 @@ enum record_type {
     RECORD_CONTROL = 20,
     /* From a collector only. */
     RECORD_GPU = 21,
+    /* From an agent only. */
+    RECORD_BLOCK_TYPE = 22,
+    /* From a collector only. */
+    RECORD_LEAK = 23,
 };
 
 enum role {
@@ -234,9 +238,26 @@ struct record_notice {
     struct span text;
 };
 
+enum fate {
+    FATE_UNKNOWN = 0,
+    /* It exited, became another program, or ran on unwatched. */
+    FATE_NOT_KILLED = 1,
+    FATE_KILLED = 2,
+};
+
+/* Whether it was the kernel's OOM killer. */
+enum oom {
+    OOM_UNKNOWN = 0,
+    OOM_NO = 1,
+    OOM_YES = 2,
+};
+
 /* An agent says this after its last delta; for one that is killed, the collector does. */
 struct record_exit {
     uint64_t process, time_ns;
+    /* From a collector only, which repeats the record if it learns these later. `signal` is 0 if
+     * unknown. */
+    uint64_t fate, signal, oom;
 };
 
 /* All suspended asyncio tasks of a process, in place of its previous list. */
@@ -397,6 +418,45 @@ struct record_gpu {
     struct span name;
 };
 
+/* In place of a type's name: a block from Python's allocator that is not known to be an object,
+ * such as a list's items; and memory from anywhere else. */
+#define TYPE_NAME_UNKNOWN "<unknown>"
+#define TYPE_NAME_NATIVE "<native>"
+
+enum type_change {
+    TYPE_HELD = 0,
+    TYPE_FREED = 1,
+    /* Forget all that were held. The fields after `change` are empty. */
+    TYPE_RESET = 2,
+};
+
+/* A sampled block that has survived for a moment, or the end of one that was told of. */
+struct record_block_type {
+    uint64_t process, change, stack;
+    /* Its own size, and the bytes that it stands for. */
+    uint64_t size, bytes;
+    struct span name;
+};
+
+/* The most pressing first. */
+enum leak_state {
+    LEAK_GROWING = 0,
+    LEAK_PROCESS_ENDED = 1,
+    LEAK_STOPPED = 2,
+};
+
+/* A leak, in place of what was said of that line and process before. */
+struct record_leak {
+    /* As in a PEAKS record. */
+    struct span scope;
+    /* One of its line's. 0 takes back all leaks of the scope; those that remain follow. */
+    uint64_t frame;
+    uint64_t process, pid, state, likelihood_ppm, bytes_per_s;
+    uint64_t span_ns, grown_bytes, blocks_born, blocks_freed;
+    /* Triples of varints: the string id of a type's name, a count or 0, and bytes. */
+    struct span types;
+};
+
 struct record {
     uint64_t type;
     union {
@@ -420,5 +480,7 @@ struct record {
         struct record_peaks peaks;
         struct record_control control;
         struct record_gpu gpu;
+        struct record_block_type block_type;
+        struct record_leak leak;
     };
 };

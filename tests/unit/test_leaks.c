@@ -73,7 +73,7 @@ static struct leak play(struct scene scene, uint64_t dice)
     if (!scene.still_running)
         actor_exit(&actor);
     size_t count;
-    const struct leak *leaks = leaks_query(profile, SCOPE_YOURS, &count);
+    const struct leak *leaks = leaks_query(profile, &(struct query){.scope = SCOPE_YOURS}, &count);
     struct leak leak = count ? leaks[0] : (struct leak){0};
     if (scene.still_running)
         actor_exit(&actor);

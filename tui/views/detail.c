@@ -122,7 +122,7 @@ static enum column_id telling_measure(const struct screen *screen, const struct 
                                     : screen->tabs[screen->tab];
     if (page_is(former, VIEW_OF_PEAK))
         return COLUMN_AT_PEAK;
-    if (facts->leak.likelihood >= LEAK_REPORTED_FROM)
+    if (facts->leak.leak.likelihood > 0)
         return memory_measure(detail) == COLUMN_RESIDENT && cost->values[METRIC_LIVE] < BYTES_PER_MB
                    ? COLUMN_RESIDENT
                    : COLUMN_NET;

@@ -59,7 +59,7 @@ void detail_facts_refresh(struct detail_facts *facts, struct screen *screen, uin
     if (facts->detail.own.id != line_id)
         facts->charts = 0;
     detail_query(&facts->detail, screen->profile, &screen->query, line_id, HISTORY_POINTS);
-    facts->leak = leaks_of_line(screen->profile, screen->query.scope, line_id);
+    facts->leak = leak_story_of_line(screen->profile, &screen->query, line_id);
     facts->charts |= telling_charts(&facts->detail);
     struct loop_block blocks[BLOCKS_SEARCHED];
     size_t count = tasks_loop_blocks(screen->profile, &screen->query, blocks, COUNT_OF(blocks));
@@ -196,8 +196,16 @@ static void draw_resident(const struct screen *screen, const struct detail *deta
               cell_bytes(values[METRIC_AT_PEAK], false).text);
 }
 
-void detail_facts_draw_leak(struct pen *pen, const struct leak *leak)
+void detail_facts_draw_leak(struct pen *pen, const struct leak_story *story)
 {
+    const struct leak *leak = &story->leak;
+    if (story->state != LEAK_GROWING) {
+        pen_format(pen, story->state == LEAK_STOPPED ? STYLE_PLAIN : STYLE_WARNING, "%s  ",
+                   leak_story_course(story).text);
+        pen_field(pen, "at ", STYLE_PLAIN, "%s/s for %s", cell_bytes(leak->bytes_per_s, true).text,
+                  cell_duration(leak->span_ns).text);
+        return;
+    }
     pen_format(pen, STYLE_WARNING, "%s/s  ", cell_bytes(leak->bytes_per_s, true).text);
     pen_field(pen, "likelihood ", STYLE_PLAIN, "%.0f%%", fmin(99, 100 * leak->likelihood));
     pen_field(pen, "grew ", STYLE_PLAIN, "%s in %s", cell_bytes(leak->grown_bytes, false).text,
@@ -252,9 +260,12 @@ static void draw_figures(const struct screen *screen, const struct detail_facts 
     }
     draw_resident(screen, &facts->detail, area);
     draw_memory(screen, &facts->detail, area);
-    if (facts->leak.likelihood >= LEAK_REPORTED_FROM) {
+    if (facts->leak.leak.likelihood > 0) {
         struct pen pen = start_row(screen, area, "Leak");
         detail_facts_draw_leak(&pen, &facts->leak);
+        pen = start_row(screen, area, "Types");
+        pen_fit(&pen, STYLE_PLAIN,
+                leak_story_types(&facts->leak, screen->profile, OBJECT_TYPES_KEPT).text);
     }
 }
 

@@ -2,14 +2,14 @@
 #pragma once
 
 #include "profile/query/detail.h"
-#include "profile/query/leaks.h"
+#include "profile/query/leak_stories.h"
 #include "profile/query/tasks.h"
 #include "tui/screen.h"
 
 /* Empty when zeroed. */
 struct detail_facts {
     struct detail detail;
-    struct leak leak;
+    struct leak_story leak;
     /* How it has held an event loop; `count` is 0 if it has not. */
     struct loop_block block;
     /* The charts that have had something to show for this line, which keep their places. */
@@ -25,4 +25,4 @@ void detail_facts_draw(struct screen *screen, const struct detail_facts *facts, 
 void detail_facts_draw_brief(struct screen *screen, const struct detail_facts *facts,
                              struct area area);
 /* A leak's rate and what that rests on, in one row. */
-void detail_facts_draw_leak(struct pen *pen, const struct leak *leak);
+void detail_facts_draw_leak(struct pen *pen, const struct leak_story *story);

@@ -25,7 +25,7 @@ struct memory_page {
     /* From the start of the run to the window's end. */
     struct table so_far;
     struct summary footprint;
-    ARRAY(struct leak) leaks;
+    struct leak_stories leaks;
 };
 
 static const enum column_id columns[] = {
@@ -40,24 +40,36 @@ static void draw_evidence(struct screen *screen, const struct item *item, struct
     detail_facts_draw_leak(pen, item->data);
 }
 
+static void draw_types(struct screen *screen, const struct item *item, struct pen *pen)
+{
+    pen_take(pen, 3);
+    pen_fit(pen, STYLE_PLAIN,
+            leak_story_types(item->data, screen->profile, OBJECT_TYPES_KEPT).text);
+}
+
+static struct row *row_of(const struct table *table, uint32_t line_id)
+{
+    for (size_t at = 0; at < table->count; at++)
+        if (table_row_in_any_order(table, at)->id == line_id)
+            return table_row_in_any_order(table, at);
+    return NULL;
+}
+
 static void add_leaks(struct screen *screen, struct page *page)
 {
     struct memory_page *state = page->state;
-    size_t count;
-    const struct leak *leaks = leaks_query(screen->profile, screen->query.scope, &count);
-    state->leaks.count = 0;
-    for (size_t i = 0; i < count; i++)
-        ARRAY_PUSH(state->leaks, leaks[i]);
-
-    list_add_title(&page->list, count > 0 ? "Likely leaks" : "No likely leak");
-    for (size_t i = 0; i < count; i++) {
-        for (size_t at = 0; at < screen->lines.count; at++) {
-            struct row *row = screen->lines.rows[at];
-            if (row->id == leaks[i].line_id &&
-                items_add(screen, items_of_line(&screen->lines, row, SECTION_LEAKS)))
-                ARRAY_PUSH(page->list.items,
-                           (struct item){.draw = draw_evidence, .data = &state->leaks.items[i]});
-        }
+    leak_stories_query(&state->leaks, screen->profile, &screen->query);
+    list_add_title(&page->list, state->leaks.all.count > 0 ? "Likely leaks" : "No likely leak");
+    for (size_t i = 0; i < state->leaks.all.count; i++) {
+        const struct leak_story *story = &state->leaks.all.items[i];
+        /* One that is over may have no row in the window. */
+        bool is_past = story->state != LEAK_GROWING && screen->query.window != WINDOW_WHOLE_RUN;
+        struct table *table = is_past ? &state->so_far : &screen->lines;
+        struct row *row = row_of(table, story->leak.line_id);
+        if (!row || !items_add(screen, items_of_line(table, row, SECTION_LEAKS)))
+            continue;
+        ARRAY_PUSH(page->list.items, (struct item){.draw = draw_evidence, .data = story});
+        ARRAY_PUSH(page->list.items, (struct item){.draw = draw_types, .data = story});
     }
 }
 
@@ -128,6 +140,8 @@ static void refresh(struct screen *screen, struct page *page)
 
     struct table *lines = &screen->lines;
     table_query_unsorted(lines, screen->profile, &screen->query, TABLE_LINES);
+    if (screen->query.window != WINDOW_WHOLE_RUN)
+        table_query_unsorted(&state->so_far, screen->profile, &so_far, TABLE_LINES);
     add_leaks(screen, page);
     add_resident(screen, lines);
     if (!(basis->measured & MEASURED_MEMORY))
@@ -136,7 +150,6 @@ static void refresh(struct screen *screen, struct page *page)
         add_top(screen, SECTION_NET, "Top by net memory", lines, COLUMN_NET);
     } else {
         add_top(screen, SECTION_NET, "Top by net memory in this window", lines, COLUMN_NET);
-        table_query_unsorted(&state->so_far, screen->profile, &so_far, TABLE_LINES);
         add_top(screen, SECTION_HELD, "Top by net memory since the start", &state->so_far,
                 COLUMN_NET);
     }
@@ -178,7 +191,7 @@ static void close_page(struct page *page)
 {
     struct memory_page *state = page->state;
     table_free(&state->so_far);
-    free(state->leaks.items);
+    free(state->leaks.all.items);
 }
 
 const struct view memory_view = {

@@ -1,4 +1,5 @@
 /* The tree of processes with their threads. Choosing one narrows every view to it. */
+#include "profile/query/kills.h"
 #include "tui/items.h"
 
 #include <inttypes.h>
@@ -58,7 +59,10 @@ static void draw_row(struct screen *screen, const struct item *item, struct pen 
     sheet_draw_cells(screen, item, pen);
     pen_right(pen, process->measured ? STYLE_MEMORY : STYLE_FAINT, rss.text, RSS_WIDTH);
     pen_right(pen, row->thread ? STYLE_FAINT : STYLE_ACCENT, number, ID_WIDTH + 1);
-    pen_format(pen, busy ? STYLE_GOOD : STYLE_FAINT, " %-*s ", STATE_WIDTH, state);
+    if (process->ending.fate == FATE_KILLED && !row->thread)
+        pen_format(pen, STYLE_WARNING, " %-*s ", STATE_WIDTH, kills_state(process->ending).text);
+    else
+        pen_format(pen, busy ? STYLE_GOOD : STYLE_FAINT, " %-*s ", STATE_WIDTH, state);
     pen_take(pen, MIN(INDENT_MAX, 2 * MAX(0, row->depth - 1)));
     if (row->depth > 0)
         pen_text(pen, STYLE_FAINT, row->thread ? "· " : "└ ");

@@ -11,6 +11,8 @@ struct local {
      */
     uint64_t raised_weight;
     uint32_t raised_size;
+    /* Of the request that was last weighed, or as much as fits. */
+    uint32_t weighed_size;
     /* Above zero inside Python's allocator. */
     unsigned in_python_allocator;
     /* Where the sample that is being taken was weighed. */

@@ -47,6 +47,8 @@ static uint64_t weigh(struct agent *agent, struct countdown *countdown, size_t s
         countdown_weigh(countdown, size, is_copy ? COPY_STRIDE : HEAP_STRIDE, &local.random);
     if (!weight)
         return 0;
+    if (!is_copy)
+        local.weighed_size = size < UINT32_MAX ? (uint32_t)size : UINT32_MAX;
     struct aside aside = local_step_aside_briefly();
     struct own_state state;
     own_state_open(&state, &agent->process);
@@ -148,6 +150,7 @@ void *sample_block(struct agent *agent, void *block, uint64_t weight, uint64_t v
                                     .type = EVENT_ALLOC,
                                     .slot = slot,
                                     .python = python || local.in_python_allocator,
+                                    .size = local.weighed_size,
                                     .held = weight,
                                     .volume = volume,
                                 });

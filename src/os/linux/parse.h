@@ -14,18 +14,20 @@ uint64_t parse_number(const char **text, unsigned base);
 enum stat_field {
     STAT_STATE = 3,
     STAT_PARENT = 4,
+    STAT_FLAGS = 9,
     STAT_USER_TICKS = 14,
     STAT_SYSTEM_TICKS = 15,
     STAT_THREADS = 20,
     STAT_START_TICKS = 22,
     STAT_RESIDENT_PAGES = 24,
     STAT_STACK_START = 28,
+    STAT_EXIT_STATUS = 52,
 };
 
 struct stat_fields {
     enum os_state state;
     /* Where each starts in the text, or at its end. */
-    const char *at[STAT_STACK_START + 1];
+    const char *at[STAT_EXIT_STATUS + 1];
 };
 
 bool parse_stat(const char *text, struct stat_fields *fields);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "profile/model/leak_review.h"
 #include "profile/model/model.h"
 #include "profile/model/timeline.h"
 #include "wire/codec.h"
@@ -285,6 +286,37 @@ static void write_peaks(struct encoder *encoder, struct buffer *out, enum scope 
     } while (next < profile->peaked_lines.count);
 }
 
+static void write_leak(struct encoder *encoder, struct buffer *out, struct span scope,
+                       const struct logged_leak *entry)
+{
+    const struct leak *leak = &entry->leak;
+    for (size_t i = 0; i < entry->types.count; i++) {
+        struct object_type type = entry->types.items[i];
+        add_pair(&encoder->scratch, type.name, (uint64_t)type.count);
+        uint8_t *start = buffer_reserve(&encoder->scratch, VARINT_MAX_SIZE);
+        buffer_commit(&encoder->scratch,
+                      (size_t)(varint_write(start, (uint64_t)type.bytes) - start));
+    }
+    PUT(out, RECORD_LEAK, leak, scope, encoder->profile->code.lines.items[leak->line_id].frame,
+        entry->process, entry->pid, entry->state,
+        (uint64_t)number_from_double(leak->likelihood * 1e6),
+        (uint64_t)number_from_double(leak->bytes_per_s), (uint64_t)leak->span_ns,
+        (uint64_t)leak->grown_bytes, (uint64_t)leak->blocks_born, (uint64_t)leak->blocks_freed,
+        take_scratch(encoder));
+}
+
+static void write_leaks(struct encoder *encoder, struct buffer *out, enum scope scope)
+{
+    const struct leak_log *log = &encoder->profile->leak_logs[scope];
+    struct span name = span_of(encoder->profile->scope_names[scope]);
+    bool afresh = !encoder->rest_written || log->dropped > encoder->rest_written;
+    if (afresh)
+        PUT(out, RECORD_LEAK, leak, .scope = name);
+    for (size_t i = 0; i < log->all.count; i++)
+        if (afresh || log->all.items[i].changed > encoder->rest_written)
+            write_leak(encoder, out, name, &log->all.items[i]);
+}
+
 static void write_exits(struct encoder *encoder, struct buffer *out)
 {
     struct map running = {0};
@@ -295,9 +327,18 @@ static void write_exits(struct encoder *encoder, struct buffer *out)
         const struct process *process = profile_process(encoder->profile, (uint32_t)slot.key);
         if (process && !process->end_ns)
             map_set(&running, slot.key, 1);
-        else
-            PUT(out, RECORD_EXIT, exit, slot.key,
-                wire_time(process ? process->end_ns : encoder->profile->now_ns));
+        else if (!process)
+            PUT(out, RECORD_EXIT, exit, .process = slot.key,
+                .time_ns = wire_time(encoder->profile->now_ns));
+    }
+    const struct processes *processes = &encoder->profile->processes;
+    for (size_t i = 0; i < processes->members.count; i++) {
+        const struct member *member = processes->members.items[i];
+        const struct process *process = &member->process;
+        if (process->end_ns && (member->ending_changed > encoder->rest_written ||
+                                map_get(&encoder->running, process->id)))
+            PUT(out, RECORD_EXIT, exit, process->id, wire_time(process->end_ns),
+                process->ending.fate, (uint64_t)process->ending.signal, process->ending.oom);
     }
     map_free(&encoder->running);
     encoder->running = running;
@@ -316,6 +357,8 @@ static void write_rest(struct encoder *encoder, struct buffer *out)
         if (profile->blocks.items[i].changed > since)
             put(out, &record);
     }
+    for (int scope = 0; scope < SCOPE_COUNT; scope++)
+        write_leaks(encoder, out, scope);
     if (profile->processes.last_ended > since)
         write_exits(encoder, out);
     if (profile->exit_ns && profile->run_changed > since)
@@ -336,6 +379,7 @@ bool encoder_write(struct encoder *encoder, struct buffer *out, size_t limit)
     if (!encoder->greeted)
         write_hello(encoder->profile, out);
     encoder->greeted = true;
+    leak_review(encoder->profile);
     if (has_unsent_ending(encoder))
         encoder_flush(encoder);
     while (buffer_span(out).size < limit) {

@@ -1,3 +1,4 @@
+#include <signal.h>
 #include <stdlib.h>
 
 #include "profile/feed/feed_state.h"
@@ -5,6 +6,7 @@
 #include "profile/model/timeline.h"
 
 #define MAX_PATH_SIZE 4096
+#define MAX_TYPE_NAME_SIZE 255
 #define MAX_TASK_GROUPS 65536
 
 static bool is_relayed(const struct feed *feed)
@@ -307,12 +309,93 @@ static bool take_peaks(struct feed *feed, const struct record_peaks *peaks, stru
     return true;
 }
 
+static bool take_block_type(struct feed *feed, struct member *member,
+                            const struct record_block_type *record, struct error *error)
+{
+    uint32_t stack;
+    if (record->change == TYPE_RESET)
+        type_tally_free(&member->types);
+    if (record->change > TYPE_FREED || record->name.size > MAX_TYPE_NAME_SIZE)
+        return true;
+    if (!find_stack(feed, record->stack, &stack, error))
+        return false;
+    type_tally_change(&member->types, feed->profile, stack, record);
+    return true;
+}
+
+static bool read_types(const struct feed *feed, struct span triples, struct object_types *types,
+                       struct error *error)
+{
+    while (triples.size) {
+        uint64_t id, count, bytes;
+        uint32_t name;
+        if (!varint_read(&triples, &id) || !varint_read(&triples, &count) ||
+            !varint_read(&triples, &bytes))
+            return error_set(error, "damaged stream: a list of types cannot be read");
+        if (!feed_name(feed, id, &name, error))
+            return false;
+        object_types_add(types, (struct object_type){name, clamped(count), clamped(bytes)});
+    }
+    return true;
+}
+
+static bool take_leak(struct feed *feed, const struct record_leak *record, struct error *error)
+{
+    struct profile *profile = feed->profile;
+    uint32_t frame = feed_lookup(&feed->frames, record->frame);
+    if (record->frame && !frame)
+        return feed_undefined(error, "frame", record->frame);
+    struct logged_leak leak = {
+        .leak = {.line_id = profile->code.frames.items[frame].line,
+                 .likelihood = (double)number_min(clamped(record->likelihood_ppm), 1000000) / 1e6,
+                 .bytes_per_s = (double)clamped(record->bytes_per_s),
+                 .span_ns = clamped(record->span_ns),
+                 .grown_bytes = clamped(record->grown_bytes),
+                 .blocks_born = clamped(record->blocks_born),
+                 .blocks_freed = clamped(record->blocks_freed)},
+        .process = feed_process(feed, record->process),
+        .pid = record->pid,
+        .state = record->state > LEAK_STOPPED ? LEAK_STOPPED : (enum leak_state)record->state,
+        .feed = feed->serial,
+    };
+    if (!read_types(feed, record->types, &leak.types, error))
+        return false;
+    for (int scope = 0; scope < SCOPE_COUNT; scope++) {
+        if (!span_equal(record->scope, span_of(profile->scope_names[scope])))
+            continue;
+        if (!frame)
+            leak_log_restate(profile, scope, feed->serial);
+        else if (leak.leak.line_id)
+            leak_log_put(profile, scope, leak);
+    }
+    return true;
+}
+
+static bool take_exit(struct feed *feed, struct member *member, const struct record_exit *record,
+                      struct error *error)
+{
+    int64_t time_ns;
+    if (!feed_time(feed, record->time_ns, &time_ns, error))
+        return false;
+    if (!member)
+        return true;
+    uint32_t id = member->process.id;
+    processes_end(feed->profile, member, time_ns);
+    struct ending ending = {
+        .fate = record->fate > FATE_KILLED ? FATE_UNKNOWN : (enum fate)record->fate,
+        .signal = record->signal < NSIG ? (int)record->signal : 0,
+        .oom = record->oom > OOM_YES ? OOM_UNKNOWN : (enum oom)record->oom,
+    };
+    if (is_relayed(feed) && ending.fate)
+        profile_set_ending(feed->profile, id, ending);
+    return true;
+}
+
 /* Every record that comes here starts with its process. */
 static bool take_process_event(struct feed *feed, const struct record *record, struct error *error)
 {
     struct profile *profile = feed->profile;
     struct member *member = NULL;
-    int64_t time_ns;
     bool anonymous = record->type == RECORD_NOTICE && !record->notice.process;
     if (!anonymous && !find_member(feed, record->exit.process, &member, error))
         return false;
@@ -334,14 +417,12 @@ static bool take_process_event(struct feed *feed, const struct record *record, s
         if (member)
             gpus_set(&member->gpus, &record->gpu, ++profile->revision);
         return true;
+    case RECORD_BLOCK_TYPE:
+        return !member || take_block_type(feed, member, &record->block_type, error);
     case RECORD_TASKS:
         return !member || take_tasks(feed, member, record->tasks.groups, error);
     default:
-        if (!feed_time(feed, record->exit.time_ns, &time_ns, error))
-            return false;
-        if (member)
-            processes_end(profile, member, time_ns);
-        return true;
+        return take_exit(feed, member, &record->exit, error);
     }
 }
 
@@ -364,6 +445,9 @@ bool feed_event(struct feed *feed, const struct record *record, struct error *er
         return true;
     case RECORD_RUN:
         return take_run(feed, record->run, error);
+    case RECORD_LEAK:
+        return is_relayed(feed) ? take_leak(feed, &record->leak, error)
+                                : error_set(error, "only a collector may state leaks");
     case RECORD_PEAKS:
         return take_peaks(feed, &record->peaks, error);
     default:

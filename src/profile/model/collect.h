@@ -28,6 +28,9 @@ void profile_warn_of_all(struct profile *profile, const char *text);
  * that program is not a Python. */
 void profile_release_memory(struct profile *profile, uint32_t process);
 
+/* Of a process that has ended. */
+void profile_set_ending(struct profile *profile, uint32_t id, struct ending ending);
+
 /* `words` are as in /proc/PID/cmdline. Without any, the title stays as it was. */
 void profile_set_title(struct profile *profile, uint32_t id, struct span words);
 

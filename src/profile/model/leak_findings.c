@@ -1,5 +1,6 @@
 #include "profile/model/leak_findings.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "base/number.h"
@@ -23,4 +24,21 @@ void leak_findings_index(struct leak_findings *findings)
         findings->reported += findings->all.items[i].likelihood >= LEAK_REPORTED_FROM;
         map_set(&findings->places, findings->all.items[i].line_id, (int64_t)i + 1);
     }
+}
+
+void leak_findings_free(struct leak_findings *findings)
+{
+    free(findings->all.items);
+    map_free(&findings->places);
+}
+
+void leak_add(struct leak *sum, const struct leak *leak)
+{
+    sum->line_id = leak->line_id;
+    sum->likelihood = fmax(sum->likelihood, leak->likelihood);
+    sum->bytes_per_s += leak->bytes_per_s;
+    sum->span_ns = number_max(sum->span_ns, leak->span_ns);
+    number_grow(&sum->grown_bytes, leak->grown_bytes);
+    number_grow(&sum->blocks_born, leak->blocks_born);
+    number_grow(&sum->blocks_freed, leak->blocks_freed);
 }

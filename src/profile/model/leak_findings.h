@@ -1,4 +1,4 @@
-/* The leaks that a profile remembers: the last that a query found, or those of a file. */
+/* The lines that leak now: the last that a query found, or those of a file. */
 #pragma once
 
 #include "base/alloc.h"
@@ -19,6 +19,8 @@ struct leak_findings {
     size_t reported;
     /* By line: one more than its place in `all`. */
     struct map places;
+    /* What they were found for, if that is one process. */
+    uint32_t process, scope;
     int64_t time_ns;
     uint64_t revision;
     /* Read from a file that has no history to judge by. */
@@ -27,3 +29,7 @@ struct leak_findings {
 
 /* Orders and indexes `all`. */
 void leak_findings_index(struct leak_findings *findings);
+void leak_findings_free(struct leak_findings *findings);
+
+/* Adds another process's leak on the same line. */
+void leak_add(struct leak *sum, const struct leak *leak);

@@ -4,7 +4,7 @@
 #include "profile/model/bounds.h"
 #include "profile/model/code.h"
 #include "profile/model/history.h"
-#include "profile/model/leak_findings.h"
+#include "profile/model/leak_log.h"
 #include "profile/model/processes.h"
 #include "profile/model/stacks.h"
 
@@ -54,7 +54,12 @@ struct profile {
     ARRAY(uint32_t) peaked_lines;
     uint64_t peaks_changed;
     struct rss_tree rss;
-    struct leak_findings leaks[SCOPE_COUNT];
+    /* Over all processes; and in the one process that was last asked about. */
+    struct leak_findings leaks[SCOPE_COUNT], narrowed_leaks;
+    struct leak_log leak_logs[SCOPE_COUNT];
+    /* The revision at the last review; and the time of the last that took in running processes. */
+    uint64_t leaks_reviewed;
+    int64_t leaks_reviewed_ns;
     ARRAY(struct stored_block) blocks;
     uint64_t blocks_changed;
     ARRAY(struct notice) notices;

@@ -1,7 +1,9 @@
 #include "profile/model/processes.h"
 
 #include <assert.h>
+#include <signal.h>
 #include <stdlib.h>
+#include <sys/wait.h>
 
 #include "profile/model/collect.h"
 #include "profile/model/ledger.h"
@@ -55,6 +57,7 @@ static void free_member(struct member *member)
         free((void *)owned[i]);
     scope_free_program(&member->program);
     map_free(&member->live);
+    type_tally_free(&member->types);
     rss_free_account(&member->rss);
     free(member->gpus.all.items);
     free(member);
@@ -195,6 +198,38 @@ static void mark_ended(struct profile *profile, struct member *member, int64_t t
     member->program.text = NULL;
 }
 
+/* Its parent's word is better than what can be found out from elsewhere. */
+static struct ending with_run_status(const struct profile *profile, const struct process *process,
+                                     struct ending ending)
+{
+    if (!profile->exit_ns || process->pid != profile->pid || ending.fate == FATE_NOT_KILLED)
+        return ending;
+    if (!WIFSIGNALED(profile->wait_status))
+        return ending.fate ? (struct ending){.fate = FATE_NOT_KILLED} : ending;
+    int signal = WTERMSIG(profile->wait_status);
+    return (struct ending){FATE_KILLED, signal, signal == SIGKILL ? ending.oom : OOM_NO};
+}
+
+void profile_set_ending(struct profile *profile, uint32_t id, struct ending ending)
+{
+    struct member *member = processes_find(profile, id);
+    if (!member || !member->process.end_ns)
+        return;
+    member->process.ending = with_run_status(profile, &member->process, ending);
+    member->ending_changed = profile->processes.last_ended = ++profile->revision;
+}
+
+void processes_see_run_end(struct profile *profile)
+{
+    for (size_t i = profile->processes.members.count; i--;) {
+        const struct process *process = &profile->processes.members.items[i]->process;
+        if (process->pid == profile->pid) {
+            profile_set_ending(profile, process->id, process->ending);
+            return;
+        }
+    }
+}
+
 /* A new program after one has ended, as in a shell script, shows that the first was only a step.
  * What the first one started on its way out shows nothing. */
 static void release_predecessors(struct profile *profile, const struct member *successor)
@@ -240,6 +275,8 @@ static struct member *resume(struct profile *profile, uint64_t key)
             continue;
         processes->live += member->process.end_ns != 0;
         member->process.end_ns = 0;
+        member->leaks_are_final = false;
+        member->process.ending = (struct ending){0};
         release(profile, member);
         return member;
     }

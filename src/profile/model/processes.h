@@ -4,6 +4,7 @@
 #include "base/map.h"
 #include "profile/model/audit.h"
 #include "profile/model/gpus.h"
+#include "profile/model/object_types.h"
 #include "profile/model/rss.h"
 #include "profile/model/scope.h"
 
@@ -27,10 +28,14 @@ struct member {
     struct audit audit;
     /* It has ended, but keeps its bytes since it may have been the program itself. */
     bool lingering;
+    /* Kept until its leaks have been judged for the last time, after its end. */
+    struct type_tally types;
+    bool leaks_are_final;
     ARRAY(struct waiting_tasks) tasks;
     struct gpu_list gpus;
     /* The profile's revisions at which these last changed, for encoders. */
     uint64_t defined, threads_changed, status_changed, title_changed, tasks_changed;
+    uint64_t ending_changed;
 };
 
 struct processes {
@@ -38,7 +43,7 @@ struct processes {
     ARRAY(struct member *) members;
     uint32_t last_id;
     size_t live, threads, lingering;
-    /* The profile's revision when one last ended. */
+    /* The profile's revision when one last ended, or more was learned of how. */
     uint64_t last_ended;
     /* Of processes that are no longer listed. */
     uint64_t samples, dropped_samples;
@@ -59,6 +64,9 @@ struct member *processes_start(struct profile *profile, const struct record_proc
 
 /* May unlist, and so free, any process that has ended, this one too. */
 void processes_end(struct profile *profile, struct member *member, int64_t time_ns);
+
+/* The launched command has ended, which may tell what killed its process. */
+void processes_see_run_end(struct profile *profile);
 
 /* See audit_close. */
 void processes_close_audit(struct profile *profile, struct member *member,

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "profile/model/collect.h"
+#include "profile/model/leak_review.h"
 #include "profile/model/model.h"
 #include "profile/model/timeline.h"
 
@@ -44,9 +45,10 @@ void profile_free(struct profile *profile)
         free((void *)profile->notices.items[i].text);
     for (int scope = 0; scope < SCOPE_COUNT; scope++) {
         free(profile->scope_names[scope]);
-        free(profile->leaks[scope].all.items);
-        map_free(&profile->leaks[scope].places);
+        leak_findings_free(&profile->leaks[scope]);
+        free(profile->leak_logs[scope].all.items);
     }
+    leak_findings_free(&profile->narrowed_leaks);
     const void *owned[] = {
         profile->options.only,         profile->options.exclude, profile->subscribers.items,
         profile->command.data,         profile->blocks.items,    profile->peaked_lines.items,
@@ -135,12 +137,15 @@ void profile_set_run(struct profile *profile, const struct record_run *run)
     profile->start_ns = number_min(profile->start_ns, profile->launch_ns);
     timeline_reach(profile, profile->exit_ns);
     profile->run_changed = ++profile->revision;
+    if (profile->exit_ns)
+        processes_see_run_end(profile);
 }
 
 void profile_advance(struct profile *profile, int64_t now_ns)
 {
     if (!profile_run(profile).finished)
         timeline_reach(profile, now_ns - PATIENCE_NS);
+    leak_review(profile);
 }
 
 void profile_add_output(struct profile *profile, struct span bytes)

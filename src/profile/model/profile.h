@@ -83,6 +83,13 @@ struct thread {
 /* A longer title is cut. */
 #define PROFILE_MAX_TITLE_SIZE 4096
 
+struct ending {
+    enum fate fate;
+    /* Of one that was killed. `signal` is 0 if unknown. */
+    int signal;
+    enum oom oom;
+};
+
 struct process {
     uint32_t id;
     /* 0 when the parent is not a known process. */
@@ -90,6 +97,8 @@ struct process {
     uint64_t pid, ppid;
     /* `end_ns` is 0 while it runs. */
     int64_t start_ns, end_ns;
+    /* All zero while it runs. */
+    struct ending ending;
     /* By `start_ns`; 0 unless it was there before watching began. */
     int64_t age_ns;
     /* Bits of enum measured. */

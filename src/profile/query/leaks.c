@@ -2,7 +2,8 @@
 
 #include <stdlib.h>
 
-#include "profile/query/growth.h"
+#include "profile/model/growth.h"
+#include "profile/model/leak_review.h"
 #include "profile/query/scan.h"
 
 #define LEAST_HELD_BYTES (128 << 10)
@@ -151,21 +152,81 @@ static struct leak judge(const struct series_set *set, size_t index, bool ended)
     return earlier.likelihood > leak.likelihood ? earlier : leak;
 }
 
-static bool is_fresh(const struct profile *profile, const struct leak_findings *findings)
+static bool is_fresh(const struct profile *profile, enum scope scope)
 {
+    const struct leak_findings *findings = &profile->leaks[scope];
     if (findings->fixed || findings->revision == profile->revision)
         return true;
     int64_t reuse_ns = (profile->now_ns - profile->start_ns) / REUSE_DIVISOR;
     reuse_ns = number_within(reuse_ns, LEAST_REUSE_NS, MOST_REUSE_NS);
     return findings->revision > profile->processes.last_ended &&
+           findings->revision >= profile->leak_logs[scope].changed &&
            findings->revision > profile->run_changed && profile->processes.live &&
            profile->now_ns - findings->time_ns < reuse_ns;
 }
 
-static const struct leak_findings *find(struct profile *profile, enum scope scope)
+/* One in a worker that was shut down with the program stands, as the program's own does. */
+static bool is_current(const struct profile *profile, const struct logged_leak *entry)
 {
+    const struct process *process = profile_process(profile, entry->process);
+    return entry->state == LEAK_GROWING ||
+           (entry->state == LEAK_PROCESS_ENDED && process && has_ended(profile) &&
+            !profile->totals_only && process->end_ns >= last_moment(profile) - SHUTDOWN_NS);
+}
+
+/* The log has the leaks of each process, and those that only the resident size shows. */
+static void add_logged(struct leak_findings *findings, const struct profile *profile,
+                       const struct query *query)
+{
+    const struct leak_log *log = &profile->leak_logs[query->scope];
+    struct leak_findings logged = {0};
+    for (size_t i = 0; i < log->all.count; i++) {
+        const struct logged_leak *entry = &log->all.items[i];
+        if (!leaks_selects(query, entry) || !is_current(profile, entry))
+            continue;
+        if (!map_get(&logged.places, entry->leak.line_id)) {
+            ARRAY_PUSH(logged.all, (struct leak){0});
+            map_set(&logged.places, entry->leak.line_id, (int64_t)logged.all.count);
+        }
+        leak_add(&logged.all.items[map_get(&logged.places, entry->leak.line_id) - 1], &entry->leak);
+    }
+    for (size_t i = 0; i < logged.all.count; i++) {
+        struct leak leak = logged.all.items[i], *own = findings->all.items;
+        size_t at = 0;
+        while (at < findings->all.count && own[at].line_id != leak.line_id)
+            at++;
+        if (at == findings->all.count)
+            ARRAY_PUSH(findings->all, leak);
+        else if (own[at].likelihood < LEAK_REPORTED_FROM ||
+                 own[at].bytes_per_s < leak.bytes_per_s / 2)
+            own[at] = leak;
+    }
+    leak_findings_free(&logged);
+}
+
+static const struct leak_findings *find_narrowed(struct profile *profile, const struct query *query)
+{
+    struct leak_findings *findings = &profile->narrowed_leaks;
+    if (findings->revision == profile->revision && findings->process == query->process &&
+        findings->scope == query->scope)
+        return findings;
+    findings->all.count = 0;
+    add_logged(findings, profile, query);
+    leak_findings_index(findings);
+    findings->revision = profile->revision;
+    findings->process = query->process;
+    findings->scope = query->scope;
+    return findings;
+}
+
+static const struct leak_findings *find(struct profile *profile, const struct query *query)
+{
+    enum scope scope = query->scope;
+    leak_review(profile);
+    if (query->process && profile->processes.last_id > 1)
+        return find_narrowed(profile, query);
     struct leak_findings *findings = &profile->leaks[scope];
-    if (is_fresh(profile, findings))
+    if (is_fresh(profile, scope))
         return findings;
     struct candidates candidates = find_candidates(profile, scope);
     struct series_set set = gather(profile, scope, &candidates);
@@ -176,6 +237,7 @@ static const struct leak_findings *find(struct profile *profile, enum scope scop
         if (leak.likelihood > 0)
             ARRAY_PUSH(findings->all, leak);
     }
+    add_logged(findings, profile, query);
     leak_findings_index(findings);
     findings->revision = profile->revision;
     findings->time_ns = profile->now_ns;
@@ -186,16 +248,23 @@ static const struct leak_findings *find(struct profile *profile, enum scope scop
     return findings;
 }
 
-const struct leak *leaks_query(struct profile *profile, enum scope scope, size_t *count)
+const struct leak *leaks_query(struct profile *profile, const struct query *query, size_t *count)
 {
-    const struct leak_findings *findings = find(profile, scope);
+    const struct leak_findings *findings = find(profile, query);
     *count = findings->reported;
     return findings->all.items;
 }
 
-struct leak leaks_of_line(struct profile *profile, enum scope scope, uint32_t line_id)
+struct leak leaks_of_line(struct profile *profile, const struct query *query, uint32_t line_id)
 {
-    const struct leak_findings *findings = find(profile, scope);
+    const struct leak_findings *findings = find(profile, query);
     int64_t place = map_get(&findings->places, line_id);
     return place ? findings->all.items[place - 1] : (struct leak){0};
+}
+
+const struct leak_log *leaks_log(struct profile *profile, enum scope scope)
+{
+    leak_review(profile);
+    const struct leak_log *log = &profile->leak_logs[scope];
+    return profile->totals_only && !log->stated ? NULL : log;
 }

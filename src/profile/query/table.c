@@ -62,12 +62,12 @@ static void add_total_costs(struct tally *tally, const struct scan *scan)
  * merged its rise and fall into nothing. */
 static void add_memory_lines(struct tally *tally, struct profile *profile, const struct scan *scan)
 {
+    size_t count;
+    const struct leak *leaks = leaks_query(profile, &scan->query, &count);
+    for (size_t i = 0; i < count && !scan->query.thread; i++)
+        tally_get(tally, leaks[i].line_id);
     if (scan_is_narrowed(scan))
         return;
-    size_t count;
-    const struct leak *leaks = leaks_query(profile, scan->query.scope, &count);
-    for (size_t i = 0; i < count; i++)
-        tally_get(tally, leaks[i].line_id);
     for (size_t i = 0; scan->query.window == WINDOW_WHOLE_RUN && i < profile->peaked_lines.count;
          i++)
         if (model_peak(profile, profile->peaked_lines.items[i], scan->query.scope) ||

@@ -103,11 +103,9 @@ void tally_describe_line(struct row *row, struct profile *profile, const struct 
     row->held_bytes = profile->code.lines.items[row->id].held[query->scope];
     row->peak_bytes = model_peak(profile, row->id, query->scope);
     row->resident_peak_bytes = model_resident_peak(profile, row->id, query->scope);
-    if (row->peak_bytes) {
-        struct leak leak = leaks_of_line(profile, query->scope, row->id);
-        row->leak_likelihood = (float)leak.likelihood;
-        row->leak_bytes_per_s = (float)leak.bytes_per_s;
-    }
+    struct leak leak = leaks_of_line(profile, query, row->id);
+    row->leak_likelihood = (float)leak.likelihood;
+    row->leak_bytes_per_s = (float)leak.bytes_per_s;
     mark(row, query, basis);
 }
 

@@ -5,15 +5,15 @@
  * and the highs that growth goes on to the end, which rules out tables and caches that have filled.
  * Stretches from a few seconds up to the whole run are tried, so that slow and stepwise leaks are
  * found too. */
-#include "profile/query/growth.h"
+#include "profile/model/growth.h"
 
 #include <math.h>
 
-#include "profile/query/query.h"
+#include "base/clock.h"
+#include "base/number.h"
 
 #define PARTS 4
 #define SHORTEST_NS (4400 * NS_PER_MS)
-#define SHORTEST_ENDED_NS (3300 * NS_PER_MS)
 #define STRETCH_FACTOR 1.3
 
 /* What one sampled block can stand for. */
@@ -182,7 +182,7 @@ struct leak growth_judge(const struct growth_point *points, const int64_t *times
 {
     struct series series = {points, times_ns, count};
     struct leak best = {0};
-    int64_t shortest_ns = ended ? SHORTEST_ENDED_NS : SHORTEST_NS;
+    int64_t shortest_ns = ended ? GROWTH_SHORTEST_NS : SHORTEST_NS;
     int64_t length_ns = count ? times_ns[count - 1] - times_ns[0] : 0;
     while (length_ns >= shortest_ns) {
         struct leak leak = judge_stretch(&series, length_ns);

@@ -1,7 +1,11 @@
 /* Judges whether one series of live bytes is a leak. */
 #pragma once
 
+#include "base/clock.h"
 #include "profile/model/leak_findings.h"
+
+/* No shorter series is a leak. */
+#define GROWTH_SHORTEST_NS (3300 * NS_PER_MS)
 
 /* All run from the start of the series. */
 struct growth_point {

@@ -1,0 +1,334 @@
+#include "profile/model/leak_review.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "profile/model/memory_series.h"
+#include "profile/model/model.h"
+
+/* Reviews are this share of the run apart, within these bounds; more where the history is large. */
+#define PAUSE_DIVISOR 200
+#define LEAST_PAUSE_NS NS_PER_S
+#define MOST_PAUSE_NS (5 * NS_PER_S)
+#define PAUSE_PER_BYTE_NS 1000
+/* The program's own process has ended before the program if that goes on for this long. */
+#define OUTLIVED_NS (2 * NS_PER_S)
+
+/* What a process must show by itself to have a part in a leak that only their sum proves. */
+#define LEAST_PART_LIKELIHOOD 0.1
+/* Pages are shared out among samples, so a neighbour of the guilty line gets a little of them. */
+#define LEAST_RESIDENT_BYTES (8 << 20)
+#define LEAST_RESIDENT_SHARE 0.125
+
+/* Of the pace at which it grew or ran: below this it is level, or idle. */
+#define SLOW 0.25
+/* Growth by less than this share of what a line held already is a cache's last few misses. */
+#define SLIGHT_SHARE 0.02
+/* How much must be seen to say that a line goes on freeing, running or growing. */
+#define LEAST_FREES 3
+#define LEAST_SAMPLES 3
+#define LEAST_KEPT_BLOCKS 8
+
+/* Up to this share of a line's bytes may be too new to have a type, and goes unmentioned. */
+#define UNTOLD_SHARE 0.15
+
+struct review {
+    struct profile *profile;
+    struct series_set set;
+    struct member *member;
+    struct memory_series line, whole;
+};
+
+static bool is_reported(const struct leak *leak)
+{
+    return leak->likelihood >= LEAK_REPORTED_FROM;
+}
+
+static double unallocated_at(const struct memory_series *series, size_t at)
+{
+    return fmax(series->resident[at].bytes - series->allocated[at].bytes, 0);
+}
+
+/* Pages of blocks that the agent has seen allocated, on whichever line, are judged as those. */
+static struct leak judge_resident(struct review *review)
+{
+    const struct memory_series *line = &review->line;
+    size_t last = line->count - 1;
+    if (line->resident[last].bytes < LEAST_RESIDENT_BYTES)
+        return (struct leak){0};
+    struct leak leak =
+        growth_judge(line->resident, line->times_ns, line->count, review->member->process.end_ns);
+    const struct series_subject *subject = review->set.subjects.items;
+    while (subject->process != review->member->process.id)
+        subject++;
+    const struct memory_series *whole = &review->whole;
+    series_set_read(&review->set, subject, 1, &review->whole);
+    size_t first = memory_series_at(whole, whole->times_ns[last] - leak.span_ns);
+    double grown = (double)leak.grown_bytes;
+    bool counts = grown >= LEAST_RESIDENT_BYTES &&
+                  grown >= LEAST_RESIDENT_SHARE *
+                               (whole->resident[last].bytes - whole->resident[first].bytes) &&
+                  unallocated_at(whole, last) - unallocated_at(whole, first) >= grown / 2;
+    return counts ? leak : (struct leak){0};
+}
+
+static const struct growth_point *points_of(const struct memory_series *series,
+                                            const struct logged_leak *entry)
+{
+    return entry->resident ? series->resident : series->allocated;
+}
+
+/* The stretch that proved a leak need not reach back to its start. */
+static size_t trace_back(const struct memory_series *series, const struct growth_point *points,
+                         size_t at, double bytes_per_s)
+{
+    while (at) {
+        size_t earlier = memory_series_at(series, series->times_ns[at] - NS_PER_S);
+        int64_t span_ns = number_max(series->times_ns[at] - series->times_ns[earlier], NS_PER_S);
+        double grown = points[at].bytes - points[earlier].bytes;
+        if (grown <= 0 || grown > 2 * bytes_per_s * (double)span_ns / NS_PER_S)
+            break;
+        at = earlier;
+    }
+    return at;
+}
+
+static struct logged_leak begin(const struct review *review, const struct leak *leak, bool resident)
+{
+    const struct memory_series *series = &review->line;
+    struct logged_leak entry = {
+        .process = review->member->process.id,
+        .pid = review->member->process.pid,
+        .resident = resident,
+    };
+    const struct growth_point *points = points_of(series, &entry);
+    size_t proved = memory_series_at(series, series->times_ns[series->count - 1] - leak->span_ns);
+    size_t first = trace_back(series, points, proved, leak->bytes_per_s);
+    /* The rate leaves out what else the line did as the leak began. */
+    double other = (double)leak->grown_bytes - leak->bytes_per_s * (double)leak->span_ns / NS_PER_S;
+    entry.start_ns = series->times_ns[first];
+    entry.start_bytes = points[first].bytes + fmax(other, 0);
+    entry.start_born = points[first].born;
+    entry.start_freed = points[first].freed;
+    return entry;
+}
+
+/* What the line did from one time to another. */
+struct activity {
+    double seconds, bytes, born, freed, samples;
+};
+
+static struct activity activity_of(const struct memory_series *series,
+                                   const struct logged_leak *entry, int64_t from_ns, int64_t to_ns)
+{
+    const struct growth_point *points = points_of(series, entry);
+    size_t from = memory_series_at(series, from_ns), to = memory_series_at(series, to_ns);
+    return (struct activity){
+        .seconds = (double)number_max(series->times_ns[to] - series->times_ns[from], 1) / NS_PER_S,
+        .bytes = points[to].bytes - points[from].bytes,
+        .born = points[to].born - points[from].born,
+        .freed = points[to].freed - points[from].freed,
+        .samples = series->samples[to] - series->samples[from],
+    };
+}
+
+/* A leak stops with its load. A cache goes on working while it stays level, or fills ever more
+ * slowly. Only the later half of the time since counts, as the earlier may hold the last growth. */
+static bool was_a_cache(const struct memory_series *series, const struct logged_leak *entry)
+{
+    int64_t now_ns = series->times_ns[series->count - 1];
+    int64_t middle_ns = entry->seen_ns + (now_ns - entry->seen_ns) / 2;
+    struct activity before = activity_of(series, entry, entry->start_ns, entry->seen_ns);
+    struct activity early = activity_of(series, entry, entry->seen_ns, middle_ns);
+    struct activity late = activity_of(series, entry, middle_ns, now_ns);
+    double rate = late.bytes / late.seconds, early_rate = early.bytes / early.seconds;
+    bool works =
+        (late.freed >= LEAST_FREES && late.born >= LEAST_FREES && late.freed >= late.born / 2) ||
+        (late.samples >= LEAST_SAMPLES &&
+         late.samples / late.seconds >= before.samples / before.seconds / 2);
+    bool tapers = late.born - late.freed >= LEAST_KEPT_BLOCKS && late.seconds >= 1.5 &&
+                  rate < 0.8 * early_rate && rate > SLOW * early_rate &&
+                  rate < entry->leak.bytes_per_s / 2;
+    bool was_slight = (double)entry->leak.grown_bytes < entry->start_bytes * SLIGHT_SHARE;
+    return tapers || was_slight || (works && rate < SLOW * entry->leak.bytes_per_s);
+}
+
+static bool grows_again(const struct memory_series *series, const struct logged_leak *entry)
+{
+    int64_t now_ns = series->times_ns[series->count - 1];
+    struct activity of_late = activity_of(series, entry, now_ns - NS_PER_S, now_ns);
+    return of_late.bytes / of_late.seconds >= entry->leak.bytes_per_s * (1 - SLOW);
+}
+
+static void add_untyped(const struct review *review, struct object_types *types, const char *name,
+                        double bytes)
+{
+    if (bytes > 0)
+        object_types_add(types, (struct object_type){code_name(review->profile, span_of(name)), 0,
+                                                     number_from_double(bytes)});
+}
+
+static struct object_types types_of(const struct review *review, const struct logged_leak *entry)
+{
+    size_t last = review->line.count - 1;
+    struct object_types types = type_tally_of_line(&review->member->types, review->profile,
+                                                   review->set.scope, entry->leak.line_id);
+    /* Mappings, and blocks that the agent has not come to yet. */
+    double held = review->line.allocated[last].bytes, untold = held;
+    for (size_t i = 0; i < types.count; i++)
+        untold -= (double)types.items[i].bytes;
+    if (untold > held * UNTOLD_SHARE && types.count < OBJECT_TYPES_KEPT)
+        add_untyped(review, &types, TYPE_NAME_UNKNOWN, untold);
+    if (entry->resident)
+        add_untyped(review, &types, TYPE_NAME_NATIVE, unallocated_at(&review->line, last));
+    return types;
+}
+
+static void measure(const struct review *review, struct logged_leak *entry)
+{
+    struct growth_point last = points_of(&review->line, entry)[review->line.count - 1];
+    entry->leak.span_ns = entry->seen_ns - entry->start_ns;
+    entry->leak.grown_bytes = number_from_double(last.bytes - entry->start_bytes);
+    entry->leak.blocks_born = number_from_double(last.born - entry->start_born);
+    entry->leak.blocks_freed = number_from_double(last.freed - entry->start_freed);
+    entry->types = types_of(review, entry);
+}
+
+/* `leak` is the verdict on the series in `review->line`. */
+static void update(struct review *review, struct leak leak, bool resident)
+{
+    const struct memory_series *series = &review->line;
+    const struct process *process = &review->member->process;
+    enum scope scope = review->set.scope;
+    struct logged_leak *known =
+        leak_log_find(&review->profile->leak_logs[scope], leak.line_id, process->id, process->pid);
+    if (!known && !is_reported(&leak))
+        return;
+    bool is_new = !known || (is_reported(&leak) && resident && !known->resident);
+    struct logged_leak entry = is_new ? begin(review, &leak, resident) : *known;
+    double grown = points_of(series, &entry)[series->count - 1].bytes - entry.start_bytes;
+    if (is_reported(&leak) && resident == entry.resident) {
+        entry.leak = leak;
+        /* As the stream has them, so that every viewer shows the same. */
+        entry.leak.bytes_per_s = round(leak.bytes_per_s);
+        entry.leak.likelihood = floor(leak.likelihood * 1e6) / 1e6;
+        entry.state = LEAK_GROWING;
+        entry.seen_ns = series->times_ns[series->count - 1];
+    } else if (grown < (double)entry.leak.grown_bytes / 2 || was_a_cache(series, &entry)) {
+        leak_log_drop(review->profile, scope, known);
+        return;
+    } else {
+        entry.state = grows_again(series, &entry) ? LEAK_GROWING : LEAK_STOPPED;
+    }
+    /* The most that it grew by stands until half has been freed. */
+    int64_t most = entry.leak.grown_bytes;
+    measure(review, &entry);
+    if (!is_reported(&leak))
+        entry.leak.grown_bytes = number_max(entry.leak.grown_bytes, most);
+    if (is_new || entry.state != LEAK_STOPPED || known->state != LEAK_STOPPED ||
+        entry.leak.grown_bytes != known->leak.grown_bytes ||
+        entry.types.items[0].bytes != known->types.items[0].bytes)
+        leak_log_put(review->profile, scope, entry);
+}
+
+static struct leak judge_allocated(struct review *review, const struct series_subject *subjects,
+                                   size_t count)
+{
+    struct memory_series *series = &review->line;
+    review->member = processes_find(review->profile, subjects->process);
+    series_set_read(&review->set, subjects, count, series);
+    return growth_judge(series->allocated, series->times_ns, series->count,
+                        review->member->process.end_ns);
+}
+
+static void review_line(struct review *review, const struct series_subject *subjects, size_t count)
+{
+    struct leak sum = count > 1 ? judge_allocated(review, subjects, count) : (struct leak){0};
+    for (size_t i = 0; i < count; i++) {
+        struct leak leak = judge_allocated(review, &subjects[i], 1);
+        if (is_reported(&sum) && leak.likelihood >= LEAST_PART_LIKELIHOOD)
+            leak.likelihood = fmax(leak.likelihood, sum.likelihood);
+        struct leak by_pages = judge_resident(review);
+        bool resident = is_reported(&by_pages) &&
+                        (!is_reported(&leak) || by_pages.bytes_per_s > 2 * leak.bytes_per_s);
+        if (resident)
+            leak = by_pages;
+        leak.line_id = subjects->line_id;
+        update(review, leak, resident);
+    }
+}
+
+static void review_scope(struct profile *profile, enum scope scope, const struct map *processes)
+{
+    struct review *review = alloc_zeroed(1, sizeof *review);
+    review->profile = profile;
+    review->set = series_set_gather(profile, scope, processes);
+    const struct series_subject *subjects = review->set.subjects.items;
+    for (size_t first = 0, next = 0; first < review->set.subjects.count; first = next) {
+        while (next < review->set.subjects.count &&
+               subjects[next].line_id == subjects[first].line_id)
+            next++;
+        if (subjects[first].line_id)
+            review_line(review, subjects + first, next - first);
+    }
+    series_set_free(&review->set);
+    free(review);
+}
+
+/* Figures are those of the moment when the program ended, so its own leak was growing then. */
+static void mark_ended(struct profile *profile, enum scope scope)
+{
+    struct leak_log *log = &profile->leak_logs[scope];
+    for (size_t i = 0; i < log->all.count; i++) {
+        struct logged_leak entry = log->all.items[i];
+        const struct process *process = profile_process(profile, entry.process);
+        if (entry.state != LEAK_GROWING || (process && !process->end_ns))
+            continue;
+        entry.state = LEAK_PROCESS_ENDED;
+        if (!process || process->parent || process->ending.fate == FATE_KILLED ||
+            profile->now_ns - process->end_ns > OUTLIVED_NS)
+            leak_log_put(profile, scope, entry);
+    }
+}
+
+static bool is_due(const struct profile *profile)
+{
+    int64_t pause_ns = number_within((profile->now_ns - profile->start_ns) / PAUSE_DIVISOR,
+                                     LEAST_PAUSE_NS, MOST_PAUSE_NS);
+    pause_ns = number_max(pause_ns, (int64_t)profile->history.bytes * PAUSE_PER_BYTE_NS);
+    return profile->now_ns - profile->leaks_reviewed_ns >= pause_ns;
+}
+
+void leak_review(struct profile *profile)
+{
+    bool due = is_due(profile);
+    if (profile->totals_only || (!due && profile->processes.last_ended <= profile->leaks_reviewed &&
+                                 profile->run_changed <= profile->leaks_reviewed))
+        return;
+    struct map processes = {0};
+    for (size_t i = 0; i < profile->processes.members.count; i++) {
+        const struct member *member = profile->processes.members.items[i];
+        const struct process *process = &member->process;
+        int64_t life_ns = (process->end_ns ?: profile->now_ns) - process->start_ns;
+        if (process->measured & MEASURED_MEMORY && life_ns >= GROWTH_SHORTEST_NS &&
+            (process->end_ns ? !member->leaks_are_final : due))
+            map_set(&processes, process->id, 1);
+    }
+    for (int scope = 0; scope < SCOPE_COUNT; scope++) {
+        if (profile->leak_logs[scope].stated)
+            continue;
+        if (processes.count)
+            review_scope(profile, scope, &processes);
+        mark_ended(profile, scope);
+    }
+    for (size_t i = 0; i < profile->processes.members.count; i++) {
+        struct member *member = profile->processes.members.items[i];
+        member->leaks_are_final = member->process.end_ns != 0;
+        if (member->leaks_are_final)
+            type_tally_free(&member->types);
+    }
+    map_free(&processes);
+    profile->leaks_reviewed = profile->revision;
+    if (due)
+        profile->leaks_reviewed_ns = profile->now_ns;
+}
