@@ -12,7 +12,7 @@
     "rw,nsdelegate,memory_recursiveprot"
 #define MOUNT_1(root, controllers)                                                                 \
     "40 36 0:36 " root " /sys/fs/cgroup/" controllers " rw,relatime - cgroup cgroup "              \
-                                                      "rw," controllers
+    "rw," controllers
 #define NO_LIMIT_1 "9223372036854771712\n"
 
 Test(cgroup, the_hierarchy_with_memory_is_chosen)
