@@ -18,10 +18,10 @@
 #define EARLY_NS (500 * NS_PER_MS)
 /* How long an exit waits for a collector that takes nothing, and for one that is merely slow. */
 #define STALL_NS (200 * NS_PER_MS)
-#define FAREWELL_NS NS_PER_S
+#define FLUSH_TIMEOUT_NS NS_PER_S
 #define PUSH_SIZE (64 << 10)
 
-#define LAST_WORDS (REQUEST_FLUSH | REQUEST_EXIT | REQUEST_STOP)
+#define FLUSHING_REQUESTS (REQUEST_FLUSH | REQUEST_EXIT | REQUEST_STOP)
 
 static void connect_if_due(struct sampler *sampler, int64_t now_ns)
 {
@@ -57,7 +57,7 @@ static void report_in_full(struct sampler *sampler, bool exiting)
     sampler->link.retry_ns = 0;
     connect_if_due(sampler, start);
     bool reported = false;
-    for (int64_t now = start; now < start + FAREWELL_NS; now = clock_now()) {
+    for (int64_t now = start; now < start + FLUSH_TIMEOUT_NS; now = clock_now()) {
         if (!reported && (reported = report(sampler, now, true)) && exiting)
             process_report_exit(sampler, now);
         if ((link_push(&sampler->link) && reported) ||
@@ -112,15 +112,15 @@ void loop_run(struct sampler *sampler)
         int64_t now = clock_now();
         /* The program is waiting, and the next sampler can send what the collector has no room for.
          */
-        if ((requests & LAST_WORDS) == REQUEST_STOP && sampler->shared->handover.wanted) {
+        if ((requests & FLUSHING_REQUESTS) == REQUEST_STOP && sampler->shared->handover.wanted) {
             report(sampler, now, false);
             return;
         }
-        if (now >= next_sweep || requests & LAST_WORDS)
-            next_sweep = sweep_threads(sampler, now, requests & LAST_WORDS);
+        if (now >= next_sweep || requests & FLUSHING_REQUESTS)
+            next_sweep = sweep_threads(sampler, now, requests & FLUSHING_REQUESTS);
         if (requests & REQUEST_EXIT)
             watch_settle(sampler, true);
-        if (requests & LAST_WORDS)
+        if (requests & FLUSHING_REQUESTS)
             report_in_full(sampler, requests & REQUEST_EXIT);
         if (requests & REQUEST_EXIT)
             process_deactivate(sampler->process);
