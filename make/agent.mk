@@ -1,9 +1,9 @@
 # The agent, build/libpytop.so. It links to libc alone and exports only what it interposes.
 
 # The parts of src/os that never allocate.
-AGENT_OS_SOURCES := $(patsubst %,src/os/linux/%.c,clock kernel memory parse plain_io process \
-                                                  procfs self thread wait)
-AGENT_SOURCES := $(sort $(shell find sampler src/account src/python -name '*.c')) \
+AGENT_OS_SOURCES := $(patsubst %,src/os/linux/%.c,clock kernel memory pages parse plain_io \
+                                                  process procfs self thread wait)
+AGENT_SOURCES := $(sort $(shell find sampler src/account src/python src/resident -name '*.c')) \
                  src/wire/codec.c src/wire/delta.c src/wire/evidence.c src/wire/varint.c \
                  src/base/clock.c $(wildcard src/elf/*.c) $(AGENT_OS_SOURCES)
 AGENT_OBJECTS := $(AGENT_SOURCES:%.c=$(BUILD)/agent/%.o)

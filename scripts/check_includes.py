@@ -16,11 +16,12 @@ from typing import NamedTuple
 ALLOWED = {
     "sampler/hooks": "sampler/program sampler/shared src/os src/python src/wire",
     "sampler/program": "sampler/thread/entry.h sampler/shared src/elf src/os src/python src/wire",
-    "sampler/thread": "sampler/shared src/account src/os src/python src/wire",
+    "sampler/thread": "sampler/shared src/account src/os src/python src/resident src/wire",
     "sampler/shared": "src/os src/python src/wire",
     "src/cli": "tui src/capture src/outside src/report src/profile src/os",
     "tui": "src/capture src/outside src/profile src/report",
-    "src/outside": "src/account src/capture src/elf src/os src/profile src/python src/wire",
+    "src/outside": "src/account src/capture src/elf src/os src/profile src/python src/resident "
+    "src/wire",
     "src/capture": "src/device src/elf src/os src/profile src/symbols src/wire",
     "src/report": "src/os src/profile src/wire",
     "src/device": "src/os src/profile src/symbols src/wire",
@@ -29,6 +30,7 @@ ALLOWED = {
     "src/profile/feed": "src/profile/model src/wire",
     "src/profile/model": "src/wire",
     "src/account": "src/wire",
+    "src/resident": "src/os",
     "src/python": "src/wire",
     "src/elf": "src/os",
     "src/os": "src/wire",

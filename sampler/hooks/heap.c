@@ -8,6 +8,8 @@
 #include "sampler/program/memory/raised.h"
 #include "sampler/program/memory/sample.h"
 
+#define GLIBC_IS_MMAPPED 2
+
 static SLOW_PATH uint64_t weigh(size_t size)
 {
     if (!local.raised_weight && agent.process.watching_memory && !python_allocator_wrap()) {
@@ -24,16 +26,28 @@ static SLOW_PATH bool is_refused(size_t size)
     return address_space_refuses(&agent.process, NULL, size);
 }
 
-static SLOW_PATH void *record(void *block, uint64_t weight)
+/* glibc marks such a block in the word before it. */
+static bool has_own_mapping(const void *block)
 {
-    return sample_block(&agent, block, weight, weight, false);
+    return range_holds(agent.process.interpreter.libc, (uintptr_t)real.malloc) &&
+           !raised_holds(&agent, block) && ((const size_t *)block)[-1] & GLIBC_IS_MMAPPED;
+}
+
+static SLOW_PATH void *record(void *block, uint64_t weight, uint64_t volume)
+{
+    if (!block || !weight)
+        return block;
+    return sample_block(&agent, block,
+                        (struct sampled_block){.weight = weight,
+                                               .volume = volume,
+                                               .is_mapped = has_own_mapping(block)});
 }
 
 /* Runs `call`, which gives a block of `size` bytes, when the countdown has run out. */
 #define SAMPLED(size, call)                                                                        \
     ({                                                                                             \
         uint64_t weight = weigh(size);                                                             \
-        record(is_refused(size) ? NULL : (call), weight);                                          \
+        record(is_refused(size) ? NULL : (call), weight, weight);                                  \
     })
 
 #define CALLER ((uintptr_t)__builtin_return_address(0))
@@ -79,7 +93,7 @@ static SLOW_PATH void *sampled_realloc(void *old, size_t size, bool due)
                   : address_space_refuses(&agent.process, old, size) ? NULL
                                                                      : real.realloc(old, size);
     sample_settle(&agent, slot, old, block || !size);
-    return sample_block(&agent, block, weight, volume, false);
+    return record(block, weight, volume);
 }
 
 void *hook_realloc(void *old, size_t size)
@@ -137,7 +151,7 @@ int hook_posix_memalign(void **block, size_t alignment, size_t size)
         return ENOMEM;
     int error = resolved()->posix_memalign(block, alignment, size);
     if (weight && !error)
-        record(*block, weight);
+        record(*block, weight, weight);
     return error;
 }
 

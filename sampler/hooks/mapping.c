@@ -7,6 +7,9 @@
 #include "sampler/program/memory/sample.h"
 #include "sampler/program/stack/own_state.h"
 
+/* The page map has no use for word of less. */
+#define LEAST_SIZE ((size_t)128 << 10)
+
 /* The mmap module shares by default, and lets go of the GIL; pymalloc and mimalloc do neither. */
 static bool is_interpreter_arena(uintptr_t caller, int flags)
 {
@@ -21,12 +24,11 @@ static bool is_interpreter_arena(uintptr_t caller, int flags)
     return arena;
 }
 
-static bool is_programs_own(uintptr_t caller, int protection, int flags)
+static bool may_be_programs_own(uintptr_t caller, int protection, int flags)
 {
     return flags & MAP_ANONYMOUS && protection != PROT_NONE &&
            !(flags & (MAP_NORESERVE | MAP_STACK | MAP_GROWSDOWN)) &&
-           !range_holds(agent.process.interpreter.allocator, caller) &&
-           !is_interpreter_arena(caller, flags);
+           !range_holds(agent.process.interpreter.allocator, caller);
 }
 
 static bool tracks_mappings(void)
@@ -34,15 +36,25 @@ static bool tracks_mappings(void)
     return agent.process.watching_memory && agent.process.shared->has_mappings;
 }
 
+static bool tracks_unmapping(size_t size)
+{
+    return tracks_mappings() || (agent.process.watching_memory && size >= LEAST_SIZE);
+}
+
 void *hook_mmap(void *wanted, size_t size, int protection, int flags, int file, off_t offset)
 {
     void *address = resolved()->mmap(wanted, size, protection, flags, file, offset);
     if (address == MAP_FAILED || !agent.process.watching_memory)
         return address;
-    if (flags & MAP_FIXED && tracks_mappings())
+    if (flags & MAP_FIXED && tracks_unmapping(size))
         sample_unmap(&agent, address, size);
-    if (is_programs_own((uintptr_t)__builtin_return_address(0), protection, flags))
+    uintptr_t caller = (uintptr_t)__builtin_return_address(0);
+    if (!may_be_programs_own(caller, protection, flags))
+        return address;
+    if (!is_interpreter_arena(caller, flags))
         sample_map(&agent, address, size, NULL, 0);
+    else if (size >= LEAST_SIZE)
+        sample_arena(&agent, address, size);
     return address;
 }
 
@@ -50,7 +62,7 @@ int hook_munmap(void *address, size_t size)
 {
     if (agent.process.active)
         own_state_await_readers(&agent.process);
-    if (tracks_mappings())
+    if (tracks_unmapping(size))
         sample_unmap(&agent, address, size);
     return resolved()->munmap(address, size);
 }

@@ -114,7 +114,9 @@ static SLOW_PATH void *sampled_request(enum domain domain, enum call call, void 
     void *block = forward(domain, call, context, old, size);
     sample_settle(&agent, slot, old, block);
     /* mimalloc does not export a block's size. One that has not moved has not grown by much. */
-    return sample_block(&agent, block, weight, block == old ? 0 : weight, true);
+    return sample_block(&agent, block,
+                        (struct sampled_block){
+                            .weight = weight, .volume = block == old ? 0 : weight, .python = true});
 }
 
 static inline void *over_mimalloc(enum domain domain, enum call call, void *context, void *old,

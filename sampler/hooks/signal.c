@@ -3,6 +3,7 @@
 #include "sampler/hooks/table.h"
 #include "sampler/hooks/timer.h"
 #include "sampler/program/core/signals.h"
+#include "sampler/program/memory/sample.h"
 #include "sampler/program/stack/spare_stack.h"
 #include "sampler/shared/timer.h"
 
@@ -11,6 +12,9 @@ int hook_sigaction(int number, const struct sigaction *action, struct sigaction 
 {
     if (action)
         signals_note_handler(&agent, number, action->sa_handler);
+    /* One of the first steps of the interpreter's teardown. */
+    if (number == SIGINT && action && action->sa_handler == SIG_DFL)
+        sample_see_teardown(&agent);
     if (number != TIMER_SIGNAL || !process_uses_signals(&agent.process))
         return resolved()->sigaction(number, action, previous);
     bool was_owned = agent.owns_signal;

@@ -105,6 +105,7 @@ void lifecycle_python_restarts(struct agent *agent, void *caller)
     agent->python_allocator.wrapped = false;
     agent->process.shared->blocks_abandoned = true;
     agent->process.shared->restarts++;
+    agent->process.shared->teardown_seen = false;
     code_registry_forget_all(agent->process.shared);
     local.heap = local.objects = local.copies = (struct countdown){0};
 }

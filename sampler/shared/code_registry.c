@@ -58,7 +58,7 @@ static void forget(struct shared *shared, uintptr_t address)
         continue;
     /* Two threads that met it at the same time will each have given it a slot. */
     for (int32_t slot; (slot = address_take(shared_codes(shared), address)) != NO_SLOT;) {
-        shared_push_slot(shared, EVENT_CODE_GONE, slot);
+        shared_push_slot(shared, (struct slot_event){.type = EVENT_CODE_GONE, .slot = slot});
         address_set(shared_codes(shared), slot, ADDRESS_FREE);
     }
 }

@@ -22,6 +22,8 @@ enum request {
     REQUEST_STOP = 1 << 2,
     /* Read the ring: it is filling, or something that its events point to is about to go. */
     REQUEST_DRAIN = 1 << 3,
+    /* Look at what is resident: the interpreter is about to free it all. */
+    REQUEST_LOOK = 1 << 4,
 };
 
 struct control {

@@ -13,6 +13,8 @@ enum event_type {
     EVENT_COPY,
     EVENT_MAP,
     EVENT_UNMAP,
+    /* The interpreter has mapped memory for its small objects. */
+    EVENT_ARENA,
     /* See gpu_events.h. */
     EVENT_GPU_LAUNCH,
     EVENT_GPU_CALLER,
@@ -57,6 +59,16 @@ struct code_event {
 struct slot_event {
     uint32_t type;
     int32_t slot;
+    /* Of a block. */
+    uintptr_t address;
+};
+
+/* What the kernel was doing for a thread when it was sampled. */
+enum kernel_work {
+    KERNEL_WORK_UNKNOWN,
+    KERNEL_WORK_NONE,
+    KERNEL_WORK_SYSTEM_CALL,
+    KERNEL_WORK_PAGE_FAULT,
 };
 
 #define SYSTEM_SHARE_ALL 256
@@ -75,9 +87,10 @@ struct cpu_event {
     uint32_t depth, values, memory;
     uint16_t system_share;
     bool holds_gil, collecting;
+    enum kernel_work kernel_work;
 };
 
-/* EVENT_ALLOC and EVENT_COPY; EVENT_MAP and EVENT_UNMAP. */
+/* EVENT_ALLOC and EVENT_COPY; EVENT_MAP, EVENT_UNMAP and EVENT_ARENA. */
 struct memory_event {
     uint32_t type;
     /* NO_THREAD if the thread has no slot. */
@@ -86,11 +99,11 @@ struct memory_event {
     int32_t slot;
     uint32_t depth;
     bool python;
-    /* The block's own, or as much as fits. */
-    uint32_t size;
+    /* It has a mapping to itself. */
+    bool is_mapped;
     /* Bytes now held, and how many of them are new. */
     uint64_t held, volume;
-    /* For a mapping: where it is and, if it was moved, where it was. */
-    uintptr_t address, old_address, old_size;
+    /* Where it is and its own size; for a mapping that was moved, where it was. */
+    uintptr_t address, size, old_address, old_size;
     struct raw_frame frames[];
 };

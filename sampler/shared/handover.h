@@ -10,7 +10,7 @@
 
 #include "sampler/shared/descriptor.h"
 
-#define HANDED_OVER 5
+#define HANDED_OVER 6
 
 struct handover {
     /* The sampler is being replaced. */

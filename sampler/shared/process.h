@@ -26,6 +26,8 @@ struct process {
     struct settings settings;
     struct os_kernel kernel;
     struct interpreter interpreter;
+    /* Where sampled small objects are kept; see program/core/object_pool.h. */
+    struct range object_pool;
     /* Why the interpreter is left alone, or empty. */
     char refusal[256];
     /* Another tool has asked to be called when CUDA starts. */

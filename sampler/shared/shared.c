@@ -18,12 +18,12 @@ void *shared_reserve(const struct process *process, size_t size)
     return event;
 }
 
-bool shared_push_slot(struct shared *shared, enum event_type type, int32_t slot)
+bool shared_push_slot(struct shared *shared, struct slot_event fields)
 {
     struct slot_event *event = ring_reserve(&shared->ring, sizeof *event);
     if (!event)
         return false;
-    *event = (struct slot_event){type, slot};
+    *event = fields;
     ring_commit(event);
     return true;
 }

@@ -40,6 +40,8 @@ struct shared {
     _Atomic enum ending ending;
     /* Changes whenever the process is about to start Python. */
     atomic_uint restarts;
+    /* The sampler has been asked for its last look before the interpreter's teardown. */
+    atomic_bool teardown_seen;
 
     struct control control;
     struct handover handover;
@@ -73,7 +75,7 @@ static inline struct address_table shared_blocks(struct shared *shared)
 /* Room for an event, to be given to ring_commit. A refusal is counted as a dropped sample. */
 void *shared_reserve(const struct process *process, size_t size);
 
-bool shared_push_slot(struct shared *shared, enum event_type type, int32_t slot);
+bool shared_push_slot(struct shared *shared, struct slot_event fields);
 
 /* Counts the time since `start_ns` as the cost of a sample that read this many frames. */
 void shared_count_overhead(struct shared *shared, int64_t start_ns, uint32_t frames);

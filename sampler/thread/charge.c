@@ -91,6 +91,7 @@ uint32_t charge_cpu(struct sampler *sampler, struct cpu_sample sample)
     struct resolved_stack found = stacks_resolve(sampler, sample.frames, event->depth);
     uint32_t stack = found.id ? found.id : pool_stack(sampler, event, modules);
     watch_set_host(&sampler->watches, watch, stack, found.id && native ? modules : 0);
+    resident_memory_see_sample(sampler, stack, event);
     loop_block_see(sampler, watch,
                    (struct loop_sample){stack, event->loop_turns, event->coroutine, event->time_ns,
                                         found.in_callback});

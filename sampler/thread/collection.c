@@ -34,13 +34,13 @@ typedef void root_visitor(const struct collection *collection, uint32_t stack, b
 
 static bool total_has_time(const struct total *total)
 {
-    for (int metric = 0; metric < METRIC_COUNT; metric++)
+    for (int metric = 0; metric < METRIC_RESIDENT; metric++)
         if (total->values[metric] && (metric < METRIC_ALLOC || metric > METRIC_BLOCKS_FREED))
             return true;
     return false;
 }
 
-struct account_visit {
+struct root_visit {
     const struct collection *collection;
     root_visitor *visit;
 };
@@ -48,8 +48,14 @@ struct account_visit {
 /* NOLINTNEXTLINE(readability-non-const-parameter): the type is account_visitor. */
 static void visit_account(void *context, uint32_t *stack)
 {
-    const struct account_visit *of = context;
+    const struct root_visit *of = context;
     of->visit(of->collection, *stack, true);
+}
+
+static void visit_page_owner(void *context, uint32_t stack)
+{
+    const struct root_visit *of = context;
+    of->visit(of->collection, stack, false);
 }
 
 /* Every place that holds a stack's id from one event to the next. */
@@ -60,6 +66,8 @@ static void visit_roots(const struct collection *collection, root_visitor *visit
         visit(collection, sampler->holdings.blocks[slot].stack, false);
     for (size_t i = 0; i < sampler->holdings.mapping_count; i++)
         visit(collection, sampler->holdings.mappings[i].stack, false);
+    resident_each_stack(&sampler->resident.map, visit_page_owner,
+                        &(struct root_visit){collection, visit});
     for (size_t set = 0; sampler->shared->gpu.has_traced && set < LAUNCH_SETS; set++)
         for (size_t way = 0; way < LAUNCH_WAYS; way++)
             visit(collection, sampler->gpu.launches[set][way].stack, true);
@@ -67,7 +75,7 @@ static void visit_roots(const struct collection *collection, root_visitor *visit
         visit(collection, sampler->tasks.groups[i].stack, true);
     for (size_t i = 0; i < sampler->totals.count; i++)
         visit(collection, sampler->totals.all[i].stack, total_has_time(&sampler->totals.all[i]));
-    struct account_visit accounts = {collection, visit};
+    struct root_visit accounts = {collection, visit};
     account_each_shared_stack(&sampler->watches.accounts, visit_account, &accounts);
     for (int index = 0; index < sampler->shared->threads.used; index++) {
         struct watch *watch = &sampler->watches.all[index];

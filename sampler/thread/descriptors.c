@@ -58,7 +58,7 @@ static struct descriptor *handed_over(struct sampler *sampler, int index)
     struct descriptor *all[HANDED_OVER] = {
         &sampler->link.socket,           &sampler->peer.memory,
         &sampler->watches.first_syscall, &sampler->watches.first_schedstat,
-        &sampler->watches.statm,
+        &sampler->watches.statm,         &sampler->resident.page_map,
     };
     return all[index];
 }

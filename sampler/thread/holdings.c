@@ -9,13 +9,15 @@
 /* More stacks can hold memory than the totals and the link have room for. */
 #define RESTATING_NS (500 * NS_PER_MS)
 
-void holdings_free(struct sampler *sampler, int32_t slot)
+void holdings_free(struct sampler *sampler, int32_t slot, uintptr_t address)
 {
     struct block *block = &sampler->holdings.blocks[slot];
     if (!block->stack)
         return;
     type_report_free(sampler, slot);
     totals_hold(sampler, block->stack, -(int64_t)block->bytes)[METRIC_BLOCKS_FREED]++;
+    resident_memory_free(sampler, block->residence, block->stack,
+                         (struct block_range){address, block->bytes});
     assert(sampler->holdings.block_count > 0);
     *block = (struct block){0};
     sampler->holdings.block_count--;
@@ -23,12 +25,14 @@ void holdings_free(struct sampler *sampler, int32_t slot)
 
 static void hold_block(struct sampler *sampler, const struct memory_event *event, uint32_t stack)
 {
-    uint64_t bytes = event->held;
-    holdings_free(sampler, event->slot);
-    sampler->holdings.blocks[event->slot] = (struct block){stack, bytes};
+    holdings_free(sampler, event->slot, 0);
+    sampler->holdings.blocks[event->slot] =
+        (struct block){.stack = stack,
+                       .residence = resident_memory_hold(sampler, event, stack),
+                       .bytes = event->held};
     type_report_hold(sampler, event);
     sampler->holdings.block_count++;
-    totals_hold(sampler, stack, (int64_t)bytes)[METRIC_BLOCKS_BORN]++;
+    totals_hold(sampler, stack, (int64_t)event->held)[METRIC_BLOCKS_BORN]++;
 }
 
 static void hold_mapping(struct sampler *sampler, struct range range, uint32_t stack)
@@ -49,6 +53,7 @@ static bool unmap(struct sampler *sampler, uintptr_t address, size_t size)
     size_t page = getpagesize();
     struct range gone = {address, (address + size + page - 1) & -page};
     bool any = false;
+    resident_memory_unmap(sampler, (struct block_range){address, size});
     for (size_t i = holdings->mapping_count; size && i-- > 0;) {
         struct mapping mapping = holdings->mappings[i];
         struct range held = mapping.range;
@@ -79,7 +84,7 @@ static uint32_t stack_of(struct sampler *sampler, const struct memory_event *eve
 void holdings_apply(struct sampler *sampler, const struct memory_event *event)
 {
     if (event->type == EVENT_UNMAP) {
-        unmap(sampler, event->address, event->held);
+        unmap(sampler, event->address, event->size);
         return;
     }
     if (event->old_address && !unmap(sampler, event->old_address, event->old_size))
@@ -91,10 +96,12 @@ void holdings_apply(struct sampler *sampler, const struct memory_event *event)
     totals[event->type == EVENT_COPY ? METRIC_COPY : METRIC_ALLOC] += (int64_t)event->volume;
     if (event->python)
         totals[METRIC_PYTHON_ALLOC] += (int64_t)event->volume;
-    if (event->type == EVENT_MAP)
+    if (event->type == EVENT_MAP) {
         hold_mapping(sampler, (struct range){event->address, event->address + event->held}, stack);
-    else if (event->type == EVENT_ALLOC && event->slot != NO_SLOT)
+        resident_memory_hold(sampler, event, stack);
+    } else if (event->type == EVENT_ALLOC && event->slot != NO_SLOT) {
         hold_block(sampler, event, stack);
+    }
 }
 
 void holdings_reclaim(struct sampler *sampler)
@@ -110,7 +117,7 @@ void holdings_reclaim(struct sampler *sampler)
             sampler->shared->blocks_abandoned = true;
             continue;
         }
-        holdings_free(sampler, slot);
+        holdings_free(sampler, slot, 0);
         address_set(shared_blocks(sampler->shared), slot, ADDRESS_FREE);
     }
 }
@@ -122,9 +129,11 @@ void holdings_restate(struct sampler *sampler)
     totals_forget_live(&sampler->totals);
     sampler->types.out_of_step = true;
     for (size_t slot = 0; slot < COUNT_OF(holdings->blocks); slot++) {
-        if (holdings->blocks[slot].stack)
-            totals_hold(sampler, holdings->blocks[slot].stack,
-                        (int64_t)holdings->blocks[slot].bytes);
+        struct block block = holdings->blocks[slot];
+        if (block.stack)
+            totals_hold(sampler, block.stack, (int64_t)block.bytes);
+        if (block.residence == RESIDENCE_BY_WEIGHT)
+            totals_reside(sampler, block.stack, (int64_t)block.bytes);
         totals_make_room(sampler, deadline_ns);
     }
     for (size_t i = 0; i < holdings->mapping_count; i++) {
@@ -132,4 +141,5 @@ void holdings_restate(struct sampler *sampler)
         totals_hold(sampler, mapping.stack, (int64_t)(mapping.range.end - mapping.range.start));
         totals_make_room(sampler, deadline_ns);
     }
+    resident_memory_restate(sampler, deadline_ns);
 }

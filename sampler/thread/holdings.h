@@ -10,7 +10,9 @@
 
 struct block {
     uint64_t stack : STACK_BITS;
-    uint64_t bytes : 64 - STACK_BITS;
+    /* Of enum residence. */
+    uint64_t residence : 2;
+    uint64_t bytes : 62 - STACK_BITS;
 };
 
 struct mapping {
@@ -27,7 +29,8 @@ struct holdings {
 struct sampler;
 
 void holdings_apply(struct sampler *sampler, const struct memory_event *event);
-void holdings_free(struct sampler *sampler, int32_t slot);
+/* `address` is 0 if it is not known. */
+void holdings_free(struct sampler *sampler, int32_t slot, uintptr_t address);
 
 /* Credits the frees that found the ring full. */
 void holdings_reclaim(struct sampler *sampler);

@@ -116,8 +116,11 @@ void loop_run(struct sampler *sampler)
             report(sampler, now, false);
             return;
         }
-        if (now >= next_sweep || requests & FLUSHING_REQUESTS)
+        bool is_at_high = false;
+        if (now >= next_sweep || requests & (FLUSHING_REQUESTS | REQUEST_LOOK)) {
             next_sweep = sweep_threads(sampler, now, requests & FLUSHING_REQUESTS);
+            is_at_high = resident_memory_look(sampler, clock_now(), requests & FLUSHING_REQUESTS);
+        }
         if (requests & REQUEST_EXIT)
             watch_settle(sampler, true);
         if (requests & FLUSHING_REQUESTS)
@@ -131,7 +134,7 @@ void loop_run(struct sampler *sampler)
         now = clock_now();
         /* A report that is nearly due goes now, to save waking for it. */
         if (now >= last.time_ns + report_interval(sampler, last) - REPORT_INTERVAL_NS / 8 ||
-            sampler->totals.count > MAX_TOTALS / 2) {
+            sampler->totals.count > MAX_TOTALS / 2 || is_at_high) {
             if (!rights_check(sampler, now))
                 sampler->shared->ending = ENDING_UNSEEN_CHANGE;
             if (link_told_to_stop(&sampler->link) || sampler->shared->ending) {
@@ -177,6 +180,7 @@ void loop_begin(struct sampler *sampler)
         sampler->start_ns = sampler->totals.since_ns = now;
         stacks_prepare(sampler);
         watch_prepare(sampler);
+        resident_memory_open(sampler);
     }
     sampler->link.retry_ns = 0;
     connect_if_due(sampler, now);

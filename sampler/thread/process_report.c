@@ -5,7 +5,7 @@
 
 #include "base/clock.h"
 #include "base/number.h"
-#include "os/memory.h"
+#include "os/process.h"
 #include "sampler/thread/gpu_status.h"
 #include "sampler/thread/sampler.h"
 
@@ -26,6 +26,7 @@ static uint64_t measured(const struct sampler *sampler)
         return 0;
     return MEASURED_TIME | MEASURED_TASKS |
            (sampler->process->settings.cpu_only ? 0 : MEASURED_MEMORY | MEASURED_COPY) |
+           (sampler->resident.is_measured ? MEASURED_RESIDENT : 0) |
            (sampler->interpreter->runtime.layout->free_threaded ? 0 : MEASURED_GIL);
 }
 
@@ -106,6 +107,8 @@ void process_report_warnings(struct sampler *sampler)
          "the agent's tables are full, so some costs are charged to " MARKER_OMITTED},
         {sampler->stacks.shortened,
          "the collector was away or behind, so some stacks keep only their own line"},
+        {sampler->resident.map.pages.overflowed,
+         "the agent's page map is full, so some resident memory is on no line"},
         {sampler->codes.lost_line, MESSAGE_LOST_LINE},
     };
     for (size_t i = 0; i < COUNT_OF(warnings); i++)
@@ -144,8 +147,6 @@ void process_report_status(struct sampler *sampler, int64_t now_ns, bool last)
                          (lowered ? STATUS_RATE_LOWERED : 0) | gpu_status_flags(sampler->process),
                 .rate_hz = watches->stretched ? NS_PER_S / watches->accounts.interval_ns
                                               : sampler->process->settings.rate_hz,
-                .rss_bytes = os_resident_bytes(OS_SELF, sampler->shared->control.tid,
-                                               descriptor_number(&watches->statm)),
                 .threads = watches->alive,
                 .overhead_ns = sampler->shared->sampling_ns + agent_ns,
                 .samples = sampler->samples,
@@ -154,6 +155,7 @@ void process_report_status(struct sampler *sampler, int64_t now_ns, bool last)
                 .title = {(uint8_t *)title, title_size},
             },
     };
+    resident_memory_describe(sampler, &record.status, last);
     link_send(&sampler->link, &record);
     process_report_warnings(sampler);
 }

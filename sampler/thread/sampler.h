@@ -11,6 +11,7 @@
 #include "sampler/thread/link.h"
 #include "sampler/thread/modules.h"
 #include "sampler/thread/peer_reader.h"
+#include "sampler/thread/resident_memory.h"
 #include "sampler/thread/rights_check.h"
 #include "sampler/thread/task_report.h"
 #include "sampler/thread/totals.h"
@@ -45,4 +46,5 @@ struct sampler {
     struct task_report tasks;
     struct type_report types;
     struct gpu_join gpu;
+    struct resident_memory resident;
 };

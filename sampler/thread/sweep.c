@@ -188,6 +188,7 @@ static void sample_without_signal(struct check *check, uintptr_t thread_state,
         event.weight_ns = number_min(weight_ns, check->used_ns);
     }
     event.system_share = source == SAMPLE_FOR_TIMER ? SYSTEM_SHARE_ALL : system_share(check);
+    event.kernel_work = source == SAMPLE_FOR_TIMER ? KERNEL_WORK_SYSTEM_CALL : KERNEL_WORK_UNKNOWN;
     charge_cpu(check->sampler,
                (struct cpu_sample){&event, snapshot.trace.frames, values, NULL, source});
 }

@@ -102,11 +102,21 @@ int64_t *totals_hold(struct sampler *sampler, uint32_t stack, int64_t bytes)
     return total->values;
 }
 
+int64_t *totals_reside(struct sampler *sampler, uint32_t stack, int64_t bytes)
+{
+    int64_t *values = find(sampler, stack, THREAD_NONE, SHORT_FREES_FROM)->values;
+    values[METRIC_RESIDENT] += bytes;
+    if (values[METRIC_RESIDENT] > values[METRIC_RESIDENT_RISE])
+        values[METRIC_RESIDENT_RISE] = values[METRIC_RESIDENT];
+    return values;
+}
+
 void totals_forget_live(struct totals *totals)
 {
     for (struct total *total = totals->all; total < totals->all + totals->count; total++)
         total->values[METRIC_LIVE] = total->values[METRIC_LIVE_RISE] =
-            total->values[METRIC_LIVE_AT_PEAK] = 0;
+            total->values[METRIC_LIVE_AT_PEAK] = total->values[METRIC_RESIDENT] =
+                total->values[METRIC_FIRST_TOUCHED] = total->values[METRIC_RESIDENT_RISE] = 0;
     totals->live = totals->highest = 0;
 }
 

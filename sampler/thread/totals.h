@@ -39,6 +39,9 @@ int64_t *totals_at(struct sampler *sampler, uint32_t stack, uint32_t thread);
 /* The same for THREAD_NONE, after changing the bytes that the stack holds. */
 int64_t *totals_hold(struct sampler *sampler, uint32_t stack, int64_t bytes);
 
+/* And after changing its resident bytes. */
+int64_t *totals_reside(struct sampler *sampler, uint32_t stack, int64_t bytes);
+
 /* The stack to charge an allocation to. It is a shorter one when the room is needed for time. */
 uint32_t totals_memory_stack(struct sampler *sampler, uint32_t stack);
 

@@ -65,7 +65,7 @@ static bool tell(struct sampler *sampler, int32_t slot, enum type_change change)
 void type_report_hold(struct sampler *sampler, const struct memory_event *event)
 {
     sampler->types.blocks[event->slot] = (struct typed_block){
-        .size = (uint32_t)number_within(event->size, 1, LARGEST_SIZE),
+        .size = (uint32_t)number_within((int64_t)event->size, 1, LARGEST_SIZE),
         .type = event->python ? ID_UNREAD : ID_NATIVE,
     };
     sampler->types.unsent++;

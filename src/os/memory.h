@@ -12,10 +12,13 @@ int64_t os_resident_bytes(pid_t pid, pid_t tid, int opened);
 struct os_mapping {
     uintptr_t start, end;
     uint64_t offset, inode;
-    bool is_code;
+    bool is_code, is_accessible, is_shared;
     /* Absolute for a file; else empty, or a label such as "[vdso]". Valid during the visit. */
     const char *path;
 };
+
+/* By its name, since a library's first mapping does not yet show that it has code. */
+bool os_mapping_is_library(const struct os_mapping *mapping);
 
 typedef void os_mapping_visitor(void *context, const struct os_mapping *mapping);
 

@@ -11,10 +11,10 @@ struct local {
      */
     uint64_t raised_weight;
     uint32_t raised_size;
-    /* Of the request that was last weighed, or as much as fits. */
-    uint32_t weighed_size;
     /* Above zero inside Python's allocator. */
     unsigned in_python_allocator;
+    /* Of the request that was last weighed. */
+    uint64_t weighed_size;
     /* Where the sample that is being taken was weighed. */
     struct site *site;
     uint64_t random;

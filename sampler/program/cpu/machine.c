@@ -19,11 +19,11 @@ enum tick_mode machine_tick_mode(const ucontext_t *context, struct py_reader *re
     const greg_t *saved = context->uc_mcontext.gregs;
     /* The syscall instruction leaves its return address in rcx. */
     if (saved[REG_RCX] == saved[REG_RIP] || saved[REG_RCX] == saved[REG_RIP] + 2)
-        return IN_KERNEL;
+        return IN_SYSTEM_CALL;
     if (!(saved[REG_EFL] & RESUME_FLAG))
         return IN_USER_CODE;
     /* A fault sets that flag, but so can an interrupt in the middle of a string instruction. */
-    return (py_int(reader, saved[REG_RIP], 0) & 0xff) == REPEAT_PREFIX ? UNCLEAR : IN_KERNEL;
+    return (py_int(reader, saved[REG_RIP], 0) & 0xff) == REPEAT_PREFIX ? UNCLEAR : IN_PAGE_FAULT;
 }
 
 #elif defined(__aarch64__)
@@ -50,7 +50,7 @@ enum tick_mode machine_tick_mode(const ucontext_t *context, struct py_reader *re
 {
     uint32_t previous = py_int(reader, context->uc_mcontext.pc - sizeof previous, 0);
     if (previous == SUPERVISOR_CALL)
-        return IN_KERNEL;
+        return IN_SYSTEM_CALL;
     return accesses_memory(py_int(reader, context->uc_mcontext.pc, 0)) ? MAY_HAVE_FAULTED
                                                                        : IN_USER_CODE;
 }

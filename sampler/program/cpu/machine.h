@@ -10,8 +10,10 @@
 
 enum tick_mode {
     IN_USER_CODE,
-    /* The thread is on its way back from a system call or a page fault. */
-    IN_KERNEL,
+    /* The thread is on its way back from one of these two. */
+    IN_SYSTEM_CALL,
+    IN_PAGE_FAULT,
+    /* In an instruction that copies or fills, which may be in a fault or merely slow. */
     UNCLEAR,
     /* At an access to memory, on a processor where a page fault leaves no trace. */
     MAY_HAVE_FAULTED,

@@ -24,10 +24,10 @@
 static int64_t share_of_last_tick(struct thread *thread, enum tick_mode where, int64_t average)
 {
     int64_t unplaced = thread->unplaced_system_share + average;
-    int64_t share = where == IN_USER_CODE ? 0
-                    : where == IN_KERNEL  ? SYSTEM_SHARE_ALL
-                    : where == UNCLEAR    ? average
-                                          : number_within(unplaced, 0, SYSTEM_SHARE_ALL);
+    int64_t share = where == IN_USER_CODE                               ? 0
+                    : where == IN_SYSTEM_CALL || where == IN_PAGE_FAULT ? SYSTEM_SHARE_ALL
+                    : where == UNCLEAR                                  ? average
+                                       : number_within(unplaced, 0, SYSTEM_SHARE_ALL);
     thread->unplaced_system_share =
         (int32_t)number_within(unplaced - share, -MAX_UNPLACED_SHARE, MAX_UNPLACED_SHARE);
     return share;
@@ -48,11 +48,15 @@ static bool weigh(struct thread *thread, struct cpu_event *event, const ucontext
     thread->ticks_ns = ticks;
     thread->system_ticks_ns = ticks - user;
 
+    enum tick_mode where = system > 0 ? machine_tick_mode(context, reader) : IN_USER_CODE;
     if (system >= all && system > 0)
         event->system_share = SYSTEM_SHARE_ALL;
     else if (system > 0)
         event->system_share = share_of_last_tick(thread, machine_tick_mode(context, reader),
                                                  SYSTEM_SHARE_ALL * system / all);
+    event->kernel_work = !event->system_share      ? KERNEL_WORK_NONE
+                         : where == IN_SYSTEM_CALL ? KERNEL_WORK_SYSTEM_CALL
+                                                   : KERNEL_WORK_PAGE_FAULT;
     event->clock_ns = clock_read(CLOCK_THREAD_CPUTIME_ID);
     return true;
 }

@@ -35,6 +35,7 @@ void raised_open_pool(struct agent *agent)
     agent->object_pool.release = release_page;
     agent->object_pool.context = &agent->process;
     agent->object_pool.start = start;
+    agent->process.object_pool = (struct range){(uintptr_t)start, (uintptr_t)start + size};
 }
 
 static void mark(void *agent, void *block)

@@ -48,7 +48,7 @@ static uint64_t weigh(struct agent *agent, struct countdown *countdown, size_t s
     if (!weight)
         return 0;
     if (!is_copy)
-        local.weighed_size = size < UINT32_MAX ? (uint32_t)size : UINT32_MAX;
+        local.weighed_size = size;
     struct aside aside = local_step_aside_briefly();
     struct own_state state;
     own_state_open(&state, &agent->process);
@@ -139,9 +139,9 @@ uint64_t sample_weigh_object(struct agent *agent, size_t size)
     return weigh(agent, &local.objects, size, false);
 }
 
-void *sample_block(struct agent *agent, void *block, uint64_t weight, uint64_t volume, bool python)
+void *sample_block(struct agent *agent, void *block, struct sampled_block sampled)
 {
-    if (!block || !weight)
+    if (!block || !sampled.weight)
         return block;
     /* Still there if a library with its own binding of free released the last block here. */
     sample_settle(agent, sample_detach(agent, block), block, true);
@@ -149,10 +149,12 @@ void *sample_block(struct agent *agent, void *block, uint64_t weight, uint64_t v
     bool pushed = record(agent, &(struct memory_event){
                                     .type = EVENT_ALLOC,
                                     .slot = slot,
-                                    .python = python || local.in_python_allocator,
+                                    .python = sampled.python || local.in_python_allocator,
+                                    .is_mapped = sampled.is_mapped,
+                                    .held = sampled.weight,
+                                    .volume = sampled.volume,
+                                    .address = (uintptr_t)block,
                                     .size = local.weighed_size,
-                                    .held = weight,
-                                    .volume = volume,
                                 });
     if (slot == NO_SLOT) {
         agent->process.shared->dropped++;
@@ -183,12 +185,14 @@ void sample_settle(struct agent *agent, int32_t slot, void *block, bool freed)
     --*sample_filter(agent, block);
     /* Teardown's frees count only if Python is started again. */
     if (!is_recording(&agent->process)) {
+        sample_see_teardown(agent);
         address_set(shared_blocks(agent->process.shared), slot, ADDRESS_ABANDONED);
         return;
     }
     struct held_signals held;
     signals_hold(agent, &held, false);
-    bool told = shared_push_slot(agent->process.shared, EVENT_FREE, slot);
+    bool told = shared_push_slot(agent->process.shared,
+                                 (struct slot_event){EVENT_FREE, slot, (uintptr_t)block});
     signals_release(&held);
     /* A free that went untold would look like a leak for ever. */
     address_set(shared_blocks(agent->process.shared), slot,
@@ -211,7 +215,9 @@ void sample_map(struct agent *agent, void *address, size_t size, void *old, size
     agent->process.shared->has_mappings = true;
     record(agent, &(struct memory_event){
                       .type = EVENT_MAP,
+                      .is_mapped = true,
                       .held = size,
+                      .size = size,
                       .volume = size > old_size ? size - old_size : 0,
                       .address = (uintptr_t)address,
                       .old_address = (uintptr_t)old,
@@ -219,7 +225,7 @@ void sample_map(struct agent *agent, void *address, size_t size, void *old, size
                   });
 }
 
-void sample_unmap(struct agent *agent, void *address, size_t size)
+static void push_range(struct agent *agent, enum event_type type, void *address, size_t size)
 {
     if (!is_recording(&agent->process))
         return;
@@ -227,8 +233,29 @@ void sample_unmap(struct agent *agent, void *address, size_t size)
     signals_hold(agent, &held, false);
     struct aside aside = local_step_aside();
     push(&agent->process,
-         &(struct memory_event){.type = EVENT_UNMAP, .address = (uintptr_t)address, .held = size},
-         NULL);
+         &(struct memory_event){.type = type, .address = (uintptr_t)address, .size = size}, NULL);
     local_step_back(aside);
     signals_release(&held);
+}
+
+void sample_unmap(struct agent *agent, void *address, size_t size)
+{
+    push_range(agent, EVENT_UNMAP, address, size);
+}
+
+void sample_arena(struct agent *agent, void *address, size_t size)
+{
+    push_range(agent, EVENT_ARENA, address, size);
+}
+
+void sample_see_teardown(struct agent *agent)
+{
+    struct process *process = &agent->process;
+    if (!process->watching_memory || process->shared->teardown_seen ||
+        !process->interpreter.is_finalizing() || !process_is_profiled(process) ||
+        atomic_exchange(&process->shared->teardown_seen, true))
+        return;
+    struct aside aside = local_step_aside();
+    control_request(&process->shared->control, REQUEST_LOOK);
+    local_step_back(aside);
 }

@@ -22,8 +22,14 @@ static inline bool sample_may_hold(struct agent *agent, const void *block)
 uint64_t sample_weigh_heap(struct agent *agent, size_t size);
 uint64_t sample_weigh_object(struct agent *agent, size_t size);
 
-/* Records a new block, unless it or its weight is 0, and returns it. */
-void *sample_block(struct agent *agent, void *block, uint64_t weight, uint64_t volume, bool python);
+struct sampled_block {
+    /* The bytes that it stands for, and how many of those are new. */
+    uint64_t weight, volume;
+    bool python, is_mapped;
+};
+
+/* Records the block that was last weighed, unless it or its weight is 0, and returns it. */
+void *sample_block(struct agent *agent, void *block, struct sampled_block sampled);
 
 /* Takes a block out of the table before the allocator can hand its address out again. */
 int32_t sample_detach(struct agent *agent, void *block);
@@ -35,3 +41,7 @@ void sample_copy(struct agent *agent, size_t size);
 /* With an `old` mapping, the new one counts only if that did. */
 void sample_map(struct agent *agent, void *address, size_t size, void *old, size_t old_size);
 void sample_unmap(struct agent *agent, void *address, size_t size);
+void sample_arena(struct agent *agent, void *address, size_t size);
+
+/* Once teardown has begun, waits for the sampler to see what the program held as it ended. */
+void sample_see_teardown(struct agent *agent);

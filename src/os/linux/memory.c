@@ -1,5 +1,6 @@
 #include "os/memory.h"
 
+#include <string.h>
 #include <unistd.h>
 
 #include "os/linux/parse.h"
@@ -18,6 +19,16 @@ int64_t os_resident_bytes(pid_t pid, pid_t tid, int opened)
     /* The file of a thread that has left shows no memory. */
     int64_t pages = resident_pages(pid, tid, opened) ?: resident_pages(pid, tid, -1);
     return pages < 0 ? 0 : pages * getpagesize();
+}
+
+bool os_mapping_is_library(const struct os_mapping *mapping)
+{
+    const char *name = strrchr(mapping->path, '/');
+    const char *suffix = name ? strstr(name, ".so") : NULL;
+    if (mapping->is_shared || !name)
+        return false;
+    return mapping->is_code || (suffix && (!suffix[3] || suffix[3] == '.' || suffix[3] == ' ')) ||
+           strstr(mapping->path, "/bin/") || strstr(mapping->path, "/locale/");
 }
 
 /* qemu-user shows the program's mappings only in the first file, which is empty once the main

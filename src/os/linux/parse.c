@@ -119,6 +119,8 @@ bool parse_mapping(const char *line, struct os_mapping *mapping)
     if (strnlen(line, sizeof " rwxp") < sizeof " rwxp")
         return false;
     mapping->is_code = line[3] == 'x';
+    mapping->is_accessible = strncmp(line, " ---", strlen(" ---")) != 0;
+    mapping->is_shared = line[4] == 's';
     line = skip_word(line);
     mapping->offset = parse_number(&line, 16);
     line = skip_word(line);

@@ -15,6 +15,7 @@ enum stat_field {
     STAT_STATE = 3,
     STAT_PARENT = 4,
     STAT_FLAGS = 9,
+    STAT_MINOR_FAULTS = 10,
     STAT_USER_TICKS = 14,
     STAT_SYSTEM_TICKS = 15,
     STAT_THREADS = 20,

@@ -1,0 +1,199 @@
+#include "sampler/thread/resident_memory.h"
+
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/number.h"
+#include "sampler/thread/sampler.h"
+
+/* A high is reported at once if it passes the last by this much, and by this part of it. */
+#define HIGH_STEP (4 << 20)
+#define HIGH_STEP_SHARE 32
+
+_Static_assert(STACK_BITS <= CELL_STACK_BITS, "a cell must hold any stack's id");
+
+static bool read_pages(void *owner, uint64_t first_page, uint8_t *states)
+{
+    struct sampler *sampler = owner;
+    return os_pages_read(descriptor_number(&sampler->resident.page_map), first_page, CHUNK_PAGES,
+                         states);
+}
+
+static bool each_mapping(void *owner, os_mapping_visitor *visit, void *context)
+{
+    (void)owner;
+    return os_each_mapping(OS_SELF, visit, context);
+}
+
+static int64_t resident_bytes(void *owner)
+{
+    struct sampler *sampler = owner;
+    return os_resident_bytes(OS_SELF, sampler->shared->control.tid,
+                             descriptor_number(&sampler->watches.statm));
+}
+
+static int64_t count_faults(void *owner)
+{
+    (void)owner;
+    return os_page_faults(OS_SELF);
+}
+
+static void charge(void *owner, uint32_t stack, int64_t bytes, bool first_touched)
+{
+    struct sampler *sampler = owner;
+    totals_reside(sampler, stack, bytes)[METRIC_FIRST_TOUCHED] += first_touched ? bytes : 0;
+    totals_make_room(sampler, sampler->resident.restating_until_ns);
+}
+
+static uint32_t line_of(void *owner, uint32_t stack)
+{
+    return stacks_charged_frame(owner, stack);
+}
+
+void resident_memory_open(struct sampler *sampler)
+{
+    struct resident_memory *memory = &sampler->resident;
+    const struct process *process = sampler->process;
+    if (!process->watching_memory)
+        return;
+    int page_map = os_pages_open(OS_THIS_THREAD);
+    descriptors_keep(sampler, &memory->page_map, page_map);
+    memory->is_measured = page_map >= 0;
+    struct page_source source = {
+        .owner = sampler,
+        .read_pages = read_pages,
+        .each_mapping = each_mapping,
+        .resident_bytes = resident_bytes,
+        .count_faults = count_faults,
+        .own = {{(uintptr_t)sampler->shared, (uintptr_t)(sampler + 1) + getpagesize() - 1},
+                {process->object_pool.start, process->object_pool.end}},
+    };
+    resident_open(&memory->map,
+                  (struct resident_options){source, charge, line_of, getpagesize(), false});
+}
+
+static bool is_watching(const struct resident_memory *memory)
+{
+    return memory->is_measured && !memory->is_frozen;
+}
+
+void resident_memory_see_sample(struct sampler *sampler, uint32_t stack,
+                                const struct cpu_event *event)
+{
+    static const enum touch touches[] = {
+        [KERNEL_WORK_UNKNOWN] = TOUCH_UNKNOWN,
+        [KERNEL_WORK_NONE] = TOUCH_NONE,
+        [KERNEL_WORK_SYSTEM_CALL] = TOUCH_IN_SYSTEM_CALL,
+        [KERNEL_WORK_PAGE_FAULT] = TOUCH_IN_FAULT,
+    };
+    if (is_watching(&sampler->resident))
+        resident_see_sample(
+            &sampler->resident.map,
+            (struct claim){stack, touches[event->kernel_work], event->weight_ns, clock_now()});
+}
+
+static void add_change(struct resident_memory *memory, struct change change)
+{
+    changes_add(&memory->map.changes, &memory->map.pages, change);
+}
+
+static void weigh(struct sampler *sampler, uint32_t stack, int64_t bytes)
+{
+    sampler->resident.weighed_bytes += bytes;
+    totals_reside(sampler, stack, bytes);
+}
+
+enum residence resident_memory_hold(struct sampler *sampler, const struct memory_event *event,
+                                    uint32_t stack)
+{
+    struct resident_memory *memory = &sampler->resident;
+    if (!memory->is_measured)
+        return RESIDENCE_NONE;
+    int64_t now_ns = clock_now();
+    claims_see_allocation(&memory->map.claims, stack, (int64_t)event->volume, now_ns);
+    /* One that stands for others of its size cannot speak for their pages. */
+    if (event->held == event->size &&
+        (int64_t)event->size >= BLOCKS_LEAST_PAGES * memory->map.pages.page_size) {
+        add_change(memory, (struct change){.kind = CHANGE_ALLOCATE,
+                                           .range = {event->address, event->size},
+                                           .stack = stack,
+                                           .is_mapped = event->is_mapped,
+                                           .carried = event->held - event->volume,
+                                           .time_ns = now_ns});
+        return event->is_mapped ? RESIDENCE_BY_MAPPING : RESIDENCE_BY_PAGES;
+    }
+    if (event->is_mapped)
+        return RESIDENCE_NONE;
+    if (!range_holds(sampler->process->object_pool, event->address))
+        blocks_see_small(&memory->map.pages, event->address);
+    weigh(sampler, stack, (int64_t)event->held);
+    return RESIDENCE_BY_WEIGHT;
+}
+
+void resident_memory_free(struct sampler *sampler, enum residence residence, uint32_t stack,
+                          struct block_range block)
+{
+    if (residence == RESIDENCE_BY_WEIGHT)
+        weigh(sampler, stack, -(int64_t)block.size);
+    else if (residence && block.address)
+        add_change(
+            &sampler->resident,
+            (struct change){.kind = residence == RESIDENCE_BY_PAGES ? CHANGE_KEEP : CHANGE_UNMAP,
+                            .range = block});
+}
+
+void resident_memory_unmap(struct sampler *sampler, struct block_range range)
+{
+    if (sampler->resident.is_measured && range.size)
+        add_change(&sampler->resident, (struct change){.kind = CHANGE_UNMAP, .range = range});
+}
+
+void resident_memory_see_arena(struct sampler *sampler, struct block_range range)
+{
+    if (sampler->resident.is_measured)
+        add_change(&sampler->resident, (struct change){.kind = CHANGE_KEEP, .range = range});
+}
+
+bool resident_memory_look(struct sampler *sampler, int64_t now_ns, bool is_last)
+{
+    struct resident_memory *memory = &sampler->resident;
+    bool was_frozen = memory->is_frozen;
+    if (!memory->is_measured)
+        return false;
+    memory->is_frozen = sampler->interpreter->is_finalizing();
+    if (was_frozen && memory->is_frozen)
+        return false;
+    resident_look(&memory->map, now_ns,
+                  memory->is_frozen ? LOOK_IN_TEARDOWN
+                  : is_last         ? LOOK_LAST
+                                    : LOOK_ORDINARY);
+    int64_t total = resident_parts(&memory->map).total, high = memory->sent_high_bytes;
+    memory->total_bytes = memory->is_frozen ? number_max(total, memory->total_bytes) : total;
+    return total > high + number_max(HIGH_STEP, high / HIGH_STEP_SHARE);
+}
+
+void resident_memory_restate(struct sampler *sampler, int64_t deadline_ns)
+{
+    sampler->resident.restating_until_ns = deadline_ns;
+    pages_restate(&sampler->resident.map.pages);
+    sampler->resident.restating_until_ns = 0;
+}
+
+void resident_memory_describe(struct sampler *sampler, struct record_status *status, bool is_last)
+{
+    struct resident_memory *memory = &sampler->resident;
+    int64_t total = memory->total_bytes ?: resident_bytes(sampler);
+    memory->sent_high_bytes = number_max(memory->sent_high_bytes, total);
+    /* It is slow to read, and cannot rise while the program only waits. */
+    if (is_last || memory->peak_activity != sampler->samples)
+        memory->peak_bytes = number_max(memory->peak_bytes, os_resident_peak_bytes(OS_THIS_THREAD));
+    memory->peak_activity = sampler->samples;
+    status->rss_bytes = total;
+    status->rss_peak_bytes = number_max(memory->peak_bytes, memory->sent_high_bytes);
+    if (!memory->is_measured)
+        return;
+    struct resident_parts parts = resident_parts(&memory->map);
+    status->shared_bytes = parts.shared;
+    status->library_bytes = parts.library;
+    status->kept_bytes = number_max(parts.heap - memory->weighed_bytes, 0);
+}

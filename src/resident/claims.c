@@ -1,0 +1,258 @@
+#include "resident/claims.h"
+
+#include "base/clock.h"
+#include "base/number.h"
+
+/* A line goes on touching pages for up to a period after its last sample. */
+#define TAIL_NS (30 * NS_PER_MS)
+#define TAIL_SAMPLES 2
+#define LONGEST_TAIL_NS (200 * NS_PER_MS)
+#define RECENT_NS (100 * NS_PER_MS)
+#define NOTABLE_BYTES (256 << 10)
+/* Growth of this many bytes a millisecond takes much of a thread's time, so even a weak claim is
+ * likely to be right. A line that has blocks of its own to fill needs more. */
+#define BRISK_GROWTH (100 << 10)
+#define VERY_BRISK_GROWTH (250 << 10)
+/* When this much has waited this long for a sure claim, none is likely to come. */
+#define OVERDUE_BYTES (16 << 20)
+#define OVERDUE_NS (2 * NS_PER_S)
+
+static struct claim_history *history_of(struct claims *claims, uint32_t stack)
+{
+    uint32_t line = claims->line_of(claims->owner, stack);
+    struct claim_history *history = &claims->histories[line % CLAIM_HISTORIES];
+    if (history->line != line)
+        *history = (struct claim_history){.line = line};
+    return history;
+}
+
+void claims_see_allocation(struct claims *claims, uint32_t stack, int64_t bytes, int64_t now_ns)
+{
+    struct claim_history *history = history_of(claims, stack);
+    if (now_ns > history->allocated_ns + RECENT_NS) {
+        history->allocated_bytes =
+            now_ns > history->allocated_ns + 2 * RECENT_NS ? 0 : history->allocated_bytes / 2;
+        history->allocated_ns = now_ns;
+    }
+    number_grow(&history->allocated_bytes, bytes);
+}
+
+static enum touch surest_touch(const struct claims *claims)
+{
+    enum touch surest = TOUCH_NONE;
+    for (size_t i = 0; i < claims->count; i++)
+        surest = claims->all[i].touch > surest ? claims->all[i].touch : surest;
+    return surest;
+}
+
+static struct claim *find_claim(struct claims *claims, uint32_t stack)
+{
+    for (struct claim *claim = claims->all; claim < claims->all + claims->count; claim++)
+        if (claim->stack == stack)
+            return claim;
+    return NULL;
+}
+
+/* A tail ends sooner once the program is seen to have moved on. */
+static void see_other_sample(struct claims *claims, uint32_t stack)
+{
+    if (claims->other_samples < TAIL_SAMPLES && !find_claim(claims, stack))
+        claims->other_samples++;
+}
+
+void claims_see_sample(struct claims *claims, struct claim claim)
+{
+    claims->sampled_ns = claim.time_ns;
+    if (!claim.touch || !claim.stack || claim.weight_ns <= 0) {
+        see_other_sample(claims, claim.stack);
+        return;
+    }
+    struct claim_history *history = history_of(claims, claim.stack);
+    history->claimant = claim.stack;
+    history->claimed_ns = claim.time_ns;
+    if (claim.touch > TOUCH_UNKNOWN && history->allocated_bytes >= NOTABLE_BYTES &&
+        claim.time_ns < history->allocated_ns + 2 * RECENT_NS)
+        claim.touch = TOUCH_OWN_BLOCKS;
+    if (claim.touch == TOUCH_IN_FAULT)
+        claims->sure_ns = claim.time_ns;
+    /* A weaker claim does not cut short the tail of a surer one. */
+    if (claim.touch < surest_touch(claims)) {
+        see_other_sample(claims, claim.stack);
+        return;
+    }
+    if (claims->are_served || claim.touch > surest_touch(claims))
+        claims->count = 0;
+    claims->are_served = claims->are_good = claims->are_for_unseen = false;
+    claims->other_samples = 0;
+    struct claim *same = find_claim(claims, claim.stack);
+    if (same) {
+        same->weight_ns += claim.weight_ns;
+        same->time_ns = claim.time_ns;
+    } else if (claims->count < MAX_CLAIMS) {
+        claims->all[claims->count++] = claim;
+    }
+}
+
+struct sharing {
+    struct claims *claims;
+    struct pages *pages;
+    struct claim_round round;
+    enum touch touch;
+    /* The latest claim, and the earliest growth that the claims may take. */
+    int64_t latest_ns, earliest_ns;
+    int64_t weight_ns;
+    /* Weak claims count only if there are this many pages for them. */
+    int64_t least;
+    /* Of the pages to share, those in fresh blocks and those in none. */
+    int64_t fresh, unseen;
+    /* Pages to share, those given so far, and the weight of the claims that have had theirs. */
+    int64_t total, given, served_ns;
+    size_t next;
+    /* The last answer of filler_of, since neighbouring cells mostly ask the same. */
+    uint32_t allocator, filler;
+};
+
+enum heir {
+    HEIR_NONE,
+    HEIR_ALLOCATOR,
+    HEIR_CLAIMS,
+};
+
+/* The stack with which the line that allocated a block has lately claimed pages, or 0. */
+static uint32_t filler_of(struct sharing *sharing, uint32_t allocator)
+{
+    const struct claims *claims = sharing->claims;
+    if (allocator == sharing->allocator)
+        return sharing->filler;
+    uint32_t line = claims->line_of(claims->owner, allocator);
+    const struct claim_history *history = &claims->histories[line % CLAIM_HISTORIES];
+    bool is_recent =
+        history->line == line && history->claimed_ns > sharing->round.now_ns - RECENT_NS;
+    sharing->allocator = allocator;
+    return sharing->filler = is_recent ? history->claimant : 0;
+}
+
+static enum heir heir_of(struct sharing *sharing, const struct chunk *chunk, struct cell cell)
+{
+    if (!cell_is_unclaimed(cell))
+        return HEIR_NONE;
+    /* With several threads at work, the one that is filling its own block is the best guess. */
+    if (cell.in_block && filler_of(sharing, cell.stack))
+        return HEIR_ALLOCATOR;
+    bool fits = sharing->touch && chunk->grown_ns >= sharing->earliest_ns &&
+                (!cell.in_block || sharing->latest_ns >= chunk->allocated_ns);
+    if (cell.state != CELL_FRESH)
+        return fits ? HEIR_CLAIMS : HEIR_NONE;
+    if (fits && sharing->touch != TOUCH_OWN_BLOCKS && !sharing->claims->are_for_unseen)
+        return HEIR_CLAIMS;
+    /* A long system call that is filling the block holds its sample up. */
+    bool sample_may_come =
+        sharing->round.has_grown && sharing->claims->sampled_ns < chunk->allocated_ns;
+    return sharing->round.is_last ||
+                   (sharing->round.now_ns > chunk->allocated_ns + TAIL_NS && !sample_may_come)
+               ? HEIR_ALLOCATOR
+               : HEIR_NONE;
+}
+
+/* Claims are served in order of time and chunks in the order in which they were met, which is
+ * mostly the same order. */
+static uint32_t next_claimant(struct sharing *sharing, int pages)
+{
+    const struct claims *claims = sharing->claims;
+    double place = ((double)sharing->given + pages / 2.0) / (double)sharing->total;
+    while (sharing->next + 1 < claims->count &&
+           (double)(sharing->served_ns + claims->all[sharing->next].weight_ns) <
+               place * (double)sharing->weight_ns)
+        sharing->served_ns += claims->all[sharing->next++].weight_ns;
+    sharing->given += pages;
+    return claims->all[sharing->next].stack;
+}
+
+static void count_claimable(struct sharing *sharing, const struct chunk *chunk)
+{
+    for (const struct cell *cell = chunk->cells; cell < chunk->cells + CHUNK_CELLS; cell++) {
+        if (heir_of(sharing, chunk, *cell) != HEIR_CLAIMS)
+            continue;
+        sharing->total += cell->counted;
+        sharing->fresh += cell->state == CELL_FRESH ? cell->counted : 0;
+        sharing->unseen += cell->in_block ? 0 : cell->counted;
+    }
+}
+
+/* Returns whether any cell is still unclaimed. */
+static bool give(struct sharing *sharing, struct chunk *chunk)
+{
+    bool any_left = false;
+    for (int at = 0; at < CHUNK_CELLS; at++) {
+        struct cell cell = chunk->cells[at];
+        enum heir heir = heir_of(sharing, chunk, cell);
+        if (heir == HEIR_NONE) {
+            any_left |= cell_is_unclaimed(cell);
+            continue;
+        }
+        cell.stack = heir == HEIR_CLAIMS ? next_claimant(sharing, cell.counted)
+                                         : filler_of(sharing, cell.stack) ?: cell.stack;
+        cell.state = CELL_OWNED;
+        pages_set_cell(sharing->pages, chunk, at, cell);
+    }
+    return any_left;
+}
+
+static void weigh_claims(struct sharing *sharing)
+{
+    const struct claims *claims = sharing->claims;
+    const struct pages *pages = sharing->pages;
+    int64_t now_ns = sharing->round.now_ns;
+    for (const struct claim *claim = claims->all; claim < claims->all + claims->count; claim++) {
+        sharing->latest_ns = number_max(sharing->latest_ns, claim->time_ns);
+        sharing->weight_ns += claim->weight_ns;
+    }
+    sharing->touch = surest_touch(claims);
+    bool is_overdue = pages->counted[CELL_UNCLAIMED] * pages->page_size >= OVERDUE_BYTES &&
+                      now_ns > claims->sure_ns + OVERDUE_NS && sharing->touch > TOUCH_UNKNOWN;
+    if (sharing->touch == TOUCH_IN_FAULT || is_overdue)
+        return;
+    /* Twice the weight, since the thread may have shared its CPU. */
+    sharing->earliest_ns = sharing->latest_ns - 2 * sharing->weight_ns - TAIL_NS;
+    int64_t span_ns =
+        sharing->latest_ns -
+        number_min(sharing->round.since_ns, sharing->latest_ns - sharing->weight_ns - TAIL_NS);
+    sharing->least = span_ns / NS_PER_MS *
+                     (sharing->touch == TOUCH_OWN_BLOCKS ? VERY_BRISK_GROWTH : BRISK_GROWTH) /
+                     pages->page_size;
+}
+
+static void share(struct sharing *sharing)
+{
+    struct pages *pages = sharing->pages;
+    for (size_t place = 0; sharing->touch && place < pages->count; place++)
+        if (pages->has_unclaimed[place])
+            count_claimable(sharing, &pages->chunks[place]);
+    if (sharing->unseen * pages->page_size >= NOTABLE_BYTES) {
+        sharing->claims->are_for_unseen = true;
+        sharing->total -= sharing->fresh;
+    }
+    /* Claims that have been found good go on taking their tail. */
+    if (sharing->total < sharing->least && !sharing->claims->are_good)
+        sharing->touch = TOUCH_NONE;
+    sharing->claims->are_good = sharing->touch != TOUCH_NONE;
+    for (size_t place = 0; place < pages->count; place++)
+        if (pages->has_unclaimed[place])
+            pages->has_unclaimed[place] = give(sharing, &pages->chunks[place]);
+}
+
+void claims_share(struct claims *claims, struct pages *pages, struct claim_round round)
+{
+    if (!pages->counted[CELL_UNCLAIMED])
+        claims->sure_ns = round.now_ns;
+    struct sharing sharing = {.claims = claims, .pages = pages, .round = round};
+    weigh_claims(&sharing);
+    if (pages->counted[CELL_FRESH] || (pages->counted[CELL_UNCLAIMED] && claims->count))
+        share(&sharing);
+    if (!round.is_settled)
+        return;
+    claims->are_served = true;
+    int64_t tail_ns = claims->other_samples == TAIL_SAMPLES ? TAIL_NS : LONGEST_TAIL_NS;
+    if (round.now_ns > sharing.latest_ns + tail_ns)
+        claims->count = 0;
+}

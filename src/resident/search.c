@@ -1,0 +1,358 @@
+#include "resident/search.h"
+
+#include "base/clock.h"
+#include "base/number.h"
+#include "base/span.h"
+
+/* Rough costs. */
+#define CHUNK_COST_NS 2500
+#define PAGE_COST_NS 10
+#define MAPPING_COST_NS 1000
+#define FAULT_COUNT_COST_NS 15000
+
+/* Scans may take one part in so many of all time, and of the time in page faults. A page that
+ * raises the highest count pays for itself to be scanned a few times. */
+#define TIME_SHARE 400
+#define FAULT_SHARE 50
+#define NEW_PAGE_CREDIT_NS 40
+#define MAX_CREDIT_NS (40 * NS_PER_MS)
+#define FIRST_CREDIT_NS (10 * NS_PER_MS)
+#define MAX_LOOK_NS (3 * NS_PER_MS)
+
+/* Gaps that are worth a look nearby, and a pass; the second grows with the process. */
+#define NEARBY_GAP (128 << 10)
+#define PASS_GAP (512 << 10)
+#define PASS_GAP_SHARE 512
+#define FULL_HEAT 3
+#define FRESH_NS (30 * NS_PER_MS)
+/* Growth and release can hide each other, so a process that faults gets a pass now and then. */
+#define THOROUGH_INTERVAL_NS (2 * NS_PER_S)
+/* Copying goes on for a moment after the last sample that saw it. */
+#define COPYING_TAIL_NS (20 * NS_PER_MS)
+/* Larger areas are mostly empty, and are left until the others are done. */
+#define LARGE_AREA_PAGES (UINT64_C(1) << 19)
+
+struct look {
+    struct page_search *search;
+    struct pages *pages;
+    /* It ends when the credit falls to this. */
+    int64_t floor_ns;
+};
+
+static bool may_go_on(const struct look *look)
+{
+    return look->search->credit_ns > look->floor_ns;
+}
+
+/* Pages that the map lacks, or has too many. The count may have moved during the scans. */
+static int64_t gap_of(const struct look *look)
+{
+    const struct page_search *search = look->search;
+    int64_t known = look->pages->present + search->offset;
+    return number_within(known, number_min(search->before, search->after),
+                         number_max(search->before, search->after)) -
+           known;
+}
+
+static bool gap_exceeds(const struct look *look, int64_t bytes)
+{
+    int64_t gap = gap_of(look);
+    return number_max(gap, -gap) * look->pages->page_size >= bytes;
+}
+
+static bool gap_needs_pass(const struct look *look)
+{
+    int64_t bytes = look->search->after * look->pages->page_size;
+    return gap_exceeds(look, number_max(PASS_GAP, bytes / PASS_GAP_SHARE));
+}
+
+static int64_t read_count(const struct look *look)
+{
+    const struct page_source *source = &look->search->source;
+    return source->resident_bytes(source->owner) / look->pages->page_size;
+}
+
+static void read_count_again(const struct look *look)
+{
+    look->search->after = read_count(look) ?: look->search->after;
+}
+
+static int present_in(const struct chunk *chunk)
+{
+    int present = chunk->library_present;
+    for (int at = 0; at < CHUNK_CELLS; at++)
+        present += chunk->cells[at].present;
+    return present;
+}
+
+static bool has_shared(const struct chunk *chunk)
+{
+    for (int at = 0; at < CHUNK_CELLS; at++)
+        if (chunk->cells[at].present > chunk->cells[at].counted)
+            return true;
+    return false;
+}
+
+/* After the chunk's pages have been read, so that the count includes all that copied them. */
+static void allow_copies(struct page_search *search)
+{
+    if (search->rules.faults_left >= CHUNK_PAGES || search->faultless_look == search->looks)
+        return;
+    int64_t faults = number_max(search->source.count_faults(search->source.owner), search->faults);
+    search->credit_ns -= FAULT_COUNT_COST_NS;
+    if (faults == search->faults)
+        search->faultless_look = search->looks;
+    search->rules.faults_left += faults - search->faults;
+    search->faults = faults;
+}
+
+/* Faults from before a pass for copies cannot account for any that it did not find. */
+static void forget_old_faults(struct page_search *search, const struct pass *pass)
+{
+    int64_t unread = number_max(pass->faults - search->faults, 0);
+    search->faults += unread;
+    search->rules.faults_left =
+        number_min(search->rules.faults_left, search->faults - pass->faults);
+}
+
+/* Once a look. Returns whether the chunk changed. */
+static bool scan(const struct look *look, uint64_t number)
+{
+    struct page_search *search = look->search;
+    struct pages *pages = look->pages;
+    struct chunk *chunk = pages_find(pages, number);
+    uint8_t states[CHUNK_PAGES];
+    if (chunk && chunk->scanned_in == search->looks)
+        return false;
+    search->credit_ns -= CHUNK_COST_NS;
+    if (!search->source.read_pages(search->source.owner, number * CHUNK_PAGES, states))
+        return false;
+    if (chunk && has_shared(chunk))
+        allow_copies(search);
+    bool changed = scan_chunk(pages, &search->areas, number, states, &search->rules);
+    if (!(chunk = pages_find(pages, number)))
+        return false;
+    uint8_t *heat = &pages->heat[pages_place_of(pages, chunk)];
+    int present = present_in(chunk);
+    *heat = changed && present % CHUNK_PAGES ? FULL_HEAT : *heat && !changed ? *heat - 1 : 0;
+    chunk->scanned_in = search->looks;
+    search->credit_ns -= (int64_t)present * PAGE_COST_NS;
+    return changed;
+}
+
+/* The last chunk that changed stays warm, since the next change is likely to be beside it. */
+static void spread(const struct look *look, uint64_t number, int direction)
+{
+    while (may_go_on(look) && scan(look, number + direction))
+        number += direction;
+    const struct chunk *last = pages_find(look->pages, number);
+    if (last)
+        look->pages->heat[pages_place_of(look->pages, last)] = FULL_HEAT;
+}
+
+static void scan_nearby(const struct look *look)
+{
+    const struct pages *pages = look->pages;
+    for (size_t place = pages->count; place-- > 0 && may_go_on(look);) {
+        if (!pages->heat[place])
+            continue;
+        const struct chunk *chunk = &pages->chunks[place];
+        bool is_new = chunk->scanned_in != look->search->looks;
+        /* Beside a full chunk, growth goes on with no change in the chunk itself. */
+        if (scan(look, chunk->number) ||
+            (is_new && present_in(chunk) == CHUNK_PAGES &&
+             (scan(look, chunk->number + 1) | scan(look, chunk->number - 1)))) {
+            spread(look, chunk->number + 1, 1);
+            spread(look, chunk->number - 1, -1);
+        }
+    }
+}
+
+static void add_mapping(void *context, const struct os_mapping *mapping)
+{
+    const struct look *look = context;
+    struct page_search *search = look->search;
+    uint64_t size = (uint64_t)look->pages->page_size;
+    search->credit_ns -= MAPPING_COST_NS;
+    if (!mapping->is_accessible)
+        return;
+    struct area area = {mapping->start / size, mapping->end / size, AREA_ANONYMOUS};
+    if (mapping->inode || mapping->is_shared)
+        area.kind = os_mapping_is_library(mapping) ? AREA_LIBRARY : AREA_DATA;
+    /* The kernel may have joined the watcher's mappings to their neighbours. */
+    for (size_t i = 0; i < COUNT_OF(search->source.own); i++) {
+        uint64_t start = search->source.own[i].start / size, end = search->source.own[i].end / size;
+        if (start >= area.end || end <= area.start)
+            continue;
+        areas_add(&search->areas, (struct area){area.start, start, area.kind});
+        areas_add(&search->areas, (struct area){start, end, AREA_LIBRARY});
+        area.start = end;
+    }
+    areas_add(&search->areas, area);
+}
+
+static void list_areas(struct look *look)
+{
+    struct page_search *search = look->search;
+    size_t count = search->areas.count;
+    search->areas.count = 0;
+    /* After a chroot there may be no list, and the last one has to do. */
+    if (!search->source.each_mapping(search->source.owner, add_mapping, look))
+        search->areas.count = count;
+}
+
+static bool shares_pages(const struct pages *pages)
+{
+    return pages->shared * pages->page_size >= PASS_GAP;
+}
+
+static bool copies_are_due(const struct look *look)
+{
+    const struct page_search *search = look->search;
+    return shares_pages(look->pages) && search->faulted_ns &&
+           search->copies_ns < search->faulted_ns + COPYING_TAIL_NS;
+}
+
+static void begin_pass(struct look *look, int64_t now_ns)
+{
+    struct page_search *search = look->search;
+    struct pass pass = {.began_ns = now_ns, .expected = search->after - search->offset};
+    /* Each kind in turn, or steady growth would leave no time for copies. */
+    bool copies_first = copies_are_due(look) && search->copies_ns < search->pass.began_ns;
+    if (gap_needs_pass(look) && !copies_first) {
+        pass.kind = gap_of(look) > 0 ? PASS_GROWTH : PASS_RELEASE;
+        pass.is_thorough = search->rules.inherits;
+    } else if (copies_are_due(look)) {
+        pass.kind = PASS_COPIES;
+        pass.is_thorough = true;
+        pass.faults = search->source.count_faults(search->source.owner);
+        search->credit_ns -= FAULT_COUNT_COST_NS;
+        search->copies_ns = now_ns;
+    } else if (search->faulted_ns > search->thorough_ns && search->credit_ns > MAX_CREDIT_NS / 2 &&
+               now_ns > search->thorough_ns + THOROUGH_INTERVAL_NS) {
+        pass.kind = PASS_GROWTH;
+        pass.is_thorough = true;
+        search->thorough_ns = now_ns;
+    } else {
+        return;
+    }
+    if (pass.kind == PASS_GROWTH)
+        list_areas(look);
+    search->pass = pass;
+}
+
+/* These two scan at most one chunk, and return false at the end of the pass. */
+static bool step_through_areas(const struct look *look, struct pass *pass)
+{
+    const struct areas *areas = &look->search->areas;
+    if (pass->place >= 2 * areas->count)
+        return false;
+    const struct area *area = &areas->all[pass->place % areas->count];
+    bool is_large = area->end - area->start > LARGE_AREA_PAGES;
+    if (pass->number < area->start / CHUNK_PAGES)
+        pass->number = area->start / CHUNK_PAGES;
+    if (is_large != (pass->place >= areas->count) || pass->number * CHUNK_PAGES >= area->end) {
+        pass->place++;
+        pass->number = 0;
+        return true;
+    }
+    const struct chunk *chunk = pages_find(look->pages, pass->number);
+    if (!chunk || present_in(chunk) < CHUNK_PAGES)
+        scan(look, pass->number);
+    pass->number++;
+    return true;
+}
+
+static bool step_through_chunks(const struct look *look, struct pass *pass)
+{
+    if (pass->place >= look->pages->count)
+        return false;
+    const struct chunk *chunk = &look->pages->chunks[pass->place++];
+    if (pass->kind == PASS_COPIES ? has_shared(chunk) : present_in(chunk))
+        scan(look, chunk->number);
+    return true;
+}
+
+/* What was missing as the pass began, and still is, cannot be found: as the zero page, which is
+ * present but not counted, or the lag in the kernel's count. */
+static void give_up_on_gap(const struct look *look, const struct pass *pass)
+{
+    int64_t left = pass->expected - look->pages->present, gap = gap_of(look);
+    if (pass->kind == PASS_GROWTH)
+        look->search->offset += number_max(number_min(left, gap), 0);
+    else if (pass->kind == PASS_RELEASE)
+        look->search->offset += number_min(number_max(left, gap), 0);
+}
+
+static bool has_done_its_job(const struct look *look, const struct pass *pass)
+{
+    int64_t gap = pass->kind == PASS_GROWTH ? gap_of(look) : -gap_of(look);
+    return !pass->is_thorough && gap * look->pages->page_size < NEARBY_GAP;
+}
+
+static void continue_pass(const struct look *look)
+{
+    struct page_search *search = look->search;
+    struct pass *pass = &search->pass;
+    while (pass->kind && may_go_on(look)) {
+        if (has_done_its_job(look, pass)) {
+            pass->kind = PASS_NONE;
+        } else if (!(pass->kind == PASS_GROWTH ? step_through_areas(look, pass)
+                                               : step_through_chunks(look, pass))) {
+            read_count_again(look);
+            give_up_on_gap(look, pass);
+            search->rules.inherits = false;
+            if (pass->kind == PASS_COPIES)
+                forget_old_faults(search, pass);
+            pass->kind = PASS_NONE;
+        }
+    }
+}
+
+static void earn(struct page_search *search, int64_t ns)
+{
+    search->credit_ns = number_min(search->credit_ns + ns, MAX_CREDIT_NS);
+}
+
+void search_see_fault(struct page_search *search, int64_t now_ns, int64_t weight_ns)
+{
+    search->faulted_ns = now_ns;
+    earn(search, weight_ns / FAULT_SHARE);
+}
+
+bool search_look(struct page_search *search, struct pages *pages, int64_t now_ns,
+                 enum look_kind kind)
+{
+    struct look look = {search, pages, 0};
+    int64_t count = read_count(&look);
+    if (!count)
+        return true;
+    search->before = search->after = count;
+    search->looks++;
+    earn(search, search->looked_ns ? (now_ns - search->looked_ns) / TIME_SHARE : FIRST_CREDIT_NS);
+    earn(search, number_max(count - search->highest, 0) * NEW_PAGE_CREDIT_NS);
+    search->highest = number_max(search->highest, count);
+    search->looked_ns = search->rules.now_ns = now_ns;
+    search->rules.fresh_since_ns = search->settled_ns - FRESH_NS;
+    search->rules.keeps_pages = kind == LOOK_IN_TEARDOWN;
+    look.floor_ns = kind != LOOK_ORDINARY ? search->credit_ns - MAX_LOOK_NS / 3
+                                          : number_max(search->credit_ns - MAX_LOOK_NS, 0);
+
+    if (gap_exceeds(&look, NEARBY_GAP) && may_go_on(&look)) {
+        scan_nearby(&look);
+        read_count_again(&look);
+    }
+    if (!search->pass.kind && may_go_on(&look))
+        begin_pass(&look, now_ns);
+    continue_pass(&look);
+
+    if (!search->pass.kind && pages->count > 2 * search->compacted_count + MAX_CHUNKS / 64) {
+        pages_compact(pages);
+        search->compacted_count = (uint32_t)number_min(pages->count, MAX_CHUNKS / 16 * 7);
+    }
+    bool is_settled = !gap_needs_pass(&look) && search->pass.kind != PASS_COPIES &&
+                      !(shares_pages(pages) && search->copies_ns < search->faulted_ns);
+    if (is_settled)
+        search->settled_ns = now_ns;
+    return is_settled;
+}
