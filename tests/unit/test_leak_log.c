@@ -123,6 +123,7 @@ Test(leak_log, it_stops_with_its_load_and_grows_again_with_it)
     leak_stories_query(&stories, profile, &(struct query){0});
     cr_assert(stories.all.count == 1 && stories.alarming == 0);
     cr_expect_str_eq(leak_story_course(stories.all.items).text, "grew 40 MB, then stopped");
+    cr_expect_float_eq(stories.all.items->leak.bytes_per_s / MB, 5, 0.2);
     free(stories.all.items);
     play(8, 16, 0);
     cr_expect_eq(only_leak(profile).state, LEAK_GROWING);
@@ -135,6 +136,16 @@ Test(leak_log, a_lighter_load_does_not_take_it_back)
     for (int second = 0; second < 20; second++) {
         play(1, 4, 0);
         cr_assert_eq(logged(), 1, "after %d s", second);
+    }
+}
+
+Test(leak_log, a_slow_and_uneven_leak_never_reads_as_stopped)
+{
+    uint64_t dice = 1;
+    for (int i = 0; i < 1200; i++) {
+        allocate(0, dice_roll(&dice, 2) == 0, 0);
+        tick();
+        cr_assert(i < 100 || only_leak(profile).state == LEAK_GROWING, "at tick %d", i);
     }
 }
 

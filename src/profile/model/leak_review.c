@@ -24,6 +24,9 @@
 #define SLOW 0.25
 /* Growth by less than this share of what a line held already is a cache's last few misses. */
 #define SLIGHT_SHARE 0.02
+/* Its pace is taken over at least this long, and this many sampled blocks. */
+#define LEAST_PACE_NS (1500 * NS_PER_MS)
+#define PACE_BLOCKS 16
 /* How much must be seen to say that a line goes on freeing, running or growing. */
 #define LEAST_FREES 3
 #define LEAST_SAMPLES 3
@@ -90,6 +93,8 @@ static size_t trace_back(const struct memory_series *series, const struct growth
             break;
         at = earlier;
     }
+    while (at + 1 < series->count && points[at + 1].bytes == points[at].bytes)
+        at++;
     return at;
 }
 
@@ -153,11 +158,38 @@ static bool was_a_cache(const struct memory_series *series, const struct logged_
     return tapers || was_slight || (works && rate < SLOW * entry->leak.bytes_per_s);
 }
 
-static bool grows_again(const struct memory_series *series, const struct logged_leak *entry)
+static bool was_freed(const struct memory_series *series, const struct logged_leak *entry)
 {
+    double grown = points_of(series, entry)[series->count - 1].bytes - entry->start_bytes;
+    return grown < (double)entry->leak.grown_bytes / 2;
+}
+
+/* The proof of a slow leak comes and goes with the noise, and that of any leak after a pause. */
+static bool keeps_its_pace(const struct memory_series *series, const struct logged_leak *entry)
+{
+    const struct leak *leak = &entry->leak;
     int64_t now_ns = series->times_ns[series->count - 1];
-    struct activity of_late = activity_of(series, entry, now_ns - NS_PER_S, now_ns);
-    return of_late.bytes / of_late.seconds >= entry->leak.bytes_per_s * (1 - SLOW);
+    int64_t blocks = number_max(leak->blocks_born - leak->blocks_freed, 0);
+    int64_t span_ns = blocks ? leak->span_ns / number_max(blocks / PACE_BLOCKS, 2) : 0;
+    struct activity of_late =
+        activity_of(series, entry, now_ns - number_max(span_ns, LEAST_PACE_NS), now_ns);
+    double needed = entry->state == LEAK_GROWING ? 0.4 : 0.75;
+    return of_late.bytes / of_late.seconds >= leak->bytes_per_s * needed;
+}
+
+/* A leak is still proved for a moment after it has stopped, which would lower its rate. */
+static void stop(const struct memory_series *series, struct logged_leak *entry)
+{
+    const struct growth_point *points = points_of(series, entry);
+    size_t at = memory_series_at(series, entry->seen_ns);
+    while (at && series->times_ns[at - 1] > entry->start_ns &&
+           points[at - 1].bytes >= points[at].bytes)
+        at--;
+    entry->seen_ns = number_max(series->times_ns[at], entry->start_ns + 1);
+    double seconds = (double)number_max(entry->seen_ns - entry->start_ns, NS_PER_S) / NS_PER_S;
+    entry->leak.bytes_per_s =
+        fmax(entry->leak.bytes_per_s, round((points[at].bytes - entry->start_bytes) / seconds));
+    entry->state = LEAK_STOPPED;
 }
 
 static void add_untyped(const struct review *review, struct object_types *types, const char *name,
@@ -204,9 +236,9 @@ static void update(struct review *review, struct leak leak, bool resident)
         leak_log_find(&review->profile->leak_logs[scope], leak.line_id, process->id, process->pid);
     if (!known && !is_reported(&leak))
         return;
-    bool is_new = !known || (is_reported(&leak) && resident && !known->resident);
+    bool is_new = !known || (is_reported(&leak) &&
+                             (was_freed(series, known) || (resident && !known->resident)));
     struct logged_leak entry = is_new ? begin(review, &leak, resident) : *known;
-    double grown = points_of(series, &entry)[series->count - 1].bytes - entry.start_bytes;
     if (is_reported(&leak) && resident == entry.resident) {
         entry.leak = leak;
         /* As the stream has them, so that every viewer shows the same. */
@@ -214,11 +246,13 @@ static void update(struct review *review, struct leak leak, bool resident)
         entry.leak.likelihood = floor(leak.likelihood * 1e6) / 1e6;
         entry.state = LEAK_GROWING;
         entry.seen_ns = series->times_ns[series->count - 1];
-    } else if (grown < (double)entry.leak.grown_bytes / 2 || was_a_cache(series, &entry)) {
+    } else if (was_freed(series, &entry) || was_a_cache(series, &entry)) {
         leak_log_drop(review->profile, scope, known);
         return;
-    } else {
-        entry.state = grows_again(series, &entry) ? LEAK_GROWING : LEAK_STOPPED;
+    } else if (keeps_its_pace(series, &entry)) {
+        entry.state = LEAK_GROWING;
+    } else if (entry.state != LEAK_STOPPED) {
+        stop(series, &entry);
     }
     /* The most that it grew by stands until half has been freed. */
     int64_t most = entry.leak.grown_bytes;

@@ -126,7 +126,8 @@ struct leak_text leak_story_types(const struct leak_story *story, const struct p
             break;
         if (types[i].count)
             at += (size_t)snprintf(words.text + at, room, "%s%s %s, %s", gap,
-                                   count_text(types[i].count).text, name, bytes.text);
+                                   count_text(types[i].count).text,
+                                   strcmp(name, "bytes") == 0 ? "bytes objects" : name, bytes.text);
         else
             at += (size_t)snprintf(words.text + at, room, "%s%s of %s", gap, bytes.text,
                                    strcmp(name, TYPE_NAME_NATIVE) == 0 ? "native memory"
