@@ -3,6 +3,7 @@
 #include <criterion/criterion.h>
 #include <math.h>
 
+#include "profile/model/collect.h"
 #include "profile/query/leaks.h"
 #include "tests/unit/actor.h"
 
@@ -69,6 +70,7 @@ static struct leak play(struct scene scene, uint64_t dice)
         ACTOR_HOLD(&actor, stack, [METRIC_LIVE] = (born[tick] - freed[tick]) * (int64_t)scene.unit,
                    [METRIC_BLOCKS_BORN] = born[tick], [METRIC_BLOCKS_FREED] = freed[tick]);
         actor_tick(&actor, TICK_MS);
+        profile_advance(profile, actor.now_ns);
     }
     if (!scene.still_running)
         actor_exit(&actor);
