@@ -1,6 +1,7 @@
 #include "tui/bars.h"
 
 #include "base/text.h"
+#include "profile/query/resident.h"
 #include "tui/chart.h"
 #include "tui/items.h"
 
@@ -145,7 +146,7 @@ static bool offers_peak(const struct screen *screen)
 {
     return screen->layout->peak && !screen->trail.count &&
            screen->run.measured & MEASURED_RESIDENT &&
-           (screen->summary.peak_bytes >= SCREEN_MUCH_MEMORY_BYTES ||
+           (screen->summary.peak_bytes >= RESIDENT_MUCH_BYTES ||
             page_is(screen_page(screen), VIEW_OF_MEMORY));
 }
 

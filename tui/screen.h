@@ -10,9 +10,6 @@
 #include "tui/tui.h"
 #include "tui/view.h"
 
-/* Less than this is not what a job is killed for. */
-#define SCREEN_MUCH_MEMORY_BYTES (INT64_C(100) << 20)
-
 /* Their keys are the digits. */
 #define TABS_MAX 9
 

@@ -261,6 +261,7 @@ bool report_brief(FILE *out, struct profile *profile, const struct report_option
     struct digest digest;
     digest_make(&digest, profile, &options->query, MEMORY_POINTS);
     write_head(&page, &digest);
+    text_resident_write_brief(&page, &digest);
     struct table *top = &digest.lines;
     size_t count = 0;
     for (size_t i = 0; i < top->count && count < DIGEST_TOP_LINES; i++)

@@ -82,3 +82,12 @@ void text_resident_write(struct page *page, struct digest *digest)
     if (digest_tells_of_end(digest))
         write_end(page, digest);
 }
+
+void text_resident_write_brief(struct page *page, struct digest *digest)
+{
+    const struct row *row = digest->peak.lines.count ? digest->peak.lines.items[0].row : NULL;
+    if (!row || row->cost.values[METRIC_AT_PEAK] < RESIDENT_MUCH_BYTES)
+        return;
+    page_add(page, "At the peak:");
+    write_line(page, digest, row, true);
+}

@@ -331,6 +331,12 @@ Test(resident, the_report_adds_up_the_peak_and_names_its_lines_and_callers)
                     "4.0 MB unexplained\n"
                     "    200 MB  a.py:2\n");
     free(text);
+    size_t size;
+    struct report_options options = report_defaults(profile);
+    FILE *brief = open_memstream(&text, &size);
+    cr_assert(report_brief(brief, profile, &options) && fclose(brief) == 0);
+    EXPECT_IN(text, "At the peak:    200 MB  a.py:2\n");
+    free(text);
 }
 
 static struct profile *run_that_touches(int64_t mb, unsigned measured)

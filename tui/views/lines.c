@@ -1,4 +1,5 @@
 /* The costliest lines of all files. */
+#include "profile/query/resident.h"
 #include "tui/items.h"
 #include "tui/views/detail_facts.h"
 
@@ -23,7 +24,7 @@ static void refresh(struct screen *screen, struct page *page)
 {
     struct lines_page *state = page->state;
     table_query_unsorted(&screen->lines, screen->profile, &screen->query, TABLE_LINES);
-    int64_t much = MAX(SCREEN_MUCH_MEMORY_BYTES, screen->summary.rss.total / MUCH_MEMORY_PARTS);
+    int64_t much = MAX(RESIDENT_MUCH_BYTES, screen->summary.rss.total / MUCH_MEMORY_PARTS);
     page->steady.first_from_bytes = screen->sort_chosen ? 0 : much;
     items_add_sorted(screen, &screen->lines, items_of_line);
     state->preview_is_current = false;

@@ -5,6 +5,8 @@
 #include "profile/query/summary.h"
 #include "profile/query/table.h"
 
+/* Less than this is not what a job is killed for. */
+#define RESIDENT_MUCH_BYTES (INT64_C(100) << 20)
 #define RESIDENT_MAX_PARTS 6
 
 struct resident_part {
