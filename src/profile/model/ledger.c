@@ -90,7 +90,8 @@ void ledger_charge(struct profile *profile, struct member *member, struct delta_
 void ledger_relay(struct profile *profile, uint32_t process, struct delta_entry *entry,
                   struct ledger_batch *batch)
 {
-    batch->relayed |= entry->values[METRIC_LIVE] || entry->values[METRIC_RESIDENT];
+    for (int kind = 0; kind < LEDGER_KIND_COUNT; kind++)
+        batch->relayed[kind] |= entry->values[metric_of[kind]] != 0;
     add_entry(profile, process, entry);
 }
 
@@ -156,12 +157,12 @@ void ledger_settle(struct profile *profile, struct ledger_batch *batch)
             if (batch->moves[kind].count)
                 settle_scope(profile, kind, scope, batch->moves[kind].items,
                              batch->moves[kind].count);
-            for (uint32_t id = 0; batch->relayed && id < profile->code.lines.count; id++)
+            for (uint32_t id = 0; batch->relayed[kind] && id < profile->code.lines.count; id++)
                 ledger_raise_peak(profile, kind, scope, id, *held_by(profile, kind, scope, id));
         }
         batch->moves[kind].count = 0;
+        batch->relayed[kind] = false;
     }
-    batch->relayed = false;
 }
 
 bool ledger_holds_memory(const struct member *member)

@@ -21,7 +21,7 @@ struct ledger_move {
 struct ledger_batch {
     ARRAY(struct ledger_move) moves[LEDGER_KIND_COUNT];
     /* Bytes changed, as told by a collector. */
-    bool relayed;
+    bool relayed[LEDGER_KIND_COUNT];
 };
 
 /* Adds an agent's entry, whose ids are the profile's, to the history. */
