@@ -5,6 +5,7 @@
 
 #include "profile/feed/encoder.h"
 #include "profile/model/collect.h"
+#include "profile/query/resident.h"
 #include "profile/query/summary.h"
 #include "tests/unit/rendering.h"
 #include "tests/unit/shop.h"
@@ -65,9 +66,11 @@ static uint64_t random_stack(struct actor *actor, uint64_t *dice)
 static void play(struct player *player, struct profile *profile, int tick, uint64_t *dice)
 {
     struct actor *actor = &player->actor;
+    uint64_t pages = ~*dice;
     if (!player->alive) {
         *actor = actor_start(profile, (struct casting){.pid = 100 + dice_roll(dice, 1 << 20),
                                                        .command = "python|-c|def f1(): pass",
+                                                       .measured = UINT8_MAX,
                                                        .start_ms = 100 * tick});
         for (int i = 0; i < STACKS; i++)
             player->stacks[i] = random_stack(actor, dice);
@@ -76,8 +79,11 @@ static void play(struct player *player, struct profile *profile, int tick, uint6
         struct delta_entry entry = {.stack = player->stacks[dice_roll(dice, STACKS)],
                                     .thread = dice_roll(dice, 4)};
         entry.values[dice_roll(dice, METRIC_RSS)] = (int64_t)dice_roll(dice, 100 * MB);
-        if (!entry.thread)
+        if (!entry.thread) {
             entry.values[METRIC_LIVE] = (int64_t)dice_roll(dice, 8 * MB) - 3 * MB;
+            entry.values[METRIC_RESIDENT] = (int64_t)dice_roll(&pages, 8 * MB) - 4 * MB;
+            entry.values[METRIC_FIRST_TOUCHED] = (int64_t)dice_roll(&pages, 8 * MB) - 4 * MB;
+        }
         actor_add(actor, entry);
     }
     if (dice_roll(dice, 50) == 0)
@@ -85,6 +91,8 @@ static void play(struct player *player, struct profile *profile, int tick, uint6
                                           .loop_block = {1, 2, player->stacks[0],
                                                          (uint64_t)actor->now_ns, NS_PER_S}});
     actor->status.rss_bytes = dice_roll(dice, 100 * MB);
+    actor->status.shared_bytes = dice_roll(&pages, 20 * MB);
+    actor->status.kept_bytes = dice_roll(&pages, 20 * MB);
     actor_tick(actor, 100);
     player->alive = dice_roll(dice, 80) != 0;
     if (!player->alive)
@@ -93,6 +101,11 @@ static void play(struct player *player, struct profile *profile, int tick, uint6
 
 static void expect_same(struct profile *expected, struct profile *got, uint64_t seed)
 {
+    struct query query = query_default(got);
+    struct peak peak = {0};
+    peak_query(&peak, got, &query);
+    cr_expect_eq(peak.table.basis.total.values[METRIC_AT_PEAK], peak.rss.parts.lines);
+    peak_free(&peak);
     for (int scope = 0; scope < SCOPE_COUNT; scope++) {
         char *a = render(expected, "json", &(struct report_options){.query.scope = scope}, NULL);
         char *b = render(got, "json", &(struct report_options){.query.scope = scope}, NULL);
