@@ -31,8 +31,10 @@ def test_the_tree_is_for_this_machine_and_works(prefix, python, tmp_path):
         (["PREFIX=~/.local"], "home/.local"),
     ],
 )
-def test_uninstall_removes_what_install_wrote(make, tmp_path, words, place):
-    words, home = [word.format(tmp_path) for word in words], {"HOME": tmp_path / "home"}
+def test_uninstall_removes_what_install_wrote(make, tmp_path, tmp_path_factory, words, place):
+    words = [word.format(tmp_path) for word in words]
+    # Where cc is ccache, it would otherwise write to this home.
+    home = {"HOME": tmp_path / "home", "CCACHE_DIR": tmp_path_factory.mktemp("ccache")}
     make("install", *words, env=home)
     assert files_under(tmp_path) == {f"{place}/{name}" for name in INSTALLED_FILES}
     (tmp_path / place / "bin/other").touch()
