@@ -79,10 +79,11 @@ static void choose_subjects(struct series_set *set, const struct map *processes)
     for (size_t i = 0; (slice = slice_at(set->profile, i)); i++)
         add_growth(set, slice, processes, &growth);
     const struct leak_log *log = &set->profile->leak_logs[set->scope];
-    for (const struct logged_leak *leak = log->all.items; leak != log->all.items + log->all.count;
-         leak++)
+    for (size_t i = 0; i < log->all.count; i++) {
+        const struct logged_leak *leak = &log->all.items[i];
         if (map_get(processes, leak->process))
             map_set(&growth, key_of(leak->process, leak->leak.line_id), INT64_MAX);
+    }
     for (size_t i = 0; i < growth.capacity; i++) {
         struct map_slot slot = growth.slots[i];
         if (slot.value > 0)
