@@ -105,7 +105,8 @@ void actor_name_thread(struct actor *actor, uint64_t id, const char *name, enum 
 
 void actor_exit(struct actor *actor)
 {
-    actor_say(actor, &(struct record){RECORD_EXIT, .exit = {1, (uint64_t)actor->now_ns}});
+    actor_say(actor, &(struct record){RECORD_EXIT,
+                                      .exit = {.process = 1, .time_ns = (uint64_t)actor->now_ns}});
     actor_vanish(actor);
 }
 
