@@ -31,17 +31,19 @@ struct shared {
 
     /* Threads that are reading their own frames just now. */
     _Alignas(64) atomic_int frame_readers;
-    atomic_bool rate_lowered, jit_seen;
+    _Atomic enum ending ending;
+    /* Changes whenever the process is about to start Python. */
+    atomic_uint restarts;
+    atomic_bool rate_lowered, jit_seen, has_codes, blocks_abandoned, has_mappings;
+    /* A code object found no slot. */
+    atomic_bool codes_refused;
+    /* The sampler has been asked for its last look before the interpreter's teardown. */
+    atomic_bool teardown_seen;
+
     _Atomic uint64_t dropped;
     /* CPU time that the program's threads spent on samples, and that of the agent's own threads,
      * but for the present sampler. */
     _Atomic int64_t sampling_ns, agent_threads_ns;
-
-    _Atomic enum ending ending;
-    /* Changes whenever the process is about to start Python. */
-    atomic_uint restarts;
-    /* The sampler has been asked for its last look before the interpreter's teardown. */
-    atomic_bool teardown_seen;
 
     struct control control;
     struct handover handover;
@@ -50,16 +52,12 @@ struct shared {
     struct gpu_state gpu;
 
     _Atomic uintptr_t codes[1 << CODE_BITS];
-    atomic_bool has_codes;
-    /* A code object found no slot. */
-    atomic_bool codes_refused;
     /* See code_registry.c. */
     _Atomic uint8_t code_traits[1 << CODE_BITS];
     _Atomic uintptr_t dying_codes[1 << DYING_CODE_BITS];
     _Atomic uint64_t recent_codes[1 << RECENT_CODE_BITS];
 
     _Atomic uintptr_t blocks[1 << BLOCK_BITS];
-    atomic_bool blocks_abandoned, has_mappings;
 };
 
 static inline struct address_table shared_codes(struct shared *shared)
