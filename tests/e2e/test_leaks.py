@@ -50,6 +50,23 @@ def test_types_are_named_and_counted(program, profile, python, options):
         assert {kind["name"] for kind in rest} <= {"list", "int", "<unknown>", "<native>"}
 
 
+def test_a_leak_in_an_allocator_of_its_own_is_found_once(program, profile, python):
+    path = program("""
+        import ctypes, mmap, time
+        NORESERVE, STEP = 0x4000, 1 << 20
+        arena = mmap.mmap(-1, 512 * STEP, mmap.MAP_PRIVATE | NORESERVE)
+        start = ctypes.addressof(ctypes.c_char.from_buffer(arena))
+        for step in range(200):
+            ctypes.memset(start + step * STEP, 1, STEP)  # @leak
+            time.sleep(0.03)
+    """)
+    result = profile(python, path)
+    (leak,) = result.json["leaks"]
+    assert (leak["line"], leak["types"][0]["name"]) == (tagged_line(path, "leak"), "<native>")
+    assert leak["grown_bytes"] == about_megabytes(200)
+    assert result.total("leak_likelihood", path, "leak") >= 0.95
+
+
 FATES = """
     import collections, os, signal, time
     class Session:

@@ -22,6 +22,8 @@ static void act(struct profile *profile)
         actor_tick(&parent, 1000);
         actor_tick(&child, 1000);
     }
+    actor_say(&parent, &(struct record){RECORD_BLOCK_TYPE, .block_type = {1, TYPE_HELD, work, 64,
+                                                                          MB, span_of("Cart")}});
     actor_say(&parent,
               &(struct record){RECORD_LOOP_BLOCK, .loop_block = {.process = 1,
                                                                  .stack = work,
@@ -33,6 +35,7 @@ static void act(struct profile *profile)
     profile_add_notice(profile, 0, NOTICE_WARNING, span_of("a notice"));
     profile_add_output(profile, span_of("output\n"));
     actor_exit(&child);
+    profile_set_ending(profile, 2, (struct ending){FATE_KILLED, 9, OOM_YES});
     actor_exit(&parent);
 }
 

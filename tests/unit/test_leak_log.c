@@ -211,6 +211,27 @@ Test(leak_log, growth_in_a_private_allocator_is_found_on_its_own_line)
     cr_expect_geq(row_at(profile, SCOPE_YOURS, "/app/a.py", 2).leak_likelihood, LEAK_REPORTED_FROM);
 }
 
+Test(leak_log, resident_growth_in_lumps_goes_on_until_it_stays_level)
+{
+    uint64_t dice = 1;
+    for (int64_t i = 0, next = 0, owed = 0; i < 400; i++) {
+        ACTOR_SPEND(&workers[0], lines[0][2], [METRIC_SAMPLES] = 1);
+        owed += MB;
+        if (i == next) {
+            touch(2, owed);
+            owed = 0;
+            next += 2 + (int64_t)dice_roll(&dice, 16);
+        }
+        tick();
+        cr_assert(i < 100 || only_leak(profile).state == LEAK_GROWING, "at tick %d", (int)i);
+    }
+    for (int i = 0; i < 100; i++) {
+        ACTOR_SPEND(&workers[0], lines[0][2], [METRIC_SAMPLES] = 1);
+        tick();
+    }
+    cr_expect_eq(logged(), 0);
+}
+
 Test(leak_log, the_line_that_fills_a_leaked_block_is_not_reported_too)
 {
     for (int i = 0; i < 80; i++) {

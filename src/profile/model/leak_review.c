@@ -147,10 +147,12 @@ static bool was_a_cache(const struct memory_series *series, const struct logged_
     struct activity early = activity_of(series, entry, entry->seen_ns, middle_ns);
     struct activity late = activity_of(series, entry, middle_ns, now_ns);
     double rate = late.bytes / late.seconds, early_rate = early.bytes / early.seconds;
+    /* Growth in resident size spends most of its time on page faults, which end with it. */
+    double least_pace = entry->resident ? 0.1 : 0.5;
     bool works =
         (late.freed >= LEAST_FREES && late.born >= LEAST_FREES && late.freed >= late.born / 2) ||
         (late.samples >= LEAST_SAMPLES &&
-         late.samples / late.seconds >= before.samples / before.seconds / 2);
+         late.samples / late.seconds >= before.samples / before.seconds * least_pace);
     bool tapers = late.born - late.freed >= LEAST_KEPT_BLOCKS && late.seconds >= 1.5 &&
                   rate < 0.8 * early_rate && rate > SLOW * early_rate &&
                   rate < entry->leak.bytes_per_s / 2;
@@ -175,6 +177,26 @@ static bool keeps_its_pace(const struct memory_series *series, const struct logg
         activity_of(series, entry, now_ns - number_max(span_ns, LEAST_PACE_NS), now_ns);
     double needed = entry->state == LEAK_GROWING ? 0.4 : 0.75;
     return of_late.bytes / of_late.seconds >= leak->bytes_per_s * needed;
+}
+
+/* Resident bytes come in lumps: an allocator takes many pages at once, and they wait for a sample
+ * to show whose they are. So a level stretch means nothing until it is the longest by some way. */
+static bool is_between_lumps(const struct memory_series *series, const struct logged_leak *entry)
+{
+    if (!entry->resident || entry->state != LEAK_GROWING)
+        return false;
+    int64_t risen_ns = entry->start_ns, longest_ns = 0;
+    for (size_t at = memory_series_at(series, entry->start_ns) + 1; at < series->count; at++) {
+        double seconds = (double)(series->times_ns[at] - series->times_ns[at - 1]) / NS_PER_S;
+        double rise = series->resident[at].bytes - series->resident[at - 1].bytes;
+        if (rise < SLOW * entry->leak.bytes_per_s * seconds)
+            continue;
+        longest_ns = number_max(longest_ns, series->times_ns[at] - risen_ns);
+        risen_ns = series->times_ns[at];
+    }
+    int64_t now_ns = series->times_ns[series->count - 1];
+    return now_ns - risen_ns <= 2 * longest_ns &&
+           now_ns - entry->seen_ns <= entry->leak.span_ns / 2;
 }
 
 /* A leak is still proved for a moment after it has stopped, which would lower its rate. */
@@ -239,6 +261,7 @@ static void update(struct review *review, struct leak leak, bool resident)
     bool is_new = !known || (is_reported(&leak) &&
                              (was_freed(series, known) || (resident && !known->resident)));
     struct logged_leak entry = is_new ? begin(review, &leak, resident) : *known;
+    bool in_gap = is_between_lumps(series, &entry);
     if (is_reported(&leak) && resident == entry.resident) {
         entry.leak = leak;
         /* As the stream has them, so that every viewer shows the same. */
@@ -246,10 +269,10 @@ static void update(struct review *review, struct leak leak, bool resident)
         entry.leak.likelihood = floor(leak.likelihood * 1e6) / 1e6;
         entry.state = LEAK_GROWING;
         entry.seen_ns = series->times_ns[series->count - 1];
-    } else if (was_freed(series, &entry) || was_a_cache(series, &entry)) {
+    } else if (was_freed(series, &entry) || (!in_gap && was_a_cache(series, &entry))) {
         leak_log_drop(review->profile, scope, known);
         return;
-    } else if (keeps_its_pace(series, &entry)) {
+    } else if (in_gap || keeps_its_pace(series, &entry)) {
         entry.state = LEAK_GROWING;
     } else if (entry.state != LEAK_STOPPED) {
         stop(series, &entry);
