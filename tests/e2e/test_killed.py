@@ -123,3 +123,14 @@ def test_only_the_oom_killers_victim_is_blamed(program, profile, python, pytop, 
     assert endings(result) == [(True, signal.SIGKILL, True), (True, signal.SIGKILL, False)]
     report = run(pytop, "--open", "run.pytop").stdout
     assert f"process {result.run.stdout.split()[0]} was killed for memory" in report
+
+
+def test_the_program_itself_is_killed_for_memory(program, profile, python, small_cgroup):
+    path = program("""
+        import os
+        print(os.getpid(), flush=True)
+        kept = [b"x" * (1 << 20) for _ in range(200)]
+    """)
+    enter = ["sh", "-c", 'echo $$ >"$0" && exec "$@"', small_cgroup / "cgroup.procs"]
+    result = profile(*enter, python, path, status=-signal.SIGKILL)
+    assert endings(result) == [(True, signal.SIGKILL, True)]

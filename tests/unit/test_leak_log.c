@@ -232,6 +232,20 @@ Test(leak_log, resident_growth_in_lumps_goes_on_until_it_stays_level)
     cr_expect_eq(logged(), 0);
 }
 
+Test(leak_log, the_rss_proves_a_leak_whose_line_is_charged_seldom)
+{
+    for (int i = 1; i <= 120; i++) {
+        workers[0].status.rss_bytes += MB;
+        if (i == 20 || i == 75 || i == 85)
+            touch(2, (i == 20 ? 20 : i == 75 ? 45 : 10) * MB);
+        if (i == 50)
+            touch(1, 10 * MB);
+        tick();
+    }
+    struct logged_leak entry = only_leak(profile);
+    cr_expect(profile_line(profile, entry.leak.line_id).line == 2 && entry.state == LEAK_GROWING);
+}
+
 Test(leak_log, the_line_that_fills_a_leaked_block_is_not_reported_too)
 {
     for (int i = 0; i < 80; i++) {

@@ -19,6 +19,9 @@
 /* Pages are shared out among samples, so a neighbour of the guilty line gets a little of them. */
 #define LEAST_RESIDENT_BYTES (8 << 20)
 #define LEAST_RESIDENT_SHARE 0.125
+#define MOST_RESIDENT_SHARE 0.5
+/* Of a line's resident growth, what each half of the time must have. */
+#define LEAST_HALF_SHARE 0.1
 
 /* Of the pace at which it grew or ran: below this it is level, or idle. */
 #define SLOW 0.25
@@ -52,27 +55,48 @@ static double unallocated_at(const struct memory_series *series, size_t at)
     return fmax(series->resident[at].bytes - series->allocated[at].bytes, 0);
 }
 
-/* Pages of blocks that the agent has seen allocated, on whichever line, are judged as those. */
-static struct leak judge_resident(struct review *review)
+/* The line's resident growth in the stretch of `proof`, if it is that share of the process's. Pages
+ * of blocks that the agent has seen allocated, on whichever line, are judged as those instead. */
+static struct leak resident_part(const struct review *review, struct leak proof, double least_share)
+{
+    const struct memory_series *line = &review->line, *whole = &review->whole;
+    size_t last = line->count - 1;
+    size_t first = memory_series_at(line, line->times_ns[last] - proof.span_ns);
+    size_t middle = memory_series_at(line, line->times_ns[last] - proof.span_ns / 2);
+    double grown = line->resident[last].bytes - line->resident[first].bytes;
+    double late = line->resident[last].bytes - line->resident[middle].bytes;
+    if (!is_reported(&proof) || grown < LEAST_RESIDENT_BYTES ||
+        fmin(late, grown - late) < grown * LEAST_HALF_SHARE ||
+        grown < least_share * (whole->resident[last].bytes - whole->resident[first].bytes) ||
+        unallocated_at(whole, last) - unallocated_at(whole, first) < grown / 2)
+        return (struct leak){0};
+    return (struct leak){
+        .likelihood = proof.likelihood,
+        .bytes_per_s = grown / (double)proof.span_ns * NS_PER_S,
+        .span_ns = proof.span_ns,
+        .grown_bytes = number_from_double(grown),
+    };
+}
+
+/* A line's resident bytes can come in lumps too coarse to prove a leak. Then the proof can be the
+ * process's RSS, for the line that has most of its growth; or the line's `allocated` bytes. */
+static struct leak judge_resident(struct review *review, struct leak allocated)
 {
     const struct memory_series *line = &review->line;
-    size_t last = line->count - 1;
-    if (line->resident[last].bytes < LEAST_RESIDENT_BYTES)
+    bool ended = review->member->process.end_ns;
+    if (line->resident[line->count - 1].bytes < LEAST_RESIDENT_BYTES)
         return (struct leak){0};
-    struct leak leak =
-        growth_judge(line->resident, line->times_ns, line->count, review->member->process.end_ns);
     const struct series_subject *subject = review->set.subjects.items;
     while (subject->process != review->member->process.id)
         subject++;
-    const struct memory_series *whole = &review->whole;
     series_set_read(&review->set, subject, 1, &review->whole);
-    size_t first = memory_series_at(whole, whole->times_ns[last] - leak.span_ns);
-    double grown = (double)leak.grown_bytes;
-    bool counts = grown >= LEAST_RESIDENT_BYTES &&
-                  grown >= LEAST_RESIDENT_SHARE *
-                               (whole->resident[last].bytes - whole->resident[first].bytes) &&
-                  unallocated_at(whole, last) - unallocated_at(whole, first) >= grown / 2;
-    return counts ? leak : (struct leak){0};
+    struct leak proof = growth_judge(line->resident, line->times_ns, line->count, ended);
+    struct leak leak = resident_part(review, proof, LEAST_RESIDENT_SHARE);
+    if (!is_reported(&leak)) {
+        proof = growth_judge(review->whole.unhooked, line->times_ns, line->count, ended);
+        leak = resident_part(review, proof, MOST_RESIDENT_SHARE);
+    }
+    return is_reported(&leak) ? leak : resident_part(review, allocated, LEAST_RESIDENT_SHARE);
 }
 
 static const struct growth_point *points_of(const struct memory_series *series,
@@ -83,11 +107,11 @@ static const struct growth_point *points_of(const struct memory_series *series,
 
 /* The stretch that proved a leak need not reach back to its start. */
 static size_t trace_back(const struct memory_series *series, const struct growth_point *points,
-                         size_t at, double bytes_per_s)
+                         size_t at, double bytes_per_s, int64_t step_ns)
 {
     while (at) {
-        size_t earlier = memory_series_at(series, series->times_ns[at] - NS_PER_S);
-        int64_t span_ns = number_max(series->times_ns[at] - series->times_ns[earlier], NS_PER_S);
+        size_t earlier = memory_series_at(series, series->times_ns[at] - step_ns);
+        int64_t span_ns = number_max(series->times_ns[at] - series->times_ns[earlier], step_ns);
         double grown = points[at].bytes - points[earlier].bytes;
         if (grown <= 0 || grown > 2 * bytes_per_s * (double)span_ns / NS_PER_S)
             break;
@@ -108,7 +132,8 @@ static struct logged_leak begin(const struct review *review, const struct leak *
     };
     const struct growth_point *points = points_of(series, &entry);
     size_t proved = memory_series_at(series, series->times_ns[series->count - 1] - leak->span_ns);
-    size_t first = trace_back(series, points, proved, leak->bytes_per_s);
+    size_t first = trace_back(series, points, proved, leak->bytes_per_s,
+                              resident ? leak->span_ns / 2 : NS_PER_S);
     /* The rate leaves out what else the line did as the leak began. */
     double other = (double)leak->grown_bytes - leak->bytes_per_s * (double)leak->span_ns / NS_PER_S;
     entry.start_ns = series->times_ns[first];
@@ -305,7 +330,7 @@ static void review_line(struct review *review, const struct series_subject *subj
         struct leak leak = judge_allocated(review, &subjects[i], 1);
         if (is_reported(&sum) && leak.likelihood >= LEAST_PART_LIKELIHOOD)
             leak.likelihood = fmax(leak.likelihood, sum.likelihood);
-        struct leak by_pages = judge_resident(review);
+        struct leak by_pages = judge_resident(review, leak);
         bool resident = is_reported(&by_pages) &&
                         (!is_reported(&leak) || by_pages.bytes_per_s > 2 * leak.bytes_per_s);
         if (resident)

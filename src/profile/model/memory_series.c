@@ -11,7 +11,7 @@
 
 /* What one slice adds. */
 struct memory_step {
-    double live, born, freed, resident, samples;
+    double live, born, freed, resident, samples, unhooked;
 };
 
 static const struct slice *slice_at(const struct profile *profile, size_t index)
@@ -122,14 +122,18 @@ static void add_slice(struct series_set *set, const struct map *places, size_t i
     while (entry.end < bytes.data + bytes.size) {
         entry = slice_read(entry.end);
         int64_t whole = map_get(places, key_of(entry.process, 0));
-        if (!whole || !line_of(set, &entry))
+        if (!whole)
             continue;
-        int64_t own = map_get(places, key_of(entry.process, line_of(set, &entry)));
-        if (!own && !slice_sum(&entry, METRICS_HELD))
+        uint32_t line_id = line_of(set, &entry);
+        int64_t own = line_id ? map_get(places, key_of(entry.process, line_id)) : 0;
+        if (!own && !slice_sum(&entry, METRICS_HELD | METRIC_BIT(METRIC_RSS)))
             continue;
         struct cost cost = {0};
         slice_add_entry(&entry, cost.values);
-        add_cost(&set->subjects.items[whole - 1].steps[index], &cost);
+        struct memory_step *sum = &set->subjects.items[whole - 1].steps[index];
+        sum->unhooked += (double)cost.values[METRIC_RSS] - (double)cost.values[METRIC_LIVE];
+        if (line_id)
+            add_cost(sum, &cost);
         if (own)
             add_cost(&set->subjects.items[own - 1].steps[index], &cost);
     }
@@ -170,6 +174,7 @@ static void undo_release(struct memory_step *step, const struct growth_point *be
         step->live =
             fmax(step->live, before->bytes * fmin(step->born - step->freed, 0) / fmax(blocks, 1));
     step->resident = fmax(step->resident, 0);
+    step->unhooked = fmax(step->unhooked, 0);
 }
 
 static void add_step(struct memory_series *series, struct memory_step step, bool is_released)
@@ -182,6 +187,7 @@ static void add_step(struct memory_series *series, struct memory_step step, bool
     series->allocated[last].freed += step.freed;
     series->resident[last].bytes += step.resident;
     series->samples[last] += step.samples;
+    series->unhooked[last].bytes += step.unhooked;
 }
 
 void series_set_read(const struct series_set *set, const struct series_subject *subjects,
@@ -192,7 +198,7 @@ void series_set_read(const struct series_set *set, const struct series_subject *
     int64_t end_ns = end_of(set->profile, process);
     series->count = 1;
     series->times_ns[0] = process->start_ns;
-    series->allocated[0] = series->resident[0] = (struct growth_point){0};
+    series->allocated[0] = series->resident[0] = series->unhooked[0] = (struct growth_point){0};
     series->samples[0] = 0;
     const struct slice *slice;
     for (size_t i = 0; (slice = slice_at(set->profile, i)); i++) {
@@ -203,6 +209,7 @@ void series_set_read(const struct series_set *set, const struct series_subject *
             series->allocated[last + 1] = series->allocated[last];
             series->resident[last + 1] = series->resident[last];
             series->samples[last + 1] = series->samples[last];
+            series->unhooked[last + 1] = series->unhooked[last];
             series->count++;
         }
         for (size_t j = 0; j < count; j++)
