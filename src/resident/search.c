@@ -29,6 +29,7 @@
 #define THOROUGH_INTERVAL_NS (2 * NS_PER_S)
 /* Copying goes on for a moment after the last sample that saw it. */
 #define COPYING_TAIL_NS (20 * NS_PER_MS)
+#define COPIES_INTERVAL_NS (200 * NS_PER_MS)
 /* Larger areas are mostly empty, and are left until the others are done. */
 #define LARGE_AREA_PAGES (UINT64_C(1) << 19)
 
@@ -94,14 +95,20 @@ static bool has_shared(const struct chunk *chunk)
 }
 
 /* After the chunk's pages have been read, so that the count includes all that copied them. */
-static void allow_copies(struct page_search *search)
+static void allow_copies(struct page_search *search, const struct chunk *chunk,
+                         const uint8_t *states)
 {
-    if (search->rules.faults_left >= CHUNK_PAGES || search->faultless_look == search->looks)
+    int gained = 0;
+    for (int at = 0; at < CHUNK_CELLS; at++) {
+        int exclusive = 0;
+        for (int page = at * CELL_PAGES; page < (at + 1) * CELL_PAGES; page++)
+            exclusive += (states[page] & OS_PAGE_EXCLUSIVE) != 0;
+        gained += (int)number_max(exclusive - chunk->cells[at].counted, 0);
+    }
+    if (gained <= search->rules.faults_left)
         return;
     int64_t faults = number_max(search->source.count_faults(search->source.owner), search->faults);
     search->credit_ns -= FAULT_COUNT_COST_NS;
-    if (faults == search->faults)
-        search->faultless_look = search->looks;
     search->rules.faults_left += faults - search->faults;
     search->faults = faults;
 }
@@ -128,13 +135,14 @@ static bool scan(const struct look *look, uint64_t number)
     if (!search->source.read_pages(search->source.owner, number * CHUNK_PAGES, states))
         return false;
     if (chunk && has_shared(chunk))
-        allow_copies(search);
+        allow_copies(search, chunk, states);
     bool changed = scan_chunk(pages, &search->areas, number, states, &search->rules);
     if (!(chunk = pages_find(pages, number)))
         return false;
     uint8_t *heat = &pages->heat[pages_place_of(pages, chunk)];
     int present = present_in(chunk);
-    *heat = changed && present % CHUNK_PAGES ? FULL_HEAT : *heat && !changed ? *heat - 1 : 0;
+    bool has_room = present % CHUNK_PAGES || has_shared(chunk);
+    *heat = changed && has_room ? FULL_HEAT : *heat && !changed ? *heat - 1 : 0;
     chunk->scanned_in = search->looks;
     search->credit_ns -= (int64_t)present * PAGE_COST_NS;
     return changed;
@@ -217,12 +225,16 @@ static void begin_pass(struct look *look, int64_t now_ns)
 {
     struct page_search *search = look->search;
     struct pass pass = {.began_ns = now_ns, .expected = search->after - search->offset};
+    /* Scans nearby keep up with most copying, so its passes leave some credit for them. */
+    bool can_afford_copies =
+        copies_are_due(look) &&
+        (search->credit_ns > MAX_LOOK_NS || now_ns > search->copies_ns + COPIES_INTERVAL_NS);
     /* Each kind in turn, or steady growth would leave no time for copies. */
-    bool copies_first = copies_are_due(look) && search->copies_ns < search->pass.began_ns;
+    bool copies_first = can_afford_copies && search->copies_ns < search->pass.began_ns;
     if (gap_needs_pass(look) && !copies_first) {
         pass.kind = gap_of(look) > 0 ? PASS_GROWTH : PASS_RELEASE;
         pass.is_thorough = search->rules.inherits;
-    } else if (copies_are_due(look)) {
+    } else if (can_afford_copies) {
         pass.kind = PASS_COPIES;
         pass.is_thorough = true;
         pass.faults = search->source.count_faults(search->source.owner);
@@ -338,7 +350,7 @@ bool search_look(struct page_search *search, struct pages *pages, int64_t now_ns
     look.floor_ns = kind != LOOK_ORDINARY ? search->credit_ns - MAX_LOOK_NS / 3
                                           : number_max(search->credit_ns - MAX_LOOK_NS, 0);
 
-    if (gap_exceeds(&look, NEARBY_GAP) && may_go_on(&look)) {
+    if ((gap_exceeds(&look, NEARBY_GAP) || copies_are_due(&look)) && may_go_on(&look)) {
         scan_nearby(&look);
         read_count_again(&look);
     }

@@ -62,9 +62,7 @@ struct page_search {
     int64_t looked_ns, settled_ns, faulted_ns;
     /* When the last thorough pass and the last pass for copies began. */
     int64_t thorough_ns, copies_ns;
-    /* The number of this look, and of the last that found no new faults. */
-    uint32_t looks, faultless_look;
-    uint32_t compacted_count;
+    uint32_t looks, compacted_count;
     struct areas areas;
 };
 
