@@ -35,7 +35,7 @@ static int64_t resident_bytes(void *owner)
 static int64_t count_faults(void *owner)
 {
     (void)owner;
-    return os_page_faults(OS_SELF);
+    return os_page_faults(OS_SELF, 0);
 }
 
 static void charge(void *owner, uint32_t stack, int64_t bytes, bool first_touched)
@@ -86,10 +86,18 @@ void resident_memory_see_sample(struct sampler *sampler, uint32_t stack,
         [KERNEL_WORK_SYSTEM_CALL] = TOUCH_IN_SYSTEM_CALL,
         [KERNEL_WORK_PAGE_FAULT] = TOUCH_IN_FAULT,
     };
-    if (is_watching(&sampler->resident))
-        resident_see_sample(
-            &sampler->resident.map,
-            (struct claim){stack, touches[event->kernel_work], event->weight_ns, clock_now()});
+    struct resident *map = &sampler->resident.map;
+    if (!is_watching(&sampler->resident))
+        return;
+    struct claim claim = {stack, touches[event->kernel_work], event->weight_ns, clock_now()};
+    if (claim.touch == TOUCH_UNKNOWN && resident_is_changing(map, claim.time_ns) &&
+        os_thread_is_faulting(OS_SELF, sampler->shared->threads.all[event->thread].tid,
+                              event->time_ns))
+        claim.touch = TOUCH_IN_FAULT;
+    else if (claim.touch == TOUCH_UNKNOWN &&
+             event->system_share < SYSTEM_SHARE_ALL / TOUCH_SYSTEM_PARTS)
+        claim.touch = TOUCH_NONE;
+    resident_see_sample(map, claim);
 }
 
 static void add_change(struct resident_memory *memory, struct change change)

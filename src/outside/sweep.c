@@ -81,6 +81,7 @@ static void charge_sample(const struct check *check, struct account_sample sampl
     account_split(&tracee->accounts, sample.place, ns, totals);
     totals[METRIC_SAMPLES]++;
     tracee->status.samples++;
+    resident_memory_see_sample(tracee, check->thread->tid, check->thread->last_stack, sample);
 }
 
 static void charge_miss(const struct check *check, uint32_t stack)
@@ -124,6 +125,9 @@ static void has_moved(struct check *check)
     }
     uint32_t stack = check->snapshot.seen.stack ?: frameless_stack(tracee, is_pythons);
     thread->last_stack = stack;
+    if (thread->tid == tracee->pid)
+        resident_memory_see_first_thread(&tracee->resident, check->snapshot.seen.stack,
+                                         check->now_ns);
     struct account_sample sample;
     bool is_waiting = thread_table_is_waiting(thread);
     bool is_running = !is_waiting && check->has_run && cpu_sample_take(check, stack, &sample);
@@ -266,6 +270,7 @@ bool sweep_tracee(struct tracee *tracee)
     tracee->accounts.pause_ns = idle_clock_pause_ns(&tracee->table);
     tracee->recent_cpu_ns -= tracee->recent_cpu_ns / RECENT_SWEEPS;
     tracee->recent_runnable_ns -= tracee->recent_runnable_ns / RECENT_SWEEPS;
+    uint64_t samples = tracee->status.samples;
     bool reads_clock = check.now_ns >= tracee->next_clock_ns;
     if (reads_clock) {
         read_process_clocks(tracee);
@@ -277,6 +282,7 @@ bool sweep_tracee(struct tracee *tracee)
         count_ended(tracee,
                     idle_search(&tracee->idle, &tracee->table, check.now_ns, check_thread, &check));
     tracee->host_stack = check.hosts == 1 ? check.host_stack : 0;
+    resident_memory_look(tracee, tracee->status.samples != samples);
     return true;
 }
 

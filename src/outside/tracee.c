@@ -8,7 +8,7 @@
 #include "outside/task_report.h"
 #include "outside/thread_report.h"
 
-#define HINT "memory and copies need the agent: start the program with `pytop COMMAND`"
+#define HINT "net memory and copies need the agent: start the program with `pytop COMMAND`"
 
 struct tracee *tracee_new(pid_t pid, enum remote_verdict *verdict, struct error *refusal)
 {
@@ -34,6 +34,7 @@ struct tracee *tracee_new(pid_t pid, enum remote_verdict *verdict, struct error 
 void tracee_free(struct tracee *tracee)
 {
     thread_table_close(&tracee->table);
+    resident_memory_close(&tracee->resident);
     copies_clear(&tracee->copies);
     sender_close(&tracee->sender);
     remote_close(&tracee->remote);
@@ -56,6 +57,7 @@ void tracee_announce(struct tracee *tracee, int fd, bool was_there)
     os_list_words(tracee->copies.pid, &command);
     os_place_name(tracee->copies.pid, OS_EXECUTABLE, executable);
     os_place_name(tracee->copies.pid, OS_DIRECTORY, directory);
+    resident_memory_open(tracee, was_there);
     int64_t now_ns = clock_now();
     struct record_process process = {
         .id = SENDER_PROCESS,
@@ -63,6 +65,7 @@ void tracee_announce(struct tracee *tracee, int fd, bool was_there)
         .ppid = tracee->stat.parent,
         .start_ns = now_ns,
         .measured = MEASURED_TIME | MEASURED_TASKS |
+                    (tracee->resident.map ? MEASURED_RESIDENT : 0) |
                     (tracee->remote.runtime.layout->free_threaded ? 0 : MEASURED_GIL),
         .command = buffer_span(&command),
         .python = span_of(tracee->remote.version),
@@ -115,12 +118,16 @@ bool tracee_report(struct tracee *tracee)
         task_report_send(tracee, now_ns);
     sweep_settle(tracee, now_ns, !alive);
     thread_report_send(tracee, now_ns);
+    bool is_crowded = sender_is_crowded(&tracee->sender);
+    if (is_crowded && tracee->resident.map)
+        resident_forget_stacks(tracee->resident.map);
     sender_send_totals(&tracee->sender, now_ns);
-    if (sender_is_crowded(&tracee->sender))
+    if (is_crowded)
         forget_ids(tracee);
     /* A process that is on its way out has given its memory back already. */
     if (alive && stat.resident_bytes) {
         tracee->status.rss_bytes = stat.resident_bytes;
+        resident_memory_describe(tracee);
         tracee->status.threads = tracee->table.threads.count;
     }
     send_status(tracee, now_ns);

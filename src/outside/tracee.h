@@ -5,6 +5,7 @@
 #include "outside/copies.h"
 #include "outside/idle.h"
 #include "outside/remote.h"
+#include "outside/resident_memory.h"
 #include "outside/thread_table.h"
 #include "python/tasks.h"
 
@@ -33,6 +34,8 @@ struct tracee {
     int64_t recent_cpu_ns, recent_runnable_ns;
     /* Where the only Python thread that ran without the GIL was in the last sweep, or 0. */
     uint32_t host_stack;
+
+    struct resident_memory resident;
 
     struct py_task_index task_index;
     struct map tasks_by_stack;

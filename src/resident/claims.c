@@ -10,9 +10,8 @@
 #define RECENT_NS (100 * NS_PER_MS)
 #define NOTABLE_BYTES (256 << 10)
 /* Growth of this many bytes a millisecond takes much of a thread's time, so even a weak claim is
- * likely to be right. A line that has blocks of its own to fill needs more. */
-#define BRISK_GROWTH (100 << 10)
-#define VERY_BRISK_GROWTH (250 << 10)
+ * likely to be right. */
+#define BRISK_GROWTH (250 << 10)
 /* When this much has waited this long for a sure claim, none is likely to come. */
 #define OVERDUE_BYTES (16 << 20)
 #define OVERDUE_NS (2 * NS_PER_S)
@@ -217,9 +216,7 @@ static void weigh_claims(struct sharing *sharing)
     int64_t span_ns =
         sharing->latest_ns -
         number_min(sharing->round.since_ns, sharing->latest_ns - sharing->weight_ns - TAIL_NS);
-    sharing->least = span_ns / NS_PER_MS *
-                     (sharing->touch == TOUCH_OWN_BLOCKS ? VERY_BRISK_GROWTH : BRISK_GROWTH) /
-                     pages->page_size;
+    sharing->least = span_ns / NS_PER_MS * BRISK_GROWTH / pages->page_size;
 }
 
 static void share(struct sharing *sharing)

@@ -7,12 +7,13 @@
 
 #define MAX_CLAIMS 64
 #define CLAIM_HISTORIES 256
+#define TOUCH_SYSTEM_PARTS 3
 
 /* What a CPU sample says about touching pages, from least to most. */
 enum touch {
     /* It was not. */
     TOUCH_NONE,
-    /* It had no registers to tell by. */
+    /* It had no registers to tell by, but one part in TOUCH_SYSTEM_PARTS was system time. */
     TOUCH_UNKNOWN,
     TOUCH_IN_SYSTEM_CALL,
     /* Never given by the caller: kernel work that the line's own allocations account for. */

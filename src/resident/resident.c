@@ -1,5 +1,6 @@
 #include "resident/resident.h"
 
+#include "base/clock.h"
 #include "base/number.h"
 
 void resident_open(struct resident *resident, struct resident_options options)
@@ -27,12 +28,19 @@ void resident_see_sample(struct resident *resident, struct claim claim)
                          claim.touch == TOUCH_IN_FAULT ? claim.weight_ns : 0);
 }
 
+bool resident_is_changing(const struct resident *resident, int64_t now_ns)
+{
+    return now_ns < resident->changed_ns + NS_PER_S;
+}
+
 void resident_look(struct resident *resident, int64_t now_ns, enum look_kind kind)
 {
     struct page_search *search = &resident->search;
     changes_apply(&resident->changes, &resident->pages);
-    int64_t since_ns = search->settled_ns, before = search->after;
+    int64_t since_ns = search->settled_ns, before = search->after, shared = resident->pages.shared;
     bool is_settled = search_look(search, &resident->pages, now_ns, kind);
+    if (search->after != before || resident->pages.shared != shared)
+        resident->changed_ns = now_ns;
     claims_share(&resident->claims, &resident->pages,
                  (struct claim_round){now_ns, since_ns, search->after > before, is_settled,
                                       kind != LOOK_ORDINARY});
@@ -61,4 +69,20 @@ void resident_each_stack(const struct resident *resident,
         visit(context, resident->claims.histories[i].claimant);
     for (size_t i = 0; i < resident->changes.count; i++)
         visit(context, resident->changes.all[i].stack);
+}
+
+void resident_forget_stacks(struct resident *resident)
+{
+    struct pages *pages = &resident->pages;
+    changes_apply(&resident->changes, pages);
+    for (struct chunk *chunk = pages->chunks; chunk < pages->chunks + pages->count; chunk++)
+        for (int at = 0; at < CHUNK_CELLS; at++) {
+            struct cell cell = chunk->cells[at];
+            if (cell.stack)
+                pages_set_cell(pages, chunk, at,
+                               (struct cell){.present = cell.present,
+                                             .counted = cell.counted,
+                                             .state = CELL_INHERITED});
+        }
+    resident->claims = (struct claims){.line_of = resident->claims.line_of, .owner = pages->owner};
 }

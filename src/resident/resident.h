@@ -13,6 +13,8 @@
 
 /* Large, but only the parts in use are touched. */
 struct resident {
+    /* When the count of resident or of shared pages last moved. */
+    int64_t changed_ns;
     struct changes changes;
     struct claims claims;
     struct page_search search;
@@ -35,6 +37,9 @@ void resident_open(struct resident *resident, struct resident_options options);
 
 void resident_see_sample(struct resident *resident, struct claim claim);
 
+/* Whether pages have lately come or gone, so that it is worth some cost to catch a thread at it. */
+bool resident_is_changing(const struct resident *resident, int64_t now_ns);
+
 /* Finds what has changed and charges it. Call after each few samples. */
 void resident_look(struct resident *resident, int64_t now_ns, enum look_kind kind);
 
@@ -49,3 +54,6 @@ struct resident_parts resident_parts(const struct resident *resident);
 /* Visits every stack id that is held. */
 void resident_each_stack(const struct resident *resident,
                          void (*visit)(void *context, uint32_t stack), void *context);
+
+/* Takes all pages from their stacks, whose ids are about to be given to others. */
+void resident_forget_stacks(struct resident *resident);

@@ -134,7 +134,13 @@ static void note_high(struct profile *profile, int64_t time_ns)
     const struct rss_parts *now = &tree->running, *then = &tree->peak.parts;
     int64_t margin = now->lines < then->lines ? then->total / SAME_PEAK_PARTS : 0;
     raise_peak(profile, now->total);
-    if (now->total <= number_add(then->total, margin))
+    tree->highest = number_max(tree->highest, now->total);
+    /* The last pages of a rise are placed on their line a moment after they are counted. */
+    int64_t part = tree->highest / SAME_PEAK_PARTS;
+    bool explains_more = now->total >= tree->highest - part &&
+                         rss_unexplained(then) - rss_unexplained(now) > part &&
+                         now->lines > then->lines;
+    if (now->total <= number_add(then->total, margin) && !explains_more)
         return;
     add_changes(profile, &tree->resident_since, METRIC_AT_PEAK);
     add_changes(profile, &tree->first_touched_since, METRIC_FIRST_TOUCHED_AT_PEAK);

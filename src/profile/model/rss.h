@@ -45,6 +45,8 @@ struct rss_tree {
     size_t collectors;
     /* The rest is not kept by a viewer. First, the sum over the processes that run. */
     struct rss_parts running;
+    /* The highest that its total has been. */
+    int64_t highest;
     uint32_t oldest;
     /* The changes since `peak.time_ns`, by process and stack. */
     struct map resident_since, first_touched_since;
