@@ -207,8 +207,7 @@ static void weigh_claims(struct sharing *sharing)
         sharing->weight_ns += claim->weight_ns;
     }
     sharing->touch = surest_touch(claims);
-    bool is_overdue = pages->counted[CELL_UNCLAIMED] * pages->page_size >= OVERDUE_BYTES &&
-                      now_ns > claims->sure_ns + OVERDUE_NS && sharing->touch > TOUCH_UNKNOWN;
+    bool is_overdue = now_ns > claims->sure_ns + OVERDUE_NS && sharing->touch > TOUCH_UNKNOWN;
     if (sharing->touch == TOUCH_IN_FAULT || is_overdue)
         return;
     /* Twice the weight, since the thread may have shared its CPU. */
@@ -240,7 +239,7 @@ static void share(struct sharing *sharing)
 
 void claims_share(struct claims *claims, struct pages *pages, struct claim_round round)
 {
-    if (!pages->counted[CELL_UNCLAIMED])
+    if (pages->counted[CELL_UNCLAIMED] * pages->page_size < OVERDUE_BYTES)
         claims->sure_ns = round.now_ns;
     struct sharing sharing = {.claims = claims, .pages = pages, .round = round};
     weigh_claims(&sharing);

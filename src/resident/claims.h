@@ -48,9 +48,11 @@ struct claims {
     bool are_served;
     /* They have been given pages; pages outside blocks, which explain them well enough. */
     bool are_good, are_for_unseen;
-    /* Samples since the latest claim; when there was last any, and one of the surest kind. */
+    /* Samples since the latest claim; when there was last any. */
     int other_samples;
-    int64_t sampled_ns, sure_ns;
+    int64_t sampled_ns;
+    /* When there was last a claim of the surest kind, or little to claim. */
+    int64_t sure_ns;
     struct claim_history histories[CLAIM_HISTORIES];
 };
 
