@@ -171,8 +171,7 @@ static bool is_clutter(const struct screen *screen, enum column_id id)
     const struct page *page = screen_page(screen);
     /* Where a column is to be expected, it says that it is not measured. */
     if (!column_measured(id, &screen->summary.basis))
-        return !page_is(page, column_get(id)->has_news ? VIEW_OF_MEMORY
-                                                       : VIEW_USUAL_COLUMNS | VIEW_OF_MEMORY);
+        return !page_is(page, VIEW_USUAL_COLUMNS | VIEW_OF_MEMORY);
     return column_get(id)->has_news && !has(page->sheet.lasting.news, id) &&
            !page_is(page, VIEW_OF_MEMORY) && drop_order(screen, id) != INT_MIN &&
            !page->steady.memory_leads;

@@ -59,6 +59,8 @@ def output_of(*words):
         ("wall", "ns", "wait", ["cpu_s", "wait_s"], 1e9),
         ("alloc_space", "B", "alloc", ["alloc_bytes"], 1),
         ("inuse_space", "B", "live", ["live_bytes"], 1),
+        ("resident_space", "B", "live", ["resident_bytes"], 1),
+        ("at_peak_space", "B", "live", ["at_peak_bytes"], 1),
     ],
 )
 def test_pprof_shows_each_weight_by_line(job, figures, kind, unit, tag, fields, scale):
@@ -151,3 +153,13 @@ def test_the_pages_columns_sort_and_its_flame_graph_zooms(browse):
     assert "@live" in by_net[0]
     assert "@live" in inverted[-1]
     assert seen["widths"][0] != "100%" == seen["widths"][1]
+
+
+def test_the_page_names_what_was_held_at_the_peak(job, figures, browse):
+    seen = browse("""return {title: texts("#peak h2, #peak p"), row: texts("#peak td")};""")
+    peak = figures["totals"]["rss_peak_bytes"] / MB
+    assert seen["title"][0].startswith(f"Resident at the peak: {peak:.0f} MB")
+    assert "on lines" in seen["title"][1] and "unexplained" in seen["title"][1]
+    amount, where, text = seen["row"][:3]
+    assert amount == f"{figures.total('at_peak_bytes', job, 'live') / MB:.0f} MB"
+    assert where.endswith(f".py:{tagged_line(job, 'live')}") and "@live" in text
