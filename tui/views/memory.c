@@ -170,8 +170,8 @@ static void draw_footprint(const struct screen *screen, const struct summary *fo
         chart_of(footprint->trend.memory, footprint->trend.count, BYTES_PER_MB, STYLE_MEMORY);
     chart_draw(&chart, &screen->theme, area, cell_bytes(chart.high, false).text, "0");
     pen_take(&axis, CHART_AXIS_WIDTH);
-    pen_format(&axis, STYLE_FAINT, "00:00  %s since the start",
-               footprint->memory_is_rss ? "resident size" : "footprint");
+    pen_format(&axis, STYLE_FAINT, "00:00  footprint since the start%s",
+               footprint->memory_is_rss ? ": RSS" : "");
     pen_right(&axis, STYLE_FAINT, period_clock(basis->to_ns - basis->from_ns).text,
               pen_room(&axis) - 1);
 }
