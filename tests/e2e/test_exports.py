@@ -157,7 +157,7 @@ def test_the_pages_columns_sort_and_its_flame_graph_zooms(browse):
 
 def test_the_page_names_what_was_held_at_the_peak(job, figures, browse):
     seen = browse("""return {title: texts("#peak h2, #peak p"), row: texts("#peak td")};""")
-    peak = figures["totals"]["rss_peak_bytes"] / MB
+    peak = json.loads(job.with_name("run.json").read_text())["totals"]["rss_peak_bytes"] / MB
     assert seen["title"][0].startswith(f"Resident at the peak: {peak:.0f} MB")
     assert "on lines" in seen["title"][1] and "unexplained" in seen["title"][1]
     amount, where, text = seen["row"][:3]

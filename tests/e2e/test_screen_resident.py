@@ -1,4 +1,4 @@
-"""Resident memory on the screen, at 80x24, for pages that come from no allocator."""
+"""Resident memory on the screen, at 80x24, for a mapping of which only a part is touched."""
 
 import re
 import subprocess
@@ -10,8 +10,8 @@ JOB = """\
 import mmap, time
 
 def load(megabytes):
-    pages = mmap.mmap(-1, 4 * megabytes << 20, mmap.MAP_PRIVATE)
-    for at in range(0, megabytes << 20, 4096): pages[at] = 1
+    size = megabytes << 20
+    pages = mmap.mmap(-1, 4 * size, mmap.MAP_PRIVATE); pages[:size:4096] = b"x" * (size // 4096)
     return pages
 
 def main():
