@@ -82,11 +82,10 @@ static SLOW_PATH void *sampled_realloc(void *old, size_t size, bool due)
 {
     uint64_t weight = due ? weigh(size) : 0;
     uint64_t volume = weight;
-    /* Only growth is new, or a buffer that grows bit by bit would count many times over. */
     if (weight && old) {
         size_t had = raised_holds(&agent, old) ? object_pool_size_of(&agent.object_pool, old)
                                                : malloc_usable_size(old);
-        volume = had < size ? (uint64_t)((double)weight * (double)(size - had) / (double)size) : 0;
+        volume = sample_growth(weight, had, size);
     }
     int32_t slot = sample_detach(&agent, old);
     void *block = raised_holds(&agent, old) ? raised_move_out(&agent, old, size ? size : 1)

@@ -2,6 +2,7 @@
  */
 #include <stdarg.h>
 
+#include "sampler/hooks/arrow.h"
 #include "sampler/hooks/global.h"
 #include "sampler/hooks/table.h"
 #include "sampler/program/memory/sample.h"
@@ -28,7 +29,7 @@ static bool may_be_programs_own(uintptr_t caller, int protection, int flags)
 {
     return flags & MAP_ANONYMOUS && protection != PROT_NONE &&
            !(flags & (MAP_NORESERVE | MAP_STACK | MAP_GROWSDOWN)) &&
-           !range_holds(agent.process.interpreter.allocator, caller);
+           !range_holds(agent.process.interpreter.allocator, caller) && !arrow_holds(caller);
 }
 
 static bool tracks_mappings(void)

@@ -220,3 +220,91 @@ void redirect_imports(uintptr_t module_start, const struct redirection *redirect
 {
     dl_iterate_phdr(rebind_all_imports, &(struct rebinding){redirections, count, module_start});
 }
+
+static bool has_segment_at(const struct dl_phdr_info *module, const void *address, unsigned flags)
+{
+    for (int i = 0; i < module->dlpi_phnum; i++) {
+        const ElfW(Phdr) *segment = &module->dlpi_phdr[i];
+        if (segment->p_type == PT_LOAD && (segment->p_flags & flags) == flags &&
+            (uintptr_t)address - module->dlpi_addr - segment->p_vaddr < segment->p_memsz)
+            return true;
+    }
+    return false;
+}
+
+struct table_search {
+    const char *type_name;
+    size_t count, found;
+    struct virtual_table *table;
+};
+
+static bool is_table_of(const struct dl_phdr_info *module, const struct table_search *search,
+                        void **words, const void *type)
+{
+    if (words[1] != type || words[0])
+        return false;
+    for (size_t i = 0; i < search->count; i++)
+        if (!has_segment_at(module, words[VIRTUAL_TABLE_HEADER + i], PF_X))
+            return false;
+    return true;
+}
+
+/* A type_info's second word points to its name, and a table's to its type_info. */
+static void search_words(const struct dl_phdr_info *module, struct table_search *search,
+                         void **words, size_t count)
+{
+    for (size_t type = 0; type + 1 < count; type++) {
+        if (words[type + 1] != search->type_name)
+            continue;
+        for (size_t i = 0; i + VIRTUAL_TABLE_HEADER + search->count <= count; i++)
+            if (is_table_of(module, search, &words[i], &words[type])) {
+                search->table->methods = &words[i + VIRTUAL_TABLE_HEADER];
+                search->found++;
+            }
+    }
+}
+
+/* Both are constants with addresses in them, so they lie in what the loader seals. */
+static int search_module(struct dl_phdr_info *module, size_t size, void *context)
+{
+    (void)size;
+    struct table_search *search = context;
+    if (!has_segment_at(module, search->type_name, PF_R))
+        return 0;
+    for (int i = 0; i < module->dlpi_phnum; i++) {
+        const ElfW(Phdr) *segment = &module->dlpi_phdr[i];
+        uintptr_t start = module->dlpi_addr + segment->p_vaddr;
+        if (segment->p_type == PT_LOAD) {
+            search->table->module_start = search->table->module_start ?: start;
+            search->table->module_end = start + segment->p_memsz;
+        }
+        if (segment->p_type == PT_GNU_RELRO && start % sizeof(void *) == 0)
+            search_words(module, search, (void **)start, segment->p_filesz / sizeof(void *));
+    }
+    return 1;
+}
+
+bool redirect_find_virtual_table(const char *type_name, size_t count, struct virtual_table *table)
+{
+    struct table_search search = {type_name, count, 0, table};
+    *table = (struct virtual_table){0};
+    dl_iterate_phdr(search_module, &search);
+    return search.found == 1;
+}
+
+struct slot_change {
+    void **slot;
+    void *replacement;
+};
+
+static int change_slot_in(struct dl_phdr_info *module, size_t size, void *context)
+{
+    (void)size;
+    const struct slot_change *change = context;
+    return overwrite(module, (uintptr_t)change->slot, (uintptr_t)change->replacement);
+}
+
+bool redirect_slot(void **slot, void *replacement)
+{
+    return dl_iterate_phdr(change_slot_in, &(struct slot_change){slot, replacement});
+}

@@ -1,7 +1,7 @@
 /* Puts functions of the agent in the place of a loaded library's. Exporting them would do that in
  * every process, and would miss callers that use dlsym.
  *
- * Context: the thread that starts Python or CUDA. */
+ * Context: the thread that starts Python or CUDA, or imports an extension. */
 #pragma once
 
 #include <stdbool.h>
@@ -23,3 +23,18 @@ void redirect_lookups(uintptr_t module_start, const struct redirection *redirect
 
 /* Covers only the calls that the module at `module_start` makes. */
 void redirect_imports(uintptr_t module_start, const struct redirection *redirections, size_t count);
+
+/* The words before a C++ class's first virtual method: an offset, and its type_info. */
+#define VIRTUAL_TABLE_HEADER 2
+
+struct virtual_table {
+    void **methods;
+    uintptr_t module_start, module_end;
+};
+
+/* Finds the table of a C++ class with at least `count` virtual methods, given the name in its
+ * type_info: a library may export only that. False unless just one table fits. */
+bool redirect_find_virtual_table(const char *type_name, size_t count, struct virtual_table *table);
+
+/* Changes one pointer in a loaded module, even where that is read-only. */
+bool redirect_slot(void **slot, void *replacement);

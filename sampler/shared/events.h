@@ -105,5 +105,7 @@ struct memory_event {
     uint64_t held, volume;
     /* Where it is and its own size; for a mapping that was moved, where it was. */
     uintptr_t address, size, old_address, old_size;
+    /* An address in the library that asked for it, or 0. */
+    uintptr_t caller;
     struct raw_frame frames[];
 };

@@ -70,15 +70,6 @@ static uint64_t modules_in_use(struct sampler *sampler, struct cpu_sample sample
            modules_mask(&sampler->modules, sample.memory, event->memory / sizeof pc);
 }
 
-static uint32_t pool_stack(struct sampler *sampler, const struct cpu_event *event, uint64_t modules)
-{
-    const struct watch *watch = &sampler->watches.all[event->thread];
-    uintptr_t routine = (uintptr_t)sampler->shared->threads.all[event->thread].routine;
-    modules |= modules_mask(&sampler->modules, &routine, 1);
-    uint32_t host = watch->is_pythons ? 0 : watch_find_host(&sampler->watches, modules);
-    return host ? host : watch_frameless_stack(sampler, watch);
-}
-
 uint32_t charge_cpu(struct sampler *sampler, struct cpu_sample sample)
 {
     const struct cpu_event *event = sample.event;
@@ -89,7 +80,8 @@ uint32_t charge_cpu(struct sampler *sampler, struct cpu_sample sample)
     uint64_t modules = modules_in_use(sampler, sample);
     bool native = is_native(sampler, sample);
     struct resolved_stack found = stacks_resolve(sampler, sample.frames, event->depth);
-    uint32_t stack = found.id ? found.id : pool_stack(sampler, event, modules);
+    uint32_t stack = found.id ? found.id : watch_pool_stack(sampler, watch, modules);
+    watch->pool_modules |= found.id ? 0 : modules;
     watch_set_host(&sampler->watches, watch, stack, found.id && native ? modules : 0);
     resident_memory_see_sample(sampler, stack, event);
     loop_block_see(sampler, watch,

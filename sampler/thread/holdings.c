@@ -77,8 +77,10 @@ static uint32_t stack_of(struct sampler *sampler, const struct memory_event *eve
     uint32_t stack = stacks_resolve(sampler, event->frames, event->depth).id;
     if (stack)
         return totals_memory_stack(sampler, stack);
-    return watch ? watch_frameless_stack(sampler, watch)
-                 : stacks_marked(sampler, 0, MARKER_NATIVE_THREADS);
+    if (!watch)
+        return stacks_marked(sampler, 0, MARKER_NATIVE_THREADS);
+    uint64_t modules = watch->pool_modules | modules_mask(&sampler->modules, &event->caller, 1);
+    return totals_memory_stack(sampler, watch_pool_stack(sampler, watch, modules));
 }
 
 void holdings_apply(struct sampler *sampler, const struct memory_event *event)

@@ -57,10 +57,19 @@ void watch_set_host(struct watches *watches, struct watch *watch, uint32_t stack
     watch->host_modules = modules;
 }
 
-uint32_t watch_find_host(const struct watches *watches, uint64_t modules)
+static uint32_t find_host(const struct watches *watches, uint64_t modules)
 {
     const struct watch *host = &watches->all[watches->host_indexes];
     return watches->hosts == 1 && host->host_modules & modules ? host->host_stack : 0;
+}
+
+uint32_t watch_pool_stack(struct sampler *sampler, const struct watch *watch, uint64_t modules)
+{
+    const struct thread *thread = &sampler->shared->threads.all[watch - sampler->watches.all];
+    uintptr_t routine = (uintptr_t)thread->routine;
+    modules |= modules_mask(&sampler->modules, &routine, 1);
+    uint32_t host = watch->is_pythons ? 0 : find_host(&sampler->watches, modules);
+    return host ? host : watch_frameless_stack(sampler, watch);
 }
 
 void watch_retire(struct sampler *sampler, int index)

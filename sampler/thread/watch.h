@@ -34,6 +34,8 @@ struct watch {
     /* While it is in foreign code: where, and a bit for each library that is on its C stack. */
     uint32_t host_stack;
     uint64_t host_modules;
+    /* The libraries that samples have found it in while it had no Python frames. */
+    uint64_t pool_modules;
 
     struct loop_block loop_block;
     char name[THREAD_NAME_SIZE];
@@ -80,8 +82,9 @@ uint32_t watch_frameless_stack(struct sampler *sampler, const struct watch *watc
 
 void watch_set_host(struct watches *watches, struct watch *watch, uint32_t stack, uint64_t modules);
 
-/* The line that is clearly waiting on a pool thread which runs in these modules, or 0. */
-uint32_t watch_find_host(const struct watches *watches, uint64_t modules);
+/* For a thread with no Python frames that runs in these modules: the line that is clearly waiting
+ * on it, or else its frameless stack. */
+uint32_t watch_pool_stack(struct sampler *sampler, const struct watch *watch, uint64_t modules);
 
 /* Closes the account of a thread that has ended, and frees its slot. */
 void watch_retire(struct sampler *sampler, int index);

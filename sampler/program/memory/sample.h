@@ -25,8 +25,17 @@ uint64_t sample_weigh_object(struct agent *agent, size_t size);
 struct sampled_block {
     /* The bytes that it stands for, and how many of those are new. */
     uint64_t weight, volume;
+    /* An address in the library that asked for it, if that is known. */
+    uintptr_t caller;
     bool python, is_mapped;
 };
+
+/* The volume of a resized block. Only growth is new, or a buffer that grows bit by bit would count
+ * many times over. */
+static inline uint64_t sample_growth(uint64_t weight, size_t old_size, size_t size)
+{
+    return old_size < size ? (uint64_t)((double)weight * (double)(size - old_size) / (double)size) : 0;
+}
 
 /* Records the block that was last weighed, unless it or its weight is 0, and returns it. */
 void *sample_block(struct agent *agent, void *block, struct sampled_block sampled);

@@ -1,0 +1,11 @@
+/* Samples the buffers of Apache Arrow's mimalloc and jemalloc pools, which never pass through
+ * malloc. Its system pool does, and is left alone.
+ *
+ * Context: hooks, on any thread. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Whether this is the code of a libarrow whose pools are hooked. */
+bool arrow_holds(uintptr_t address);
