@@ -80,7 +80,8 @@ uint32_t charge_cpu(struct sampler *sampler, struct cpu_sample sample)
     uint64_t modules = modules_in_use(sampler, sample);
     bool native = is_native(sampler, sample);
     struct resolved_stack found = stacks_resolve(sampler, sample.frames, event->depth);
-    uint32_t stack = found.id ? found.id : watch_pool_stack(sampler, watch, modules);
+    uint32_t stack = found.id ?: watch_find_host(sampler, watch, modules);
+    stack = stack ?: watch_frameless_stack(sampler, watch);
     watch->pool_modules |= found.id ? 0 : modules;
     watch_set_host(&sampler->watches, watch, stack, found.id && native ? modules : 0);
     resident_memory_see_sample(sampler, stack, event);

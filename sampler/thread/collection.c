@@ -66,6 +66,8 @@ static void visit_roots(const struct collection *collection, root_visitor *visit
         visit(collection, sampler->holdings.blocks[slot].stack, false);
     for (size_t i = 0; i < sampler->holdings.mapping_count; i++)
         visit(collection, sampler->holdings.mappings[i].stack, false);
+    for (size_t i = 0; i < sampler->deferred.count; i++)
+        visit(collection, sampler->deferred.all[i].host, false);
     resident_each_stack(&sampler->resident.map, visit_page_owner,
                         &(struct root_visit){collection, visit});
     for (size_t set = 0; sampler->shared->gpu.has_traced && set < LAUNCH_SETS; set++)

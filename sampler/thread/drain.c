@@ -12,11 +12,6 @@ static void apply_cpu(struct sampler *sampler, const struct cpu_event *event)
     charge_cpu(sampler, sample);
 }
 
-static void apply_arena(struct sampler *sampler, const struct memory_event *event)
-{
-    resident_memory_see_arena(sampler, (struct block_range){event->address, event->size});
-}
-
 static void apply(struct sampler *sampler, const void *event)
 {
     const struct slot_event *brief = event;
@@ -31,16 +26,16 @@ static void apply(struct sampler *sampler, const void *event)
         apply_cpu(sampler, event);
         break;
     case EVENT_FREE:
-        holdings_free(sampler, brief->slot, brief->address);
+        deferred_add(sampler, &(struct memory_event){.type = EVENT_FREE,
+                                                     .slot = brief->slot,
+                                                     .address = brief->address});
         break;
     case EVENT_ALLOC:
     case EVENT_COPY:
     case EVENT_MAP:
     case EVENT_UNMAP:
-        holdings_apply(sampler, event);
-        break;
     case EVENT_ARENA:
-        apply_arena(sampler, event);
+        deferred_add(sampler, event);
         break;
     case EVENT_GPU_LAUNCH:
     case EVENT_GPU_CALLER:

@@ -72,18 +72,16 @@ static bool unmap(struct sampler *sampler, uintptr_t address, size_t size)
 }
 
 static uint32_t stack_of(struct sampler *sampler, const struct memory_event *event,
-                         const struct watch *watch)
+                         const struct watch *watch, uint32_t host)
 {
-    uint32_t stack = stacks_resolve(sampler, event->frames, event->depth).id;
+    uint32_t stack = stacks_resolve(sampler, event->frames, event->depth).id ?: host;
     if (stack)
         return totals_memory_stack(sampler, stack);
-    if (!watch)
-        return stacks_marked(sampler, 0, MARKER_NATIVE_THREADS);
-    uint64_t modules = watch->pool_modules | modules_mask(&sampler->modules, &event->caller, 1);
-    return totals_memory_stack(sampler, watch_pool_stack(sampler, watch, modules));
+    return watch ? watch_frameless_stack(sampler, watch)
+                 : stacks_marked(sampler, 0, MARKER_NATIVE_THREADS);
 }
 
-void holdings_apply(struct sampler *sampler, const struct memory_event *event)
+void holdings_apply(struct sampler *sampler, const struct memory_event *event, uint32_t host)
 {
     if (event->type == EVENT_UNMAP) {
         unmap(sampler, event->address, event->size);
@@ -93,7 +91,7 @@ void holdings_apply(struct sampler *sampler, const struct memory_event *event)
         return;
     const struct watch *watch =
         event->thread == NO_THREAD ? NULL : watch_of(sampler, event->thread);
-    uint32_t stack = stack_of(sampler, event, watch);
+    uint32_t stack = stack_of(sampler, event, watch, host);
     int64_t *totals = totals_at(sampler, stack, watch ? watch->id : THREAD_SHORT_LIVED);
     totals[event->type == EVENT_COPY ? METRIC_COPY : METRIC_ALLOC] += (int64_t)event->volume;
     if (event->python)
@@ -112,6 +110,7 @@ void holdings_reclaim(struct sampler *sampler)
     if (sampler->interpreter->is_finalizing() ||
         !atomic_exchange(&sampler->shared->blocks_abandoned, false))
         return;
+    deferred_flush(sampler);
     for (int32_t slot = 0; slot < 1 << BLOCK_BITS; slot++) {
         if (sampler->shared->blocks[slot] != ADDRESS_ABANDONED)
             continue;

@@ -28,7 +28,8 @@ struct holdings {
 
 struct sampler;
 
-void holdings_apply(struct sampler *sampler, const struct memory_event *event);
+/* `host` is the stack for an event that has no frames, or 0. */
+void holdings_apply(struct sampler *sampler, const struct memory_event *event, uint32_t host);
 /* `address` is 0 if it is not known. */
 void holdings_free(struct sampler *sampler, int32_t slot, uintptr_t address);
 

@@ -3,6 +3,7 @@
 
 #include "sampler/shared/shared.h"
 #include "sampler/thread/codes.h"
+#include "sampler/thread/deferred.h"
 #include "sampler/thread/definitions.h"
 #include "sampler/thread/descriptors.h"
 #include "sampler/thread/gpu_join.h"
@@ -42,6 +43,7 @@ struct sampler {
     struct modules modules;
     struct watches watches;
     struct holdings holdings;
+    struct deferred deferred;
     struct totals totals;
     struct task_report tasks;
     struct type_report types;

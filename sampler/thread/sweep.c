@@ -25,6 +25,8 @@
  */
 #define OVERDUE_NS (100 * NS_PER_MS)
 #define HOST_SCAN_WORDS 96
+/* So many can all be checked at every sweep. */
+#define FEW_THREADS 128
 
 struct check {
     struct sampler *sampler;
@@ -301,6 +303,15 @@ static int64_t check_thread(struct sampler *sampler, int index, int64_t now_ns)
     return check.cost_ns;
 }
 
+/* A thread that has waited for long is seldom checked, but may just have given a pool a new job. */
+static bool may_be_host(const struct sampler *sampler, int index)
+{
+    const struct watch *watch = &sampler->watches.all[index];
+    return sampler->deferred.count && (sampler->watches.alive <= FEW_THREADS
+                                           ? watch->is_pythons
+                                           : watch->host_modules && sampler->watches.hosts == 1);
+}
+
 int64_t sweep_threads(struct sampler *sampler, int64_t now_ns, bool everyone)
 {
     const struct threads *threads = &sampler->shared->threads;
@@ -317,10 +328,11 @@ int64_t sweep_threads(struct sampler *sampler, int64_t now_ns, bool everyone)
         if (phase != PHASE_LIVE)
             continue;
         alive++;
-        if (everyone || watches->due_ns[index] <= now_ns)
+        if (everyone || watches->due_ns[index] <= now_ns || may_be_host(sampler, index))
             cost += check_thread(sampler, index, clock_now());
         earliest = number_min(earliest, watches->due_ns[index]);
     }
+    deferred_flush(sampler);
     watches->alive = alive;
     watches->swept_ns = now_ns;
     adoption_look(sampler, now_ns);

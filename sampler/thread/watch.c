@@ -57,19 +57,15 @@ void watch_set_host(struct watches *watches, struct watch *watch, uint32_t stack
     watch->host_modules = modules;
 }
 
-static uint32_t find_host(const struct watches *watches, uint64_t modules)
+uint32_t watch_find_host(const struct sampler *sampler, const struct watch *watch, uint64_t modules)
 {
+    const struct watches *watches = &sampler->watches;
+    if (watch->is_pythons || watches->hosts != 1)
+        return 0;
     const struct watch *host = &watches->all[watches->host_indexes];
-    return watches->hosts == 1 && host->host_modules & modules ? host->host_stack : 0;
-}
-
-uint32_t watch_pool_stack(struct sampler *sampler, const struct watch *watch, uint64_t modules)
-{
-    const struct thread *thread = &sampler->shared->threads.all[watch - sampler->watches.all];
-    uintptr_t routine = (uintptr_t)thread->routine;
+    uintptr_t routine = (uintptr_t)sampler->shared->threads.all[watch - watches->all].routine;
     modules |= modules_mask(&sampler->modules, &routine, 1);
-    uint32_t host = watch->is_pythons ? 0 : find_host(&sampler->watches, modules);
-    return host ? host : watch_frameless_stack(sampler, watch);
+    return host->host_modules & modules ? host->host_stack : 0;
 }
 
 void watch_retire(struct sampler *sampler, int index)
@@ -77,6 +73,7 @@ void watch_retire(struct sampler *sampler, int index)
     struct watches *watches = &sampler->watches;
     struct watch *watch = watch_of(sampler, index);
     const struct thread *thread = &sampler->shared->threads.all[index];
+    deferred_flush(sampler);
     account_close(&watches->accounts, &watch->account, thread->end_ns, thread->end_clock_ns);
     watch_set_host(watches, watch, 0, 0);
     loop_block_end(sampler, watch);

@@ -83,8 +83,9 @@ uint32_t watch_frameless_stack(struct sampler *sampler, const struct watch *watc
 void watch_set_host(struct watches *watches, struct watch *watch, uint32_t stack, uint64_t modules);
 
 /* For a thread with no Python frames that runs in these modules: the line that is clearly waiting
- * on it, or else its frameless stack. */
-uint32_t watch_pool_stack(struct sampler *sampler, const struct watch *watch, uint64_t modules);
+ * on it, or 0. */
+uint32_t watch_find_host(const struct sampler *sampler, const struct watch *watch,
+                         uint64_t modules);
 
 /* Closes the account of a thread that has ended, and frees its slot. */
 void watch_retire(struct sampler *sampler, int index);

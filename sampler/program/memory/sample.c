@@ -155,7 +155,7 @@ void *sample_block(struct agent *agent, void *block, struct sampled_block sample
                                     .volume = sampled.volume,
                                     .address = (uintptr_t)block,
                                     .size = local.weighed_size,
-.caller = sampled.caller,
+                                    .caller = sampled.caller,
                                 });
     if (slot == NO_SLOT) {
         agent->process.shared->dropped++;

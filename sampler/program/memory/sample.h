@@ -34,7 +34,8 @@ struct sampled_block {
  * many times over. */
 static inline uint64_t sample_growth(uint64_t weight, size_t old_size, size_t size)
 {
-    return old_size < size ? (uint64_t)((double)weight * (double)(size - old_size) / (double)size) : 0;
+    return old_size < size ? (uint64_t)((double)weight * (double)(size - old_size) / (double)size)
+                           : 0;
 }
 
 /* Records the block that was last weighed, unless it or its weight is 0, and returns it. */
