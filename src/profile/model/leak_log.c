@@ -36,12 +36,25 @@ static struct logged_leak *least_missed(struct leak_log *log)
     return least;
 }
 
+static bool has_line(const struct leak_log *log, uint32_t line_id)
+{
+    for (size_t i = 0; i < log->all.count; i++)
+        if (log->all.items[i].leak.line_id == line_id)
+            return true;
+    return false;
+}
+
 void leak_log_put(struct profile *profile, enum scope scope, struct logged_leak leak)
 {
     struct leak_log *log = &profile->leak_logs[scope];
     struct logged_leak *known = leak_log_find(log, leak.leak.line_id, leak.process, leak.pid);
-    if (!known && log->all.count == PROFILE_MAX_LEAKS)
-        leak_log_drop(profile, scope, least_missed(log));
+    if (!known && log->all.count == PROFILE_MAX_LEAKS) {
+        struct logged_leak *least = least_missed(log);
+        /* One that still grows would be back at the next review. */
+        if (least->state == LEAK_GROWING && has_line(log, leak.leak.line_id))
+            return;
+        leak_log_drop(profile, scope, least);
+    }
     leak.changed = log->changed = ++profile->revision;
     if (known)
         *known = leak;

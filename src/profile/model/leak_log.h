@@ -35,7 +35,7 @@ struct leak_log {
 struct logged_leak *leak_log_find(struct leak_log *log, uint32_t line_id, uint32_t process,
                                   uint64_t pid);
 
-/* In place of the one with the same line and process. A full log gives up another for it. */
+/* In place of the one with the same line and process. A full log may give up another for it. */
 void leak_log_put(struct profile *profile, enum scope scope, struct logged_leak leak);
 void leak_log_drop(struct profile *profile, enum scope scope, struct logged_leak *leak);
 
