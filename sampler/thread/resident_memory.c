@@ -15,8 +15,11 @@ _Static_assert(STACK_BITS <= CELL_STACK_BITS, "a cell must hold any stack's id")
 static bool read_pages(void *owner, uint64_t first_page, uint8_t *states)
 {
     struct sampler *sampler = owner;
-    return os_pages_read(descriptor_number(&sampler->resident.page_map), first_page, CHUNK_PAGES,
-                         states);
+    struct descriptor *page_map = &sampler->resident.page_map;
+    /* Where the sampler has no table of its own, the program can close it. */
+    if (descriptor_number(page_map) < 0)
+        descriptors_keep(sampler, page_map, os_pages_open(OS_THIS_THREAD));
+    return page_map->open && os_pages_read(page_map->number, first_page, CHUNK_PAGES, states);
 }
 
 static bool each_mapping(void *owner, os_mapping_visitor *visit, void *context)

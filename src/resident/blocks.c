@@ -9,6 +9,10 @@ struct cell_walk {
     bool adds_chunks;
     struct chunk *chunk;
     int at;
+    /* A range can be terabytes long. Then the rest, from `first` on, is found among the chunks. */
+    bool is_by_place;
+    uint64_t first;
+    size_t place;
 };
 
 static uint64_t nearest_cell(const struct pages *pages, uintptr_t address)
@@ -33,21 +37,41 @@ static struct cell_walk walk_begin(struct pages *pages, struct block_range range
                               .adds_chunks = adds_chunks};
 }
 
-static bool walk_next(struct cell_walk *walk)
+static bool find_by_place(struct cell_walk *walk)
 {
-    while (walk->next < walk->end) {
-        uint64_t number = walk->next / CHUNK_CELLS;
-        if (!walk->chunk || walk->chunk->number != number)
-            walk->chunk = walk->adds_chunks && walk->pages->count < MAX_RESERVED_CHUNKS
-                              ? pages_add(walk->pages, number)
-                              : pages_find(walk->pages, number);
-        if (walk->chunk) {
-            walk->at = (int)(walk->next++ % CHUNK_CELLS);
+    while (walk->place < walk->pages->count) {
+        walk->chunk = &walk->pages->chunks[walk->place++];
+        uint64_t start = walk->chunk->number * CHUNK_CELLS;
+        walk->next = start > walk->first ? start : walk->first;
+        if (walk->next < start + CHUNK_CELLS && walk->next < walk->end)
             return true;
-        }
-        walk->next = (number + 1) * CHUNK_CELLS;
     }
     return false;
+}
+
+static bool find_chunk(struct cell_walk *walk)
+{
+    struct pages *pages = walk->pages;
+    while (!walk->is_by_place && walk->next < walk->end) {
+        uint64_t number = walk->next / CHUNK_CELLS;
+        walk->chunk = walk->adds_chunks && pages->count < MAX_RESERVED_CHUNKS
+                          ? pages_add(pages, number)
+                          : pages_find(pages, number);
+        if (walk->chunk)
+            return true;
+        walk->first = walk->next = (number + 1) * CHUNK_CELLS;
+        walk->is_by_place = walk->end / CHUNK_CELLS - number > pages->count;
+    }
+    return walk->is_by_place && find_by_place(walk);
+}
+
+static bool walk_next(struct cell_walk *walk)
+{
+    bool is_in_chunk = walk->chunk && walk->next % CHUNK_CELLS && walk->next < walk->end;
+    if (!is_in_chunk && !find_chunk(walk))
+        return false;
+    walk->at = (int)(walk->next++ % CHUNK_CELLS);
+    return true;
 }
 
 static void warm_ends(struct pages *pages, struct block_range range)
@@ -62,8 +86,13 @@ void blocks_allocate(struct pages *pages, struct block_range block, size_t carri
     uint64_t carried_end = nearest_cell(pages, block.address + carried);
     for (struct cell_walk walk = walk_begin(pages, block, true); walk_next(&walk);) {
         struct cell cell = walk.chunk->cells[walk.at];
-        if (walk.next <= carried_end && !cell.present)
-            cell.present = cell.counted = CELL_PAGES;
+        if (walk.next <= carried_end && !cell.present) {
+            /* What was never touched has moved too, but is not resident. */
+            if (pages->present + CELL_PAGES <= pages->most_present)
+                cell.present = cell.counted = CELL_PAGES;
+            else
+                carried_end = walk.next - 1;
+        }
         cell.stack = stack;
         cell.in_block = true;
         cell.state = cell.counted ? CELL_OWNED : CELL_UNCLAIMED;
@@ -71,7 +100,7 @@ void blocks_allocate(struct pages *pages, struct block_range block, size_t carri
         pages_set_cell(pages, walk.chunk, walk.at, cell);
     }
     warm_ends(pages, block);
-    warm(pages, block.address + carried);
+    warm(pages, carried_end * CELL_PAGES * pages->page_size);
 }
 
 static void keep_cell(struct pages *pages, struct chunk *chunk, int at)

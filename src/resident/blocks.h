@@ -15,7 +15,7 @@ struct block_range {
 };
 
 /* Pages that are already resident there go to the stack. So do the first `carried` bytes, which
- * have moved there without being touched. */
+ * have moved there without being touched, as far as `most_present` allows. */
 void blocks_allocate(struct pages *pages, struct block_range block, size_t carried, uint32_t stack,
                      int64_t now_ns);
 

@@ -1,36 +1,50 @@
 #include "resident/changes.h"
 
-/* How far back to look for a change to the same block. */
-#define NEAR_CHANGES 16
+#include <string.h>
 
 static bool overlap(struct block_range a, struct block_range b)
 {
     return a.address < b.address + b.size && b.address < a.address + a.size;
 }
 
-static struct change *latest_overlapping(struct changes *changes, struct block_range range)
+static bool covers(struct block_range outer, struct block_range inner)
 {
-    for (size_t i = changes->count; i > 0 && i + NEAR_CHANGES > changes->count; i--)
-        if (changes->all[i - 1].kind && overlap(changes->all[i - 1].range, range))
-            return &changes->all[i - 1];
-    return NULL;
+    return outer.address <= inner.address &&
+           inner.address + inner.size <= outer.address + outer.size;
+}
+
+static void drop(struct changes *changes, struct change *change)
+{
+    changes->count--;
+    memmove(change, change + 1, (size_t)(changes->all + changes->count - change) * sizeof *change);
+}
+
+/* Drops the changes that this one replaces. Returns whether it is still needed itself. */
+static bool replace_earlier(struct changes *changes, struct change change)
+{
+    for (size_t i = changes->count; i-- > 0;) {
+        struct change earlier = changes->all[i];
+        if (!overlap(earlier.range, change.range))
+            continue;
+        if (earlier.kind == change.kind && change.kind != CHANGE_ALLOCATE &&
+            covers(earlier.range, change.range))
+            return false;
+        /* New marks replace old ones, but only unmapping takes the pages away. */
+        if (earlier.range.address != change.range.address || !covers(change.range, earlier.range) ||
+            (earlier.kind == CHANGE_UNMAP && change.kind != CHANGE_UNMAP))
+            return true;
+        drop(changes, &changes->all[i]);
+        if (earlier.is_mapped && change.kind == CHANGE_UNMAP &&
+            earlier.range.size == change.range.size)
+            return false;
+    }
+    return true;
 }
 
 void changes_add(struct changes *changes, struct pages *pages, struct change change)
 {
-    struct change *earlier = latest_overlapping(changes, change.range);
-    if (earlier && earlier->range.address == change.range.address &&
-        earlier->range.size <= change.range.size) {
-        bool is_undone = earlier->kind == CHANGE_ALLOCATE && change.kind == CHANGE_UNMAP &&
-                         earlier->range.size == change.range.size && earlier->is_mapped;
-        /* New marks replace old ones, but only unmapping takes the pages away. */
-        if (earlier->kind != CHANGE_UNMAP)
-            earlier->kind = CHANGE_CANCELLED;
-        while (changes->count && !changes->all[changes->count - 1].kind)
-            changes->count--;
-        if (is_undone)
-            return;
-    }
+    if (!replace_earlier(changes, change))
+        return;
     if (changes->count == MAX_CHANGES)
         changes_apply(changes, pages);
     changes->all[changes->count++] = change;
@@ -44,7 +58,7 @@ void changes_apply(struct changes *changes, struct pages *pages)
             blocks_allocate(pages, change->range, change->carried, change->stack, change->time_ns);
         else if (change->kind == CHANGE_KEEP)
             blocks_keep(pages, change->range);
-        else if (change->kind == CHANGE_UNMAP)
+        else
             blocks_unmap(pages, change->range);
     changes->count = 0;
 }

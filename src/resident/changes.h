@@ -10,7 +10,6 @@
 
 /* After the functions of blocks.h. */
 enum change_kind {
-    CHANGE_CANCELLED,
     CHANGE_ALLOCATE,
     CHANGE_KEEP,
     CHANGE_UNMAP,

@@ -54,6 +54,8 @@ void pages_set_cell(struct pages *pages, struct chunk *chunk, int at, struct cel
     assert(cell.counted <= cell.present && cell.present <= CELL_PAGES);
     assert(cell.state != CELL_OWNED || cell.stack);
     chunk->cells[at] = cell;
+    if (!cell.present && !old.present)
+        return;
     pages->present += cell.present - old.present;
     pages->shared += (cell.present - cell.counted) - (old.present - old.counted);
     pages->counted[old.state] -= old.counted;

@@ -61,6 +61,8 @@ struct pages {
 
     /* In pages. `shared` is what is present in cells but not counted. */
     int64_t present, shared, library_counted, library_shared, counted[CELL_STATE_COUNT];
+    /* What the kernel's count left room for when changes were last due. */
+    int64_t most_present;
     /* A chunk found no room. */
     bool overflowed;
     uint32_t count;

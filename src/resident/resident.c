@@ -36,6 +36,10 @@ bool resident_is_changing(const struct resident *resident, int64_t now_ns)
 void resident_look(struct resident *resident, int64_t now_ns, enum look_kind kind)
 {
     struct page_search *search = &resident->search;
+    if (resident->changes.count)
+        resident->pages.most_present =
+            search->source.resident_bytes(search->source.owner) / resident->pages.page_size -
+            search->offset;
     changes_apply(&resident->changes, &resident->pages);
     int64_t since_ns = search->settled_ns, before = search->after, shared = resident->pages.shared;
     bool is_settled = search_look(search, &resident->pages, now_ns, kind);

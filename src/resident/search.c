@@ -38,6 +38,8 @@ struct look {
     struct pages *pages;
     /* It ends when the credit falls to this. */
     int64_t floor_ns;
+    /* The program is waiting for it. */
+    bool is_awaited;
 };
 
 static bool may_go_on(const struct look *look)
@@ -203,10 +205,14 @@ static void list_areas(struct look *look)
 {
     struct page_search *search = look->search;
     size_t count = search->areas.count;
+    int64_t credit_ns = search->credit_ns;
+    if (look->is_awaited && search->listing_ns > MAX_LOOK_NS / 3)
+        return;
     search->areas.count = 0;
     /* After a chroot there may be no list, and the last one has to do. */
     if (!search->source.each_mapping(search->source.owner, add_mapping, look))
         search->areas.count = count;
+    search->listing_ns = credit_ns - search->credit_ns;
 }
 
 static bool shares_pages(const struct pages *pages)
@@ -335,7 +341,7 @@ void search_see_fault(struct page_search *search, int64_t now_ns, int64_t weight
 bool search_look(struct page_search *search, struct pages *pages, int64_t now_ns,
                  enum look_kind kind)
 {
-    struct look look = {search, pages, 0};
+    struct look look = {search, pages, 0, kind != LOOK_ORDINARY};
     int64_t count = read_count(&look);
     if (!count)
         return true;

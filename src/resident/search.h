@@ -58,6 +58,8 @@ struct page_search {
     /* How far that is from the map when all has been found. */
     int64_t offset;
     int64_t credit_ns, faults;
+    /* What the last list of mappings cost. */
+    int64_t listing_ns;
     /* The last look; the last that left nothing to find; the last sign of a page fault. */
     int64_t looked_ns, settled_ns, faulted_ns;
     /* When the last thorough pass and the last pass for copies began. */

@@ -255,6 +255,44 @@ Test(page_map, blocks_that_come_and_go_between_looks_leave_one_change)
     cr_expect_eq(world.map->pages.count, 0);
 }
 
+Test(page_map, many_blocks_that_grow_or_shrink_in_turn_leave_few_changes)
+{
+    open_world(false);
+    for (int64_t turn = 0; turn < 80; turn++)
+        for (int64_t block = 0; block < 40; block++) {
+            int64_t size = block % 2 ? 1 + turn : 80 - turn;
+            change(CHANGE_ALLOCATE, 1, block * 100, size);
+            change(block % 4 < 2 ? CHANGE_KEEP : CHANGE_UNMAP, 0, block * 100, size);
+        }
+    cr_expect_eq(world.map->changes.count, 40);
+    cr_expect_eq(world.map->pages.count, 0);
+}
+
+Test(page_map, an_unmapping_of_any_length_ends_and_takes_only_its_own_pages, .timeout = 60)
+{
+    open_world(false);
+    touch(1, 0, 100);
+    touch(2, 1000, 100);
+    run(9, 100);
+    change(CHANGE_UNMAP, 0, 51, INT64_C(1) << 42);
+    changes_apply(&world.map->changes, &world.map->pages);
+    cr_expect_eq(world.held[1], 51 * MB);
+    cr_expect_eq(world.held[2], 0);
+}
+
+Test(page_map, a_block_that_moves_carries_no_more_than_is_resident)
+{
+    open_world(false);
+    run(9, 10);
+    set_pages(0, 100, PRIVATE);
+    changes_add(
+        &world.map->changes, &world.map->pages,
+        (struct change){
+            .kind = CHANGE_ALLOCATE, .range = {BASE, 1500 * MB}, .stack = 1, .carried = 1000 * MB});
+    run(9, 1);
+    cr_expect_eq(world.held[1] / MB, 100);
+}
+
 Test(page_map, any_history_ends_with_each_line_holding_what_it_touched)
 {
     enum {
