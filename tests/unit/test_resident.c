@@ -208,6 +208,18 @@ Test(resident, one_more_page_does_not_hide_the_lines_of_the_peak)
     actor_exit(&actor);
 }
 
+Test(resident, pages_that_find_their_line_late_are_part_of_the_peak)
+{
+    struct actor actor = start((struct casting){0});
+    actor.status.rss_bytes += 400 * MB;
+    actor_tick(&actor, 100);
+    actor.status.rss_bytes -= 400 * MB + 4096;
+    touch(&actor, "/a.py:1:f", 400);
+    EXPECT_LINE(profile, 1, 400, 400, 400);
+    EXPECT_MB(summary_of(profile, 0).peak_bytes, 410);
+    actor_exit(&actor);
+}
+
 static struct actor fork_from(const struct actor *parent, uint64_t pid)
 {
     int64_t start_ms = (parent->now_ns - ACTOR_EPOCH_NS) / NS_PER_MS;
