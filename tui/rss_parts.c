@@ -17,7 +17,7 @@ void rss_parts_draw(const struct screen *screen, struct area *area, const char *
                     const struct rss_parts *parts, int64_t total)
 {
     struct resident_part named[RESIDENT_MAX_PARTS];
-    size_t count = resident_name_parts(parts, total, named);
+    size_t count = resident_name_parts(screen->profile, parts, total, named);
     struct pen pen = next_row(screen, area);
     pen_format(&pen, STYLE_KEY, " %s ", label);
     pen_format(&pen, STYLE_STRONG, "%*s ", FIGURE_WIDTH, cell_bytes((double)total, false).text);

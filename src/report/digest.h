@@ -51,5 +51,5 @@ bool digest_tells_of_end(const struct digest *digest);
 /* The words of the account of resident memory. Release them with free(). */
 char *digest_peak_title(const struct digest *digest);
 char *digest_end_title(const struct digest *digest);
-char *digest_rss_parts(const struct rss_parts *parts, int64_t total);
+char *digest_rss_parts(const struct digest *digest, const struct rss_parts *parts, int64_t total);
 char *digest_peak_path(const struct digest *digest, const struct peak_line *line, size_t rank);

@@ -43,11 +43,12 @@ static void append(char **text, char *more)
     *text = longer;
 }
 
-char *digest_rss_parts(const struct rss_parts *parts, int64_t total)
+char *digest_rss_parts(const struct digest *digest, const struct rss_parts *parts, int64_t total)
 {
     struct resident_part named[RESIDENT_MAX_PARTS];
     char *text = alloc_text(span_of(""));
-    for (size_t i = 0, count = resident_name_parts(parts, total, named); i < count; i++)
+    for (size_t i = 0, count = resident_name_parts(digest->profile, parts, total, named); i < count;
+         i++)
         append(&text, alloc_format("%s%s %s", i ? ", " : "",
                                    cell_bytes((double)named[i].bytes, false).text, named[i].name));
     return text;

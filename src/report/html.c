@@ -143,16 +143,16 @@ static json_t *resident_list(struct digest *digest)
         for (size_t i = 0; i < peak->lines.count && i < MAX_ROWS; i++)
             json_array_append_new(lines, peak_line_object(digest, &peak->lines.items[i]));
         json_array_append_new(
-            list,
-            json_pack("{ss so so so}", "id", "peak", "title", take_text(digest_peak_title(digest)),
-                      "parts", take_text(digest_rss_parts(&peak->rss.parts, peak->rss.bytes)),
-                      "lines", lines));
+            list, json_pack("{ss so so so}", "id", "peak", "title",
+                            take_text(digest_peak_title(digest)), "parts",
+                            take_text(digest_rss_parts(digest, &peak->rss.parts, peak->rss.bytes)),
+                            "lines", lines));
     }
     if (digest_tells_of_end(digest))
-        json_array_append_new(list,
-                              json_pack("{ss so so s[]}", "id", "end", "title",
-                                        take_text(digest_end_title(digest)), "parts",
-                                        take_text(digest_rss_parts(end, end->total)), "lines"));
+        json_array_append_new(list, json_pack("{ss so so s[]}", "id", "end", "title",
+                                              take_text(digest_end_title(digest)), "parts",
+                                              take_text(digest_rss_parts(digest, end, end->total)),
+                                              "lines"));
     return list;
 }
 

@@ -5,9 +5,10 @@
 #define FIGURE_WIDTH 9
 #define MAX_LINES 10
 
-static void write_parts(struct page *page, const struct rss_parts *parts, int64_t total)
+static void write_parts(struct page *page, const struct digest *digest,
+                        const struct rss_parts *parts, int64_t total)
 {
-    char *text = digest_rss_parts(parts, total);
+    char *text = digest_rss_parts(digest, parts, total);
     page_add(page, "%s", text);
     page_end_paragraph(page, PAGE_PLAIN);
     free(text);
@@ -43,7 +44,7 @@ static void write_peak(struct page *page, struct digest *digest)
     char *title = digest_peak_title(digest);
     page_heading(page, title);
     free(title);
-    write_parts(page, &peak->rss.parts, peak->rss.bytes);
+    write_parts(page, digest, &peak->rss.parts, peak->rss.bytes);
     for (size_t i = 0; i < peak->lines.count && i < MAX_LINES; i++) {
         const struct peak_line *line = &peak->lines.items[i];
         write_line(page, digest, line->row, true);
@@ -63,7 +64,7 @@ static void write_end(struct page *page, struct digest *digest)
     char *title = digest_end_title(digest);
     page_heading(page, title);
     free(title);
-    write_parts(page, &digest->summary.rss, digest->summary.rss.total);
+    write_parts(page, digest, &digest->summary.rss, digest->summary.rss.total);
     column_sort(lines, COLUMN_RESIDENT, false);
     size_t count = 0;
     for (; count < lines->count; count++) {

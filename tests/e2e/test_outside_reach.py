@@ -167,8 +167,9 @@ def test_the_header_starts_from_what_the_process_already_was(
     seconds = set()
 
     def has_held_for_a_while(screen):
-        if found := re.search(r"up 00:(\d\d).* RSS +2\d\d", screen.text, re.DOTALL):
+        if found := re.search(r"up 00:(\d\d).* RSS +1\d\d", screen.text, re.DOTALL):
             seconds.add(int(found[1]))
+            assert re.search(r"peak 1\d\d MB", screen.text), "the fork's pages count once"
             assert not re.search(r"growth +[-+][1-9]", screen.text)
         return len(seconds) > 1
 

@@ -92,6 +92,10 @@ static void restate(struct profile *profile, struct member *member)
     const struct record_status *status = &member->process.status;
     struct rss_parts parts = {at_most(status->rss_bytes, INT64_MAX), .lines = member->rss.lines};
     parts.shared = at_most(status->shared_bytes, parts.total);
+    /* A status from before the first look at the pages cannot tell which of them a fork shares. */
+    if (member->process.measured & MEASURED_RESIDENT && member->process.age_ns &&
+        !status->shared_bytes && !status->library_bytes)
+        parts.shared = parts.total;
     parts.library = at_most(status->library_bytes, parts.total - parts.shared);
     parts.kept = at_most(status->kept_bytes, parts.total);
     if (member->process.id == profile->rss.oldest) {

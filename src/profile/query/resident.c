@@ -13,13 +13,16 @@
 #define LEAST_STEP 0.25
 #define LONGEST_FORECAST_S 86400.0
 
-size_t resident_name_parts(const struct rss_parts *parts, int64_t total,
-                           struct resident_part named[static RESIDENT_MAX_PARTS])
+size_t resident_name_parts(const struct profile *profile, const struct rss_parts *parts,
+                           int64_t total, struct resident_part named[static RESIDENT_MAX_PARTS])
 {
     size_t count = 0;
     int64_t rest = rss_unexplained(parts), unsampled = number_add(total, -parts->total);
     named[count++] = (struct resident_part){"on lines", parts->lines};
-    named[count++] = (struct resident_part){"interpreter and libraries", parts->library};
+    named[count++] =
+        (struct resident_part){profile->processes.age_ns ? "there before watching, or libraries"
+                                                         : "interpreter and libraries",
+                               parts->library};
     if (parts->shared)
         named[count++] = (struct resident_part){"shared with an older process", parts->shared};
     named[count++] = (struct resident_part){"kept by an allocator", parts->kept};

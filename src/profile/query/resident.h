@@ -16,8 +16,8 @@ struct resident_part {
 
 /* Parts that add up to `total`, which can be a peak above the sample in `parts`. Returns how many.
  */
-size_t resident_name_parts(const struct rss_parts *parts, int64_t total,
-                           struct resident_part named[static RESIDENT_MAX_PARTS]);
+size_t resident_name_parts(const struct profile *profile, const struct rss_parts *parts,
+                           int64_t total, struct resident_part named[static RESIDENT_MAX_PARTS]);
 
 /* How long until the RSS reaches the limit; 0 unless it is growing steadily now, and would within a
  * day. `summary` is of the same query. */
