@@ -82,3 +82,39 @@ def test_the_screen_shows_a_recording(profiled, emulated, terminal):
     window.wait_for("number *= 3")
     window.press("q")
     assert window.wait_for_exit() == 0
+
+
+def test_hooks_pass_on_the_hidden_result_pointer_of_a_cpp_method(system, tmp_path):
+    """C returns a large struct as C++ does an arrow::Status, so the compiler is the witness."""
+    (tmp_path / "hooked.c").write_text("""
+        #include <stdio.h>
+        #include "sampler/hooks/hidden_result.h"
+
+        struct large { long words[5]; };
+        typedef struct large method(long, long, long, long, long);
+
+        static struct large original(long a, long b, long c, long d, long e)
+        {
+            return (struct large){{a, b, c, d, e}};
+        }
+
+        HIDDEN_RESULT_TARGET
+        void *hook(struct large *result, void *a, long b, long c, long d, long e)
+        {
+            hidden_result_call(result, a, b, c, d, e, original);
+            printf("%ld ", result->words[4]);
+            return result;
+        }
+        HIDDEN_RESULT_ENTRY(entry, hook);
+
+        int main(void)
+        {
+            method *volatile call = (method *)entry;
+            struct large result = call(1, 2, 3, 4, 5);
+            for (int i = 0; i < 5; i++)
+                printf("%ld", result.words[i]);
+        }
+    """)
+    compiler = ["aarch64-linux-gnu-gcc", f"--sysroot={system}", "-O2", f"-I{ROOT}"]
+    succeed(*compiler, tmp_path / "hooked.c", "-o", tmp_path / "hooked")
+    assert succeed("qemu-aarch64", "-L", system, tmp_path / "hooked") == "5 12345"
