@@ -68,6 +68,16 @@ int hook_munmap(void *address, size_t size)
     return resolved()->munmap(address, size);
 }
 
+/* How allocators give pages back. A search would find that too, but late in a large process. */
+int hook_madvise(void *address, size_t size, int advice)
+{
+    int result = resolved()->madvise(address, size, advice);
+    if (result == 0 && advice == MADV_DONTNEED && size >= LEAST_SIZE / 2 &&
+        agent.process.watching_memory)
+        sample_release(&agent, address, size);
+    return result;
+}
+
 void *hook_mremap(void *old, size_t old_size, size_t size, int flags, ...)
 {
     va_list arguments;

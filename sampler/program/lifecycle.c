@@ -37,8 +37,8 @@ static bool map_state(struct agent *agent)
                                MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (state == MAP_FAILED)
         return false;
-    madvise(state, state_size(), MADV_NOHUGEPAGE);
-    madvise(state, state_size(), MADV_WIPEONFORK);
+    real.madvise(state, state_size(), MADV_NOHUGEPAGE);
+    real.madvise(state, state_size(), MADV_WIPEONFORK);
     agent->process.shared = (struct shared *)state;
     agent->sampler = (struct sampler *)(state + sampler_offset());
     return true;
@@ -118,7 +118,7 @@ void lifecycle_after_fork(struct agent *agent)
     if (agent->process.hands_off || agent->process.no_new_sampler)
         return;
     /* Kernels before 4.14 have not wiped it. */
-    madvise(agent->process.shared, state_size(), MADV_DONTNEED);
+    real.madvise(agent->process.shared, state_size(), MADV_DONTNEED);
     memset((void *)agent->block_filter, 0, sizeof agent->block_filter);
     raised_restore_filter(agent);
     if (atomic_exchange(&agent->suspended, false))

@@ -15,6 +15,8 @@ enum event_type {
     EVENT_UNMAP,
     /* The interpreter has mapped memory for its small objects. */
     EVENT_ARENA,
+    /* Pages have gone back to the system, though they are still mapped. */
+    EVENT_RELEASE,
     /* See gpu_events.h. */
     EVENT_GPU_LAUNCH,
     EVENT_GPU_CALLER,
@@ -90,7 +92,7 @@ struct cpu_event {
     enum kernel_work kernel_work;
 };
 
-/* EVENT_ALLOC and EVENT_COPY; EVENT_MAP, EVENT_UNMAP and EVENT_ARENA. */
+/* EVENT_ALLOC and EVENT_COPY; EVENT_MAP and the three after it. */
 struct memory_event {
     uint32_t type;
     /* NO_THREAD if the thread has no slot. */

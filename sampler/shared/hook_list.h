@@ -45,6 +45,7 @@ enum hook_group {
     X(mmap, hook_mmap, HOOK_EXPORTED)                                                              \
     X(mmap64, hook_mmap, HOOK_STANDALONE)                                                          \
     X(munmap, hook_munmap, HOOK_EXPORTED)                                                          \
+    X(madvise, hook_madvise, HOOK_EXPORTED)                                                        \
     X(mremap, hook_mremap, HOOK_EXPORTED)
 
 /* hooks/process.c */

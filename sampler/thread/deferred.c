@@ -26,8 +26,8 @@ static void apply(struct sampler *sampler, const struct memory_event *event, uin
 {
     if (event->type == EVENT_FREE)
         holdings_free(sampler, event->slot, event->address);
-    else if (event->type == EVENT_ARENA)
-        resident_memory_see_arena(sampler, (struct block_range){event->address, event->size});
+    else if (event->type == EVENT_ARENA || event->type == EVENT_RELEASE)
+        resident_memory_apply(sampler, event);
     else
         holdings_apply(sampler, event, host);
 }

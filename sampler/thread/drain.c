@@ -35,6 +35,7 @@ static void apply(struct sampler *sampler, const void *event)
     case EVENT_MAP:
     case EVENT_UNMAP:
     case EVENT_ARENA:
+    case EVENT_RELEASE:
         deferred_add(sampler, event);
         break;
     case EVENT_GPU_LAUNCH:

@@ -159,10 +159,13 @@ void resident_memory_unmap(struct sampler *sampler, struct block_range range)
         add_change(&sampler->resident, (struct change){.kind = CHANGE_UNMAP, .range = range});
 }
 
-void resident_memory_see_arena(struct sampler *sampler, struct block_range range)
+void resident_memory_apply(struct sampler *sampler, const struct memory_event *event)
 {
     if (sampler->resident.is_measured)
-        add_change(&sampler->resident, (struct change){.kind = CHANGE_KEEP, .range = range});
+        add_change(
+            &sampler->resident,
+            (struct change){.kind = event->type == EVENT_ARENA ? CHANGE_KEEP : CHANGE_RELEASE,
+                            .range = {event->address, event->size}});
 }
 
 bool resident_memory_look(struct sampler *sampler, int64_t now_ns, bool is_last)

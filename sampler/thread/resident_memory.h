@@ -49,7 +49,8 @@ enum residence resident_memory_hold(struct sampler *sampler, const struct memory
 void resident_memory_free(struct sampler *sampler, enum residence residence, uint32_t stack,
                           struct block_range block);
 void resident_memory_unmap(struct sampler *sampler, struct block_range range);
-void resident_memory_see_arena(struct sampler *sampler, struct block_range range);
+/* For EVENT_ARENA and EVENT_RELEASE. */
+void resident_memory_apply(struct sampler *sampler, const struct memory_event *event);
 
 /* Returns whether the process is at a new high, which should be reported before it passes. */
 bool resident_memory_look(struct sampler *sampler, int64_t now_ns, bool is_last);

@@ -143,3 +143,14 @@ void blocks_unmap(struct pages *pages, struct block_range range)
         pages_set_cell(pages, walk.chunk, walk.at, (struct cell){0});
     warm_ends(pages, range);
 }
+
+void blocks_release(struct pages *pages, struct block_range range)
+{
+    for (struct cell_walk walk = walk_begin(pages, range, false); walk_next(&walk);) {
+        struct cell old = walk.chunk->cells[walk.at];
+        pages_set_cell(
+            pages, walk.chunk, walk.at,
+            (struct cell){.stack = old.in_block ? old.stack : 0, .in_block = old.in_block});
+    }
+    warm_ends(pages, range);
+}

@@ -25,5 +25,6 @@ void blocks_keep(struct pages *pages, struct block_range range);
 /* A small block lies here, so the chunk around it is an allocator's. */
 void blocks_see_small(struct pages *pages, uintptr_t address);
 
-/* The range has gone back to the system. */
+/* The range has gone back to the system; for the second, only its pages have. */
 void blocks_unmap(struct pages *pages, struct block_range range);
+void blocks_release(struct pages *pages, struct block_range range);

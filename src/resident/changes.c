@@ -13,6 +13,13 @@ static bool covers(struct block_range outer, struct block_range inner)
            inner.address + inner.size <= outer.address + outer.size;
 }
 
+/* New marks replace old ones but leave the pages. A release takes the pages but leaves the marks. */
+static bool outdoes(enum change_kind later, enum change_kind earlier)
+{
+    return later == CHANGE_UNMAP ||
+           (later != CHANGE_RELEASE && (earlier == CHANGE_ALLOCATE || earlier == CHANGE_KEEP));
+}
+
 static void drop(struct changes *changes, struct change *change)
 {
     changes->count--;
@@ -29,9 +36,8 @@ static bool replace_earlier(struct changes *changes, struct change change)
         if (earlier.kind == change.kind && change.kind != CHANGE_ALLOCATE &&
             covers(earlier.range, change.range))
             return false;
-        /* New marks replace old ones, but only unmapping takes the pages away. */
         if (earlier.range.address != change.range.address || !covers(change.range, earlier.range) ||
-            (earlier.kind == CHANGE_UNMAP && change.kind != CHANGE_UNMAP))
+            !outdoes(change.kind, earlier.kind))
             return true;
         drop(changes, &changes->all[i]);
         if (earlier.is_mapped && change.kind == CHANGE_UNMAP &&
@@ -58,7 +64,9 @@ void changes_apply(struct changes *changes, struct pages *pages)
             blocks_allocate(pages, change->range, change->carried, change->stack, change->time_ns);
         else if (change->kind == CHANGE_KEEP)
             blocks_keep(pages, change->range);
-        else
+        else if (change->kind == CHANGE_UNMAP)
             blocks_unmap(pages, change->range);
+        else
+            blocks_release(pages, change->range);
     changes->count = 0;
 }

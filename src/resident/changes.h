@@ -13,6 +13,7 @@ enum change_kind {
     CHANGE_ALLOCATE,
     CHANGE_KEEP,
     CHANGE_UNMAP,
+    CHANGE_RELEASE,
 };
 
 struct change {

@@ -14,7 +14,7 @@ static void release_page(void *context, void *page)
     int error = errno;
     /* A larger page of the system's would take live neighbours with it. */
     if (process->active && !process->hands_off && getpagesize() == POOL_PAGE)
-        madvise(page, POOL_PAGE, MADV_DONTNEED);
+        real.madvise(page, POOL_PAGE, MADV_DONTNEED);
     errno = error;
 }
 
@@ -31,7 +31,7 @@ void raised_open_pool(struct agent *agent)
                             MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (start == MAP_FAILED)
         return;
-    madvise(start, size, MADV_NOHUGEPAGE);
+    real.madvise(start, size, MADV_NOHUGEPAGE);
     agent->object_pool.release = release_page;
     agent->object_pool.context = &agent->process;
     agent->object_pool.start = start;

@@ -244,6 +244,11 @@ void sample_unmap(struct agent *agent, void *address, size_t size)
     push_range(agent, EVENT_UNMAP, address, size);
 }
 
+void sample_release(struct agent *agent, void *address, size_t size)
+{
+    push_range(agent, EVENT_RELEASE, address, size);
+}
+
 void sample_arena(struct agent *agent, void *address, size_t size)
 {
     push_range(agent, EVENT_ARENA, address, size);

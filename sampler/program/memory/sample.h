@@ -51,6 +51,7 @@ void sample_copy(struct agent *agent, size_t size);
 /* With an `old` mapping, the new one counts only if that did. */
 void sample_map(struct agent *agent, void *address, size_t size, void *old, size_t old_size);
 void sample_unmap(struct agent *agent, void *address, size_t size);
+void sample_release(struct agent *agent, void *address, size_t size);
 void sample_arena(struct agent *agent, void *address, size_t size);
 
 /* Once teardown has begun, waits for the sampler to see what the program held as it ended. */

@@ -23,6 +23,12 @@
 /* Of a line's resident growth, what each half of the time must have. */
 #define LEAST_HALF_SHARE 0.1
 
+/* A thread that stays on one line for this share of the time is taken to be in one call, unless
+ * that goes on for longer than this, or the line keeps blocks that are smaller than this. */
+#define ONE_CALL_SHARE 0.9
+#define LONGEST_CALL_NS (120 * NS_PER_S)
+#define LEAST_CALL_BLOCK (2 << 20)
+
 /* Of the pace at which it grew or ran: below this it is level, or idle. */
 #define SLOW 0.25
 /* Growth by less than this share of what a line held already is a cache's last few misses. */
@@ -55,6 +61,25 @@ static double unallocated_at(const struct memory_series *series, size_t at)
     return fmax(series->resident[at].bytes - series->allocated[at].bytes, 0);
 }
 
+/* A query or a join grows steadily for as long as it runs, and is no leak. */
+static bool is_one_call(const struct memory_series *line, const struct growth_point *points,
+                        int64_t span_ns)
+{
+    size_t last = line->count - 1, first = memory_series_at(line, line->times_ns[last] - span_ns);
+    while (first < last && points[first + 1].bytes <= points[first].bytes)
+        first++;
+    while (last > first && points[last - 1].bytes >= points[last].bytes)
+        last--;
+    /* The call began and ended somewhere within the outermost two steps. */
+    if (last - first > 2) {
+        first++;
+        last--;
+    }
+    int64_t grew_ns = line->times_ns[last] - line->times_ns[first];
+    return grew_ns > 0 && span_ns < LONGEST_CALL_NS &&
+           line->occupied[last] - line->occupied[first] >= ONE_CALL_SHARE * (double)grew_ns;
+}
+
 /* The line's resident growth in the stretch of `proof`, if it is that share of the process's. Pages
  * of blocks that the agent has seen allocated, on whichever line, are judged as those instead. */
 static struct leak resident_part(const struct review *review, struct leak proof, double least_share)
@@ -68,7 +93,8 @@ static struct leak resident_part(const struct review *review, struct leak proof,
     if (!is_reported(&proof) || grown < LEAST_RESIDENT_BYTES ||
         fmin(late, grown - late) < grown * LEAST_HALF_SHARE ||
         grown < least_share * (whole->resident[last].bytes - whole->resident[first].bytes) ||
-        unallocated_at(whole, last) - unallocated_at(whole, first) < grown / 2)
+        unallocated_at(whole, last) - unallocated_at(whole, first) < grown / 2 ||
+        is_one_call(line, line->resident, proof.span_ns))
         return (struct leak){0};
     return (struct leak){
         .likelihood = proof.likelihood,
@@ -319,8 +345,12 @@ static struct leak judge_allocated(struct review *review, const struct series_su
     struct memory_series *series = &review->line;
     review->member = processes_find(review->profile, subjects->process);
     series_set_read(&review->set, subjects, count, series);
-    return growth_judge(series->allocated, series->times_ns, series->count,
-                        review->member->process.end_ns);
+    struct leak leak = growth_judge(series->allocated, series->times_ns, series->count,
+                                    review->member->process.end_ns);
+    bool keeps_buffers =
+        leak.grown_bytes / number_max(leak.blocks_born - leak.blocks_freed, 1) >= LEAST_CALL_BLOCK;
+    return keeps_buffers && is_one_call(series, series->allocated, leak.span_ns) ? (struct leak){0}
+                                                                                 : leak;
 }
 
 static void review_line(struct review *review, const struct series_subject *subjects, size_t count)

@@ -11,7 +11,7 @@
 
 /* What one slice adds. */
 struct memory_step {
-    double live, born, freed, resident, samples, unhooked;
+    double live, born, freed, resident, samples, unhooked, occupied;
 };
 
 static const struct slice *slice_at(const struct profile *profile, size_t index)
@@ -119,6 +119,7 @@ static void add_slice(struct series_set *set, const struct map *places, size_t i
 {
     struct span bytes = buffer_span(&slice_at(set->profile, index)->entries);
     struct slice_entry entry = {.end = bytes.data};
+    struct map thread_times = {0};
     while (entry.end < bytes.data + bytes.size) {
         entry = slice_read(entry.end);
         int64_t whole = map_get(places, key_of(entry.process, 0));
@@ -134,9 +135,19 @@ static void add_slice(struct series_set *set, const struct map *places, size_t i
         sum->unhooked += (double)cost.values[METRIC_RSS] - (double)cost.values[METRIC_LIVE];
         if (line_id)
             add_cost(sum, &cost);
-        if (own)
-            add_cost(&set->subjects.items[own - 1].steps[index], &cost);
+        if (!own)
+            continue;
+        struct memory_step *step = &set->subjects.items[own - 1].steps[index];
+        add_cost(step, &cost);
+        uint64_t key = key_of((uint32_t)own, entry.thread);
+        int64_t ns =
+            number_add(map_get(&thread_times, key), slice_sum(&entry, METRICS_CPU | METRICS_WAIT));
+        map_set(&thread_times, key, ns);
+        /* That one stands for many threads. */
+        if (entry.thread != THREAD_SHORT_LIVED)
+            step->occupied = fmax(step->occupied, (double)ns);
     }
+    map_free(&thread_times);
 }
 
 struct series_set series_set_gather(const struct profile *profile, enum scope scope,
@@ -187,6 +198,7 @@ static void add_step(struct memory_series *series, struct memory_step step, bool
     series->allocated[last].freed += step.freed;
     series->resident[last].bytes += step.resident;
     series->samples[last] += step.samples;
+    series->occupied[last] += step.occupied;
     series->unhooked[last].bytes += step.unhooked;
 }
 
@@ -199,7 +211,7 @@ void series_set_read(const struct series_set *set, const struct series_subject *
     series->count = 1;
     series->times_ns[0] = process->start_ns;
     series->allocated[0] = series->resident[0] = series->unhooked[0] = (struct growth_point){0};
-    series->samples[0] = 0;
+    series->samples[0] = series->occupied[0] = 0;
     const struct slice *slice;
     for (size_t i = 0; (slice = slice_at(set->profile, i)); i++) {
         size_t last = series->count - 1;
@@ -209,6 +221,7 @@ void series_set_read(const struct series_set *set, const struct series_subject *
             series->allocated[last + 1] = series->allocated[last];
             series->resident[last + 1] = series->resident[last];
             series->samples[last + 1] = series->samples[last];
+            series->occupied[last + 1] = series->occupied[last];
             series->unhooked[last + 1] = series->unhooked[last];
             series->count++;
         }

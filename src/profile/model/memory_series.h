@@ -14,6 +14,8 @@ struct memory_series {
     int64_t times_ns[SERIES_ROOM];
     struct growth_point allocated[SERIES_ROOM], resident[SERIES_ROOM];
     double samples[SERIES_ROOM];
+    /* Nanoseconds for which some one thread was on the line, running or not. */
+    double occupied[SERIES_ROOM];
     /* Only of a whole process: its RSS less what it has allocated in sight of the hooks. */
     struct growth_point unhooked[SERIES_ROOM];
 };
