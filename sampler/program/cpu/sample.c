@@ -54,9 +54,9 @@ static bool weigh(struct thread *thread, struct cpu_event *event, const ucontext
     else if (system > 0)
         event->system_share = share_of_last_tick(thread, machine_tick_mode(context, reader),
                                                  SYSTEM_SHARE_ALL * system / all);
-    event->kernel_work = !event->system_share      ? KERNEL_WORK_NONE
-                         : where == IN_SYSTEM_CALL ? KERNEL_WORK_SYSTEM_CALL
-                                                   : KERNEL_WORK_PAGE_FAULT;
+    event->kernel_work = !event->system_share || where == IN_USER_CODE ? KERNEL_WORK_NONE
+                         : where == IN_SYSTEM_CALL                     ? KERNEL_WORK_SYSTEM_CALL
+                                                                       : KERNEL_WORK_PAGE_FAULT;
     event->clock_ns = clock_read(CLOCK_THREAD_CPUTIME_ID);
     return true;
 }

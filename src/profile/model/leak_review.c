@@ -24,9 +24,12 @@
 #define LEAST_HALF_SHARE 0.1
 
 /* A thread that stays on one line for this share of the time is taken to be in one call, unless
- * that goes on for longer than this, or the line keeps blocks that are smaller than this. */
-#define ONE_CALL_SHARE 0.9
+ * that goes on for longer than this. */
+#define ONE_CALL_SHARE 0.8
 #define LONGEST_CALL_NS (120 * NS_PER_S)
+/* Small blocks that pile up are a leak even then, as from a tight loop round one call, unless the
+ * line holds this many times more in a private allocator. */
+#define ENGINE_FACTOR 10
 #define LEAST_CALL_BLOCK (2 << 20)
 
 /* Of the pace at which it grew or ran: below this it is level, or idle. */
@@ -349,8 +352,11 @@ static struct leak judge_allocated(struct review *review, const struct series_su
                                     review->member->process.end_ns);
     bool keeps_buffers =
         leak.grown_bytes / number_max(leak.blocks_born - leak.blocks_freed, 1) >= LEAST_CALL_BLOCK;
-    return keeps_buffers && is_one_call(series, series->allocated, leak.span_ns) ? (struct leak){0}
-                                                                                 : leak;
+    size_t last = series->count - 1;
+    bool is_engine = unallocated_at(series, last) > ENGINE_FACTOR * series->allocated[last].bytes;
+    return (keeps_buffers || is_engine) && is_one_call(series, series->allocated, leak.span_ns)
+               ? (struct leak){0}
+               : leak;
 }
 
 static void review_line(struct review *review, const struct series_subject *subjects, size_t count)
