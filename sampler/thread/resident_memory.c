@@ -111,6 +111,7 @@ static void add_change(struct resident_memory *memory, struct change change)
 static void weigh(struct sampler *sampler, uint32_t stack, int64_t bytes)
 {
     sampler->resident.weighed_bytes += bytes;
+    claims_see_allocation(&sampler->resident.map.claims, stack, bytes);
     totals_reside(sampler, stack, bytes);
 }
 
@@ -120,17 +121,16 @@ enum residence resident_memory_hold(struct sampler *sampler, const struct memory
     struct resident_memory *memory = &sampler->resident;
     if (!memory->is_measured)
         return RESIDENCE_NONE;
-    int64_t now_ns = clock_now();
-    claims_see_allocation(&memory->map.claims, stack, (int64_t)event->volume, now_ns);
     /* One that stands for others of its size cannot speak for their pages. */
     if (event->held == event->size &&
         (int64_t)event->size >= BLOCKS_LEAST_PAGES * memory->map.pages.page_size) {
+        claims_see_allocation(&memory->map.claims, stack, (int64_t)event->volume);
         add_change(memory, (struct change){.kind = CHANGE_ALLOCATE,
                                            .range = {event->address, event->size},
                                            .stack = stack,
                                            .is_mapped = event->is_mapped,
                                            .carried = event->held - event->volume,
-                                           .time_ns = now_ns});
+                                           .time_ns = clock_now()});
         return event->is_mapped ? RESIDENCE_BY_MAPPING : RESIDENCE_BY_PAGES;
     }
     if (event->is_mapped)

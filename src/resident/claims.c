@@ -9,6 +9,11 @@
 #define LONGEST_TAIL_NS (200 * NS_PER_MS)
 #define RECENT_NS (100 * NS_PER_MS)
 #define NOTABLE_BYTES (256 << 10)
+/* A millisecond of page faults fills at least this many bytes. */
+#define LEAST_FAULT_RATE (250 << 10)
+/* So that a line's past does not outweigh its present for long. */
+#define MAX_UNFILLED (32 << 20)
+#define MAX_OVERFILLED (2 << 20)
 /* Growth of this many bytes a millisecond takes much of a thread's time, so even a weak claim is
  * likely to be right. */
 #define BRISK_GROWTH (250 << 10)
@@ -25,15 +30,11 @@ static struct claim_history *history_of(struct claims *claims, uint32_t stack)
     return history;
 }
 
-void claims_see_allocation(struct claims *claims, uint32_t stack, int64_t bytes, int64_t now_ns)
+void claims_see_allocation(struct claims *claims, uint32_t stack, int64_t bytes)
 {
     struct claim_history *history = history_of(claims, stack);
-    if (now_ns > history->allocated_ns + RECENT_NS) {
-        history->allocated_bytes =
-            now_ns > history->allocated_ns + 2 * RECENT_NS ? 0 : history->allocated_bytes / 2;
-        history->allocated_ns = now_ns;
-    }
-    number_grow(&history->allocated_bytes, bytes);
+    history->unfilled =
+        number_within(number_add(history->unfilled, bytes), -MAX_OVERFILLED, MAX_UNFILLED);
 }
 
 static enum touch surest_touch(const struct claims *claims)
@@ -69,9 +70,13 @@ void claims_see_sample(struct claims *claims, struct claim claim)
     struct claim_history *history = history_of(claims, claim.stack);
     history->claimant = claim.stack;
     history->claimed_ns = claim.time_ns;
-    if (claim.touch > TOUCH_UNKNOWN && history->allocated_bytes >= NOTABLE_BYTES &&
-        claim.time_ns < history->allocated_ns + 2 * RECENT_NS)
-        claim.touch = TOUCH_OWN_BLOCKS;
+    if (claim.touch > TOUCH_UNKNOWN) {
+        bool is_explained = history->unfilled >= NOTABLE_BYTES;
+        if (claim.touch == TOUCH_IN_FAULT)
+            claims_see_allocation(claims, claim.stack,
+                                  -claim.weight_ns / NS_PER_MS * LEAST_FAULT_RATE);
+        claim.touch = is_explained ? TOUCH_OWN_BLOCKS : claim.touch;
+    }
     if (claim.touch == TOUCH_IN_FAULT)
         claims->sure_ns = claim.time_ns;
     /* A weaker claim does not cut short the tail of a surer one. */
@@ -245,6 +250,11 @@ void claims_share(struct claims *claims, struct pages *pages, struct claim_round
     weigh_claims(&sharing);
     if (pages->counted[CELL_FRESH] || (pages->counted[CELL_UNCLAIMED] && claims->count))
         share(&sharing);
+    /* In a long search, claims weigh only for the pages that they have yet to be given. */
+    for (size_t i = 0; sharing.given && !round.is_settled && i < claims->count; i++)
+        claims->all[i].weight_ns -=
+            (int64_t)((double)(claims->all[i].weight_ns - 1) * (double)sharing.given /
+                      (double)(sharing.given + round.missing));
     if (!round.is_settled)
         return;
     claims->are_served = true;

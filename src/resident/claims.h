@@ -33,7 +33,9 @@ struct claim_history {
     uint32_t line;
     /* The stack of its latest claim. */
     uint32_t claimant;
-    int64_t allocated_bytes, allocated_ns, claimed_ns;
+    int64_t claimed_ns;
+    /* What it has allocated, less what its page faults must have filled. */
+    int64_t unfilled;
 };
 
 struct claims {
@@ -57,12 +59,15 @@ struct claims {
 };
 
 void claims_see_sample(struct claims *claims, struct claim claim);
-void claims_see_allocation(struct claims *claims, uint32_t stack, int64_t bytes, int64_t now_ns);
+/* Negative for the free of a small block, whose room is used again without a fault. */
+void claims_see_allocation(struct claims *claims, uint32_t stack, int64_t bytes);
 
 struct claim_round {
     int64_t now_ns;
     /* The pages that were just found came after this time. */
     int64_t since_ns;
+    /* Pages that are yet to be found. */
+    int64_t missing;
     /* There were some; nothing is left to find; no sample is to come. */
     bool has_grown, is_settled, is_last;
 };

@@ -45,8 +45,12 @@ void resident_look(struct resident *resident, int64_t now_ns, enum look_kind kin
     bool is_settled = search_look(search, &resident->pages, now_ns, kind);
     if (search->after != before || resident->pages.shared != shared)
         resident->changed_ns = now_ns;
+    int64_t missing = number_max(search->after - search->offset - resident->pages.present, 0);
+    /* How many copies are missing is not known, so half are taken to be. */
+    if (search->pass.kind == PASS_COPIES)
+        missing += resident->pages.counted[CELL_UNCLAIMED];
     claims_share(&resident->claims, &resident->pages,
-                 (struct claim_round){now_ns, since_ns, search->after > before, is_settled,
+                 (struct claim_round){now_ns, since_ns, missing, search->after > before, is_settled,
                                       kind != LOOK_ORDINARY});
 }
 

@@ -14,7 +14,7 @@
  * raises the highest count pays for itself to be scanned a few times. */
 #define TIME_SHARE 400
 #define FAULT_SHARE 50
-#define NEW_PAGE_CREDIT_NS 40
+#define NEW_PAGE_CREDIT_NS 150
 #define MAX_CREDIT_NS (40 * NS_PER_MS)
 #define FIRST_CREDIT_NS (10 * NS_PER_MS)
 #define MAX_LOOK_NS (3 * NS_PER_MS)
@@ -31,7 +31,16 @@
 #define COPYING_TAIL_NS (20 * NS_PER_MS)
 #define COPIES_INTERVAL_NS (200 * NS_PER_MS)
 /* Larger areas are mostly empty, and are left until the others are done. */
-#define LARGE_AREA_PAGES (UINT64_C(1) << 19)
+#define LARGE_AREA_PAGES (UINT64_C(1) << 22)
+/* And chunks that are this full are left until the emptier ones are. */
+#define DENSE_PAGES (CHUNK_PAGES / 4 * 3)
+
+enum round {
+    ROUND_SPARSE,
+    ROUND_DENSE,
+    ROUND_LARGE,
+    ROUND_COUNT
+};
 
 struct look {
     struct page_search *search;
@@ -263,19 +272,21 @@ static void begin_pass(struct look *look, int64_t now_ns)
 static bool step_through_areas(const struct look *look, struct pass *pass)
 {
     const struct areas *areas = &look->search->areas;
-    if (pass->place >= 2 * areas->count)
+    if (pass->place >= ROUND_COUNT * areas->count)
         return false;
     const struct area *area = &areas->all[pass->place % areas->count];
+    enum round round = pass->place / areas->count;
     bool is_large = area->end - area->start > LARGE_AREA_PAGES;
     if (pass->number < area->start / CHUNK_PAGES)
         pass->number = area->start / CHUNK_PAGES;
-    if (is_large != (pass->place >= areas->count) || pass->number * CHUNK_PAGES >= area->end) {
+    if (is_large != (round == ROUND_LARGE) || pass->number * CHUNK_PAGES >= area->end) {
         pass->place++;
         pass->number = 0;
         return true;
     }
     const struct chunk *chunk = pages_find(look->pages, pass->number);
-    if (!chunk || present_in(chunk) < CHUNK_PAGES)
+    int present = chunk ? present_in(chunk) : 0;
+    if (present < CHUNK_PAGES && (is_large || (present >= DENSE_PAGES) == (round == ROUND_DENSE)))
         scan(look, pass->number);
     pass->number++;
     return true;
@@ -327,6 +338,14 @@ static void continue_pass(const struct look *look)
     }
 }
 
+/* Where pages come in many places at once, scans nearby find little for their cost, and would leave
+ * no credit for a pass. */
+static bool is_time_for_nearby(const struct page_search *search, int64_t now_ns)
+{
+    return search->credit_ns > MAX_CREDIT_NS / 4 ||
+           now_ns - search->nearby_ns >= search->nearby_cost_ns * TIME_SHARE;
+}
+
 static void earn(struct page_search *search, int64_t ns)
 {
     search->credit_ns = number_min(search->credit_ns + ns, MAX_CREDIT_NS);
@@ -356,8 +375,14 @@ bool search_look(struct page_search *search, struct pages *pages, int64_t now_ns
     look.floor_ns = kind != LOOK_ORDINARY ? search->credit_ns - MAX_LOOK_NS / 3
                                           : number_max(search->credit_ns - MAX_LOOK_NS, 0);
 
-    if ((gap_exceeds(&look, NEARBY_GAP) || copies_are_due(&look)) && may_go_on(&look)) {
+    if ((gap_exceeds(&look, NEARBY_GAP) || copies_are_due(&look)) && may_go_on(&look) &&
+        (kind != LOOK_ORDINARY || is_time_for_nearby(search, now_ns))) {
+        int64_t credit_ns = search->credit_ns, present = pages->present;
         scan_nearby(&look);
+        int64_t found = pages->present - present;
+        search->nearby_cost_ns =
+            credit_ns - search->credit_ns - number_max(found, -found) * NEW_PAGE_CREDIT_NS / 3;
+        search->nearby_ns = now_ns;
         read_count_again(&look);
     }
     if (!search->pass.kind && may_go_on(&look))

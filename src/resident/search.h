@@ -44,7 +44,8 @@ struct pass {
     int64_t expected;
     /* Of a pass for copies: the process's faults as it began. */
     int64_t faults;
-    /* The next area, counting twice round, or the next place among the chunks; the next chunk. */
+    /* The next area, counted on through the rounds, or the next place among the chunks; the next
+     * chunk. */
     size_t place;
     uint64_t number;
 };
@@ -64,6 +65,8 @@ struct page_search {
     int64_t looked_ns, settled_ns, faulted_ns;
     /* When the last thorough pass and the last pass for copies began. */
     int64_t thorough_ns, copies_ns;
+    /* What the last scans nearby cost beyond the worth of what they found, and when they were. */
+    int64_t nearby_cost_ns, nearby_ns;
     uint32_t looks, compacted_count;
     struct areas areas;
 };

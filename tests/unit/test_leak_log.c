@@ -211,6 +211,16 @@ Test(leak_log, growth_in_a_private_allocator_is_found_on_its_own_line)
     cr_expect_geq(row_at(profile, SCOPE_YOURS, "/app/a.py", 2).leak_likelihood, LEAK_REPORTED_FROM);
 }
 
+Test(leak_log, one_long_call_that_grows_is_no_leak)
+{
+    for (int i = 0; i < 80; i++) {
+        touch(2, 4 * MB);
+        ACTOR_SPEND(&workers[0], lines[0][2], [METRIC_NATIVE] = TICK_MS * NS_PER_MS);
+        tick();
+    }
+    cr_expect_eq(logged(), 0);
+}
+
 Test(leak_log, resident_growth_in_lumps_goes_on_until_it_stays_level)
 {
     uint64_t dice = 1;

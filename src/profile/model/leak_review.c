@@ -69,15 +69,12 @@ static bool is_one_call(const struct memory_series *line, const struct growth_po
                         int64_t span_ns)
 {
     size_t last = line->count - 1, first = memory_series_at(line, line->times_ns[last] - span_ns);
-    while (first < last && points[first + 1].bytes <= points[first].bytes)
+    /* The middle of the growth, since its last pages can be found after the call has returned. */
+    double start = points[first].bytes, grown = points[last].bytes - start;
+    while (first < last && points[first].bytes < start + grown * 0.1)
         first++;
-    while (last > first && points[last - 1].bytes >= points[last].bytes)
+    while (last > first && points[last - 1].bytes >= start + grown * 0.8)
         last--;
-    /* The call began and ended somewhere within the outermost two steps. */
-    if (last - first > 2) {
-        first++;
-        last--;
-    }
     int64_t grew_ns = line->times_ns[last] - line->times_ns[first];
     return grew_ns > 0 && span_ns < LONGEST_CALL_NS &&
            line->occupied[last] - line->occupied[first] >= ONE_CALL_SHARE * (double)grew_ns;
