@@ -1,6 +1,7 @@
 #include "resident/search.h"
 
 #include "base/clock.h"
+#include "base/hash.h"
 #include "base/number.h"
 #include "base/span.h"
 
@@ -34,6 +35,10 @@
 #define LARGE_AREA_PAGES (UINT64_C(1) << 22)
 /* And chunks that are this full are left until the emptier ones are. */
 #define DENSE_PAGES (CHUNK_PAGES / 4 * 3)
+/* All of a terabyte would take minutes, in which nothing else is found. So in a vast area a step is
+ * about this part of the way from the last pages or to the end, whichever is less. */
+#define VAST_AREA_PAGES (UINT64_C(1) << 23)
+#define STEP_SHARE 128
 
 enum round {
     ROUND_SPARSE,
@@ -268,27 +273,62 @@ static void begin_pass(struct look *look, int64_t now_ns)
     search->pass = pass;
 }
 
-/* These two scan at most one chunk, and return false at the end of the pass. */
+/* It varies, so that the next pass tries other chunks. */
+static uint64_t step_in_vast_area(struct pass *pass, const struct area *area)
+{
+    int64_t behind = (int64_t)(pass->number - pass->last_used);
+    int64_t ahead = (int64_t)(area->end / CHUNK_PAGES - pass->number);
+    uint64_t mean = (uint64_t)number_min(behind, ahead) / STEP_SHARE;
+    if (mean < 2)
+        return 1;
+    pass->has_skipped = true;
+    return 1 + hash_word(pass->number + (uint64_t)pass->began_ns) % (2 * mean);
+}
+
+/* Steps may have passed over known chunks, and growth is most likely in or beside those. */
+static bool step_beside_chunks(const struct look *look, struct pass *pass, size_t place)
+{
+    if (!pass->has_skipped || place >= look->pages->count)
+        return false;
+    const struct chunk *chunk = &look->pages->chunks[place];
+    pass->place++;
+    if (present_in(chunk) % CHUNK_PAGES)
+        scan(look, chunk->number);
+    for (int side = -1; side <= 1 && present_in(chunk); side += 2)
+        if (!pages_find(look->pages, chunk->number + side))
+            scan(look, chunk->number + side);
+    return true;
+}
+
+/* These two scan a few chunks at most, and return false at the end of the pass. */
 static bool step_through_areas(const struct look *look, struct pass *pass)
 {
     const struct areas *areas = &look->search->areas;
     if (pass->place >= ROUND_COUNT * areas->count)
-        return false;
+        return step_beside_chunks(look, pass, pass->place - ROUND_COUNT * areas->count);
     const struct area *area = &areas->all[pass->place % areas->count];
     enum round round = pass->place / areas->count;
     bool is_large = area->end - area->start > LARGE_AREA_PAGES;
     if (pass->number < area->start / CHUNK_PAGES)
-        pass->number = area->start / CHUNK_PAGES;
+        pass->number = pass->last_used = area->start / CHUNK_PAGES;
     if (is_large != (round == ROUND_LARGE) || pass->number * CHUNK_PAGES >= area->end) {
         pass->place++;
-        pass->number = 0;
+        pass->number = pass->last_used = 0;
         return true;
     }
     const struct chunk *chunk = pages_find(look->pages, pass->number);
     int present = chunk ? present_in(chunk) : 0;
-    if (present < CHUNK_PAGES && (is_large || (present >= DENSE_PAGES) == (round == ROUND_DENSE)))
-        scan(look, pass->number);
-    pass->number++;
+    bool is_vast = area->end - area->start > VAST_AREA_PAGES;
+    bool is_its_round = is_large || (present >= DENSE_PAGES) == (round == ROUND_DENSE);
+    bool changed = present < CHUNK_PAGES && is_its_round && scan(look, pass->number);
+    /* Such a pass is too dear to repeat for the next few pages. */
+    if (changed && is_vast) {
+        spread(look, pass->number, -1);
+        spread(look, pass->number, 1);
+    }
+    if (changed || present)
+        pass->last_used = pass->number;
+    pass->number += is_vast ? step_in_vast_area(pass, area) : 1;
     return true;
 }
 

@@ -39,6 +39,8 @@ struct pass {
     enum pass_kind kind;
     /* It goes on after the gap has closed. */
     bool is_thorough;
+    /* It has left out parts of a vast area. */
+    bool has_skipped;
     int64_t began_ns;
     /* The kernel's count, less the offset, as it began. */
     int64_t expected;
@@ -48,6 +50,8 @@ struct pass {
      * chunk. */
     size_t place;
     uint64_t number;
+    /* The latest chunk with pages in this area, or its first. */
+    uint64_t last_used;
 };
 
 struct page_search {

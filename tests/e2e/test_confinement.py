@@ -189,6 +189,20 @@ def test_no_call_of_the_agents_meets_a_filter_that_would_kill(confined, profile,
     assert profile(python, confined(FILTER + steps)).run.stdout == "7\n"
 
 
+def test_resident_memory_outlives_the_closing_of_a_shared_table(confined, profile, python):
+    path = confined(f"""{FILTER}
+forbid(close_range=FAIL, unshare=FAIL)
+if not os.fork():
+    burn(0.1)
+    os.closerange(3, 1024)
+    x = b"x" * (100 << 20)  # @grow
+    burn(0.5)
+    os._exit(0)
+os.wait()
+""")
+    assert profile(python, path).total("resident_peak_bytes", path, "grow") == about_megabytes(100)
+
+
 def test_a_fork_during_a_change_gets_none_of_the_agents_descriptors(confined, profile, python):
     path = confined("""
         usual, odd = len(os.listdir("/proc/self/fd")), []

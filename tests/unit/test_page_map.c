@@ -9,7 +9,7 @@
 
 #define PAGE 4096
 #define MB (INT64_C(1) << 20)
-#define BASE ((uintptr_t)1 << 32)
+#define BASE ((uintptr_t)1 << 42)
 #define PAGE_COUNT (2048 * MB / PAGE)
 #define STACKS 16
 #define PERIOD_NS (10 * NS_PER_MS)
@@ -19,6 +19,8 @@ static struct {
     struct resident *map;
     uint8_t *states;
     int64_t now_ns, present, faults, reads;
+    /* An empty mapping just before the pages. */
+    uintptr_t reserved;
     int64_t held[STACKS], first_touched[STACKS];
 } world;
 
@@ -36,9 +38,10 @@ static bool read_pages(void *owner, uint64_t first, uint8_t *states)
 static bool each_mapping(void *owner, os_mapping_visitor *visit, void *context)
 {
     (void)owner;
-    visit(context,
-          &(struct os_mapping){
-              .start = BASE, .end = BASE + PAGE_COUNT * PAGE, .is_accessible = true, .path = ""});
+    visit(context, &(struct os_mapping){.start = BASE - world.reserved,
+                                        .end = BASE + PAGE_COUNT * PAGE,
+                                        .is_accessible = true,
+                                        .path = ""});
     return true;
 }
 
@@ -291,6 +294,16 @@ Test(page_map, a_block_that_moves_carries_no_more_than_is_resident)
             .kind = CHANGE_ALLOCATE, .range = {BASE, 1500 * MB}, .stack = 1, .carried = 1000 * MB});
     run(9, 1);
     cr_expect_eq(world.held[1] / MB, 100);
+}
+
+Test(page_map, a_terabyte_of_empty_addresses_does_not_hold_up_the_search)
+{
+    open_world(false);
+    world.reserved = (uintptr_t)1 << 40;
+    run(9, 1000);
+    touch(1, 100, 200);
+    run(9, 100);
+    cr_expect_eq(world.held[1] / MB, 200);
 }
 
 Test(page_map, any_history_ends_with_each_line_holding_what_it_touched)
