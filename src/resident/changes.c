@@ -13,7 +13,8 @@ static bool covers(struct block_range outer, struct block_range inner)
            inner.address + inner.size <= outer.address + outer.size;
 }
 
-/* New marks replace old ones but leave the pages. A release takes the pages but leaves the marks. */
+/* New marks replace old ones but leave the pages. A release takes the pages but leaves the marks.
+ */
 static bool outdoes(enum change_kind later, enum change_kind earlier)
 {
     return later == CHANGE_UNMAP ||

@@ -90,7 +90,7 @@ static void open_world(bool is_late)
                                  .resident_bytes = resident_bytes,
                                  .count_faults = count_faults};
     resident_open(world.map, (struct resident_options){source, charge, line_of, PAGE, is_late});
-    world.states[PAGE_COUNT - 1] = PRIVATE;
+    /* A count of zero would mean that it cannot be read. No line can find this page. */
     world.present = 1;
 }
 
