@@ -11,3 +11,9 @@ bench:
 		venv=$$(scripts/venv bench "$$python") && \
 		"$$venv"/bin/python tests/bench/bench.py --pytop $(BUILD)/pytop $(BENCH_ARGS) || exit; \
 	done
+
+.PHONY: bench-memory
+bench-memory:
+	@scripts/install-packages build bench
+	@$(MAKE) $(SUBMAKE_FLAGS) --silent all
+	$(call venv_bin,bench-memory)/python tests/bench/memory.py --pytop $(BUILD)/pytop

@@ -30,6 +30,12 @@ def describe_machine(pairs: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--pytop", default="build/pytop", type=os.path.abspath)
+    parser.add_argument(
+        "--baseline",
+        type=os.path.abspath,
+        metavar="PYTOP",
+        help="pair the benchmarks with runs under this build of pytop, not with plain runs",
+    )
     parser.add_argument("--pairs", default=5, type=int)
     parts = {
         "benchmarks": list(slowdown.BENCHMARKS),
@@ -52,7 +58,7 @@ def main() -> None:
     measure.adopt_orphans()
     describe_machine(args.pairs)
     if args.benchmarks and args.tools:
-        slowdown.report(args.benchmarks, args.tools, args.pytop, args.pairs)
+        slowdown.report(args.benchmarks, args.tools, args.pytop, args.pairs, args.baseline)
     if args.scenarios:
         try:
             scenarios.report(args.scenarios, args.pytop, args.pairs)

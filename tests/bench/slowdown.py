@@ -8,7 +8,7 @@ import sysconfig
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Optional
 
 import measure
 import tools
@@ -42,12 +42,15 @@ BENCHMARKS = {
 Ratios = dict[str, dict[str, list[Cost]]]  # by tool, then by benchmark: one for each pair
 
 
-def collect(names: Sequence[str], chosen: Sequence[str], pytop: str, pairs: int) -> Ratios:
+def collect(
+    names: Sequence[str], chosen: Sequence[str], pytop: str, pairs: int, baseline: Optional[str]
+) -> Ratios:
     ratios: Ratios = {tool: {name: [] for name in names} for tool in chosen}
     for name in names:
         benchmark = BENCHMARKS[name]
         arguments = [str(benchmark.repeats), *benchmark.arguments]
-        plain = tools.command("control", pytop, CONTENDER.name, arguments)
+        other = "pytop" if baseline else "control"
+        reference = tools.command(other, baseline or pytop, CONTENDER.name, arguments)
         with tempfile.TemporaryDirectory() as scratch:
             # Outside site-packages, so that every profiler takes it for the user's code.
             folder = Path(shutil.copytree(SOURCES / benchmark.folder, Path(scratch, name)))
@@ -58,7 +61,7 @@ def collect(names: Sequence[str], chosen: Sequence[str], pytop: str, pairs: int)
                 profiled = tools.command(tool, pytop, CONTENDER.name, arguments)
                 try:
                     expected = costs[-1].wall_s if costs else 1
-                    costs.append(turns.race(plain, profiled, folder, expected))
+                    costs.append(turns.race(reference, profiled, folder, expected))
                 except RunError as error:
                     print(f"{tool} failed on {name}: {error}", flush=True)
     return ratios
@@ -77,10 +80,13 @@ def column(by_benchmark: dict[str, list[Cost]], field: str, pairs: int) -> list[
     return [*cells, f"{statistics.median(medians):.3f}", f"{max(medians):.3f}"]
 
 
-def report(names: Sequence[str], chosen: Sequence[str], pytop: str, pairs: int) -> None:
-    ratios = collect(names, chosen, pytop, pairs)
+def report(
+    names: Sequence[str], chosen: Sequence[str], pytop: str, pairs: int, baseline: Optional[str]
+) -> None:
+    ratios = collect(names, chosen, pytop, pairs, baseline)
+    reference = "baseline" if baseline else "plain"
     titles = {"wall_s": "Slowdown", "cpu_s": "CPU time with the profiler's own"}
     for field, title in titles.items():
         columns = [[tool, *column(ratios[tool], field, pairs)] for tool in chosen]
         rows = list(zip(["benchmark", *names, "median", "worst"], *columns))
-        measure.print_table(f"{title}, as a ratio to the paired plain run", rows)
+        measure.print_table(f"{title}, as a ratio to the paired {reference} run", rows)

@@ -1,4 +1,4 @@
-"""The three jobs of docs/tutorial.md, with the keys that it gives."""
+"""The four jobs of docs/tutorial.md, with the keys that it gives."""
 
 import re
 import sys

@@ -1,0 +1,27 @@
+"""A polars job that outgrows its memory: it ends at about 1.5 GB. docs/tutorial.md finds the line."""
+
+import time
+
+import polars as pl
+
+ORDERS, PRODUCTS, DAYS = 400_000, 1000, 60
+
+
+def price_list() -> pl.DataFrame:
+    """A row for each product and day, so a product's number alone is not a key."""
+    row = pl.int_range(PRODUCTS * 2)
+    return pl.select(product=row % PRODUCTS, day=row // PRODUCTS, price=row % 97 + 0.5)
+
+
+def fetch_orders(day: int) -> pl.DataFrame:
+    time.sleep(0.25)
+    row = pl.int_range(ORDERS)
+    return pl.select(product=(row * 7 + day) % PRODUCTS, quantity=row % 5 + 1)
+
+
+def with_prices(orders: pl.DataFrame) -> pl.DataFrame:
+    return orders.join(price_list(), on="product")  # @join
+
+
+days = [with_prices(fetch_orders(day)) for day in range(DAYS)]
+print(sum((day["quantity"] * day["price"]).sum() for day in days))
