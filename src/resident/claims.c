@@ -114,6 +114,7 @@ struct sharing {
     size_t next;
     /* The last answer of filler_of, since neighbouring cells mostly ask the same. */
     uint32_t allocator, filler;
+    int64_t filled_ns;
 };
 
 enum heir {
@@ -133,6 +134,7 @@ static uint32_t filler_of(struct sharing *sharing, uint32_t allocator)
     bool is_recent =
         history->line == line && history->claimed_ns > sharing->round.now_ns - RECENT_NS;
     sharing->allocator = allocator;
+    sharing->filled_ns = history->claimed_ns;
     return sharing->filler = is_recent ? history->claimant : 0;
 }
 
@@ -141,8 +143,13 @@ static enum heir heir_of(struct sharing *sharing, const struct chunk *chunk, str
     if (!cell_is_unclaimed(cell))
         return HEIR_NONE;
     /* With several threads at work, the one that is filling its own block is the best guess. */
-    if (cell.in_block && filler_of(sharing, cell.stack))
-        return HEIR_ALLOCATOR;
+    if (cell.in_block && filler_of(sharing, cell.stack)) {
+        if (sharing->filled_ns >= chunk->allocated_ns)
+            return HEIR_ALLOCATOR;
+        /* Its faults were in something else. Its next sample shows whether it has moved on. */
+        if (!sharing->round.is_last && sharing->round.now_ns < chunk->allocated_ns + TAIL_NS)
+            return HEIR_NONE;
+    }
     bool fits = sharing->touch && chunk->grown_ns >= sharing->earliest_ns &&
                 (!cell.in_block || sharing->latest_ns >= chunk->allocated_ns);
     if (cell.state != CELL_FRESH)

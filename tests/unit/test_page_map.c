@@ -296,6 +296,19 @@ Test(page_map, a_block_that_moves_carries_no_more_than_is_resident)
     cr_expect_eq(world.held[1] / MB, 100);
 }
 
+Test(page_map, faults_before_an_allocation_give_no_right_to_its_pages)
+{
+    open_world(false);
+    run(9, 10);
+    touch(1, 500, 20);
+    world.now_ns++;
+    change(CHANGE_ALLOCATE, 1, 0, 400);
+    touch(2, 0, 400);
+    run(9, 10);
+    cr_expect_eq(world.held[1] / MB, 20);
+    cr_expect_eq(world.held[2] / MB, 400);
+}
+
 Test(page_map, a_terabyte_of_empty_addresses_does_not_hold_up_the_search)
 {
     open_world(false);
