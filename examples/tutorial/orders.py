@@ -1,4 +1,4 @@
-"""A polars job that outgrows its memory: it ends at about 1.5 GB. docs/tutorial.md finds the line."""
+"""A polars job that grows to about 1.3 GB. docs/tutorial.md finds the line."""
 
 import time
 
