@@ -70,6 +70,7 @@ void claims_see_sample(struct claims *claims, struct claim claim)
     struct claim_history *history = history_of(claims, claim.stack);
     history->claimant = claim.stack;
     history->claimed_ns = claim.time_ns;
+    history->faulted_ns = claim.touch == TOUCH_IN_FAULT ? claim.time_ns : history->faulted_ns;
     if (claim.touch > TOUCH_UNKNOWN) {
         bool is_explained = history->unfilled >= NOTABLE_BYTES;
         if (claim.touch == TOUCH_IN_FAULT)
@@ -114,7 +115,7 @@ struct sharing {
     size_t next;
     /* The last answer of filler_of, since neighbouring cells mostly ask the same. */
     uint32_t allocator, filler;
-    int64_t filled_ns;
+    const struct claim_history *filling;
 };
 
 enum heir {
@@ -134,8 +135,15 @@ static uint32_t filler_of(struct sharing *sharing, uint32_t allocator)
     bool is_recent =
         history->line == line && history->claimed_ns > sharing->round.now_ns - RECENT_NS;
     sharing->allocator = allocator;
-    sharing->filled_ns = history->claimed_ns;
+    sharing->filling = history;
     return sharing->filler = is_recent ? history->claimant : 0;
+}
+
+/* Another line has faulted since, and these pages came after all of the filler's own faults. */
+static bool filler_is_relieved(const struct sharing *sharing)
+{
+    return sharing->touch == TOUCH_IN_FAULT && sharing->latest_ns > sharing->filling->claimed_ns &&
+           sharing->filling->faulted_ns <= sharing->round.since_ns;
 }
 
 static enum heir heir_of(struct sharing *sharing, const struct chunk *chunk, struct cell cell)
@@ -143,8 +151,8 @@ static enum heir heir_of(struct sharing *sharing, const struct chunk *chunk, str
     if (!cell_is_unclaimed(cell))
         return HEIR_NONE;
     /* With several threads at work, the one that is filling its own block is the best guess. */
-    if (cell.in_block && filler_of(sharing, cell.stack)) {
-        if (sharing->filled_ns >= chunk->allocated_ns)
+    if (cell.in_block && filler_of(sharing, cell.stack) && !filler_is_relieved(sharing)) {
+        if (sharing->filling->claimed_ns >= chunk->allocated_ns)
             return HEIR_ALLOCATOR;
         /* Its faults were in something else. Its next sample shows whether it has moved on. */
         if (!sharing->round.is_last && sharing->round.now_ns < chunk->allocated_ns + TAIL_NS)

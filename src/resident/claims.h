@@ -33,7 +33,7 @@ struct claim_history {
     uint32_t line;
     /* The stack of its latest claim. */
     uint32_t claimant;
-    int64_t claimed_ns;
+    int64_t claimed_ns, faulted_ns;
     /* What it has allocated, less what its page faults must have filled. */
     int64_t unfilled;
 };

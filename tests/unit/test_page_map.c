@@ -309,6 +309,17 @@ Test(page_map, faults_before_an_allocation_give_no_right_to_its_pages)
     cr_expect_eq(world.held[2] / MB, 400);
 }
 
+Test(page_map, a_stray_sample_on_the_allocating_line_takes_nothing_from_the_line_that_fills)
+{
+    open_world(false);
+    run(9, 10);
+    change(CHANGE_ALLOCATE, 1, 0, 400);
+    tick(1, TOUCH_IN_FAULT);
+    touch(2, 0, 400);
+    run(9, 10);
+    cr_expect_eq(world.held[2] / MB, 400);
+}
+
 Test(page_map, a_terabyte_of_empty_addresses_does_not_hold_up_the_search)
 {
     open_world(false);
