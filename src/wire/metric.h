@@ -63,5 +63,10 @@ enum metric {
     METRIC_RSS_LIBRARY,
     METRIC_RSS_KEPT,
 
+    /* On a stack that ends in a label: calls that were counted, and thousandths of calls that were
+     * estimated from samples. */
+    METRIC_CALLS,
+    METRIC_ESTIMATED_MILLICALLS,
+
     METRIC_COUNT
 };

@@ -74,6 +74,10 @@ enum frame_kind {
     FRAME_MARKER = 2,
     /* `file` is DEVICE_FILE, and `function` a GPU kernel or a name in angle brackets. */
     FRAME_DEVICE = 3,
+    /* Not code: what the frames below it work for. `file` is one of label.h's kinds, `function` the
+     * name and `line` 0. It is never a root, so a reader that takes it for native code charges the
+     * same lines. */
+    FRAME_LABEL = 4,
 };
 
 #define DEVICE_FILE "<GPU>"

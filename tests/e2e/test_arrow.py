@@ -1,4 +1,4 @@
-"""Arrow's buffers are counted once, on the line that asked for them, whichever pool they are from."""
+"""Arrow's buffers are counted once, on the line that asked for them, from whichever pool."""
 
 import sys
 import sysconfig
@@ -89,7 +89,10 @@ def test_two_copies_of_libarrow_keep_their_own_blocks(profile, program, run, tmp
             return pool->Allocate(size, &blocks[n]).ok() ? pool->bytes_allocated() : -1;
         }
 
-        extern "C" void give_back(int n, long size) { arrow::default_memory_pool()->Free(blocks[n], size); }
+        extern "C" void give_back(int n, long size)
+        {
+            arrow::default_memory_pool()->Free(blocks[n], size);
+        }
 
         static PyModuleDef module = {PyModuleDef_HEAD_INIT, "other"};
         PyMODINIT_FUNC PyInit_other() { return PyModuleDef_Init(&module); }
