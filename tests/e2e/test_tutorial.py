@@ -48,6 +48,16 @@ def test_a_hidden_copy_in_pandas(pytop, terminal, folder):
     window.wait_for(re.compile(r"Copies +\d.*frame.py:\d+.*Ends up in.*managers.py:\d+", re.S))
 
 
+@pytest.mark.software
+def test_a_polars_job_that_outgrows_its_memory(pytop, terminal, folder):
+    line = at(folder / "orders.py", "join")
+    window = terminal(pytop, sys.executable, "orders.py", cwd=folder, size=SMALL)
+    window.wait_for(re.compile(rf"RES MB.*WHERE.*\n.* \d{{3,}} .*{line}"))
+    window.wait_for("finished")
+    window.press("p")
+    window.wait_for(re.compile(rf"AT PEAK.*\n +(9\d\d|1\d\d\d) +{line}.*\n +from orders.py:"))
+
+
 def test_a_blocked_event_loop(pytop, python, terminal, folder):
     service = folder / "service.py"
     window = terminal(pytop, python, "service.py", cwd=folder, size=SMALL)
