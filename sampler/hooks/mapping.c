@@ -47,10 +47,14 @@ void *hook_mmap(void *wanted, size_t size, int protection, int flags, int file, 
     void *address = resolved()->mmap(wanted, size, protection, flags, file, offset);
     if (address == MAP_FAILED || !agent.process.watching_memory)
         return address;
-    if (flags & MAP_FIXED && tracks_unmapping(size))
-        sample_unmap(&agent, address, size);
     uintptr_t caller = (uintptr_t)__builtin_return_address(0);
-    if (!may_be_programs_own(caller, protection, flags))
+    bool may_be_own = may_be_programs_own(caller, protection, flags);
+    /* libc unmaps its heaps unseen, so the page map may still take these addresses for one. A
+     * populated mapping's pages may have been found already. */
+    bool clears = !may_be_own && size >= LEAST_SIZE && !(flags & MAP_POPULATE);
+    if (clears || (flags & MAP_FIXED && tracks_unmapping(size)))
+        sample_unmap(&agent, address, size);
+    if (!may_be_own)
         return address;
     if (!is_interpreter_arena(caller, flags))
         sample_map(&agent, address, size, NULL, 0);
@@ -85,7 +89,7 @@ void *hook_mremap(void *old, size_t old_size, size_t size, int flags, ...)
     void *wanted = flags & ~MREMAP_MAYMOVE ? va_arg(arguments, void *) : NULL;
     va_end(arguments);
     void *address = resolved()->mremap(old, old_size, size, flags, wanted);
-    if (address != MAP_FAILED && tracks_mappings())
+    if (address != MAP_FAILED && tracks_unmapping(old_size))
         sample_map(&agent, address, size, old, old_size);
     return address;
 }

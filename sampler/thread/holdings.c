@@ -53,7 +53,6 @@ static bool unmap(struct sampler *sampler, uintptr_t address, size_t size)
     size_t page = getpagesize();
     struct range gone = {address, (address + size + page - 1) & -page};
     bool any = false;
-    resident_memory_unmap(sampler, (struct block_range){address, size});
     for (size_t i = holdings->mapping_count; size && i-- > 0;) {
         struct mapping mapping = holdings->mappings[i];
         struct range held = mapping.range;
@@ -81,17 +80,33 @@ static uint32_t stack_of(struct sampler *sampler, const struct memory_event *eve
                  : stacks_marked(sampler, 0, MARKER_NATIVE_THREADS);
 }
 
+/* One that is not held and stays in place keeps its pages' owners, and loses only its end. */
+static struct block_range range_left(const struct memory_event *event, bool stays)
+{
+    size_t kept = stays ? event->size - event->volume : 0;
+    return (struct block_range){event->old_address + kept, event->old_size - kept};
+}
+
 void holdings_apply(struct sampler *sampler, const struct memory_event *event, uint32_t host)
 {
     if (event->type == EVENT_UNMAP) {
+        resident_memory_unmap(sampler, (struct block_range){event->address, event->size});
         unmap(sampler, event->address, event->size);
         return;
     }
-    if (event->old_address && !unmap(sampler, event->old_address, event->old_size))
+    bool is_held = !event->old_address || unmap(sampler, event->old_address, event->old_size);
+    bool stays = !is_held && event->address == event->old_address;
+    resident_memory_unmap(sampler, range_left(event, stays));
+    if (stays)
         return;
     const struct watch *watch =
         event->thread == NO_THREAD ? NULL : watch_of(sampler, event->thread);
     uint32_t stack = stack_of(sampler, event, watch, host);
+    /* Pages that move cause no fault, so no sample would claim them. */
+    if (!is_held) {
+        resident_memory_hold(sampler, event, stack);
+        return;
+    }
     int64_t *totals = totals_at(sampler, stack, watch ? watch->id : THREAD_SHORT_LIVED);
     totals[event->type == EVENT_COPY ? METRIC_COPY : METRIC_ALLOC] += (int64_t)event->volume;
     if (event->python)

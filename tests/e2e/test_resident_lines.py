@@ -93,6 +93,40 @@ def test_pages_that_go_back_leave_only_their_own_line(program, profile, python):
     assert result.total("at_peak_bytes", path, "dropped") == near(200 * MB)
 
 
+@pytest.mark.parametrize(("size", "owner"), [("SIZE - 4096", "first"), ("SIZE * 20", "resize")])
+def test_a_resized_mapping_leaves_no_pages_for_a_later_line(program, profile, python, size, owner):
+    path = program(f"""{PRELUDE}
+        own, x = mmap.mmap(-1, 4096), arena(SIZE)
+        x[::mmap.PAGESIZE] = bytes(SIZE // mmap.PAGESIZE)  # @first
+        spin(3_000_000)
+        x.resize({size})  # @resize
+        spin(3_000_000)
+        y = arena(SIZE)
+        y[::mmap.PAGESIZE] = bytes(SIZE // mmap.PAGESIZE)  # @later
+        spin(3_000_000)
+    """)
+    result = profile(python, path)
+    held = [result.total("resident_bytes", path, tag) for tag in (owner, "later")]
+    assert held == [near(200 * MB), near(200 * MB)]
+
+
+def test_addresses_that_were_once_a_heap_are_charged_like_any_others(program, profile, python):
+    path = program(f"""{PRELUDE}
+        import threading
+        def fill_heaps():
+            bytes(30 << 20)  # After this, glibc takes the smaller ones from the thread's heaps.
+            blocks = [bytes(20 << 20) for _ in range(30)]
+            spin()
+        thread = threading.Thread(target=fill_heaps)
+        thread.start()
+        thread.join()
+        x = arena(2 * SIZE)
+        x[::mmap.PAGESIZE] = bytes(2 * SIZE // mmap.PAGESIZE)  # @grow
+        spin(3_000_000)
+    """)
+    assert profile(python, path).total("resident_bytes", path, "grow") == near(400 * MB)
+
+
 def test_freed_bytes_go_to_the_line_that_uses_them_next(program, profile, python):
     path = program("""
         first = [b"x" * (1000 + i % 2) for i in range(200_000)]  # @first

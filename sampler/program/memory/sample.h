@@ -48,7 +48,7 @@ void sample_settle(struct agent *agent, int32_t slot, void *block, bool freed);
 
 void sample_copy(struct agent *agent, size_t size);
 
-/* With an `old` mapping, the new one counts only if that did. */
+/* With an `old` mapping, the new one counts as an allocation only if that did. */
 void sample_map(struct agent *agent, void *address, size_t size, void *old, size_t old_size);
 void sample_unmap(struct agent *agent, void *address, size_t size);
 void sample_release(struct agent *agent, void *address, size_t size);
