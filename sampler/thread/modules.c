@@ -94,12 +94,24 @@ void modules_refresh(struct sampler *sampler, int64_t now_ns)
     int64_t libraries = 0;
     for (; entry && libraries < MAX_MODULES; libraries++) {
         loaded = hash_word(loaded + py_word(reader, entry, offsetof(struct link_map, l_ld)));
-        entry = py_word(reader, entry, offsetof(struct link_map, l_next));
+        uintptr_t next = py_word(reader, entry, offsetof(struct link_map, l_next));
+        modules->last_entry = next ? 0 : entry;
+        entry = next;
     }
     bool owed = !modules->all_sent && link_is_keeping_up(&sampler->link);
     if ((loaded != modules->loaded || owed) && read_mappings(sampler))
         modules->loaded = loaded;
     modules->next_check_ns = now_ns + MIN_CHECK_PAUSE_NS + libraries * PAUSE_PER_LIBRARY_NS;
+}
+
+void modules_catch_up(struct sampler *sampler, int64_t now_ns)
+{
+    struct modules *modules = &sampler->modules;
+    if (now_ns < modules->next_check_ns && modules->last_entry &&
+        py_word(page_reader_begin_sparse(&sampler->peer.cache), modules->last_entry,
+                offsetof(struct link_map, l_next)))
+        modules->next_check_ns = now_ns;
+    modules_refresh(sampler, now_ns);
 }
 
 void modules_resend(struct modules *modules)

@@ -22,6 +22,8 @@ struct modules {
     /* A hash of the loader's list when the mappings were last read. */
     uint64_t loaded;
     int64_t next_check_ns;
+    /* The end of the loader's list at the last check, or 0. */
+    uintptr_t last_entry;
     bool all_sent;
 };
 
@@ -29,6 +31,9 @@ struct sampler;
 
 /* Reads the mappings again, and tells the collector, if libraries have come or gone. */
 void modules_refresh(struct sampler *sampler, int64_t now_ns);
+
+/* The same, but at once if a library has been added: for a look that will not be repeated. */
+void modules_catch_up(struct sampler *sampler, int64_t now_ns);
 
 /* The collector is a new one. */
 void modules_resend(struct modules *modules);

@@ -91,7 +91,7 @@ static uint64_t modules_waited_in(struct check *check, struct os_wait wait)
     if (wait.state != THREAD_WAIT_LOCK || !wait.stack_pointer ||
         !reader->read(reader, wait.stack_pointer, words, sizeof words))
         return 0;
-    modules_refresh(check->sampler, check->now_ns);
+    modules_catch_up(check->sampler, check->now_ns);
     return modules_mask(&check->sampler->modules, words, COUNT_OF(words));
 }
 

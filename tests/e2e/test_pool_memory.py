@@ -57,3 +57,25 @@ def test_a_block_from_the_start_of_a_job_is_on_the_line_that_asked(profile, prog
     for tag, megabytes in {"first": 20, "second": 40, "third": 60}.items():
         for figure in ("live_bytes", "resident_bytes"):
             assert result.total(figure, script, tag) == about_megabytes(megabytes), (tag, figure)
+
+
+def test_a_job_just_after_its_library_loads_is_on_the_line_that_asked(
+    profile, program, python, run
+):
+    built = run("cc", "-shared", "-fPIC", "-pthread", program(POOL, "pool.c"), "-o", "pool.so")
+    assert built.returncode == 0, built.stderr
+    script = program("""
+        import ctypes, shutil, threading
+
+        # The more libraries there are, the more seldom the agent lists them.
+        for copy in range(200):
+            ctypes.CDLL(shutil.copy("pool.so", f"./idle{copy}.so"))
+        for _ in range(30):
+            threading.Event().wait(0.01)
+        for copy in range(3):
+            threading.Event().wait(0.05)
+            pool = ctypes.CDLL(shutil.copy("pool.so", f"./busy{copy}.so"))
+            pool.start()
+            pool.fill(20)  # @job
+    """)
+    assert profile(python, script).total("live_bytes", script, "job") == about_megabytes(60)
