@@ -56,4 +56,5 @@ void deferred_flush(struct sampler *sampler)
         totals_make_room(sampler, 0);
     }
     deferred->count = 0;
+    deferred->sweeps = 0;
 }

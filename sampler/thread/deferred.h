@@ -1,4 +1,4 @@
-/* Holds back a pool thread's allocations until the next sweep. A job allocates as soon as it
+/* Holds back a pool thread's allocations for a sweep or a few. A job allocates as soon as it
  * starts, which is before any sweep has seen the line that waits for it. Empty when zeroed.
  *
  * Memory events are still applied in order: frees queue up behind, and an event with Python frames
@@ -10,6 +10,7 @@
 #include "sampler/shared/events.h"
 
 #define MAX_DEFERRED 512
+#define MAX_DEFERRED_SWEEPS 5
 
 struct deferred_event {
     /* A memory_event with no frames. */
@@ -21,6 +22,8 @@ struct deferred_event {
 struct deferred {
     struct deferred_event all[MAX_DEFERRED];
     size_t count;
+    /* Those that have passed with the waiting line not yet known. */
+    int sweeps;
 };
 
 struct sampler;

@@ -312,6 +312,17 @@ static bool may_be_host(const struct sampler *sampler, int index)
                                            : watch->host_modules && sampler->watches.hosts == 1);
 }
 
+/* A pool that it wakes can keep it from the CPU, and so from the wait that would show its line. */
+static bool awaits_host(const struct sampler *sampler)
+{
+    const struct watches *watches = &sampler->watches;
+    if (!sampler->deferred.count || sampler->deferred.sweeps == MAX_DEFERRED_SWEEPS ||
+        watches->hosts != 1 || sampler->interpreter->is_finalizing())
+        return false;
+    const struct watch *host = &watches->all[watches->host_indexes];
+    return !is_waiting(host) && !host->account.ran_since_wait;
+}
+
 int64_t sweep_threads(struct sampler *sampler, int64_t now_ns, bool everyone)
 {
     const struct threads *threads = &sampler->shared->threads;
@@ -332,7 +343,10 @@ int64_t sweep_threads(struct sampler *sampler, int64_t now_ns, bool everyone)
             cost += check_thread(sampler, index, clock_now());
         earliest = number_min(earliest, watches->due_ns[index]);
     }
-    deferred_flush(sampler);
+    if (!everyone && awaits_host(sampler))
+        sampler->deferred.sweeps++;
+    else
+        deferred_flush(sampler);
     watches->alive = alive;
     watches->swept_ns = now_ns;
     adoption_look(sampler, now_ns);
