@@ -28,7 +28,10 @@ char *extent_notice(const struct profile *profile, const struct query *query,
         snprintf(when, sizeof when, "%s to %s of the run; net memory is the change over that time",
                  cell_duration(basis->from_ns - start_ns).text,
                  cell_duration(basis->to_ns - start_ns).text);
-    if (!who[0] && !when[0])
+    if (!who[0] && !when[0] && !query->label)
         return NULL;
-    return alloc_format("this covers only %s%s%s", who, who[0] && when[0] ? ", and " : "", when);
+    struct label_name label = profile_label(profile, query->label);
+    return alloc_format("this covers only %s%s%s%s%s%s%s", label.kind, query->label ? " " : "",
+                        label.name, query->label && who[0] ? " in " : "", who,
+                        (query->label || who[0]) && when[0] ? ", and " : "", when);
 }

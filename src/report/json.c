@@ -14,6 +14,7 @@
 #include "report/diff_report.h"
 #include "report/extent.h"
 #include "report/format.h"
+#include "report/json_labels.h"
 #include "report/json_rss.h"
 
 #define MAX_LOOP_BLOCKS 100
@@ -27,6 +28,7 @@ static const struct json_field fields[] = {
     {"wait_lock_s", METRIC_WAIT_LOCK, MEASURED_TIME, true},
     {"wait_gil_s", METRIC_WAIT_GIL, MEASURED_TIME, true},
     {"wait_runnable_s", METRIC_WAIT_RUNNABLE, MEASURED_TIME, true},
+    {"await_s", METRIC_TASK_WAIT, MEASURED_TASKS, true},
     {"gc_s", METRIC_GC, MEASURED_TIME, true},
     {"gil_s", METRIC_GIL_HELD, MEASURED_GIL, true},
     {"samples", METRIC_SAMPLES, MEASURED_TIME, false},
@@ -90,9 +92,9 @@ static json_t *words(struct span command)
     return list;
 }
 
-static void set_costs(json_t *object, const struct row *row, unsigned measured)
+void json_set_costs(json_t *object, const struct cost *cost, const struct row *peaks,
+                    unsigned measured)
 {
-    const struct cost *cost = &row->cost;
     for (size_t i = 0; i < COUNT_OF(fields); i++) {
         int64_t value = cost->values[fields[i].metric];
         if (!(measured & fields[i].needs))
@@ -101,11 +103,11 @@ static void set_costs(json_t *object, const struct row *row, unsigned measured)
             json_object_set_new(object, "wait_s", seconds(cost_wait(cost)));
         json_object_set_new(object, fields[i].name,
                             fields[i].seconds ? seconds(value) : json_integer(value));
-        if (fields[i].metric == METRIC_LIVE)
-            json_object_set_new(object, "peak_bytes", json_integer(row->peak_bytes));
-        if (fields[i].metric == METRIC_RESIDENT)
+        if (peaks && fields[i].metric == METRIC_LIVE)
+            json_object_set_new(object, "peak_bytes", json_integer(peaks->peak_bytes));
+        if (peaks && fields[i].metric == METRIC_RESIDENT)
             json_object_set_new(object, "resident_peak_bytes",
-                                json_integer(row->resident_peak_bytes));
+                                json_integer(peaks->resident_peak_bytes));
     }
 }
 
@@ -118,7 +120,7 @@ static json_t *place_object(struct place place)
 static json_t *line_object(const struct row *row, unsigned measured, struct statements *statements)
 {
     json_t *object = place_object(row->place);
-    set_costs(object, row, measured);
+    json_set_costs(object, &row->cost, row, measured);
     if (measured & MEASURED_MEMORY) {
         /* Rounded down, so that nothing under the threshold reaches it. */
         double likelihood = (double)(int)(row->leak_likelihood * 1000 + 0.001) / 1000;
@@ -291,7 +293,7 @@ static json_t *head_object(struct profile *profile, const struct query *query)
     struct row all = {.cost = basis->total,
                       .peak_bytes = summary.live_peak_bytes,
                       .resident_peak_bytes = model_resident_peak(profile, 0, SCOPE_ALL)};
-    set_costs(totals, &all, basis->measured);
+    json_set_costs(totals, &all.cost, &all, basis->measured);
     if (basis->measured & MEASURED_RESIDENT) {
         json_object_set_new(totals, "rss_peak_bytes", json_integer(summary.peak_bytes));
         json_object_set_new(head, "rss", json_rss_object(profile, query, &summary));
@@ -334,10 +336,15 @@ bool json_write_profile(FILE *out, struct profile *profile, const struct report_
         fputs(",\n", out);
     }
     json_decref(head);
+    fputs("\"labels\": ", out);
+    written &= json_labels_write(out, profile, &options->query);
+    fputs(",\n", out);
 
     struct table lines = {0};
     struct statements statements = {.profile = profile};
-    table_query(&lines, profile, &options->query, TABLE_LINES);
+    struct query query = options->query;
+    query.awaiting = true;
+    table_query(&lines, profile, &query, TABLE_LINES);
     qsort(lines.rows, lines.count, sizeof(void *), compare_places);
     fputs("\"lines\": [", out);
     for (size_t i = 0; i < lines.count; i++) {

@@ -26,6 +26,15 @@ struct json_field {
 /* NULL after the last. */
 const struct json_field *json_field_at(size_t index);
 
+/* Sets the fields of what was measured. `peaks` is NULL where those are not known. */
+void json_set_costs(json_t *object, const struct cost *cost, const struct row *peaks,
+                    unsigned measured);
+struct cost json_get_costs(const json_t *object);
+
+/* True if the field is absent or can be an amount. `what` and `index` name the object. */
+bool json_check_amount(const json_t *object, const char *key, const char *what, size_t index,
+                       struct error *error);
+
 /* A string from any bytes: those that are not UTF-8 are spelled \xNN. */
 json_t *json_from_bytes(struct span bytes);
 

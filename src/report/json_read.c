@@ -10,6 +10,7 @@
 #include "profile/model/model.h"
 #include "profile/model/timeline.h"
 #include "report/json.h"
+#include "report/json_labels.h"
 #include "report/json_rss.h"
 
 #define START_NS NS_PER_S
@@ -48,13 +49,14 @@ static struct buffer command_of(const json_t *object)
     return command;
 }
 
-static bool check_number(const json_t *line, const char *key, size_t index, struct error *error)
+bool json_check_amount(const json_t *object, const char *key, const char *what, size_t index,
+                       struct error *error)
 {
-    const json_t *value = json_object_get(line, key);
+    const json_t *value = json_object_get(object, key);
     bool may_fall = strcmp(key, "live_bytes") == 0;
     return !value || json_is_null(value) ||
            (json_is_number(value) && (may_fall || json_number_value(value) >= 0)) ||
-           error_set(error, "damaged profile: \"%s\" of row %zu is not a valid amount", key,
+           error_set(error, "damaged profile: \"%s\" of %s %zu is not a valid amount", key, what,
                      index + 1);
 }
 
@@ -67,11 +69,11 @@ static bool check_line(const json_t *line, size_t index, unsigned *measured, str
         !json_is_number(json_object_get(line, "line")) || number_of(line, "line") > INT32_MAX)
         return error_set(error, "damaged profile: row %zu has no \"file\" or \"line\"", index + 1);
     for (size_t i = 0; i < COUNT_OF(others); i++)
-        if (!check_number(line, others[i], index, error))
+        if (!json_check_amount(line, others[i], "row", index, error))
             return false;
     const struct json_field *field;
     for (size_t i = 0; (field = json_field_at(i)); i++) {
-        if (!check_number(line, field->name, index, error))
+        if (!json_check_amount(line, field->name, "row", index, error))
             return false;
         if (json_is_number(json_object_get(line, field->name)))
             *measured |= field->needs;
@@ -96,7 +98,7 @@ static bool check(const json_t *root, unsigned *measured, struct error *error)
     for (size_t i = 0; i < json_array_size(lines); i++)
         if (!check_line(json_array_get(lines, i), i, measured, error))
             return false;
-    return true;
+    return json_labels_check(json_object_get(root, "labels"), error);
 }
 
 static struct ending ending_of(const json_t *object)
@@ -175,17 +177,25 @@ static void raise_peaks(struct profile *profile, enum scope scope, uint32_t line
                       count_of(costs, "resident_peak_bytes"));
 }
 
+struct cost json_get_costs(const json_t *object)
+{
+    struct cost cost = {0};
+    const struct json_field *field;
+    for (size_t i = 0; (field = json_field_at(i)); i++)
+        cost.values[field->metric] = field->seconds
+                                         ? ns_of(object, field->name)
+                                         : number_from_double(number_of(object, field->name));
+    if (!json_object_get(object, "wait_io_s"))
+        cost.values[METRIC_WAIT_IO] = ns_of(object, "wait_s");
+    return cost;
+}
+
 static void add_line(struct profile *profile, const json_t *object, uint32_t process)
 {
     uint32_t stack = stack_of(profile, object), line = model_frame(profile, stack)->line;
     struct delta_entry entry = {.stack = stack};
-    const struct json_field *field;
-    for (size_t i = 0; (field = json_field_at(i)); i++)
-        entry.values[field->metric] = field->seconds
-                                          ? ns_of(object, field->name)
-                                          : number_from_double(number_of(object, field->name));
-    if (!json_object_get(object, "wait_io_s"))
-        entry.values[METRIC_WAIT_IO] = ns_of(object, "wait_s");
+    struct cost cost = json_get_costs(object);
+    memcpy(entry.values, cost.values, sizeof entry.values);
     ledger_relay(profile, process, &entry, &(struct ledger_batch){0});
     struct leak leak = {
         .line_id = line,
@@ -365,6 +375,7 @@ static void fill(struct profile *profile, const json_t *root, unsigned measured)
     add_notices(profile, json_object_get(root, "notices"));
     add_loop_blocks(profile, json_object_get(root, "loop_blocks"), process);
     add_leaks(profile, json_object_get(root, "leaks"));
+    json_labels_read(profile, json_object_get(root, "labels"));
     profile->totals_only = true;
 }
 

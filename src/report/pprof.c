@@ -33,6 +33,8 @@ struct writer {
     /* The profile, a message in it, and a field of that. */
     struct buffer top, message, inner;
     uint64_t string_count;
+    /* The kinds of label are the strings from this one on. */
+    uint64_t first_kind;
 };
 
 static void add_varint(struct buffer *buffer, uint64_t value)
@@ -112,12 +114,32 @@ static void write_code(struct writer *writer, const struct code *code)
         end_message(writer, FUNCTION);
     }
     for (uint32_t id = 1; id < code->frames.count; id++) {
+        if (code->frames.items[id].label)
+            continue;
         add_number(&writer->inner, 1, code->frames.items[id].function);
         add_number(&writer->inner, 2, code->frames.items[id].key.number);
         add_number(&writer->message, 1, id);
         add_number(&writer->message, 2, 1);
         move_into(&writer->message, 4, &writer->inner);
         end_message(writer, LOCATION);
+    }
+}
+
+/* A key has one value, since pprof's own sums and most readers of the format need that. It is the
+ * innermost label of the kind, so that the values of a key add up to their total. */
+static void add_labels(struct writer *writer, const struct profile *profile, uint32_t stack)
+{
+    const struct labels *labels = &profile->labels;
+    unsigned groups = 0;
+    for (uint32_t path = model_label_path(profile, stack); path;
+         path = labels->paths.items[path].parent) {
+        const struct known_label *label = &labels->all.items[labels->paths.items[path].label];
+        if (groups >> label->group & 1)
+            continue;
+        groups |= 1U << label->group;
+        add_number(&writer->inner, 1, writer->first_kind + label->group);
+        add_number(&writer->inner, 2, profile->code.frames.items[label->frame].key.function_name);
+        move_into(&writer->message, 3, &writer->inner);
     }
 }
 
@@ -133,11 +155,13 @@ static void write_samples(struct writer *writer, const struct profile *profile,
             continue;
         weights_trace(&path, profile, stack);
         for (size_t i = 0; i < path.frames.count; i++)
-            add_varint(&writer->inner, path.frames.items[i]);
+            if (!profile->code.frames.items[path.frames.items[i]].label)
+                add_varint(&writer->inner, path.frames.items[i]);
         move_into(&writer->message, 1, &writer->inner);
         for (size_t i = 0; i < count; i++)
             add_varint(&writer->inner, (uint64_t)weights[i][stack]);
         move_into(&writer->message, 2, &writer->inner);
+        add_labels(writer, profile, stack);
         end_message(writer, SAMPLE);
     }
     free(path.frames.items);
@@ -155,6 +179,9 @@ static bool write_pprof(FILE *out, struct profile *profile, const struct report_
         return false;
     }
     write_code(&writer, &profile->code);
+    writer.first_kind = writer.string_count;
+    for (size_t i = 0; i < profile->labels.groups.count; i++)
+        add_string(&writer, profile->labels.groups.items[i].kind);
     int64_t *weights[MAX_WEIGHTS];
     size_t count = 0;
     for (const struct weight *weight; (weight = weights_at(profile, count)); count++) {

@@ -55,23 +55,40 @@ static uint64_t number_in(const char *text)
     return text ? strtoul(text, NULL, 10) : 0;
 }
 
+static struct record_frame code_frame_of(struct actor *actor, char *fields)
+{
+    const char *file = strsep(&fields, ":"), *line = strsep(&fields, ":");
+    const char *function = strsep(&fields, ":");
+    return (struct record_frame){
+        .id = 1,
+        .kind = !line                 ? FRAME_MARKER
+                : strstr(file, ".so") ? FRAME_NATIVE
+                                      : FRAME_PYTHON,
+        .file = define_string(actor, 1, file),
+        .function = define_string(actor, 2, function ? function : file),
+        .line = number_in(line),
+        .first_line = fields ? number_in(fields) : 1,
+    };
+}
+
+static struct record_frame label_frame(struct actor *actor, char *fields)
+{
+    char *file = alloc_format("<%s>", strsep(&fields, "="));
+    struct record_frame frame = {.id = 1,
+                                 .kind = FRAME_LABEL,
+                                 .file = define_string(actor, 1, file),
+                                 .function = define_string(actor, 2, fields)};
+    free(file);
+    return frame;
+}
+
 uint64_t actor_stack(struct actor *actor, const char *frames)
 {
     char *copy = alloc_text(span_of(frames)), *rest = copy;
     uint64_t stack = 0;
     for (char *fields; (fields = strsep(&rest, ";"));) {
-        const char *file = strsep(&fields, ":"), *line = strsep(&fields, ":");
-        const char *function = strsep(&fields, ":");
-        struct record_frame frame = {
-            .id = 1,
-            .kind = !line                 ? FRAME_MARKER
-                    : strstr(file, ".so") ? FRAME_NATIVE
-                                          : FRAME_PYTHON,
-            .file = define_string(actor, 1, file),
-            .function = define_string(actor, 2, function ? function : file),
-            .line = number_in(line),
-            .first_line = fields ? number_in(fields) : 1,
-        };
+        struct record_frame frame =
+            fields[0] == '@' ? label_frame(actor, fields + 1) : code_frame_of(actor, fields);
         actor_say(actor, &(struct record){RECORD_FRAME, .frame = frame});
         actor_say(actor, &(struct record){RECORD_STACK, .stack = {++actor->last_id, stack, 1}});
         stack = actor->last_id;

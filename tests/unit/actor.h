@@ -33,7 +33,7 @@ struct actor actor_start(struct profile *profile, struct casting casting);
 void actor_say(struct actor *actor, const struct record *record);
 
 /* From "FILE:LINE:FUNCTION[:FIRST_LINE]" frames with ";" between them, the outermost first. A file
- * that ends in ".so" is native, and a frame without ":" is a marker. */
+ * that ends in ".so" is native, and a frame without ":" is a marker. "@KIND=NAME" is a label. */
 uint64_t actor_stack(struct actor *actor, const char *frames);
 
 void actor_add(struct actor *actor, struct delta_entry entry);

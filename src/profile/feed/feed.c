@@ -172,8 +172,9 @@ static bool take_string(struct feed *feed, const struct record_string *string, s
         feed->waiting.items[string->id] = NULL;
     }
     const struct code *code = &feed->profile->code;
-    if (feed->role != ROLE_AGENT || !code_is_half_full(code) ||
-        code_find_name(code, string->text) || feed->waiting_bytes > FEED_MAX_WAITING_BYTES)
+    bool room_is_short = code_is_half_full(code) || feed->profile->labels.full;
+    if (feed->role != ROLE_AGENT || !room_is_short || code_find_name(code, string->text) ||
+        feed->waiting_bytes > FEED_MAX_WAITING_BYTES)
         return define(&feed->names, string->id, code_name(feed->profile, string->text) + 1);
     ARRAY_RESERVE(feed->waiting, string->id + 1);
     feed->waiting.count = (size_t)number_max((int64_t)feed->waiting.count, (int64_t)string->id + 1);
@@ -207,16 +208,26 @@ static bool take_agent_frame(struct feed *feed, const struct record_frame *recor
            define(&feed->frames, record->id, admission_frame(feed->profile, &frame));
 }
 
+static bool take_label(struct feed *feed, const struct record_frame *record, struct error *error)
+{
+    const char *kind, *name;
+    return find_text(feed, record->file, &kind, error) &&
+           find_text(feed, record->function, &name, error) &&
+           define(&feed->frames, record->id, labels_frame(feed->profile, kind, name));
+}
+
 static bool take_frame(struct feed *feed, const struct record_frame *record, struct error *error)
 {
     struct frame_key key = {
-        .kind = record->kind > FRAME_DEVICE ? FRAME_NATIVE : (uint32_t)record->kind,
+        .kind = record->kind > FRAME_LABEL ? FRAME_NATIVE : (uint32_t)record->kind,
         .number = record->line > INT32_MAX ? 0 : (uint32_t)record->line,
         .first_line = record->first_line > INT32_MAX ? 0 : (uint32_t)record->first_line,
         .origin = (uint32_t)record->origin,
     };
     if (!check_id(record->id, "frame", error))
         return false;
+    if (key.kind == FRAME_LABEL)
+        return take_label(feed, record, error);
     if (feed->role == ROLE_AGENT && key.kind == FRAME_PYTHON)
         return take_agent_frame(feed, record, key, error);
     if (!feed_name(feed, record->file, &key.file_name, error) ||
@@ -234,7 +245,8 @@ static bool take_frame(struct feed *feed, const struct record_frame *record, str
 static uint32_t frame_under(struct profile *profile, uint32_t parent, uint32_t frame)
 {
     struct frame_key key = profile->code.frames.items[frame].key;
-    if (key.origin != ORIGIN_PROGRAM || model_frame(profile, parent)->key.kind != FRAME_PYTHON ||
+    uint32_t outer_kind = model_frame(profile, parent)->key.kind;
+    if (key.origin != ORIGIN_PROGRAM || (outer_kind != FRAME_PYTHON && outer_kind != FRAME_LABEL) ||
         !parent || strcmp(code_text(&profile->code, key.file_name), "<string>") != 0 ||
         strcmp(code_text(&profile->code, key.function_name), "<module>") != 0)
         return frame;

@@ -84,6 +84,13 @@ static uint32_t thread_of(uint64_t thread)
     return thread > UINT32_MAX ? THREAD_SHORT_LIVED : (uint32_t)thread;
 }
 
+/* Not so if the label is also further out, or was lost as the stack was shortened. */
+static bool enters_label(const struct profile *profile, uint32_t stack)
+{
+    uint32_t label = model_frame(profile, stack)->label;
+    return label && profile->labels.paths.items[model_label_path(profile, stack)].label == label;
+}
+
 /* `entry` has the profile's stack, or 0 where the agent could not tell. */
 static void charge(struct feed *feed, struct member *member, struct delta_entry *entry)
 {
@@ -91,6 +98,10 @@ static void charge(struct feed *feed, struct member *member, struct delta_entry 
     entry->thread = thread_of(entry->thread);
     if (!entry->stack && !is_relayed(feed))
         entry->stack = profile->stacks.omitted;
+    int64_t *values = entry->values;
+    if ((values[METRIC_CALLS] || values[METRIC_ESTIMATED_MILLICALLS]) &&
+        !enters_label(profile, (uint32_t)entry->stack))
+        values[METRIC_CALLS] = values[METRIC_ESTIMATED_MILLICALLS] = 0;
     if (member && !is_relayed(feed)) {
         audit_charge(&member->audit, entry);
         ledger_charge(profile, member, entry, &feed->batch);

@@ -28,8 +28,21 @@ uint32_t code_find_name(const struct code *code, struct span text)
 
 bool code_is_half_full(const struct code *code)
 {
-    return code->name_bytes > PROFILE_MAX_NAME_BYTES / 2 ||
-           code->frames.count > PROFILE_MAX_FRAMES / 2;
+    return code->name_bytes > code->label_bytes + PROFILE_MAX_NAME_BYTES / 2 ||
+           code->frames.count > code->label_frames + PROFILE_MAX_FRAMES / 2;
+}
+
+static size_t room_of_name(struct span text)
+{
+    return text.size + 2 * sizeof(struct name);
+}
+
+static uint32_t add_name(struct code *code, struct span text)
+{
+    code->name_bytes += room_of_name(text);
+    ARRAY_PUSH(code->names, (struct name){.text = alloc_text(text)});
+    assert(is_last_to_index(&code->name_index, code->names.count));
+    return index_add(&code->name_index, hash_name, code->names.items);
 }
 
 uint32_t code_name(struct profile *profile, struct span text)
@@ -39,14 +52,11 @@ uint32_t code_name(struct profile *profile, struct span text)
     uint32_t id = code_find_name(code, text);
     if (id || !text.size)
         return id;
-    if (code->name_bytes > PROFILE_MAX_NAME_BYTES) {
+    if (code->name_bytes > code->label_bytes + PROFILE_MAX_NAME_BYTES) {
         model_warn_full(profile);
         return code->omitted_name;
     }
-    code->name_bytes += text.size + 2 * sizeof(struct name);
-    ARRAY_PUSH(code->names, (struct name){.text = alloc_text(text)});
-    assert(is_last_to_index(&code->name_index, code->names.count));
-    return index_add(&code->name_index, hash_name, code->names.items);
+    return add_name(code, text);
 }
 
 uint32_t code_file(struct profile *profile, uint32_t name)
@@ -250,10 +260,28 @@ uint32_t code_frame(struct profile *profile, struct frame_key key)
     uint32_t id = code_find_frame(code, &key);
     if (id)
         return id;
-    if (code->frames.count <= PROFILE_MAX_FRAMES)
+    if (code->frames.count <= code->label_frames + PROFILE_MAX_FRAMES)
         return add_frame(profile, key);
     model_warn_full(profile);
     return code->omitted_frame;
+}
+
+static uint32_t name_for_label(struct code *code, const char *text)
+{
+    uint32_t id = code_find_name(code, span_of(text));
+    return id ? id : add_name(code, span_of(text));
+}
+
+uint32_t code_add_label(struct code *code, const char *file, const char *name, uint32_t label)
+{
+    struct frame_key key = {.kind = FRAME_LABEL, .origin = ORIGIN_LIBRARY};
+    key.file_name = name_for_label(code, file);
+    key.function_name = name_for_label(code, name);
+    code->label_bytes += room_of_name(span_of(name));
+    code->label_frames++;
+    ARRAY_PUSH(code->frames, (struct frame){.key = key, .label = label});
+    assert(is_last_to_index(&code->frame_index, code->frames.count));
+    return index_add(&code->frame_index, hash_frame, code->frames.items);
 }
 
 void code_init(struct profile *profile)

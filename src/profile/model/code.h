@@ -60,7 +60,8 @@ struct frame_key {
 
 struct frame {
     struct frame_key key;
-    uint32_t file, line, function;
+    /* A label has only its `label`, and code has all but that. */
+    uint32_t file, line, function, label;
     bool yours, importer;
 };
 
@@ -74,6 +75,8 @@ struct code {
     struct index name_index, frame_index, function_index;
     struct map line_by_place;
     size_t name_bytes;
+    /* The parts of the names and frames that are labels', which have bounds of their own. */
+    size_t label_bytes, label_frames;
     /* What is given once a table is full. */
     uint32_t omitted_name, omitted_frame;
 };
@@ -85,6 +88,9 @@ void code_free(struct code *code);
 uint32_t code_name(struct profile *profile, struct span text);
 uint32_t code_file(struct profile *profile, uint32_t name);
 uint32_t code_frame(struct profile *profile, struct frame_key key);
+
+/* For labels.c, which has checked that it is new and that there is room. */
+uint32_t code_add_label(struct code *code, const char *file, const char *name, uint32_t label);
 
 /* These add nothing, and give 0 for what is not there. */
 uint32_t code_find_name(const struct code *code, struct span text);

@@ -4,6 +4,7 @@
 #include "profile/model/bounds.h"
 #include "profile/model/code.h"
 #include "profile/model/history.h"
+#include "profile/model/labels.h"
 #include "profile/model/leak_log.h"
 #include "profile/model/processes.h"
 #include "profile/model/stacks.h"
@@ -28,6 +29,7 @@ struct profile {
     uint64_t revision, last_feed;
 
     struct code code;
+    struct labels labels;
     struct stacks stacks;
     struct processes processes;
 
@@ -92,6 +94,11 @@ static inline uint32_t model_charged_line(const struct profile *profile, uint32_
                                           enum scope scope)
 {
     return model_charged_frame(profile, stack, scope)->line;
+}
+
+static inline uint32_t model_label_path(const struct profile *profile, uint32_t stack)
+{
+    return profile->stacks.label_paths.items[stack];
 }
 
 /* Line 0 stands for all lines together. */

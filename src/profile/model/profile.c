@@ -33,6 +33,7 @@ struct profile *profile_new(const struct profile_options *options)
     profile->calendar_offset_ns = clock_read(CLOCK_REALTIME) - clock_now();
     profile->revision = 1;
     code_init(profile);
+    labels_init(&profile->labels);
     stacks_init(profile);
     return profile;
 }
@@ -57,12 +58,14 @@ void profile_free(struct profile *profile)
     for (size_t i = 0; i < COUNT_OF(owned); i++)
         free((void *)owned[i]);
     code_free(&profile->code);
+    labels_free(&profile->labels);
     stacks_free(&profile->stacks);
     processes_free(&profile->processes);
     rss_free_tree(&profile->rss);
     history_free(&profile->history);
     if (profile->sums)
         profile->sums->release(profile->sums);
+    slice_release(profile->open.part);
     buffer_free(&profile->open.entries);
     buffer_free(&profile->output);
     free(profile);

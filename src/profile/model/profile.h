@@ -160,6 +160,15 @@ struct place profile_file(const struct profile *profile, uint32_t file_id);
 /* 0 when that line was never on a stack. */
 uint32_t profile_find_line(const struct profile *profile, uint32_t file_id, uint32_t number);
 
+/* What a stack works for: a `kind` such as "endpoint", and a name such as its route. */
+struct label_name {
+    const char *kind, *name;
+};
+
+/* Both are "" when there is no such label. */
+struct label_name profile_label(const struct profile *profile, uint32_t label_id);
+size_t profile_label_count(const struct profile *profile);
+
 struct source {
     /* SOURCE_MISSING also while it has not come yet. */
     enum source_state state;

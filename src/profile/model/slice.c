@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/map.h"
+#include "profile/model/model.h"
 
 #define KNOWN_OWNERS 256
 #define FEW_ENTRIES 48
@@ -45,6 +46,8 @@ static void append_entry(struct buffer *out, uint32_t process, const struct delt
 void slice_append(struct slice *slice, uint32_t process, const struct delta_entry *entry)
 {
     assert(!slice->references);
+    slice_release(slice->part);
+    slice->part = NULL;
     append_entry(&slice->entries, process, entry);
     for (int metric = 0; metric < METRIC_COUNT; metric++)
         number_grow(&slice->total.values[metric], entry->values[metric]);
@@ -132,6 +135,7 @@ static struct slice *start_like(const struct slice *model, size_t size)
     *slice = *model;
     slice->references = 1;
     slice->owners = (struct buffer){0};
+    slice->part = NULL;
     /* Not zeroed, so that only the part that is used takes memory. */
     slice->entries =
         (struct buffer){.storage = alloc_resize(NULL, size + 64, 1), .capacity = size + 64};
@@ -264,12 +268,44 @@ struct span slice_by_owner(const struct slice *slice)
     return buffer_span(&slice->owners);
 }
 
+static struct slice *pick_out(const struct profile *profile, struct span bytes, uint32_t label)
+{
+    struct slice *part = alloc_zeroed(1, sizeof *part);
+    *part = (struct slice){.references = 1, .label = label};
+    uint32_t last_path = 0;
+    bool inside = false;
+    for (const uint8_t *at = bytes.data; at < bytes.data + bytes.size;) {
+        struct slice_entry entry = slice_read(at);
+        uint32_t path = model_label_path(profile, entry.stack);
+        if (path != last_path)
+            inside = labels_on_path(&profile->labels, path, label);
+        if (inside) {
+            buffer_append(&part->entries, (struct span){at, (size_t)(entry.end - at)});
+            slice_add_entry(&entry, part->total.values);
+        }
+        last_path = path;
+        at = entry.end;
+    }
+    return part;
+}
+
+const struct slice *slice_of_label(const struct profile *profile, const struct slice *slice,
+                                   uint32_t label)
+{
+    if (!slice->part || slice->part->label != label) {
+        slice_release(slice->part);
+        ((struct slice *)slice)->part = pick_out(profile, buffer_span(&slice->entries), label);
+    }
+    return slice->part;
+}
+
 void slice_release(struct slice *slice)
 {
     assert(!slice || slice->references);
     if (slice && --slice->references == 0) {
         buffer_free(&slice->entries);
         buffer_free(&slice->owners);
+        slice_release(slice->part);
         free(slice);
     }
 }

@@ -23,6 +23,9 @@ struct slice {
     struct buffer entries;
     /* See slice_by_owner. */
     struct buffer owners;
+    /* See slice_of_label: the part last asked for, or NULL; and of a part, its label. */
+    struct slice *part;
+    uint32_t label;
 };
 
 struct slice_entry {
@@ -65,6 +68,7 @@ static inline void slice_add_entry(const struct slice_entry *entry, int64_t valu
 #define METRIC_BIT(metric) (UINT64_C(1) << (metric))
 #define METRICS_CPU                                                                                \
     (METRIC_BIT(METRIC_PYTHON) | METRIC_BIT(METRIC_NATIVE) | METRIC_BIT(METRIC_SYSTEM))
+#define METRICS_CALLS (METRIC_BIT(METRIC_CALLS) | METRIC_BIT(METRIC_ESTIMATED_MILLICALLS))
 #define METRICS_HELD (METRIC_BIT(METRIC_LIVE) | METRIC_BIT(METRIC_RESIDENT))
 #define METRICS_WAIT (METRIC_BIT(METRIC_WAIT_RUNNABLE + 1) - METRIC_BIT(METRIC_WAIT_IO))
 
@@ -104,5 +108,11 @@ struct slice *slice_merge(const struct profile *profile, const struct slice *a,
 /* Entries with the same sums for each thread, but perhaps without stacks. A sealed slice works them
  * out once, when first asked. */
 struct span slice_by_owner(const struct slice *slice);
+
+/* The entries whose stacks have that label, and their total. They are picked out once, since a
+ * screen that is narrowed asks many times a second. Valid until the slice changes or is asked for
+ * another label. */
+const struct slice *slice_of_label(const struct profile *profile, const struct slice *slice,
+                                   uint32_t label);
 
 void slice_release(struct slice *slice);

@@ -46,10 +46,15 @@ static uint32_t add(struct profile *profile, uint32_t parent, uint32_t frame_id)
     assert(!stacks_find(stacks, parent, frame_id));
     const struct frame *frame = &profile->code.frames.items[frame_id];
     struct stack stack = stacks->all.items[parent];
-    code_name_by_caller(&profile->code, frame_id, stack.frame);
+    uint32_t path = model_label_path(profile, parent);
+    if (frame->label)
+        path = labels_extend(profile, path, frame->label);
+    else
+        code_name_by_caller(&profile->code, frame_id, stack.frame);
+    ARRAY_PUSH(stacks->label_paths, path);
     stack.parent = parent;
     stack.frame = frame_id;
-    stack.recursive = runs_function(profile, parent, frame->function);
+    stack.recursive = !frame->label && runs_function(profile, parent, frame->function);
     stack.importing = frame->importer || (stack.importing && !frame->yours);
     if (frame->key.kind == FRAME_PYTHON || !parent)
         stack.charged[SCOPE_ALL] = frame_id;
@@ -74,11 +79,48 @@ static uint32_t intern_shortened(struct profile *profile, uint32_t parent, uint3
     return add(profile, parent, frame);
 }
 
+/* 0 when it is new and there is no room, of which labels get half; and for a `parent` of 0. */
+static uint32_t intern_labelled(struct profile *profile, uint32_t parent, uint32_t frame)
+{
+    uint32_t id = parent ? stacks_find(&profile->stacks, parent, frame) : 0;
+    bool full = profile->stacks.all.count > PROFILE_MAX_STACKS + PROFILE_MAX_SHORTENED_STACKS / 2;
+    return id || !parent || full ? id : add(profile, parent, frame);
+}
+
+static uint32_t stack_of_labels(struct profile *profile, uint32_t path_id)
+{
+    if (!path_id)
+        return profile->stacks.omitted;
+    const struct label_path path = profile->labels.paths.items[path_id];
+    return intern_labelled(profile, stack_of_labels(profile, path.parent),
+                           profile->labels.all.items[path.label].frame);
+}
+
+/* The labels of `parent`, those of its charged frames that still count, and the frame; or 0. */
+static uint32_t shorten_with_labels(struct profile *profile, uint32_t parent, uint32_t frame_id)
+{
+    const struct frame frame = profile->code.frames.items[frame_id];
+    const struct stack outer = *model_stack(profile, parent);
+    uint32_t stack = stack_of_labels(profile, model_label_path(profile, parent));
+    if (outer.yours && !frame.yours)
+        stack = intern_labelled(profile, stack, outer.charged[SCOPE_YOURS]);
+    if (frame.label && stack &&
+        model_stack(profile, stack)->charged[SCOPE_ALL] != outer.charged[SCOPE_ALL])
+        stack = intern_labelled(profile, stack, outer.charged[SCOPE_ALL]);
+    return intern_labelled(profile, stack, frame_id);
+}
+
 uint32_t stacks_shorten(struct profile *profile, uint32_t parent, uint32_t frame_id)
 {
     model_warn_full(profile);
     const struct frame frame = profile->code.frames.items[frame_id];
     const struct stack outer = *model_stack(profile, parent);
+    if (frame.label || (frame.key.kind == FRAME_PYTHON && model_label_path(profile, parent))) {
+        uint32_t labelled = shorten_with_labels(profile, parent, frame_id);
+        if (labelled)
+            return labelled;
+        labels_warn_lost(profile);
+    }
     if (frame.key.kind != FRAME_PYTHON && parent)
         return parent;
     uint32_t stack = profile->stacks.omitted;
@@ -89,6 +131,9 @@ uint32_t stacks_shorten(struct profile *profile, uint32_t parent, uint32_t frame
 
 uint32_t stacks_intern(struct profile *profile, uint32_t parent, uint32_t frame)
 {
+    /* A root is charged, and a label must not be. */
+    if (!parent && profile->code.frames.items[frame].label)
+        parent = profile->stacks.omitted;
     uint32_t id = stacks_find(&profile->stacks, parent, frame);
     if (id)
         return id;
@@ -100,11 +145,13 @@ uint32_t stacks_intern(struct profile *profile, uint32_t parent, uint32_t frame)
 void stacks_init(struct profile *profile)
 {
     ARRAY_PUSH(profile->stacks.all, (struct stack){0});
+    ARRAY_PUSH(profile->stacks.label_paths, 0);
     profile->stacks.omitted = add(profile, 0, profile->code.omitted_frame);
 }
 
 void stacks_free(struct stacks *stacks)
 {
     free(stacks->all.items);
+    free(stacks->label_paths.items);
     index_free(&stacks->index);
 }

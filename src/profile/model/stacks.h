@@ -19,6 +19,8 @@ struct stack {
 
 struct stacks {
     ARRAY(struct stack) all;
+    /* By stack; see labels.h. Apart from `all`, since most queries need only one of the two. */
+    ARRAY(uint32_t) label_paths;
     struct index index;
     /* A root that stands for frames that there was no room for. */
     uint32_t omitted;
@@ -27,7 +29,7 @@ struct stacks {
 void stacks_init(struct profile *profile);
 void stacks_free(struct stacks *stacks);
 
-/* Once the table is full, a new stack keeps only its charged frames. */
+/* Once the table is full, a new stack keeps only its labels and its charged frames. */
 uint32_t stacks_intern(struct profile *profile, uint32_t parent, uint32_t frame);
 uint32_t stacks_shorten(struct profile *profile, uint32_t parent, uint32_t frame);
 

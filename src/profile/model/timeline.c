@@ -10,6 +10,7 @@
 static void reopen(struct profile *profile, int64_t start_ns, int64_t end_ns)
 {
     struct slice *open = &profile->open;
+    slice_release(open->part);
     buffer_consume(&open->entries, buffer_span(&open->entries).size);
     *open = (struct slice){.start_ns = start_ns, .end_ns = end_ns, .entries = open->entries};
 }

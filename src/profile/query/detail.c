@@ -8,7 +8,7 @@
 /* How a stack passes through the line, by its innermost pass. All are stack ids. */
 struct passage {
     uint32_t at;
-    /* The step right below it. */
+    /* The first step below it that is not a label. */
     uint32_t below;
 };
 
@@ -24,14 +24,15 @@ static struct passages find_passages(const struct profile *profile, uint32_t lin
     struct passages found = {alloc_resize(NULL, count, sizeof *found.all), bits_new(count)};
     uint64_t *frames = bits_new(profile->code.frames.count);
     for (uint32_t id = 0; id < profile->code.frames.count; id++)
-        bits_put(frames, id, profile->code.frames.items[id].line == line_id);
+        bits_put(frames, id, line_id && profile->code.frames.items[id].line == line_id);
     for (uint32_t id = 1; id < count; id++) {
         const struct stack *stack = model_stack(profile, id);
         const struct passage *outer = &found.all[stack->parent];
         if (bits_has(frames, stack->frame))
             found.all[id] = (struct passage){id, 0};
         else if (bits_has(found.passing, stack->parent))
-            found.all[id] = (struct passage){outer->at, outer->below ? outer->below : id};
+            found.all[id] = (struct passage){
+                outer->at, outer->below || model_frame(profile, id)->label ? outer->below : id};
         else
             continue;
         bits_put(found.passing, id, true);
@@ -40,12 +41,25 @@ static struct passages find_passages(const struct profile *profile, uint32_t lin
     return found;
 }
 
+/* Labels are not code, so callers and callees are found through them. */
+static uint32_t past_labels(const struct profile *profile, uint32_t stack)
+{
+    while (model_frame(profile, stack)->label)
+        stack = model_stack(profile, stack)->parent;
+    return stack;
+}
+
+static uint32_t code_above(const struct profile *profile, uint32_t stack)
+{
+    return past_labels(profile, model_stack(profile, stack)->parent);
+}
+
 static uint32_t caller_of(const struct profile *profile, uint32_t stack, enum scope scope)
 {
     uint32_t line = model_frame(profile, stack)->line;
     /* A comprehension is called from its own line, which says nothing. */
     while (stack && model_frame(profile, stack)->line == line)
-        stack = model_stack(profile, stack)->parent;
+        stack = code_above(profile, stack);
     if (scope == SCOPE_YOURS && model_stack(profile, stack)->yours)
         return model_charged_line(profile, stack, scope);
     return model_frame(profile, stack)->line;
@@ -58,7 +72,7 @@ static uint32_t origin_of(const struct profile *profile, uint32_t stack)
     uint32_t own = model_frame(profile, stack)->line, origin = 0;
     while (stack && !model_frame(profile, stack)->yours)
         stack = model_stack(profile, stack)->parent;
-    for (; stack && model_frame(profile, stack)->yours; stack = model_stack(profile, stack)->parent)
+    for (; stack && model_frame(profile, stack)->yours; stack = code_above(profile, stack))
         origin = model_frame(profile, stack)->line;
     return origin == own ? 0 : origin;
 }
@@ -100,7 +114,8 @@ static void add_entry(struct detail *detail, struct tally *parts, const struct s
     add_cost(&parts[ORIGINS], above->origin, scan);
     if (passage.below) {
         add_cost(&parts[CALLEES], model_frame(profile, passage.below)->line, scan);
-        add_cost(&parts[LEAVES], model_frame(profile, entry->stack)->line, scan);
+        add_cost(&parts[LEAVES], model_frame(profile, past_labels(profile, entry->stack))->line,
+                 scan);
     }
     if (entry->thread && profile_process(profile, entry->process))
         scan_add_entry(scan,
@@ -144,6 +159,7 @@ void detail_query(struct detail *detail, struct profile *profile, const struct q
     struct scan scan = scan_start(profile, query);
     struct scan passes[SCAN_MAX_PASSES];
     size_t pass_count = scan_passes(&scan, passes);
+    passes[0].ignored |= METRICS_CALLS;
     for (struct scan *pass = passes; pass < passes + pass_count; pass++)
         while (scan_next_among(pass, passages.passing))
             if (slice_has_any(&pass->entry, ~pass->ignored))

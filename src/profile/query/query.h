@@ -24,6 +24,10 @@ struct query {
     enum scope scope;
     /* 0 for all. A thread needs its process. Net memory belongs to no thread. */
     uint32_t process, thread;
+    /* 0 for all; else only the stacks that have this label. */
+    uint32_t label;
+    /* A line on which tasks only await gets a row too. */
+    bool awaiting;
     /* --cpu-percent-threshold. */
     double threshold_percent;
 };

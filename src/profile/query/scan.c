@@ -89,9 +89,16 @@ size_t scan_passes(const struct scan *window, struct scan passes[static SCAN_MAX
     return count;
 }
 
+static const struct slice *part_in_view(const struct scan *scan)
+{
+    uint32_t label = scan->query.label;
+    return label ? slice_of_label(scan->profile, scan->slice, label) : scan->slice;
+}
+
 static void enter_slice(struct scan *scan, bool by_owner)
 {
-    struct span bytes = by_owner ? slice_by_owner(scan->slice) : buffer_span(&scan->slice->entries);
+    const struct slice *part = part_in_view(scan);
+    struct span bytes = by_owner ? slice_by_owner(part) : buffer_span(&part->entries);
     scan->entry.end = bytes.data;
     scan->end = bytes.data + bytes.size;
 }
@@ -174,8 +181,8 @@ uint32_t scan_thread(const struct scan *scan)
 
 struct cost scan_slice_total(struct scan *scan)
 {
-    if (!scan_is_narrowed(scan))
-        return scan->slice->total;
+    if (!scan->query.process)
+        return part_in_view(scan)->total;
     struct cost total = {0};
     enter_slice(scan, true);
     while (scan_next_in_slice(scan))

@@ -23,6 +23,8 @@ struct scan {
     uint64_t ignored;
     /* Stacks do not matter, so a thread's entries in a slice may come as one. */
     bool by_owner;
+    /* Sums are by path of labels, not by charged frame. */
+    bool by_label;
     size_t next_slice;
     const struct slice *slice;
     /* -1 if the slice is to be taken off, else 1. */
@@ -63,7 +65,7 @@ uint32_t scan_thread(const struct scan *scan);
 
 static inline bool scan_is_narrowed(const struct scan *scan)
 {
-    return scan->query.process != 0;
+    return scan->query.process || scan->query.label;
 }
 
 static inline bool scan_is_whole_run(const struct scan *scan)
@@ -76,7 +78,7 @@ __attribute__((always_inline)) static inline bool scan_next_in_slice(struct scan
 {
     while (scan->entry.end < scan->end) {
         scan->entry = slice_read(scan->entry.end);
-        if (!scan_is_narrowed(scan) ||
+        if (!scan->query.process ||
             (scan->entry.process == scan->query.process &&
              (!scan->query.thread || scan_thread(scan) == scan->query.thread)))
             return true;

@@ -47,10 +47,10 @@ static void raise_to_known_peaks(struct summary *summary, const struct profile *
         summary->peak_bytes = number_max(summary->peak_bytes, (int64_t)only->status.rss_peak_bytes);
 }
 
-/* Memory is a level, so it is summed from the start of the run, and by process, not by thread. */
+/* Memory is a level, so it is summed from the start of the run, and only by process. */
 static void add_memory(struct summary *summary, const struct profile *profile, struct query query)
 {
-    query.thread = 0;
+    query.thread = query.label = 0;
     struct scan window = scan_start(profile, &query), scan = window;
     scan.from_start = true;
     summary->memory_is_rss =

@@ -8,20 +8,22 @@
 #define BATCH_SIZE 64
 #define LOOK_AHEAD 32
 
-/* Metrics that give a line no cost of its own. */
-#define METRICS_ASIDE METRIC_BIT(METRIC_TASK_WAIT)
-
 /* Of all sealed slices. */
 struct run_sums {
     /* First, so that the profile's pointer to it is one to the whole. */
     struct slice_listener listener;
-    struct frame_sums own[SCOPE_COUNT];
+    struct frame_sums own[SCOPE_COUNT], labelled;
     struct function_sums total;
 };
 
 static const struct run_sums *run_sums_of(const struct profile *profile)
 {
     return (const struct run_sums *)profile->sums;
+}
+
+static size_t key_count(const struct scan *scan)
+{
+    return scan->by_label ? scan->profile->labels.paths.count : scan->profile->code.frames.count;
 }
 
 static void make_room(struct frame_sums *sums, size_t frames)
@@ -42,21 +44,23 @@ static void make_room(struct frame_sums *sums, size_t frames)
 static bool add_batch(struct frame_sums *sums, struct scan *scan, struct adder *adder)
 {
     struct {
-        const struct stack *stack;
+        const uint32_t *key;
         const uint8_t *metrics;
     } entries[BATCH_SIZE];
     size_t count = 0;
     while (count < BATCH_SIZE && scan_next_in_slice(scan)) {
-        entries[count].stack = model_stack(scan->profile, scan->entry.stack);
+        const struct stacks *stacks = &scan->profile->stacks;
+        entries[count].key = scan->by_label
+                                 ? &stacks->label_paths.items[scan->entry.stack]
+                                 : &stacks->all.items[scan->entry.stack].charged[scan->query.scope];
         entries[count].metrics = scan->entry.metrics;
-        __builtin_prefetch(entries[count].stack);
+        __builtin_prefetch(entries[count].key);
         count += scan->entry.stack != 0;
     }
     for (size_t i = 0; i < count; i++) {
         const uint8_t *at = entries[i].metrics;
-        uint32_t frame = entries[i].stack->charged[scan->query.scope];
-        uint64_t present = slice_varint(&at);
-        for (present = present & ~METRICS_ASIDE ? present : 0; present & ~scan->ignored;
+        uint32_t key = *entries[i].key;
+        for (uint64_t present = key ? slice_varint(&at) : 0; present & ~scan->ignored;
              present &= present - 1) {
             int64_t value = delta_unzigzag(slice_varint(&at));
             if (present & -present & scan->ignored)
@@ -64,7 +68,7 @@ static bool add_batch(struct frame_sums *sums, struct scan *scan, struct adder *
             int64_t **values = &sums->of_metric[__builtin_ctzll(present)];
             if (!*values)
                 *values = alloc_zeroed(sums->frames, sizeof **values);
-            adder_add(adder, *values + frame, scan->sign * value);
+            adder_add(adder, *values + key, scan->sign * value);
         }
     }
     return count == BATCH_SIZE;
@@ -72,7 +76,8 @@ static bool add_batch(struct frame_sums *sums, struct scan *scan, struct adder *
 
 static void add_by_frame(struct frame_sums *sums, struct scan scan)
 {
-    make_room(sums, scan.profile->code.frames.count);
+    make_room(sums, key_count(&scan));
+    scan.ignored |= scan.by_label ? 0 : METRICS_CALLS;
     struct adder adder = {0};
     do {
         while (add_batch(sums, &scan, &adder))
@@ -163,7 +168,8 @@ static struct frame_sums sum_pass(struct scan scan)
 {
     struct frame_sums sums = {0};
     if (turn_into_correction(&scan)) {
-        sums = run_sums_of(scan.profile)->own[scan.query.scope];
+        const struct run_sums *run = run_sums_of(scan.profile);
+        sums = scan.by_label ? run->labelled : run->own[scan.query.scope];
         for (int metric = 0; metric < METRIC_COUNT; metric++)
             sums.of_metric[metric] =
                 scan.ignored & METRIC_BIT(metric)
@@ -177,7 +183,7 @@ static struct frame_sums sum_pass(struct scan scan)
 struct frame_sums sums_by_frame(const struct scan *window)
 {
     struct scan passes[SCAN_MAX_PASSES];
-    struct frame_sums sums = {.frames = window->profile->code.frames.count};
+    struct frame_sums sums = {.frames = key_count(window)};
     for (size_t i = 0, count = scan_passes(window, passes); i < count; i++) {
         struct frame_sums part = sum_pass(passes[i]);
         for (int metric = 0; metric < METRIC_COUNT; metric++)
@@ -185,6 +191,13 @@ struct frame_sums sums_by_frame(const struct scan *window)
                 sums.of_metric[metric] = part.of_metric[metric];
     }
     return sums;
+}
+
+struct frame_sums sums_by_label_path(const struct scan *window)
+{
+    struct scan scan = *window;
+    scan.by_label = true;
+    return sums_by_frame(&scan);
 }
 
 void sums_free_frames(struct frame_sums *sums)
@@ -212,6 +225,9 @@ static void add_to_run(struct run_sums *sums, struct scan scan)
         add_by_frame(&sums->own[scope], scan);
     }
     add_by_function(&sums->total, scan);
+    scan.by_label = true;
+    if (profile_label_count(scan.profile))
+        add_by_frame(&sums->labelled, scan);
 }
 
 static void add_sealed(struct slice_listener *listener, const struct profile *profile,
@@ -225,6 +241,7 @@ static void release(struct slice_listener *listener)
     struct run_sums *sums = (struct run_sums *)listener;
     for (int scope = 0; scope < SCOPE_COUNT; scope++)
         sums_free_frames(&sums->own[scope]);
+    sums_free_frames(&sums->labelled);
     free(sums->total.times.items);
     free(sums);
 }

@@ -33,12 +33,13 @@ static void add_own_costs(struct tally *tally, const struct scan *scan)
     uint64_t met = 0, standing = scan_is_whole_run(scan) ? 0 : METRICS_LEVELS | METRICS_AT_PEAK;
     for (int metric = 0; metric < METRIC_COUNT; metric++)
         met |= sums.of_metric[metric] ? METRIC_BIT(metric) : 0;
-    add_metrics(tally, profile, &sums, met & ~standing, true);
+    uint64_t aside = standing | (scan->query.awaiting ? 0 : METRIC_BIT(METRIC_TASK_WAIT));
+    add_metrics(tally, profile, &sums, met & ~aside, true);
     const int64_t *resident = standing ? sums.of_metric[METRIC_RESIDENT] : NULL;
     for (uint32_t frame = 0; resident && frame < profile->code.frames.count; frame++)
         if ((double)resident[frame] >= BYTES_PER_MB)
             tally_get(tally, tally_id_of(profile, frame, tally->table->kind));
-    add_metrics(tally, profile, &sums, met & standing, false);
+    add_metrics(tally, profile, &sums, met & aside, false);
     sums_free_frames(&sums);
 }
 
@@ -64,7 +65,7 @@ static void add_memory_lines(struct tally *tally, struct profile *profile, const
 {
     size_t count;
     const struct leak *leaks = leaks_query(profile, &scan->query, &count);
-    for (size_t i = 0; i < count && !scan->query.thread; i++)
+    for (size_t i = 0; i < count && !scan->query.thread && !scan->query.label; i++)
         tally_get(tally, leaks[i].line_id);
     if (scan_is_narrowed(scan))
         return;

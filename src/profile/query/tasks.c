@@ -16,6 +16,12 @@ static struct task_group *group_of(struct tasks *tasks, struct map *places,
     return &tasks->groups.items[map_get(places, line) - 1];
 }
 
+static bool has_label(const struct profile *profile, const struct query *query, uint32_t stack)
+{
+    return !query->label ||
+           labels_on_path(&profile->labels, model_label_path(profile, stack), query->label);
+}
+
 static int compare_groups(const void *left, const void *right)
 {
     const struct task_group *a = left, *b = right;
@@ -39,6 +45,8 @@ void tasks_query(struct tasks *tasks, const struct profile *profile, const struc
             continue;
         for (size_t j = 0; j < member->tasks.count; j++) {
             struct waiting_tasks waiting = member->tasks.items[j];
+            if (!has_label(profile, query, waiting.stack))
+                continue;
             group_of(tasks, &places, profile, waiting.stack, own.scope)->count +=
                 (uint64_t)waiting.count;
             tasks->task_count += (uint64_t)waiting.count;
@@ -125,6 +133,7 @@ static bool in_view(const struct record_loop_block *block, const struct scan *sc
     int64_t start_ns = (int64_t)block->start_ns;
     return (!query->process || block->process == query->process) &&
            (!query->thread || block->thread == query->thread) &&
+           has_label(scan->profile, query, (uint32_t)block->stack) &&
            (scan->from_start || start_ns + (int64_t)block->duration_ns > scan->basis.from_ns) &&
            (query->window != WINDOW_RANGE || start_ns < scan->basis.to_ns);
 }
