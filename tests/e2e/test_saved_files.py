@@ -18,8 +18,14 @@ def fixtures(root):
 @both_kinds
 def test_version_1_keeps_its_figures(profile, fixtures, name):
     saved, opened = Profile(fixtures / "version-1.json"), profile("--open", fixtures / name)
-    assert len(opened.lines) == len(saved.lines)
-    for old, new in zip(saved.lines, opened.lines, strict=True):
+    # That version had no `await_s`, and so no row for a line with no other cost.
+    places = {(row["file"], row["line"]) for row in saved.lines}
+    added = [row for row in opened.lines if (row["file"], row["line"]) not in places]
+    for row in added:
+        assert {field for field in row if field.endswith(("_s", "_bytes")) and row[field]} == {
+            "await_s"
+        }
+    for old, new in zip(saved.lines, [r for r in opened.lines if r not in added], strict=True):
         # A leak is judged anew from a recording's history, by rules that may improve.
         kept = {field: value for field, value in old.items() if not field.startswith("leak_")}
         assert {field: new[field] for field in kept} == kept
