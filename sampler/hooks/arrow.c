@@ -3,6 +3,7 @@
 #include "sampler/hooks/arrow.h"
 
 #include "sampler/hooks/global.h"
+#include "sampler/hooks/greenlet.h"
 #include "sampler/hooks/hidden_result.h"
 #include "sampler/hooks/table.h"
 #include "sampler/program/memory/sample.h"
@@ -173,8 +174,10 @@ static SLOW_PATH void hook_pools_of(void *extension)
  * comes last, so that dlerror speaks of that one, and is a jump, since dlsym asks who called. */
 MAKES_TAIL_CALL void *hook_dlsym(void *restrict handle, const char *restrict name)
 {
-    if (handle != RTLD_DEFAULT && handle != RTLD_NEXT && strncmp(name, "PyInit_", 7) == 0)
+    if (handle != RTLD_DEFAULT && handle != RTLD_NEXT && strncmp(name, "PyInit_", 7) == 0) {
         hook_pools_of(handle);
+        greenlet_see_extension(handle, name);
+    }
     TAIL_CALL return real.dlsym(handle, name);
 }
 

@@ -183,7 +183,7 @@ void redirect_lookups(uintptr_t module_start, const struct redirection *redirect
 }
 
 /* By name, since a slot that is bound lazily does not hold the original yet. */
-static void rebind_imports(const struct dl_phdr_info *module, const struct rebinding *rebinding,
+static bool rebind_imports(const struct dl_phdr_info *module, const struct rebinding *rebinding,
                            int table_tag, int size_tag, size_t first)
 {
     const ElfW(Rela) *entries = (void *)dynamic_address(module, table_tag);
@@ -191,17 +191,21 @@ static void rebind_imports(const struct dl_phdr_info *module, const struct rebin
     const char *names = (void *)dynamic_address(module, DT_STRTAB);
     size_t count =
         entries && symbols && names ? dynamic_value(module, size_tag) / sizeof *entries : 0;
+    bool found = false;
     for (size_t i = first; i < count; i++) {
         const ElfW(Sym) *symbol = &symbols[ELF64_R_SYM(entries[i].r_info)];
-        if (symbol->st_shndx != SHN_UNDEF || ELF64_ST_TYPE(symbol->st_info) != STT_FUNC)
+        /* An extension is linked without Python, so what it takes from there has no type. */
+        int type = ELF64_ST_TYPE(symbol->st_info);
+        if (symbol->st_shndx != SHN_UNDEF || (type != STT_FUNC && type != STT_NOTYPE))
             continue;
         for (size_t j = 0; j < rebinding->count; j++) {
             const struct redirection *redirection = &rebinding->redirections[j];
             if (redirection->original && strcmp(names + symbol->st_name, redirection->name) == 0)
-                overwrite(module, module->dlpi_addr + entries[i].r_offset,
-                          (uintptr_t)redirection->replacement);
+                found |= overwrite(module, module->dlpi_addr + entries[i].r_offset,
+                                   (uintptr_t)redirection->replacement);
         }
     }
+    return found;
 }
 
 static int rebind_all_imports(struct dl_phdr_info *module, size_t size, void *context)
@@ -210,15 +214,17 @@ static int rebind_all_imports(struct dl_phdr_info *module, size_t size, void *co
     const struct rebinding *rebinding = context;
     if (!starts_at(module, rebinding->module_start))
         return 0;
-    rebind_imports(module, rebinding, DT_JMPREL, DT_PLTRELSZ, 0);
+    bool found = rebind_imports(module, rebinding, DT_JMPREL, DT_PLTRELSZ, 0);
     /* Most entries of this table name no symbol, and come first. */
-    rebind_imports(module, rebinding, DT_RELA, DT_RELASZ, dynamic_value(module, DT_RELACOUNT));
-    return 1;
+    found |=
+        rebind_imports(module, rebinding, DT_RELA, DT_RELASZ, dynamic_value(module, DT_RELACOUNT));
+    return found;
 }
 
-void redirect_imports(uintptr_t module_start, const struct redirection *redirections, size_t count)
+bool redirect_imports(uintptr_t module_start, const struct redirection *redirections, size_t count)
 {
-    dl_iterate_phdr(rebind_all_imports, &(struct rebinding){redirections, count, module_start});
+    return dl_iterate_phdr(rebind_all_imports,
+                           &(struct rebinding){redirections, count, module_start});
 }
 
 static bool has_segment_at(const struct dl_phdr_info *module, const void *address, unsigned flags)

@@ -21,8 +21,8 @@ bool redirect_calls(const struct redirection *redirections, size_t count);
 /* Covers only later lookups, and only originals that the library at `module_start` defines. */
 void redirect_lookups(uintptr_t module_start, const struct redirection *redirections, size_t count);
 
-/* Covers only the calls that the module at `module_start` makes. */
-void redirect_imports(uintptr_t module_start, const struct redirection *redirections, size_t count);
+/* Covers only the calls that the module at `module_start` makes. False if it makes none. */
+bool redirect_imports(uintptr_t module_start, const struct redirection *redirections, size_t count);
 
 /* The words before a C++ class's first virtual method: an offset, and its type_info. */
 #define VIRTUAL_TABLE_HEADER 2

@@ -26,6 +26,8 @@ void thread_life_enter(struct agent *agent, struct thread *thread, uintptr_t sta
     thread->start_ns = clock_now();
     if (thread->is_first)
         thread->start_clock_ns = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    /* A forked child goes on with its parent's. */
+    thread->main_greenlet = local.main_greenlet;
     local.thread = thread;
     spare_stack_enter(&threads->spares[threads_index(threads, thread)]);
     pthread_setspecific(agent->exit_key, thread);

@@ -9,6 +9,7 @@
 #include <sys/types.h>
 
 #include "os/kernel.h"
+#include "sampler/shared/greenlets.h"
 #include "sampler/shared/interpreter.h"
 #include "sampler/shared/settings.h"
 
@@ -21,6 +22,7 @@ struct process {
     pid_t pid;
     /* NULL until a Python is met. A forked child finds the tables empty. */
     struct shared *shared;
+    struct greenlets greenlets;
 
     /* The rest is fixed before the sampler thread starts. */
     struct settings settings;

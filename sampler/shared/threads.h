@@ -38,6 +38,8 @@ struct thread {
     /* Those of other interpreters that it has run in, latest first. */
     uintptr_t other_states[OTHER_STATES];
     atomic_uint loop_turns;
+    /* 0 until it uses greenlets. */
+    _Atomic uintptr_t main_greenlet;
     /* See hooks/waits.c. */
     _Atomic enum thread_state noted_wait;
 

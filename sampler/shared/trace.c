@@ -32,7 +32,7 @@ bool trace_walk(struct trace *trace, const struct process *process, struct py_re
                 uintptr_t address)
 {
     memset(trace, 0, offsetof(struct trace, frames));
-    for (struct py_frame frame, last = {0}; address; address = frame.previous) {
+    for (struct py_frame frame, last = {0}; address; address = py_frame_caller(reader, &frame)) {
         if (trace->depth >= TRACE_MAX_DEPTH - 1 || ++trace->walked > MAX_FRAMES_WALKED ||
             !py_frame_read(reader, address, &frame))
             break;

@@ -56,6 +56,7 @@ static void report_in_full(struct sampler *sampler, bool exiting)
     int64_t start = clock_now();
     sampler->link.retry_ns = 0;
     connect_if_due(sampler, start);
+    task_report_charge(sampler, start);
     bool reported = false;
     for (int64_t now = start; now < start + FLUSH_TIMEOUT_NS; now = clock_now()) {
         if (!reported && (reported = report(sampler, now, true)) && exiting)

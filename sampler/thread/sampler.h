@@ -7,6 +7,7 @@
 #include "sampler/thread/definitions.h"
 #include "sampler/thread/descriptors.h"
 #include "sampler/thread/gpu_join.h"
+#include "sampler/thread/greenlet_count.h"
 #include "sampler/thread/holdings.h"
 #include "sampler/thread/layout_check.h"
 #include "sampler/thread/link.h"
@@ -46,6 +47,7 @@ struct sampler {
     struct deferred deferred;
     struct totals totals;
     struct task_report tasks;
+    struct greenlet_count greenlets;
     struct type_report types;
     struct gpu_join gpu;
     struct resident_memory resident;

@@ -43,12 +43,17 @@ uintptr_t snapshot_thread_state(struct sampler *sampler, int index, int64_t now_
     return 0;
 }
 
-bool snapshot_read(struct sampler *sampler, uintptr_t thread_state, struct snapshot *snapshot)
+bool snapshot_read(struct sampler *sampler, int index, uintptr_t thread_state,
+                   struct snapshot *snapshot)
 {
     snapshot->reader = &sampler->peer.cache.reader;
     snapshot->thread_state = thread_state;
     uintptr_t frame = py_current_frame(snapshot->reader, thread_state);
-    bool whole = trace_walk(&snapshot->trace, sampler->process, snapshot->reader, frame);
+    struct py_greenlet_chain chain;
+    struct py_reader *walker =
+        greenlets_follow(&sampler->process->greenlets, &chain, snapshot->reader, snapshot->reader,
+                         sampler->shared->threads.all[index].main_greenlet);
+    bool whole = trace_walk(&snapshot->trace, sampler->process, walker, frame);
     /* Code that the walk has just met arrives through the ring, as any thread's does. */
     return drain_events(sampler) && whole;
 }

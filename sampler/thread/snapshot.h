@@ -18,4 +18,5 @@ struct snapshot {
 uintptr_t snapshot_thread_state(struct sampler *sampler, int index, int64_t now_ns);
 
 /* Call straight after that. False if the frames were caught changing. */
-bool snapshot_read(struct sampler *sampler, uintptr_t thread_state, struct snapshot *snapshot);
+bool snapshot_read(struct sampler *sampler, int index, uintptr_t thread_state,
+                   struct snapshot *snapshot);

@@ -107,7 +107,7 @@ static void see_wait(struct check *check, struct os_wait wait, uintptr_t thread_
     struct sampler *sampler = check->sampler;
     struct watch *watch = check->watch;
     struct snapshot snapshot;
-    bool whole = snapshot_read(sampler, thread_state, &snapshot);
+    bool whole = snapshot_read(sampler, check->index, thread_state, &snapshot);
     check->cost_ns += FILE_COST_NS + (int64_t)snapshot.trace.walked * FRAME_COST_NS;
     if (!whole) {
         watch->state = THREAD_RUNNING;
@@ -173,7 +173,7 @@ static void sample_without_signal(struct check *check, uintptr_t thread_state,
     if (check->sampler->interpreter->has_jit && py_runs_jit_code(reader, thread_state, frame.code))
         check->sampler->shared->jit_seen = true;
 
-    bool whole = snapshot_read(check->sampler, thread_state, &snapshot);
+    bool whole = snapshot_read(check->sampler, check->index, thread_state, &snapshot);
     check->cost_ns += FILE_COST_NS + (int64_t)snapshot.trace.walked * FRAME_COST_NS;
     if (!whole) {
         check->sampler->shared->dropped++;
@@ -271,7 +271,7 @@ static bool is_in_same_wait(struct check *check)
         return false;
     struct snapshot snapshot;
     uintptr_t state = snapshot_thread_state(sampler, check->index, check->now_ns);
-    bool whole = snapshot_read(sampler, state, &snapshot);
+    bool whole = snapshot_read(sampler, check->index, state, &snapshot);
     check->cost_ns += FILE_COST_NS + (int64_t)snapshot.trace.walked * FRAME_COST_NS;
     if (!whole || interpreter_holds_gil(sampler->interpreter, snapshot.reader, state))
         return false;

@@ -13,6 +13,20 @@
 #define COST_LIMIT 100
 #define MAX_AWAIT_DEPTH 64
 
+static bool add_to_group(struct sampler *sampler, uint32_t stack)
+{
+    for (size_t i = 0; stack && i < MAX_TASK_GROUPS; i++) {
+        __auto_type group = &sampler->tasks.counting[(hash_word(stack) + i) % MAX_TASK_GROUPS];
+        if (group->stack == stack || !group->stack) {
+            group->stack = stack;
+            group->tasks++;
+            break;
+        }
+    }
+    /* An exit must not wait for the count. */
+    return !(sampler->shared->control.requests & ~REQUEST_DRAIN);
+}
+
 static bool count_task(void *context, uintptr_t coroutine)
 {
     struct sampler *sampler = context;
@@ -26,17 +40,8 @@ static bool count_task(void *context, uintptr_t coroutine)
     }
     if (!drain_events(sampler))
         return true;
-    uint32_t stack = stacks_resolve(sampler, first, frames + MAX_AWAIT_DEPTH - first).id;
-    for (size_t i = 0; stack && i < MAX_TASK_GROUPS; i++) {
-        __auto_type group = &sampler->tasks.counting[(hash_word(stack) + i) % MAX_TASK_GROUPS];
-        if (group->stack == stack || !group->stack) {
-            group->stack = stack;
-            group->tasks++;
-            break;
-        }
-    }
-    /* An exit must not wait for the count. */
-    return !(sampler->shared->control.requests & ~REQUEST_DRAIN);
+    return add_to_group(sampler,
+                        stacks_resolve(sampler, first, frames + MAX_AWAIT_DEPTH - first).id);
 }
 
 static void send_groups(struct sampler *sampler, int64_t now_ns)
@@ -57,7 +62,7 @@ static void send_groups(struct sampler *sampler, int64_t now_ns)
 }
 
 /* Between counts too, or a window would hold more or less waiting than its length allows. */
-static void charge_groups(struct sampler *sampler, int64_t now_ns)
+void task_report_charge(struct sampler *sampler, int64_t now_ns)
 {
     struct task_report *report = &sampler->tasks;
     for (size_t i = 0; report->had_tasks && i < MAX_TASK_GROUPS; i++)
@@ -77,10 +82,11 @@ static enum py_tasks_outcome count(struct sampler *sampler, int64_t now_ns)
     enum py_tasks_outcome outcome = py_tasks_visit(reader, &report->index, count_task, sampler);
     if (outcome == TASKS_INTERRUPTED)
         return outcome;
-    if (outcome == TASKS_COUNTED)
-        memcpy(report->groups, report->counting, sizeof report->groups);
-    else
-        memset(report->groups, 0, sizeof report->groups);
+    if (outcome == TASKS_UNREADABLE)
+        memset(report->counting, 0, sizeof report->counting);
+    if (!greenlet_count(sampler, add_to_group))
+        return TASKS_INTERRUPTED;
+    memcpy(report->groups, report->counting, sizeof report->groups);
     send_groups(sampler, now_ns);
     struct record notice = {
         .type = RECORD_NOTICE,
@@ -94,11 +100,13 @@ static enum py_tasks_outcome count(struct sampler *sampler, int64_t now_ns)
 void task_report_send(struct sampler *sampler, int64_t now_ns)
 {
     struct task_report *report = &sampler->tasks;
-    charge_groups(sampler, now_ns);
-    if (now_ns < report->next_ns || sampler->interpreter->is_finalizing())
+    task_report_charge(sampler, now_ns);
+    if (sampler->interpreter->is_finalizing() ||
+        (now_ns < report->next_ns && !greenlet_count_is_due(sampler, report->paid_ns - now_ns)))
         return;
     int64_t before = clock_read(CLOCK_THREAD_CPUTIME_ID);
     bool retry = report->next_ns && count(sampler, now_ns) == TASKS_INTERRUPTED;
     int64_t pause = (clock_read(CLOCK_THREAD_CPUTIME_ID) - before) * COST_LIMIT;
-    report->next_ns = now_ns + number_max(pause, retry ? 0 : MIN_PAUSE_NS);
+    report->paid_ns = number_max(report->paid_ns, now_ns) + pause;
+    report->next_ns = number_max(report->paid_ns, now_ns + (retry ? 0 : MIN_PAUSE_NS));
 }

@@ -26,6 +26,12 @@ uintptr_t py_current_frame(struct py_reader *reader, uintptr_t thread);
 
 bool py_frame_read(struct py_reader *reader, uintptr_t address, struct py_frame *frame);
 
+/* The frame that called this one, or 0. It may be in another greenlet, so ask once for each. */
+static inline uintptr_t py_frame_caller(struct py_reader *reader, const struct py_frame *frame)
+{
+    return frame->previous || !reader->find_caller ? frame->previous : reader->find_caller(reader);
+}
+
 /* Where a frame's value stack lies. */
 struct py_extent py_frame_values(struct py_reader *reader, uintptr_t address, uintptr_t code);
 

@@ -37,6 +37,8 @@ struct py_reader {
     bool (*read)(struct py_reader *reader, uintptr_t address, void *out, size_t size);
     /* Drops what it has cached. NULL for a reader that keeps nothing. */
     void (*refresh)(struct py_reader *reader);
+    /* Where a stack goes on after its outermost frame, or 0. NULL but for greenlet_chain.h. */
+    uintptr_t (*find_caller)(struct py_reader *reader);
 };
 
 /* These two give 0 for a null object, an absent field and unreadable memory. */

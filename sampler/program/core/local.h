@@ -20,6 +20,9 @@ struct local {
     uint64_t random;
     /* The correlation id of the last GPU launch, plus one. */
     uint64_t last_launch;
+    /* See hooks/greenlet.c. */
+    uintptr_t main_greenlet;
+    size_t main_greenlet_size;
     struct thread *thread;
     struct spare_stack *spare;
     /* A signal handler of the program's can allocate in the middle of a hook. */

@@ -105,7 +105,7 @@ static SLOW_PATH void push_traced(struct process *process, struct cpu_event *eve
     struct py_reader *reader = &state->own.reader;
     const struct py_offsets *at = &reader->runtime->at;
     struct trace trace;
-    bool whole = trace_walk(&trace, process, reader, state->frame);
+    bool whole = trace_walk(&trace, process, state->walker, state->frame);
     state->walked = trace.walked;
     state->own.trusting = false;
     if (!whole) {

@@ -29,7 +29,7 @@ static void record(struct process *process, uint32_t correlation)
     };
     struct own_state state;
     own_state_open(&state, process);
-    if (!trace_walk(&trace, process, &state.own.reader, state.frame)) {
+    if (!trace_walk(&trace, process, state.walker, state.frame)) {
         trace.frames[0] = (struct raw_frame){CODE_OMITTED, 0};
         trace.depth = 1;
     }

@@ -75,7 +75,7 @@ static bool push(const struct process *process, const struct memory_event *field
 
 static bool push_traced(struct memory_event *event, struct own_state *state, struct trace *trace)
 {
-    if (!trace_walk(trace, state->own.process, &state->own.reader, state->frame)) {
+    if (!trace_walk(trace, state->own.process, state->walker, state->frame)) {
         trace->frames[0] = (struct raw_frame){CODE_OMITTED, 0};
         trace->depth = 1;
     }

@@ -71,7 +71,7 @@ static bool read_own(struct py_reader *reader, uintptr_t address, void *out, siz
 
 void own_reader_begin(struct own_reader *own, struct process *process, uintptr_t interrupted_sp)
 {
-    *own = (struct own_reader){.reader = {&process->interpreter.runtime, read_own, NULL},
+    *own = (struct own_reader){.reader = {&process->interpreter.runtime, read_own, NULL, NULL},
                                .process = process,
                                .wary_reads = interrupted_sp ? WARY_READS : 0};
     uintptr_t here = interrupted_sp ? interrupted_sp : (uintptr_t)__builtin_frame_address(0);

@@ -56,6 +56,18 @@ static SLOW_PATH uintptr_t running_state(struct own_reader *own, uintptr_t first
     return found;
 }
 
+static SLOW_PATH void follow_greenlets(struct own_state *state)
+{
+    /* A signal or an allocation can come in the middle of a switch. */
+    state->own.trusting = false;
+    state->wary = state->own;
+    state->wary.wary_reads = UINT_MAX;
+    state->walker = greenlets_follow(&state->own.process->greenlets, &state->greenlets,
+                                     &state->own.reader, &state->wary.reader, local.main_greenlet);
+    /* A greenlet has no frames while it starts and ends, which is its caller's doing. */
+    state->frame = py_frame_caller(state->walker, &(struct py_frame){.previous = state->frame});
+}
+
 void own_state_open_in_handler(struct own_state *state, struct process *process, uintptr_t pc,
                                uintptr_t stack_pointer)
 {
@@ -64,6 +76,7 @@ void own_state_open_in_handler(struct own_state *state, struct process *process,
     own_reader_begin(&state->own, process, stack_pointer);
     state->thread_state = state->frame = state->walked = 0;
     state->holds_gil = state->announced = false;
+    state->walker = reader;
 
     bool remembered = lookup_could_deadlock(interpreter, pc);
     uintptr_t found = remembered ? local.thread->thread_state : interpreter->own_thread();
@@ -92,6 +105,8 @@ void own_state_open_in_handler(struct own_state *state, struct process *process,
     /* Before 3.11 a frame is an object that owns its caller, and is whole once it is linked. */
     state->own.trusting = is_sure && state->holds_gil && interpreter->runtime.layout->minor < 11;
     state->frame = py_current_frame(reader, found);
+    if (local.main_greenlet && local.thread)
+        follow_greenlets(state);
 }
 
 void own_state_open(struct own_state *state, struct process *process)

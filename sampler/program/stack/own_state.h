@@ -7,6 +7,11 @@
 
 struct own_state {
     struct own_reader own;
+    /* The reader for one walk from `frame`. The other two are set only on a thread with greenlets.
+     */
+    struct py_reader *walker;
+    struct own_reader wary;
+    struct py_greenlet_chain greenlets;
     /* Both 0 if the thread runs no Python, or the interpreter is being torn down. */
     uintptr_t thread_state, frame;
     bool holds_gil, announced;
