@@ -128,6 +128,10 @@ static void draw_restrictions(const struct screen *screen, struct pen *pen)
         draw_chip(pen, STYLE_HEADING, "/", screen->search.text);
     if (screen->query.scope == SCOPE_ALL)
         draw_chip(pen, STYLE_HEADING, "all code", "");
+    if (screen->unit == UNIT_SHARE)
+        draw_chip(pen, STYLE_HEADING, "% of profile", "");
+    if (screen->with_callees && page_is(screen_page(screen), VIEW_WITH_CALLEES))
+        draw_chip(pen, STYLE_HEADING, "with callees", "");
     if (screen->reduced)
         draw_chip(pen, STYLE_HEADING, "reduced", "");
 }

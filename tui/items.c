@@ -1,6 +1,7 @@
 #include "tui/items.h"
 
 #include "base/text.h"
+#include "profile/query/idle.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -112,6 +113,8 @@ static void draw_line(struct screen *screen, const struct item *item, struct pen
     }
     sheet_draw_leak(item->row, pen);
     draw_first_touch(screen_page(screen), item->row, pen);
+    if (item->table->kind == TABLE_LINES && idle_row(item->table, item->row))
+        pen_text(pen, STYLE_FAINT, "idle: ");
     items_draw_statement(screen, item->place, pen);
 }
 
@@ -147,12 +150,14 @@ void items_add_sorted(struct screen *screen, struct table *table,
     bool filtered = screen->filter.text[0],
          all = screen->query.scope == SCOPE_ALL || filtered || screen->query.threshold_percent < 1;
     size_t left_out = 0;
-    steady_sort(&screen_page(screen)->steady, table, order, screen->inverted);
+    struct steady *steady = &screen_page(screen)->steady;
+    steady->unit = screen->unit;
+    steady_sort(steady, table, order, screen->inverted);
     for (size_t i = 0; i < table->count; i++) {
         struct row *row = table->rows[i];
         prefetch_row(table->rows[MIN(i + ROWS_AHEAD, table->count - 1)]);
         /* Start-up alone touches dozens of the interpreter's own lines. */
-        bool wanted = all || row->place.yours || steady_has_figures(table, row);
+        bool wanted = all || row->place.yours || steady_has_figures(steady, table, row);
         if (wanted && (row->active || !screen->reduced))
             items_add(screen, item_of(table, row, 0));
         else

@@ -168,6 +168,14 @@ static bool handle_query(struct screen *screen, enum request request)
     } else if (request == REQUEST_SCOPE) {
         screen->query.scope = screen->query.scope == SCOPE_ALL ? SCOPE_YOURS : SCOPE_ALL;
         screen_reset_columns(screen);
+    } else if (request == REQUEST_UNIT) {
+        screen->unit = (screen->unit + 1) % UNIT_COUNT;
+        screen_reset_columns(screen);
+    } else if (request == REQUEST_CALLEES && page_is(screen_page(screen), VIEW_WITH_CALLEES)) {
+        screen->with_callees = !screen->with_callees;
+    } else if (request == REQUEST_CALLEES || request == REQUEST_FOLD) {
+        screen_say(screen, STYLE_PLAIN, "That key is for another view: %s",
+                   keys_binding(request)->help);
     } else {
         return false;
     }

@@ -1,5 +1,6 @@
 #include "tui/screen.h"
 
+#include "profile/query/callees.h"
 #include "profile/query/resident.h"
 #include "tui/bars.h"
 #include "tui/terminal.h"
@@ -195,6 +196,14 @@ void screen_pop(struct screen *screen)
 {
     page_free(screen->trail.items[--screen->trail.count]);
     screen_refresh(screen);
+}
+
+void screen_query_lines(struct screen *screen)
+{
+    if (screen->with_callees)
+        callees_query(&screen->lines, screen->profile, &screen->query);
+    else
+        table_query_unsorted(&screen->lines, screen->profile, &screen->query, TABLE_LINES);
 }
 
 enum column_id screen_memory_column(const struct screen *screen)

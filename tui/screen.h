@@ -41,6 +41,9 @@ struct screen {
     /* Until the user chooses an order, lines that hold much of the memory come first. */
     bool sort_chosen;
     bool inverted, reduced;
+    enum time_unit unit;
+    /* For the views that have VIEW_WITH_CALLEES. */
+    bool with_callees;
     struct label filter, search;
 
     /* As of the last refresh. */
@@ -95,6 +98,9 @@ void screen_show_tab_of_key(struct screen *screen, int key);
 /* Opens a drill-down about `subject`, which may be NULL. */
 void screen_push(struct screen *screen, const struct view *view, const struct item *subject);
 void screen_pop(struct screen *screen);
+
+/* Fills `lines`, in no order, with or without their callees. */
+void screen_query_lines(struct screen *screen);
 
 /* RES MB where that says more of what is in view than NET MB does; else NET MB. */
 enum column_id screen_memory_column(const struct screen *screen);

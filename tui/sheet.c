@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "profile/query/leaks.h"
+#include "profile/query/resident.h"
 #include "profile/query/sparkline.h"
 #include "tui/items.h"
 
@@ -36,6 +37,11 @@ static const enum style styles[] = {
 static bool has(unsigned set, enum column_id id)
 {
     return set & 1U << id;
+}
+
+static int width_of(const struct screen *screen, enum column_id id)
+{
+    return column_width_in(screen->unit, id);
 }
 
 static bool is_trend(enum column_id id)
@@ -130,12 +136,14 @@ static unsigned pressing_columns(const struct item *item)
                  table_time_share(item->table, item->row) < 0.1 &&
                  !column_cell(COLUMN_COPY, item->row, basis, true).text[0];
     bool copies = column_get(COLUMN_COPY)->value(item->row, basis) >= PRESSING_MB_PER_S;
-    return (unsigned)kernel << COLUMN_SYSTEM | (unsigned)copies << COLUMN_COPY |
-           (unsigned)churn << COLUMN_ALLOC;
+    bool large = item->row->cost.values[METRIC_RESIDENT] >= RESIDENT_MUCH_BYTES;
+    return (unsigned)large << COLUMN_RESIDENT | (unsigned)kernel << COLUMN_SYSTEM |
+           (unsigned)copies << COLUMN_COPY | (unsigned)churn << COLUMN_ALLOC;
 }
 
-static void note_filled(struct page *page, const enum column_id *ids, size_t count)
+static void note_filled(struct screen *screen, const enum column_id *ids, size_t count)
 {
+    struct page *page = screen_page(screen);
     for (size_t i = page->list.top; i < list_end(&page->list); i++) {
         const struct item *item = &page->list.items.items[i];
         /* Start-up is all kernel time and allocation, and soon over. */
@@ -147,7 +155,7 @@ static void note_filled(struct page *page, const enum column_id *ids, size_t cou
                 note_demand(&page->sheet, (struct demand){.news = 1U << id, .filled = 1U << id});
             if (!has(page->sheet.recent.filled, ids[c]) &&
                 column_measured(id, &item->table->basis) &&
-                column_cell(id, item->row, &item->table->basis, true).text[0])
+                column_cell_in(screen->unit, id, item->row, &item->table->basis, true).text[0])
                 note_demand(&page->sheet, (struct demand){.filled = 1U << ids[c]});
         }
     }
@@ -161,7 +169,11 @@ static int drop_order(const struct screen *screen, enum column_id id)
     int order = column_get(id)->drop_order;
     if (!column_measured(id, &screen->summary.basis))
         return order + 2000;
-    if (order > column_get(COLUMN_GPU)->drop_order && !has(page->sheet.lasting.pressing, id))
+    /* The news of a minor row must not push out what explains a costly one. */
+    if (id == COLUMN_RESIDENT && !has(page->sheet.lasting.pressing, id) &&
+        !page_is(page, VIEW_OF_MEMORY))
+        order = column_get(COLUMN_COPY)->drop_order + 1;
+    else if (order > column_get(COLUMN_GPU)->drop_order && !has(page->sheet.lasting.pressing, id))
         order += 100;
     return has(page->sheet.lasting.filled, id) ? order : order + 1000;
 }
@@ -169,6 +181,9 @@ static int drop_order(const struct screen *screen, enum column_id id)
 static bool is_clutter(const struct screen *screen, enum column_id id)
 {
     const struct page *page = screen_page(screen);
+    /* It would chart the line's own time beside figures that are not. */
+    if (id == COLUMN_CPU_TREND && screen->with_callees && page_is(page, VIEW_WITH_CALLEES))
+        return true;
     /* Where a column is to be expected, it says that it is not measured. */
     if (!column_measured(id, &screen->summary.basis))
         return !page_is(page, VIEW_USUAL_COLUMNS | VIEW_OF_MEMORY);
@@ -192,9 +207,9 @@ static unsigned choose(const struct screen *screen, const enum column_id *ids, s
         if (round > 0 && is_clutter(screen, best))
             continue;
         int spare = has(screen_page(screen)->sheet.lasting.filled, best) ? 0 : SPARE_COLUMNS;
-        if (column_get(best)->width + 1 + spare <= room || round == 0) {
+        if (width_of(screen, best) + 1 + spare <= room || round == 0) {
             shown |= 1U << best;
-            room -= column_get(best)->width + 1;
+            room -= width_of(screen, best) + 1;
         }
     }
     return shown;
@@ -229,7 +244,7 @@ static float highest_cpu(const struct list *list)
 
 static void draw_column_title(const struct screen *screen, enum column_id id, struct pen *pen)
 {
-    const struct column *column = column_get(id);
+    struct cell title = column_title_in(screen->unit, id);
     enum column_id order =
         page_is(screen_page(screen), VIEW_SORTED) ? sheet_order(screen) : COLUMN_COUNT;
     /* CPU time is the sum of three columns, unless it has one of its own. */
@@ -237,12 +252,12 @@ static void draw_column_title(const struct screen *screen, enum column_id id, st
                 !has(screen_page(screen)->sheet.shown, COLUMN_CPU);
     part |= id == COLUMN_RESIDENT && screen_page(screen)->steady.memory_leads;
     enum style style = id == order || part ? STYLE_HEADING_SORTED : STYLE_HEADING;
-    struct pen cell = pen_take(pen, column->width + 1);
+    struct pen cell = pen_take(pen, width_of(screen, id) + 1);
     pen_clear(&cell, style);
     if (is_trend(id))
-        pen_text(&cell, style, column->title);
+        pen_text(&cell, style, title.text);
     else
-        pen_right(&cell, style, column->title, column->width);
+        pen_right(&cell, style, title.text, width_of(screen, id));
     if (id == order)
         pen_text(&cell, style, screen->inverted ? "▲" : "▼");
 }
@@ -255,7 +270,7 @@ struct pen sheet_begin(struct screen *screen, struct area *area, int text_width)
     size_t count = list_columns(screen, ids);
     sheet->heading = area_take_top(area, area->height > 1);
     list_place(&page->list, *area);
-    note_filled(page, ids, count);
+    note_filled(screen, ids, count);
     text_width += page_is(page, VIEW_SHARES) ? SHARE_WIDTH + 1 : 0;
     sheet->shown = choose(screen, ids, count, area->width - GUTTER - 1 - text_width);
     if (has(sheet->shown, COLUMN_CPU_TREND) || has(sheet->shown, COLUMN_MEMORY_TREND))
@@ -360,7 +375,8 @@ void sheet_draw_cells(struct screen *screen, const struct item *item, struct pen
         if (column_get(ids[c])->needs & item->unmeasured)
             cell.text[0] = '-';
         else if (item->row)
-            cell = column_cell(ids[c], item->row, &item->table->basis, screen->theme.ascii);
+            cell = column_cell_in(screen->unit, ids[c], item->row, &item->table->basis,
+                                  screen->theme.ascii);
         bool measured = strcmp(cell.text, "-") != 0;
         if (ids[c] == COLUMN_CPU_TREND && measured && cell.text[0] && item->row && item->row->trend)
             sparkline_write(cell.text, item->row->trend->cpu, item->row->trend->count, 0,
@@ -369,7 +385,7 @@ void sheet_draw_cells(struct screen *screen, const struct item *item, struct pen
         for (char *bar = cell.text; (bar = strstr(bar, "█"));)
             bar = mempcpy(bar, "▇", strlen("▇"));
         pen_right(pen, measured ? styles[column_get(ids[c])->hue] : STYLE_FAINT, cell.text,
-                  column_get(ids[c])->width);
+                  width_of(screen, ids[c]));
         pen_take(pen, 1);
     }
     pen_take(pen, 1);
@@ -395,7 +411,7 @@ bool sheet_order_at(const struct screen *screen, int y, int x, enum column_id *i
     size_t count = list_columns(screen, ids);
     x -= page->sheet.heading.x + GUTTER;
     for (size_t c = 0; c < count; c++) {
-        if (has(page->sheet.shown, ids[c]) && (x -= column_get(ids[c])->width + 1) < 0) {
+        if (has(page->sheet.shown, ids[c]) && (x -= width_of(screen, ids[c]) + 1) < 0) {
             *id = figure_of(ids[c]);
             return true;
         }

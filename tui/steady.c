@@ -1,6 +1,7 @@
 #include "tui/steady.h"
 
 #include "base/map.h"
+#include "profile/query/idle.h"
 #include "profile/query/leaks.h"
 
 #include <math.h>
@@ -23,6 +24,7 @@ enum tier {
     TIER_CALLER,
     TIER_YOURS,
     TIER_LIBRARY,
+    TIER_IDLE,
     TIER_BLANK,
 };
 
@@ -32,6 +34,7 @@ struct order {
     /* The value from which a row leads although its cell is blank. */
     double notable;
     int64_t first_from_bytes;
+    enum time_unit unit;
 };
 
 struct ranked {
@@ -43,12 +46,13 @@ struct ranked {
 };
 
 /* As a multiple of the least that its cell shows. */
-static double figure(const struct table *table, enum column_id id, const struct row *row)
+static double figure(const struct order *order, enum column_id id, const struct row *row)
 {
+    const struct table *table = order->table;
     if (id == COLUMN_CPU && table->kind == TABLE_LINES)
-        return fmax(figure(table, COLUMN_PYTHON, row),
-                    fmax(figure(table, COLUMN_NATIVE, row), figure(table, COLUMN_SYSTEM, row)));
-    return column_get(id)->value(row, &table->basis) * (id == COLUMN_COPY ? 2 : 1);
+        return fmax(figure(order, COLUMN_PYTHON, row),
+                    fmax(figure(order, COLUMN_NATIVE, row), figure(order, COLUMN_SYSTEM, row)));
+    return column_get(id)->value(row, &table->basis) / column_least(order->unit, id, &table->basis);
 }
 
 static bool is_flagged(const struct row *row)
@@ -56,21 +60,27 @@ static bool is_flagged(const struct row *row)
     return row->hot || row->leak_likelihood >= (float)LEAK_REPORTED_FROM;
 }
 
-bool steady_has_figures(const struct table *table, const struct row *row)
+static bool has_figures(const struct order *order, const struct row *row)
 {
     static const enum column_id own[] = {COLUMN_CPU, COLUMN_WAIT, COLUMN_GPU, COLUMN_NET,
                                          COLUMN_COPY};
     for (size_t i = 0; i < COUNT_OF(own); i++)
-        if (fabs(figure(table, own[i], row)) >= 1)
+        if (fabs(figure(order, own[i], row)) >= 1)
             return true;
     return is_flagged(row) || column_get(COLUMN_RESIDENT)->has_news(row);
+}
+
+bool steady_has_figures(const struct steady *steady, const struct table *table,
+                        const struct row *row)
+{
+    return has_figures(&(struct order){.table = table, .unit = steady->unit}, row);
 }
 
 static struct order order_by(const struct steady *steady, const struct table *table,
                              enum column_id id)
 {
     const struct basis *basis = &table->basis;
-    struct order order = {table, id, INFINITY, steady->first_from_bytes};
+    struct order order = {table, id, INFINITY, steady->first_from_bytes, steady->unit};
     if (id == COLUMN_CPU || id <= COLUMN_SYSTEM)
         order.notable =
             fmax(basis_percent(basis, NOTABLE_NS),
@@ -85,30 +95,34 @@ static enum tier tier_of(const struct order *order, const struct row *row, bool 
     double value = column_get(order->id)->value(row, &table->basis);
     if (order->first_from_bytes && row->cost.values[METRIC_RESIDENT] >= order->first_from_bytes)
         return TIER_MEMORY;
-    if (value > margin * order->notable ||
-        (value > NEGLIGIBLE && figure(table, order->id, row) >= margin))
+    bool by_waiting =
+        order->id == COLUMN_WAIT || order->id == COLUMN_WALL || order->id == COLUMN_TOTAL_WALL;
+    bool leads = value > margin * order->notable || figure(order, order->id, row) >= margin;
+    if ((by_waiting || !leads) && row->active && !is_flagged(row) && idle_row(table, row))
+        return TIER_IDLE;
+    if (leads)
         return TIER_LEADING;
     if (!row->active && table->query.threshold_percent <= 1)
         return TIER_BLANK;
     if (is_flagged(row))
         return TIER_FLAGGED;
-    if (row->place.yours && figure(table, COLUMN_TOTAL_CPU, row) >= 1)
+    if (row->place.yours && figure(order, COLUMN_TOTAL_CPU, row) >= 1)
         return TIER_CALLER;
-    if (steady_has_figures(table, row) || figure(table, COLUMN_TOTAL_WALL, row) >= 1)
+    if (has_figures(order, row) || figure(order, COLUMN_TOTAL_WALL, row) >= 1)
         return row->place.yours ? TIER_YOURS : TIER_LIBRARY;
     return TIER_BLANK;
 }
 
-static double value_of(const struct table *table, enum column_id id, const struct row *row,
-                       enum tier tier)
+static double value_of(const struct order *order, const struct row *row, enum tier tier)
 {
     if (tier == TIER_LEADING || tier == TIER_BLANK)
-        return column_get(id)->value(row, &table->basis);
+        return column_get(order->id)->value(row, &order->table->basis) /
+               fmin(column_least(order->unit, order->id, &order->table->basis), 1);
     if (tier == TIER_MEMORY)
-        return figure(table, COLUMN_RESIDENT, row);
+        return figure(order, COLUMN_RESIDENT, row);
     if (tier == TIER_CALLER)
-        return figure(table, COLUMN_TOTAL_CPU, row);
-    return fmax(figure(table, COLUMN_WALL, row), figure(table, COLUMN_TOTAL_WALL, row));
+        return figure(order, COLUMN_TOTAL_CPU, row);
+    return fmax(figure(order, COLUMN_WALL, row), figure(order, COLUMN_TOTAL_WALL, row));
 }
 
 static int compare(const void *left, const void *right)
@@ -134,7 +148,7 @@ static struct ranked rank(const struct steady *steady, const struct order *order
         ranked.former++;
     bool trailed = ranked.former < steady->count && !steady->led[ranked.former];
     ranked.tier = tier_of(order, row, trailed);
-    ranked.value = value_of(order->table, order->id, row, ranked.tier);
+    ranked.value = value_of(order, row, ranked.tier);
     return ranked;
 }
 
@@ -175,8 +189,10 @@ static void keep_former_order(struct ranked *ranks, size_t count)
 void steady_sort(struct steady *steady, struct table *table, enum column_id column, bool inverted)
 {
     if (column != steady->column || inverted != steady->inverted)
-        *steady = (struct steady){
-            .column = column, .inverted = inverted, .first_from_bytes = steady->first_from_bytes};
+        *steady = (struct steady){.column = column,
+                                  .inverted = inverted,
+                                  .first_from_bytes = steady->first_from_bytes,
+                                  .unit = steady->unit};
     column_sort(table, column, false);
     struct order order = order_by(steady, table, column);
     size_t shown = sink_blank_rows(table, &order);

@@ -17,10 +17,13 @@ struct steady {
     size_t count;
     /* The caller's to set: rows with this much resident come before all others, unless it is 0. */
     int64_t first_from_bytes;
-    /* There is such a row. */
+    /* The caller's too: which figures show depends on it. */
+    enum time_unit unit;
+    /* There is a row with that much resident. */
     bool memory_leads;
 };
 
 void steady_sort(struct steady *steady, struct table *table, enum column_id column, bool inverted);
 /* Whether a cost of the row's own shows, other than its share of the allocation. */
-bool steady_has_figures(const struct table *table, const struct row *row);
+bool steady_has_figures(const struct steady *steady, const struct table *table,
+                        const struct row *row);

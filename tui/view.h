@@ -39,6 +39,8 @@ enum view_flag {
     VIEW_OF_OUTPUT = 1 << 8,
     /* Its figures are those of the moment when the RSS was highest. */
     VIEW_OF_PEAK = 1 << 9,
+    /* Its lines' times can include all that they call. */
+    VIEW_WITH_CALLEES = 1 << 10,
 };
 
 /* A hint whose key is that of the tab with VIEW_OF_SOURCE. */

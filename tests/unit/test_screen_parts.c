@@ -78,7 +78,7 @@ static const char *order_of(struct steady *steady, struct table *table, bool inv
 #define ROW(name, is_yours, ...)                                                                   \
     &(struct row)                                                                                  \
     {                                                                                              \
-        .id = (name), .active = true, .place.yours = (is_yours), __VA_ARGS__                       \
+        .id = (name), .active = true, .place = {.yours = (is_yours), .file = ""}, __VA_ARGS__      \
     }
 
 Test(steady, rows_with_something_to_show_come_before_blank_ones)

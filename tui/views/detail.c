@@ -82,7 +82,7 @@ static void add_section(struct screen *screen, enum section section, const char 
         struct row *row = table->rows[i];
         double share = whole > 0 ? amount(detail, state->measure, row) / whole : 0;
         if (!all && i > 0 && table->count > 2 && share < NOTABLE_SHARE && !row->place.yours &&
-            !steady_has_figures(table, row))
+            !steady_has_figures(&(struct steady){.unit = screen->unit}, table, row))
             continue;
         struct item item = section == SECTION_THREADS ? thread_item(screen, table, row)
                                                       : items_of_line(table, row, section);

@@ -12,7 +12,7 @@ struct flame_page {
     enum flame_weight weight;
     /* Stacks. `followed` counts once the user has moved. */
     uint32_t zoom, followed;
-    bool moved;
+    bool moved, folded;
     ARRAY(uint32_t) earlier_zooms;
     uint32_t selected;
     /* The level in the first row, and where the graph was last drawn. */
@@ -102,8 +102,9 @@ static uint32_t find_followed(const struct screen *screen, const struct flame_pa
 static void refresh(struct screen *screen, struct page *page)
 {
     struct flame_page *state = page->state;
-    flame_query(&state->flame, screen->profile, &screen->query, state->weight, state->zoom,
-                1.0 / MAX(1, screen->area.width));
+    (state->folded ? flame_query_folded : flame_query)(&state->flame, screen->profile,
+                                                       &screen->query, state->weight, state->zoom,
+                                                       1.0 / MAX(1, screen->area.width));
     if (is_empty(state))
         select_node(screen, page, 0);
     else
@@ -174,6 +175,8 @@ static void draw_legend(const struct flame_page *state, struct pen pen)
     pen_clear(&pen, STYLE_HEADING);
     pen_format(&pen, STYLE_HEADING, " By %s: %s%s", weights[state->weight].name,
                amount(state, state->flame.total).text, state->zoom ? ", zoomed" : "");
+    if (state->folded)
+        pen_text(&pen, STYLE_HEADING, ", folded");
     if (state->top > 0)
         pen_format(&pen, STYLE_HEADING, ", %d above", state->top);
     struct pen key = pen_take_end(&pen, pen_room(&pen) > 31 ? 30 : 0);
@@ -312,7 +315,8 @@ static bool zoom(struct screen *screen, struct page *page, enum request request)
 static bool request(struct screen *screen, struct page *page, enum request request)
 {
     struct flame_page *state = page->state;
-    if (reweigh(screen, state, request) || zoom(screen, page, request)) {
+    state->folded ^= request == REQUEST_FOLD;
+    if (request == REQUEST_FOLD || reweigh(screen, state, request) || zoom(screen, page, request)) {
         screen_refresh(screen);
         return true;
     }
@@ -352,8 +356,9 @@ static void close_page(struct page *page)
 
 const struct view flame_view = {
     .title = "Flame",
-    .hints = "Enter zoom\tEsc out\tP CPU\tT wall\tM memory\t/ search\t" HINT_SOURCE "w window\t"
-             "Space pause\t",
+    .hints =
+        "Enter zoom\tEsc out\tz fold\tP CPU\tT wall\tM memory\t/ search\t" HINT_SOURCE "w window\t"
+        "Space pause\t",
     .state_size = sizeof(struct flame_page),
     .refresh = refresh,
     .draw = draw,

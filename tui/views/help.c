@@ -62,7 +62,11 @@ static void add_columns(struct screen *screen, struct list *list)
         "first used them until they go back to the system");
     add(screen, "SHARE", "in a drill-down, a row's part of the line's cost; P M T choose the cost");
     add(screen, "%", "seconds per second of the window, as in top: 100 is one core");
-    add(screen, "blank", "too small to matter: under 1%, or 0.5 MB/s of copies");
+    add(screen, "% of profile", "after u: a part of all the CPU time, waiting or GPU time in view");
+    add(screen, "blank",
+        "too small to matter: under 1%, or 0.5 MB/s of copies; a quiet program's CPU time has "
+        "decimals");
+    add(screen, "idle", "a library's threads that wait for work; they come after all other rows");
     add(screen, "-", "not measured");
     add(screen, screen->theme.palette == PALETTE_NONE ? "*" : "bold red",
         "hot: a third of the CPU and GPU time in view, or of the bytes allocated");

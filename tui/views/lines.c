@@ -23,7 +23,7 @@ struct lines_page {
 static void refresh(struct screen *screen, struct page *page)
 {
     struct lines_page *state = page->state;
-    table_query_unsorted(&screen->lines, screen->profile, &screen->query, TABLE_LINES);
+    screen_query_lines(screen);
     int64_t much = MAX(RESIDENT_MUCH_BYTES, screen->summary.rss.total / MUCH_MEMORY_PARTS);
     page->steady.first_from_bytes = screen->sort_chosen ? 0 : much;
     items_add_sorted(screen, &screen->lines, items_of_line);
@@ -66,9 +66,9 @@ static void close_page(struct page *page)
 const struct view lines_view = {
     .title = "Lines",
     .hints = "Enter drill down\t/ search\ts sort\tr reduced\tw window\tSpace pause\t\\ filter\t"
-             "a all code\tm mark\t[ past\te edit\to save\t",
+             "a all code\tu units\tc callees\tm mark\t[ past\te edit\to save\t",
     .state_size = sizeof(struct lines_page),
-    .flags = VIEW_SORTED | VIEW_USUAL_COLUMNS,
+    .flags = VIEW_SORTED | VIEW_USUAL_COLUMNS | VIEW_WITH_CALLEES,
     .refresh = refresh,
     .draw = draw,
     .close = close_page,

@@ -129,7 +129,8 @@ static void add_lines(struct screen *screen, struct page *page)
 static void refresh(struct screen *screen, struct page *page)
 {
     struct source_page *state = page->state;
-    table_query(&screen->lines, screen->profile, &screen->query, TABLE_LINES);
+    screen_query_lines(screen);
+    column_sort(&screen->lines, COLUMN_CPU, false);
     source_index_refresh(&state->index, screen);
     choose_line(screen, page);
     if (state->index.file_id)
@@ -221,9 +222,9 @@ static void close_page(struct page *page)
 const struct view source_view = {
     .title = "Source",
     .hints = "Enter drill down\th next hot\tf next file\tr reduced\t/ search\te edit\tw window\t"
-             "Space pause\t",
+             "Space pause\tc callees\tu units\t",
     .state_size = sizeof(struct source_page),
-    .flags = VIEW_OF_SOURCE | VIEW_USUAL_COLUMNS,
+    .flags = VIEW_OF_SOURCE | VIEW_USUAL_COLUMNS | VIEW_WITH_CALLEES,
     .refresh = refresh,
     .draw = draw,
     .request = request,

@@ -3,12 +3,17 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <strings.h>
 
 #include "profile/query/sparkline.h"
 #include "profile/query/tally.h"
 
 #define LEAST_PERCENT 1.0
+#define LEAST_SECONDS 0.01
+/* CPU time under LEAST_PERCENT shows if it is this part of the top row's, and at least this. */
+#define QUIET_SHARE 0.1
+#define QUIET_PERCENT 0.01
 #define LEAST_MB 1.0
 #define LEAST_MB_PER_S 0.5
 /* Two figures of memory tell the same story if they are within either of these. */
@@ -114,17 +119,17 @@ static void format_rate(struct cell *cell, double value, int width)
     }
 
 static const struct column columns[COLUMN_COUNT] = {
-    [COLUMN_PYTHON] =
-        TIME(.title = "PY%", .name = "python", .width = 4, .drop_order = 0, .hue = HUE_PYTHON,
-             .value = python_percent, .help = "CPU time interpreting bytecode"),
-    [COLUMN_NATIVE] =
-        TIME(.title = "NAT%", .name = "native", .width = 4, .drop_order = 1, .hue = HUE_NATIVE,
-             .value = native_percent, .help = "CPU time in C: built-in calls and extensions"),
+    [COLUMN_PYTHON] = TIME(.title = "PY%", .name = "python", .width = 4, .drop_order = 0,
+                           .hue = HUE_PYTHON, .share_of = COLUMN_CPU, .value = python_percent,
+                           .help = "CPU time interpreting bytecode"),
+    [COLUMN_NATIVE] = TIME(.title = "NAT%", .name = "native", .width = 4, .drop_order = 1,
+                           .hue = HUE_NATIVE, .share_of = COLUMN_CPU, .value = native_percent,
+                           .help = "CPU time in C: built-in calls and extensions"),
     [COLUMN_SYSTEM] =
         TIME(.title = "SYS%", .name = "system", .width = 4, .drop_order = 6, .hue = HUE_SYSTEM,
-             .value = system_percent, .help = "CPU time in the kernel"),
+             .share_of = COLUMN_CPU, .value = system_percent, .help = "CPU time in the kernel"),
     [COLUMN_WAIT] = TIME(.title = "WAIT%", .name = "wait", .width = 5, .drop_order = 3,
-                         .hue = HUE_WAIT, .value = wait_percent,
+                         .hue = HUE_WAIT, .share_of = COLUMN_WAIT, .value = wait_percent,
                          .help = "time off the CPU: I/O, sleep, locks, the GIL, a busy machine"),
     [COLUMN_GPU] = {.title = "GPU%",
                     .name = "gpu",
@@ -132,6 +137,7 @@ static const struct column columns[COLUMN_COUNT] = {
                     .drop_order = 4,
                     .needs = MEASURED_GPU,
                     .hue = HUE_GPU,
+                    .share_of = COLUMN_GPU,
                     .value = gpu_percent,
                     .format = format_whole,
                     .help = "device time of the work that this line launched"},
@@ -196,10 +202,11 @@ static const struct column columns[COLUMN_COUNT] = {
                              .hue = HUE_MEMORY,
                              .value = net_mb,
                              .help = "net memory over the window"},
-    [COLUMN_CPU] = TIME(.title = "CPU%", .name = "cpu", .width = 4, .value = cpu_percent,
-                        .help = "Python, native and kernel time together"),
-    [COLUMN_WALL] = TIME(.title = "WALL%", .name = "wall", .width = 5, .drop_order = 3,
-                         .value = wall_percent, .help = "CPU time and waiting together"),
+    [COLUMN_CPU] = TIME(.title = "CPU%", .name = "cpu", .width = 4, .share_of = COLUMN_CPU,
+                        .value = cpu_percent, .help = "Python, native and kernel time together"),
+    [COLUMN_WALL] =
+        TIME(.title = "WALL%", .name = "wall", .width = 5, .drop_order = 3, .share_of = COLUMN_WALL,
+             .value = wall_percent, .help = "CPU time and waiting together"),
     [COLUMN_PEAK] = {.title = "PEAK MB",
                      .name = "peak",
                      .width = 7,
@@ -236,15 +243,17 @@ static const struct column columns[COLUMN_COUNT] = {
                     .width = 4,
                     .drop_order = 4,
                     .needs = MEASURED_GIL,
+                    .share_of = COLUMN_CPU,
                     .value = gil_percent,
                     .format = format_whole,
                     .help = "CPU time spent holding the GIL"},
     [COLUMN_TOTAL_CPU] =
         TIME(.title = "TOTAL%", .name = "total", .width = 6, .tables = 1 << TABLE_FUNCTIONS,
-             .value = total_cpu_percent, .help = "CPU time of a function with all that it calls"),
+             .share_of = COLUMN_CPU, .value = total_cpu_percent,
+             .help = "CPU time of a function with all that it calls"),
     [COLUMN_TOTAL_WALL] =
         TIME(.title = "TOTWALL%", .name = "total-wall", .width = 8, .drop_order = 4,
-             .tables = 1 << TABLE_FUNCTIONS, .value = total_wall_percent,
+             .tables = 1 << TABLE_FUNCTIONS, .share_of = COLUMN_WALL, .value = total_wall_percent,
              .help = "wall time of a function with all that it calls"),
 };
 
@@ -302,7 +311,7 @@ static void format_trend(struct cell *cell, enum column_id id, const struct row 
         return;
     const struct trend *trend = row->trend;
     if (id == COLUMN_CPU_TREND) {
-        if (cpu_percent(row, basis) >= LEAST_PERCENT)
+        if (cpu_percent(row, basis) >= column_least(UNIT_CORE, COLUMN_CPU, basis))
             sparkline_from_zero(cell->text, trend->cpu, trend->count, ascii);
         return;
     }
@@ -315,13 +324,74 @@ static void format_trend(struct cell *cell, enum column_id id, const struct row 
         sparkline_write(cell->text, trend->memory, trend->count, low, high, ascii);
 }
 
+/* What one of the unit is worth, in percent of a core. */
+static double unit_size(enum time_unit unit, const struct column *column, const struct basis *basis)
+{
+    if (unit == UNIT_SHARE)
+        return columns[column->share_of].value(&(struct row){.cost = basis->total}, basis) / 100;
+    return unit == UNIT_SECONDS ? basis_percent(basis, NS_PER_S) : 1;
+}
+
+double column_least(enum time_unit unit, enum column_id id, const struct basis *basis)
+{
+    const struct column *column = &columns[id];
+    if (!column->share_of)
+        return id == COLUMN_COPY ? LEAST_MB_PER_S : 1;
+    double brief = unit_size(UNIT_SECONDS, column, basis) * LEAST_SECONDS;
+    if (unit != UNIT_CORE)
+        return (unit == UNIT_SHARE ? unit_size(unit, column, basis) : brief) ?: INFINITY;
+    if (column->share_of != COLUMN_CPU || !basis->top_cpu_ns)
+        return LEAST_PERCENT;
+    double quiet = QUIET_SHARE * basis_percent(basis, basis->top_cpu_ns);
+    return fmin(LEAST_PERCENT, fmax(quiet, fmax(QUIET_PERCENT, brief)));
+}
+
+static void format_time(struct cell *cell, enum time_unit unit, enum column_id id, double percent,
+                        const struct basis *basis)
+{
+    double least = column_least(unit, id, basis);
+    if (percent < least)
+        return;
+    double value = percent / unit_size(unit, &columns[id], basis);
+    int decimals = 0;
+    if (unit == UNIT_SECONDS)
+        decimals = (value < 9.995) + (value < 99.95);
+    else if (unit == UNIT_CORE && least < LEAST_PERCENT)
+        decimals = (value < 0.095) + (value < 9.95);
+    write_fitted(cell, value, column_width_in(unit, id), decimals, false);
+}
+
+int column_width_in(enum time_unit unit, enum column_id id)
+{
+    return columns[id].width + (unit == UNIT_SECONDS && columns[id].share_of);
+}
+
+struct cell column_title_in(enum time_unit unit, enum column_id id)
+{
+    struct cell cell;
+    const char *title = columns[id].title;
+    if (unit == UNIT_SECONDS && columns[id].share_of)
+        snprintf(cell.text, sizeof cell.text, "%.*s s", (int)strcspn(title, "%"), title);
+    else
+        snprintf(cell.text, sizeof cell.text, "%s", title);
+    return cell;
+}
+
 struct cell column_cell(enum column_id id, const struct row *row, const struct basis *basis,
                         bool ascii)
+{
+    return column_cell_in(UNIT_CORE, id, row, basis, ascii);
+}
+
+struct cell column_cell_in(enum time_unit unit, enum column_id id, const struct row *row,
+                           const struct basis *basis, bool ascii)
 {
     struct cell cell = {""};
     const struct column *column = &columns[id];
     if (!column_measured(id, basis))
         cell.text[0] = '-';
+    else if (column->share_of)
+        format_time(&cell, unit, id, column->value(row, basis), basis);
     else if (column->format)
         column->format(&cell, column->value(row, basis), column->width);
     else

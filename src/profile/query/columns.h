@@ -36,6 +36,16 @@ enum column_id {
 
 #define COLUMN_TREND_POINTS 8
 
+/* How times are shown. */
+enum time_unit {
+    /* Seconds per second, as in top: 100 is one core. */
+    UNIT_CORE,
+    /* Percent of all such time in view. */
+    UNIT_SHARE,
+    UNIT_SECONDS,
+    UNIT_COUNT
+};
+
 /* UTF-8, not padded, and at most the column's width. */
 struct cell {
     char text[32];
@@ -67,6 +77,8 @@ struct column {
     /* Bits, by enum table_kind, of the only tables that have its figure; 0 if all do. */
     unsigned tables;
     enum column_hue hue;
+    /* Set for a time, whose value is in UNIT_CORE: the column whose total it is a share of. */
+    enum column_id share_of;
     /* In the column's unit; also its sort key. */
     double (*value)(const struct row *row, const struct basis *basis);
     /* Set for a usual column that mostly repeats another, and so shows only for a row with news. */
@@ -90,6 +102,16 @@ bool column_measured(enum column_id id, const struct basis *basis);
  * row's trend to have COLUMN_TREND_POINTS. */
 struct cell column_cell(enum column_id id, const struct row *row, const struct basis *basis,
                         bool ascii);
+
+/* The same in any unit of time, with the title and width that go with it. */
+struct cell column_cell_in(enum time_unit unit, enum column_id id, const struct row *row,
+                           const struct basis *basis, bool ascii);
+struct cell column_title_in(enum time_unit unit, enum column_id id);
+int column_width_in(enum time_unit unit, enum column_id id);
+
+/* The least value that the column shows. CPU time has decimals in a program that is so quiet that
+ * whole percents of a core would leave it blank. */
+double column_least(enum time_unit unit, enum column_id id, const struct basis *basis);
 
 /* Largest first, unless inverted. Ties keep a fixed order, so rows do not jitter. */
 void column_sort(struct table *table, enum column_id id, bool inverted);

@@ -69,14 +69,68 @@ static void link_nodes(struct flame *flame)
     }
 }
 
-void flame_query(struct flame *flame, const struct profile *profile, const struct query *query,
-                 enum flame_weight weight, uint32_t zoom, double min_share)
+/* The stacks with their weights, callees included. */
+struct tree {
+    const struct profile *profile;
+    int64_t *totals;
+    /* By stack, once folded: the stack whose node it is drawn in. */
+    uint32_t *drawn_in;
+};
+
+static uint32_t parent_in(const struct tree *tree, uint32_t id)
 {
+    uint32_t parent = model_stack(tree->profile, id)->parent;
+    return tree->drawn_in ? tree->drawn_in[parent] : parent;
+}
+
+static struct tree weigh_tree(const struct profile *profile, const struct query *query,
+                              enum flame_weight weight)
+{
+    struct tree tree = {profile, flame_weigh(profile, query, weight), NULL};
+    for (uint32_t id = (uint32_t)profile->stacks.all.count - 1; id; id--)
+        number_grow(&tree.totals[parent_in(&tree, id)], tree.totals[id]);
+    return tree;
+}
+
+/* Stacks that differ only in folded frames are drawn as the first of them. */
+static void fold(struct tree *tree)
+{
+    const struct profile *profile = tree->profile;
+    size_t count = profile->stacks.all.count;
+    uint64_t *in_library = bits_new(count);
+    struct map firsts = {0};
+    tree->drawn_in = alloc_zeroed(count, sizeof *tree->drawn_in);
+    for (uint32_t id = 1; id < count; id++) {
+        const struct stack *stack = model_stack(profile, id);
+        const struct frame *frame = model_frame(profile, id);
+        bool goes_on = bits_has(in_library, stack->parent) && !frame->yours;
+        bits_put(in_library, id, goes_on || (!frame->yours && frame->key.kind == FRAME_PYTHON));
+        if (goes_on && frame->key.kind != FRAME_LABEL) {
+            tree->drawn_in[id] = parent_in(tree, id);
+            tree->totals[id] = 0;
+            continue;
+        }
+        uint64_t key = (uint64_t)parent_in(tree, id) << 32 | stack->frame;
+        tree->drawn_in[id] = (uint32_t)map_get(&firsts, key) ?: id;
+        if (tree->drawn_in[id] == id) {
+            map_set(&firsts, key, id);
+        } else {
+            number_grow(&tree->totals[tree->drawn_in[id]], tree->totals[id]);
+            tree->totals[id] = 0;
+        }
+    }
+    map_free(&firsts);
+    free(in_library);
+}
+
+/* Frees the tree. */
+static void make_nodes(struct flame *flame, struct tree tree, const struct query *query,
+                       uint32_t zoom, double min_share)
+{
+    const struct profile *profile = tree.profile;
     uint32_t count = (uint32_t)profile->stacks.all.count;
-    int64_t *totals = flame_weigh(profile, query, weight);
-    for (uint32_t id = count - 1; id; id--)
-        number_grow(&totals[model_stack(profile, id)->parent], totals[id]);
-    zoom = zoom < count ? zoom : 0;
+    const int64_t *totals = tree.totals;
+    zoom = zoom >= count ? 0 : tree.drawn_in ? tree.drawn_in[zoom] : zoom;
     flame->basis = scan_basis(profile, query);
     flame->total = totals[0];
     flame->nodes.count = flame->max_depth = 0;
@@ -89,9 +143,9 @@ void flame_query(struct flame *flame, const struct profile *profile, const struc
     map_set(&places, zoom, 1);
     double least = min_share * (double)totals[zoom];
     for (uint32_t id = zoom + 1; id < count; id++) {
-        if (!bits_has(shown, model_stack(profile, id)->parent) || !totals[id])
+        if (!bits_has(shown, parent_in(&tree, id)) || !totals[id])
             continue;
-        uint32_t parent = (uint32_t)map_get(&places, model_stack(profile, id)->parent);
+        uint32_t parent = (uint32_t)map_get(&places, parent_in(&tree, id));
         number_grow(&flame->nodes.items[parent - 1].self, -totals[id]);
         if ((double)totals[id] >= least) {
             add_node(flame, profile, id, parent - 1, totals[id]);
@@ -102,7 +156,23 @@ void flame_query(struct flame *flame, const struct profile *profile, const struc
     link_nodes(flame);
     map_free(&places);
     free(shown);
-    free(totals);
+    free(tree.totals);
+    free(tree.drawn_in);
+}
+
+void flame_query(struct flame *flame, const struct profile *profile, const struct query *query,
+                 enum flame_weight weight, uint32_t zoom, double min_share)
+{
+    make_nodes(flame, weigh_tree(profile, query, weight), query, zoom, min_share);
+}
+
+void flame_query_folded(struct flame *flame, const struct profile *profile,
+                        const struct query *query, enum flame_weight weight, uint32_t zoom,
+                        double min_share)
+{
+    struct tree tree = weigh_tree(profile, query, weight);
+    fold(&tree);
+    make_nodes(flame, tree, query, zoom, min_share);
 }
 
 void flame_free(struct flame *flame)

@@ -42,6 +42,10 @@ struct flame {
  * Whole stacks are shown whatever the scope. */
 void flame_query(struct flame *flame, const struct profile *profile, const struct query *query,
                  enum flame_weight weight, uint32_t zoom, double min_share);
+/* The same with each run of library frames, and the native code under it, folded into its first. */
+void flame_query_folded(struct flame *flame, const struct profile *profile,
+                        const struct query *query, enum flame_weight weight, uint32_t zoom,
+                        double min_share);
 void flame_free(struct flame *flame);
 
 /* The weight of each stack alone, by id. Release with free(). */

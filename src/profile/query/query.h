@@ -46,6 +46,8 @@ struct basis {
     unsigned measured;
     /* Of all that is in view. */
     struct cost total;
+    /* In a table: the most CPU time that one row has. */
+    int64_t top_cpu_ns;
 };
 
 static inline double basis_seconds(const struct basis *basis)

@@ -49,6 +49,8 @@ struct table {
     size_t count;
     ARRAY(struct row) storage;
     struct trend *trends;
+    /* See callees.h. */
+    bool has_callees;
 };
 
 /* Most of its resident bytes, now or at the peak, are of the kind whose frees are not seen. */

@@ -24,7 +24,16 @@ struct tally tally_begin(struct table *table, enum table_kind kind, const struct
     table->kind = kind;
     table->query = *query;
     table->count = table->storage.count = 0;
-    return (struct tally){.table = table, .places = alloc_zeroed(id_count, sizeof(uint32_t))};
+    table->has_callees = false;
+    return tally_reopen(table, id_count);
+}
+
+struct tally tally_reopen(struct table *table, size_t id_count)
+{
+    struct tally tally = {.table = table, .places = alloc_zeroed(id_count, sizeof(uint32_t))};
+    for (uint32_t i = 0; i < table->storage.count; i++)
+        tally.places[table->storage.items[i].id] = i + 1;
+    return tally;
 }
 
 struct row *tally_add(struct tally *tally, uint32_t id, uint32_t thread)
@@ -75,7 +84,7 @@ static bool is_hot(const struct cost *cost, const struct basis *basis)
             basis_rate(basis, bytes) >= BUSY_ALLOC_MB_PER_S * BYTES_PER_MB);
 }
 
-static bool is_active(const struct row *row, const struct query *query, const struct basis *basis)
+bool tally_is_active(const struct row *row, const struct query *query, const struct basis *basis)
 {
     bool whole_run = query->window == WINDOW_WHOLE_RUN;
     const int64_t *values = row->cost.values;
@@ -93,7 +102,7 @@ static bool is_active(const struct row *row, const struct query *query, const st
 static void mark(struct row *row, const struct query *query, const struct basis *basis)
 {
     row->hot = is_hot(&row->cost, basis);
-    row->active = is_active(row, query, basis);
+    row->active = tally_is_active(row, query, basis);
 }
 
 void tally_describe_line(struct row *row, struct profile *profile, const struct query *query,
@@ -139,6 +148,8 @@ void tally_finish(struct tally *tally, struct profile *profile, const struct bas
     for (size_t i = 0; i < table->count; i++) {
         table->rows[i] = &table->storage.items[i];
         describe(table->rows[i], profile, table);
+        table->basis.top_cpu_ns =
+            number_max(table->basis.top_cpu_ns, cost_cpu(&table->rows[i]->cost));
     }
     tally_abandon(tally);
 }

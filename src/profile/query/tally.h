@@ -32,6 +32,9 @@ static inline size_t tally_id_count(const struct profile *profile, enum table_ki
 struct tally tally_begin(struct table *table, enum table_kind kind, const struct query *query,
                          size_t id_count);
 
+/* Keeps the table's rows, to add more. */
+struct tally tally_reopen(struct table *table, size_t id_count);
+
 struct row *tally_add(struct tally *tally, uint32_t id, uint32_t thread);
 
 /* These add the row if need be. It is valid until the next is added. */
@@ -55,6 +58,8 @@ void tally_abandon(struct tally *tally);
 /* Fills in all of a line's row but its cost, which it must have. */
 void tally_describe_line(struct row *row, struct profile *profile, const struct query *query,
                          const struct basis *basis);
+
+bool tally_is_active(const struct row *row, const struct query *query, const struct basis *basis);
 
 typedef double tally_key(const struct row *row, const struct basis *basis);
 
