@@ -163,6 +163,8 @@ static const char *open_threads(struct remote *remote, struct modules *modules)
 {
     const struct py_offsets *at = &remote->runtime.at;
     remote->state = find_in_python(modules, "_PyRuntime");
+    remote->bias = modules->python.bias;
+    remote->data = modules->python.data;
     remote->float_type = lookup(modules, "PyFloat_Type");
     remote->handle_tid = find_handle_tid(modules);
     if (!remote->handle_tid && at->thread_tid == PY_ABSENT)

@@ -14,6 +14,9 @@ struct remote {
     int memory;
     struct py_runtime runtime;
     char version[32];
+    /* What the addresses in its file are moved by, and its variables. */
+    uintptr_t bias;
+    struct py_extent data;
     /* _PyRuntime, which holds the GIL. */
     struct py_extent state;
     /* Before 3.12: where the state of the thread that has the GIL is kept. */

@@ -47,13 +47,13 @@ static bool add_step(struct walk *walk, struct tracee *tracee, uintptr_t address
     return true;
 }
 
-static bool walk_frames(struct walk *walk, struct tracee *tracee, uintptr_t address, int64_t now_ns)
+static bool walk_frames(struct walk *walk, struct tracee *tracee, struct py_reader *reader,
+                        uintptr_t address, int64_t now_ns)
 {
-    struct py_reader *reader = &tracee->remote.cache.reader;
     bool are_objects = reader->runtime->layout->minor < 11;
     struct py_frame frame, last = {0};
     walk->depth = 0;
-    for (int walked = 0; address; address = frame.previous) {
+    for (int walked = 0; address; address = py_frame_caller(reader, &frame)) {
         /* A frame object with no references has returned. */
         if (++walked > MAX_FRAMES_WALKED || !py_frame_read(reader, address, &frame) ||
             frame.previous == address || (are_objects && !py_word(reader, address, 0)))
@@ -138,7 +138,8 @@ static bool walk_whole(struct walk *walk, struct tracee *tracee, struct outside_
             remote_begin(&tracee->remote);
         if (attempt % ATTEMPTS_PER_FRAME == 0)
             leaf = py_current_frame(reader, thread->state_address);
-        if (!walk_frames(walk, tracee, leaf, now_ns))
+        struct py_greenlet_chain chain;
+        if (!walk_frames(walk, tracee, greenlets_walker(tracee, thread, &chain), leaf, now_ns))
             continue;
         if (!walk->depth)
             return true;
@@ -197,4 +198,14 @@ uint32_t snapshot_task(struct tracee *tracee, uintptr_t coroutine, int64_t now_n
         stack = sender_stack(sender, stack, copies_frame(code, sender, frame.instruction));
     }
     return stack;
+}
+
+uint32_t snapshot_greenlet(struct tracee *tracee, struct py_reader *walker, uintptr_t frame,
+                           int64_t now_ns)
+{
+    struct walk walk;
+    const struct step *loop;
+    return walk_frames(&walk, tracee, walker, frame, now_ns)
+               ? resolve(&walk, &tracee->sender, &loop).stack
+               : 0;
 }

@@ -15,3 +15,7 @@ bool snapshot_thread(struct tracee *tracee, struct outside_thread *thread, int64
 
 /* The stack on which a task's coroutine is suspended, or 0. */
 uint32_t snapshot_task(struct tracee *tracee, uintptr_t coroutine, int64_t now_ns);
+
+/* The stack on which a greenlet is suspended, or 0. */
+uint32_t snapshot_greenlet(struct tracee *tracee, struct py_reader *walker, uintptr_t frame,
+                           int64_t now_ns);

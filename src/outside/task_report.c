@@ -60,6 +60,7 @@ void task_report_send(struct tracee *tracee, int64_t now_ns)
     charge_groups(tracee, now_ns);
     if (now_ns < tracee->next_count_ns)
         return;
+    greenlets_look_for(tracee);
     int64_t before_ns = clock_read(CLOCK_THREAD_CPUTIME_ID);
     struct task_report task_report = {tracee, now_ns, {0}};
     struct py_reader *reader = tracee->task_index.failures
@@ -69,6 +70,11 @@ void task_report_send(struct tracee *tracee, int64_t now_ns)
         py_tasks_visit(reader, &tracee->task_index, count_task, &task_report);
     if (outcome != TASKS_COUNTED)
         map_free(&task_report.tasks_by_stack);
+    if (outcome != TASKS_INTERRUPTED &&
+        !greenlets_count(tracee, &task_report.tasks_by_stack, now_ns)) {
+        outcome = TASKS_INTERRUPTED;
+        map_free(&task_report.tasks_by_stack);
+    }
     if (outcome != TASKS_INTERRUPTED) {
         send_groups(&task_report);
         map_free(&tracee->tasks_by_stack);

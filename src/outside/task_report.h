@@ -1,4 +1,4 @@
-/* Counts a process's suspended asyncio tasks by the stack that they await on. */
+/* Counts a process's suspended asyncio tasks and greenlets by the stack that they wait on. */
 #pragma once
 
 #include "outside/tracee.h"

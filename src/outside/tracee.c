@@ -39,6 +39,7 @@ void tracee_free(struct tracee *tracee)
     sender_close(&tracee->sender);
     remote_close(&tracee->remote);
     map_free(&tracee->tasks_by_stack);
+    greenlets_free(&tracee->greenlets);
     free(tracee->active.items);
     free(tracee);
 }

@@ -3,6 +3,7 @@
 
 #include "os/lists.h"
 #include "outside/copies.h"
+#include "outside/greenlets.h"
 #include "outside/idle.h"
 #include "outside/remote.h"
 #include "outside/resident_memory.h"
@@ -38,6 +39,7 @@ struct tracee {
     struct resident_memory resident;
 
     struct py_task_index task_index;
+    struct remote_greenlets greenlets;
     struct map tasks_by_stack;
     int64_t tasks_charged_ns, next_count_ns;
     bool had_tasks, told_of_tasks;

@@ -1,4 +1,4 @@
-/* asyncio: the lines that held an event loop, and where tasks wait. */
+/* The lines that held an event loop, and where asyncio tasks and greenlets wait. */
 #include "profile/query/tasks.h"
 #include "tui/items.h"
 
@@ -78,8 +78,8 @@ static void refresh(struct screen *screen, struct page *page)
     uint64_t count = state->tasks.task_count;
     if (state->tasks.groups.count > 0)
         add_heading(&page->list,
-                    alloc_format("%" PRIu64 " task%s, by the line that they await on", count,
-                                 count == 1 ? "" : "s"),
+                    alloc_format("%" PRIu64 " %s, by the line that they wait on", count,
+                                 count == 1 ? "task or greenlet" : "tasks or greenlets"),
                     "    NOW  AVERAGE   WAITED");
     for (size_t i = 0; i < state->tasks.groups.count; i++) {
         const struct task_group *group = &state->tasks.groups.items[i];
@@ -94,8 +94,9 @@ static void draw(struct screen *screen, struct page *page, struct area area)
     sheet_measure_places(screen, area);
     items_draw(screen, area);
     items_draw_empty(screen, area,
-                     screen->run.measured & MEASURED_TASKS ? "No asyncio task in this window."
-                                                           : "This profile has no asyncio tasks.");
+                     screen->run.measured & MEASURED_TASKS
+                         ? "No asyncio task or greenlet waited in this window."
+                         : "This profile has no asyncio tasks or greenlets.");
 }
 
 static void close_page(struct page *page)
