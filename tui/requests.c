@@ -1,5 +1,7 @@
 #include "tui/requests.h"
 
+#include "profile/model/marks.h"
+#include "profile/model/scope.h"
 #include "tui/editor.h"
 #include "tui/items.h"
 
@@ -146,6 +148,25 @@ static void mark(struct screen *screen)
     period_show(&screen->period, WINDOW_SINCE_MARK);
 }
 
+static void toggle_yours(struct screen *screen)
+{
+    struct place place = screen_place(screen);
+    if (screen->run.totals_only) {
+        screen_say(screen, STYLE_WARNING, "A JSON profile has no stacks, so its costs cannot move");
+    } else if (!place.file || place.kind != FRAME_PYTHON) {
+        screen_say(screen, STYLE_PLAIN, "Select a line or a function of Python code first");
+    } else if (!marks_toggle(screen->profile, place.file_id, !place.yours)) {
+        screen_say(screen, STYLE_WARNING, "This package cannot be marked");
+    } else {
+        struct span package = scope_package_of(place.file);
+        query_keep_sums(screen->profile);
+        screen_reset_columns(screen);
+        screen_say(screen, STYLE_GOOD, "%s your code: %.*s%s", place.yours ? "No longer" : "Now",
+                   (int)package.size, package.data,
+                   screen->query.scope == SCOPE_ALL ? "; press a to see only yours" : "");
+    }
+}
+
 /* The requests that change what is asked of the profile. */
 static bool handle_query(struct screen *screen, enum request request)
 {
@@ -165,6 +186,8 @@ static bool handle_query(struct screen *screen, enum request request)
     } else if (request == REQUEST_REDUCED) {
         screen->reduced = !screen->reduced;
         screen_page(screen)->list.centre = true;
+    } else if (request == REQUEST_YOURS) {
+        toggle_yours(screen);
     } else if (request == REQUEST_SCOPE) {
         screen->query.scope = screen->query.scope == SCOPE_ALL ? SCOPE_YOURS : SCOPE_ALL;
         screen_reset_columns(screen);

@@ -13,7 +13,7 @@ void agent_link_open(struct agent_link *link, struct profile *profile, struct im
     *link = (struct agent_link){.feed = feed_new(profile, NULL, NULL),
                                 .pid = pid,
                                 .modules = {.images = images, .root = os_root_open(pid)}};
-    feed_set_source_reader(link->feed, source_files_reader(&link->modules.root));
+    feed_set_source_reader(link->feed, source_files_reader(&link->modules.root, pid));
 }
 
 static bool charge_sample(struct agent_link *link, struct unwinder *unwinder,

@@ -5,13 +5,16 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/number.h"
 #include "capture/archive.h"
 #include "os/file.h"
+#include "os/process.h"
 #include "profile/model/bounds.h"
 #include "profile/model/collect.h"
 
 #define CHECK_PAUSE_NS (900 * NS_PER_MS)
 #define CHECKS_AT_ONCE 16
+#define MAX_PEEK_SIZE (64 << 10)
 
 /* /dev/stdin would be the collector's own. */
 static bool depends_on_reader(const char *path)
@@ -89,9 +92,24 @@ static bool predates(void *root_pointer, const char *path, const struct process 
     return !process || !changed_since(status.st_mtim, process->start_ns);
 }
 
-struct source_reader source_files_reader(int *root)
+static char *peek(void *root_pointer, const char *path)
 {
-    return (struct source_reader){read_source, predates, root};
+    struct stat status;
+    int fd =
+        depends_on_reader(path) ? -1 : os_open_regular(*(const int *)root_pointer, path, &status);
+    if (fd < 0)
+        return NULL;
+    struct buffer bytes = {0};
+    read_plain(fd, (size_t)number_min(status.st_size, MAX_PEEK_SIZE), &bytes);
+    close(fd);
+    char *text = alloc_text(buffer_span(&bytes));
+    buffer_free(&bytes);
+    return text;
+}
+
+struct source_reader source_files_reader(int *root, pid_t pid)
+{
+    return (struct source_reader){read_source, predates, root, peek, os_process_variable, pid};
 }
 
 static void mark_as_edited(struct profile *profile, uint32_t file_id)

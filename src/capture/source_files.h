@@ -17,8 +17,8 @@ struct source_files {
     int64_t next_check_ns;
 };
 
-/* For the feed of an agent that has this root; see os/file.h. */
-struct source_reader source_files_reader(int *root);
+/* For the feed of an agent that has this root, as in os/file.h, and this pid here. */
+struct source_reader source_files_reader(int *root, pid_t pid);
 
 /* Takes on the files that were read for the agent that spoke last. `started_ns` is when its process
  * started, or 0 if the profile knows. */

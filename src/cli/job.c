@@ -17,8 +17,8 @@ static char *join(const struct words *words)
 struct profile *job_new_profile(const struct options *options)
 {
     char *only = join(&options->only), *exclude = join(&options->exclude);
-    struct profile *profile =
-        profile_new(&(struct profile_options){options->profile_all, only, exclude});
+    struct profile *profile = profile_new(
+        &(struct profile_options){.all = options->profile_all, .only = only, .exclude = exclude});
     free(only);
     free(exclude);
     return profile;

@@ -109,7 +109,8 @@ static void gather(void *context, const struct py_position *position)
 struct span py_source_marks(const struct py_code_tables *code, uint8_t out[EVIDENCE_MAX_SIZE])
 {
     /* No file can be taken for it. */
-    if (!code->file.size || code->file.data[0] == '<')
+    if (!code->file.size ||
+        (code->file.data[0] == '<' && !span_equal(code->file, span_of(EVIDENCE_SHIPPED_FILE))))
         return (struct span){out, 0};
     int minor = code->layout->minor;
     struct gathering gathering = {.code = code, .last_line = (uint32_t)code->first_line};

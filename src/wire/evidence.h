@@ -4,6 +4,9 @@
 
 #include "wire/varint.h"
 
+/* The file name that cloudpickle gives to the code that it sends. */
+#define EVIDENCE_SHIPPED_FILE "<dynamic-code>"
+
 #define EVIDENCE_MAX_MARKS 32
 #define EVIDENCE_MAX_NAME_SIZE 255
 #define EVIDENCE_MARK_NAMES 2

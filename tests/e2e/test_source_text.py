@@ -120,6 +120,6 @@ def test_a_template_keeps_its_name_but_is_not_the_code_that_ran(profile, program
         import jinja2
         jinja2.Environment(loader=jinja2.FileSystemLoader(".")).get_template("page.html").render()
     """)
-    rows = profile(sys.executable, script).rows(page)
+    rows = profile("--profile-all", sys.executable, script).rows(page)
     assert rows
-    assert not any("source" in row for row in rows)
+    assert not any("source" in row or row["yours"] for row in rows)

@@ -39,7 +39,8 @@ static void flood(const char *before, const char *after, int width, int count)
 {
     struct profile *profile = profile_new(NULL);
     struct actor actor = actor_start(profile, (struct casting){0});
-    feed_set_source_reader(actor.feed, (struct source_reader){read_source, predates, NULL});
+    feed_set_source_reader(actor.feed,
+                           (struct source_reader){.read = read_source, .predates = predates});
     char frames[2000];
     for (int i = 0; i < count; i++) {
         (void)snprintf(frames, sizeof frames, "/app/a.py:3:f;%s%0*d%s:1:rule_%d", before, width, i,

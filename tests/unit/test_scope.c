@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "profile/model/collect.h"
+#include "profile/model/scope.h"
 #include "tests/unit/actor.h"
 
 /* "FILE:LINE:FUNCTION" of the row that a stack is charged to. */
@@ -56,6 +57,8 @@ Test(scope, libraries_are_not_yours)
         "/usr/bin/gunicorn",
         "/usr/local/bin/celery",
         "/home/u/.local/bin/flask",
+        "/tmp/torchinductor_u/4k/c4kq7tq3xkbnx2xjzqyh5wz6h3ptv7a2mfy6rdcl5ogeuib4snwd.py",
+        "/app/compiled/tmpl_a674e2f2a3e2b3d4c5b6a7980123456789abcdef.py",
     };
     for (size_t i = 0; i < COUNT_OF(files); i++)
         expect_yours(NULL, files[i], false);
@@ -71,6 +74,8 @@ Test(scope, files_that_only_look_like_libraries_are_yours)
         "/app/bin/run",
         "/app/bundle.pyz/pkg/a.py",
         "/app/lib/python3/a.py",
+        "/app/cart.py",
+        "/app/tmpl_add.py",
         "<stdin>",
         "<app.py>",
         "<shop/json.py>",
@@ -104,6 +109,78 @@ Test(scope, the_package_run_with_m_is_yours)
     expect_yours("python|-B|/srv/random.pyc", "<random.py>", true);
     expect_yours("python|-m|shop", "/v/site-packages/shopping/cart.py", false);
     expect_yours("python|a.py|-m|shop", "/v/site-packages/shop/cart.py", false);
+}
+
+#define SITE "/v/site-packages/"
+#define BIN "/v/bin/python|/v/bin/"
+
+Test(scope, the_application_that_a_runner_names_is_yours)
+{
+    const char *const commands[] = {
+        BIN "gunicorn|shop:app",
+        BIN "gunicorn|-w|4|-b|host:8000|-k|other.workers.Worker|shop.wsgi",
+        BIN "gunicorn|--preload|shop:create_app()|--name|other",
+        BIN "gunicorn|-w4|--bind=other:80|--|shop.wsgi:application",
+        BIN "gunicorn|--flag-of-the-future|shop:app",
+        BIN "gunicorn|-e|DJANGO_SETTINGS_MODULE=shop.settings|wsgi",
+        "python|-m|uvicorn|--host|other|--factory|shop.main:make",
+        "python|-m|uvicorn|--no-access-log|shop:app|--loop|other:loop",
+        BIN "hypercorn|--bind|other:80|shop:app",
+        BIN "daphne|-p|8001|shop.asgi:application",
+        BIN "granian|--interface|asgi|shop:app",
+        BIN "waitress-serve|--listen=*:8000|--call|shop:create_app",
+        BIN "sanic|shop.server.app|--dev",
+        "/v/bin/uwsgi|--http|other:80|--module|shop.wsgi:app",
+        "uwsgi|-w|shop.wsgi",
+        BIN "flask|--app|shop|run|--host|other",
+        "python|-m|flask|--app=shop:make|run",
+        BIN "celery|-A|shop|worker|-Q|other",
+        "python|-m|celery|-Ashop.tasks|worker",
+        BIN "django-admin|runserver|--settings=shop.settings",
+        "python|manage.py|migrate|other|--settings|shop.settings",
+        "python|-m|coverage|run|-m|gunicorn|shop:app",
+        "python|-m|cProfile|-o|other|-m|shop",
+        "gunicorn: worker [shop.wsgi:application]",
+        "gunicorn: master [shop]",
+        "[celeryd: celery@host:MainProcess] -active- (-A shop worker -Q other)",
+    };
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        expect_yours(commands[i], SITE "shop/cart.py", true);
+        expect_yours(commands[i], SITE "other/cart.py", false);
+    }
+}
+
+Test(scope, neither_a_runner_nor_the_value_of_its_option_is_yours)
+{
+    expect_yours("python|-m|pytest|-m|shop", SITE "pytest/__main__.py", false);
+    expect_yours("python|-m|pytest|-m|shop", SITE "shop/a.py", false);
+    expect_yours("python|-m|unittest", "/usr/lib/python3.11/unittest/case.py", false);
+    expect_yours("python|-m|ipykernel_launcher", SITE "ipykernel_launcher.py", false);
+    expect_yours("python|-m|joblib.externals.loky.backend.popen_loky_posix", SITE "joblib/a.py",
+                 false);
+    expect_yours(BIN "gunicorn|-k|uvicorn.workers.UvicornWorker|a:b", SITE "uvicorn/a.py", false);
+    expect_yours(BIN "gunicorn|django.core.wsgi:get_wsgi_application()", SITE "django/a.py", false);
+    expect_yours(BIN "gunicorn|-b|shop:8000", SITE "shop/a.py", false);
+    expect_yours(BIN "gunicorn|-b|unix:shop", SITE "unix/a.py", false);
+    expect_yours(BIN "celery|worker", SITE "worker/a.py", false);
+    expect_yours("python|tool.py|-A|shop|shop:app", SITE "shop/a.py", false);
+}
+
+Test(scope, a_path_in_a_command_is_spelt_as_frames_have_it)
+{
+    const char *const cases[][3] = {
+        {"/srv/app", "./job.py", "/srv/app/job.py"},
+        {"/srv/app", "../x//job.py", "/srv/x/job.py"},
+        {"/", "../../job.py", "/job.py"},
+        {"", "/a/./b/..", "/a"},
+        {"/a", "..", "/"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        char *path = scope_absolute_path(cases[i][0], span_of(cases[i][1]));
+        cr_expect_str_eq(path, cases[i][2]);
+        free(path);
+    }
+    cr_expect_null(scope_absolute_path("", span_of("job.py")));
 }
 
 #define SPAWN "python|-c|from multiprocessing.spawn import spawn_main; spawn_main(pipe_handle=7)"

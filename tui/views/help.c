@@ -1,5 +1,6 @@
 /* The keys, the columns, and everything that the header has no room to say. */
 #include "base/text.h"
+#include "profile/model/marks.h"
 #include "tui/gpu_meters.h"
 #include "tui/items.h"
 
@@ -77,6 +78,7 @@ static void add_trust(struct screen *screen, struct list *list)
     const struct summary *summary = &screen->summary;
     unsigned measured = summary->basis.measured;
     list_add_title(list, "This profile");
+    add(screen, "your code", list_keep(list, marks_describe(screen->profile)));
     add(screen, "samples",
         list_keep(list, alloc_format("%" PRIu64 " taken, %" PRIu64
                                      " dropped; Enter on a line shows how many are its own",

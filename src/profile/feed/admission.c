@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "profile/feed/application.h"
+#include "profile/feed/shipped.h"
 #include "profile/feed/source_match.h"
 #include "profile/model/collect.h"
 
@@ -82,8 +84,7 @@ static uint32_t add(struct profile *profile, const struct agent_frame *frame, co
     return id;
 }
 
-/* Asks for the file's text, which a reader gives at once. Returns the file, or 0. */
-static uint32_t read_source(struct profile *profile, const struct agent_frame *frame)
+uint32_t admission_read_source(struct profile *profile, const struct agent_frame *frame)
 {
     enum frame_origin origin = key_under(profile, frame, frame->file).origin;
     if (frame->file[0] != '/' || !has_room(profile, frame, frame->file, origin))
@@ -130,7 +131,7 @@ static uint32_t add_under_other_path(struct profile *profile, const struct agent
     char *path = alloc_text(evidence->other_path);
     struct agent_frame other = *frame;
     other.file = path;
-    uint32_t file_id = read_source(profile, &other);
+    uint32_t file_id = admission_read_source(profile, &other);
     uint32_t id =
         file_id && belongs(profile, &other, file_id, evidence) ? add(profile, &other, path) : 0;
     free(path);
@@ -151,13 +152,60 @@ static uint32_t add_without_file(struct profile *profile, const struct agent_fra
     return id;
 }
 
+static uint32_t add_shipped(struct profile *profile, const struct agent_frame *frame)
+{
+    struct evidence evidence;
+    uint32_t file_id =
+        evidence_read(frame->evidence, &evidence) ? shipped_file(profile, frame, &evidence) : 0;
+    if (!file_id)
+        return add(profile, frame, frame->file);
+    /* Whose it is follows from the process that has the file, and not from the worker. */
+    const struct code *code = &profile->code;
+    const struct file *file = &code->files.items[file_id];
+    struct agent_frame sent = *frame;
+    if (file->first_line)
+        sent.key.origin = code->frames.items[code->lines.items[file->first_line].frame].key.origin;
+    else
+        sent.process = file->requested_by;
+    return add(profile, &sent, code_text(code, file->name));
+}
+
+/* Jinja names the code that it compiles after the template, but the lines are not the template's.
+ */
+static uint32_t add_from_file(struct profile *profile, const struct agent_frame *frame,
+                              uint32_t file_id)
+{
+    const struct file_text *source = &profile->code.files.items[file_id].source;
+    const char *extension = strrchr(strrchr(frame->file, '/'), '.');
+    bool may_be_python = !extension || strncmp(extension, ".py", strlen(".py")) == 0 ||
+                         strcmp(extension, ".ipynb") == 0 || strcmp(extension, ".wsgi") == 0;
+    struct agent_frame own = *frame;
+    if (!may_be_python && source->known && !source->size && source->state != SOURCE_TOO_LARGE)
+        own.key.origin = ORIGIN_LIBRARY;
+    return add(profile, &own, frame->file);
+}
+
+/* A process that had set its title before it was watched shows its script only by its frames. */
+static void notice_entry_script(struct profile *profile, const struct agent_frame *frame,
+                                uint32_t file_id)
+{
+    struct member *member = processes_find(profile, frame->process);
+    if (member && member->process.age_ns && strcmp(frame->function, "<module>") == 0 &&
+        scope_is_installed_script(&member->program, frame->file))
+        application_read_script(&member->program, profile_source(profile, file_id).text);
+}
+
 uint32_t admission_frame(struct profile *profile, const struct agent_frame *frame)
 {
-    uint32_t file_id = read_source(profile, frame);
+    if (strcmp(frame->file, EVIDENCE_SHIPPED_FILE) == 0)
+        return add_shipped(profile, frame);
+    uint32_t file_id = admission_read_source(profile, frame);
     struct evidence evidence;
-    if (!file_id || !evidence_read(frame->evidence, &evidence) ||
-        belongs(profile, frame, file_id, &evidence))
+    if (!file_id || !evidence_read(frame->evidence, &evidence))
         return add(profile, frame, frame->file);
+    notice_entry_script(profile, frame, file_id);
+    if (belongs(profile, frame, file_id, &evidence))
+        return add_from_file(profile, frame, file_id);
     uint32_t id = add_under_other_path(profile, frame, &evidence);
     return id ? id : add_without_file(profile, frame, evidence.relative_name);
 }

@@ -23,5 +23,8 @@ enum frame_origin admission_origin(const struct profile *profile, uint32_t proce
                                    const char *file, const char *function,
                                    const struct frame_key *key);
 
+/* Asks for the text of the frame's file, which a reader gives at once. Returns the file, or 0. */
+uint32_t admission_read_source(struct profile *profile, const struct agent_frame *frame);
+
 uint32_t admission_frame(struct profile *profile, const struct agent_frame *frame);
 uint32_t admission_stack(struct profile *profile, uint32_t parent, uint32_t frame);

@@ -32,6 +32,7 @@ void feed_free(struct feed *feed)
         free(feed->waiting.items[id]);
     free(feed->waiting.items);
     free(feed->host);
+    free(feed->marks);
     free(feed->names.ids.items);
     free(feed->frames.ids.items);
     free(feed->stacks.ids.items);

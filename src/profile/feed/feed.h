@@ -1,6 +1,9 @@
 /* Decodes one stream, from an agent, a collector or a recording, into a profile. */
 #pragma once
 
+#include <limits.h>
+#include <sys/types.h>
+
 #include "base/error.h"
 #include "profile/model/profile.h"
 
@@ -23,6 +26,11 @@ struct source_reader {
     /* True if the file is there as it was when the process, which may be NULL, started. */
     bool (*predates)(void *context, const char *path, const struct process *process);
     void *context;
+    /* These two may be NULL. The text of a small file that the profile is not to keep, or NULL;
+     * release it with free(). And a variable of the environment of `pid`, which is the agent's. */
+    char *(*peek)(void *context, const char *path);
+    bool (*variable)(pid_t pid, const char *name, char value[PATH_MAX]);
+    pid_t pid;
 };
 
 void feed_set_source_reader(struct feed *feed, struct source_reader reader);

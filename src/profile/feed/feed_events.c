@@ -1,8 +1,10 @@
 #include <signal.h>
 #include <stdlib.h>
 
+#include "profile/feed/application.h"
 #include "profile/feed/feed_state.h"
 #include "profile/model/collect.h"
+#include "profile/model/marks.h"
 #include "profile/model/timeline.h"
 
 #define MAX_PATH_SIZE 4096
@@ -57,6 +59,8 @@ static bool take_process(struct feed *feed, struct record_process record, struct
     if (!record.host.size)
         record.host = span_of(feed->host);
     struct member *member = processes_start(profile, &record, is_relayed(feed));
+    if (!is_relayed(feed))
+        application_find(member, record.command, &feed->reader);
     member->feed = feed->serial;
     feed->current_process = member->process.id;
     if (feed->processes.count > 2 * profile->processes.members.count + 64)
@@ -309,6 +313,8 @@ static bool take_peaks(struct feed *feed, const struct record_peaks *peaks, stru
     if (!feed_time(feed, peaks->time_ns, &peak.time_ns, error))
         return false;
     rss_relay_peak(profile, &feed->rss_peak, &peak);
+    if (is_relayed(feed))
+        marks_follow(profile, peaks->scope, &feed->marks);
     for (int scope = 0; scope < SCOPE_COUNT; scope++) {
         ledger_raise_peak(profile, LEDGER_LIVE, scope, 0, clamped(peaks->total));
         ledger_raise_peak(profile, LEDGER_RESIDENT, scope, 0, clamped(peaks->resident_total));
@@ -371,6 +377,7 @@ static bool take_leak(struct feed *feed, const struct record_leak *record, struc
     };
     if (!read_types(feed, record->types, &leak.types, error))
         return false;
+    marks_follow(profile, record->scope, &feed->marks);
     for (int scope = 0; scope < SCOPE_COUNT; scope++) {
         if (!span_equal(record->scope, span_of(profile->scope_names[scope])))
             continue;

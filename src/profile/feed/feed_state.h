@@ -36,6 +36,9 @@ struct feed {
     /* The last process defined, whose command says which frames are the program's. */
     uint32_t current_process;
 
+    /* See marks_follow. */
+    char *marks;
+
     struct ledger_batch batch;
     uint64_t batch_end_ns, batch_process;
     /* As a collector last stated it. */

@@ -113,3 +113,45 @@ bool source_matches(const struct profile *profile, uint32_t file_id, const char 
            (defines(profile, file_id, function, first_line) ||
             (score.found >= CONVINCING_NAMES && !score.doubtful));
 }
+
+static bool any_line_has(const struct profile *profile, uint32_t file_id, uint32_t first,
+                         uint32_t last, const char *word)
+{
+    for (uint32_t number = first; number <= last; number++)
+        if (has_word(profile_source_line(profile, file_id, number), evidence_hash(span_of(word))))
+            return true;
+    return false;
+}
+
+/* "f" or "Cart" is defined above "f.<locals>.<lambda>" or "Cart.total". */
+static bool defines_outermost(const struct profile *profile, uint32_t file_id, const char *function,
+                              uint32_t number)
+{
+    struct span outer = file_text_identifier(span_of(function));
+    if (!outer.size || function[outer.size] != '.')
+        return true;
+    for (; number; number--)
+        if (span_equal(file_text_defined_name(profile_source_line(profile, file_id, number)),
+                       outer))
+            return true;
+    return false;
+}
+
+bool source_proves(const struct profile *profile, uint32_t file_id, const char *function,
+                   uint32_t first_line, const struct evidence *evidence)
+{
+    uint32_t line_count = profile_source(profile, file_id).line_count;
+    if (!first_line || first_line > evidence->last_line || evidence->last_line > line_count ||
+        !defines(profile, file_id, function, first_line) ||
+        !source_matches(profile, file_id, function, first_line, evidence))
+        return false;
+    const char *dot = strrchr(function, '.'), *name = dot ? dot + 1 : function;
+    struct span line = file_text_trim(profile_source_line(profile, file_id, first_line));
+    /* A comprehension's "for" can come after its last instruction's line. */
+    bool is_there =
+        name[0] != '<'
+            ? file_text_defined_name(line).size || (line.size && line.data[0] == '@')
+            : strcmp(name, "<lambda>") == 0 ||
+                  any_line_has(profile, file_id, first_line, evidence->last_line + 1, "for");
+    return is_there && defines_outermost(profile, file_id, function, first_line);
+}

@@ -21,6 +21,8 @@ struct file {
     bool wanted;
     /* It has no file, or one that was written while the program ran. */
     bool generated;
+    /* A function that a worker was sent has proved to be this file's. */
+    bool shipped;
     /* The date of the file on disk when it was read. */
     struct timespec modified;
     /* The process for whose sake its source was asked for. */

@@ -41,6 +41,15 @@ struct span file_text_trim(struct span line)
     return line;
 }
 
+struct span file_text_identifier(struct span text)
+{
+    size_t size = 0;
+    while (size < text.size && (isalpha(text.data[size]) || text.data[size] == '_' ||
+                                text.data[size] >= 0x80 || (size && isdigit(text.data[size]))))
+        size++;
+    return (struct span){text.data, size};
+}
+
 struct span file_text_defined_name(struct span line)
 {
     line = file_text_trim(line);

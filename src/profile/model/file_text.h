@@ -21,6 +21,9 @@ bool file_text_next_line(struct span *rest, struct span *line);
 
 struct span file_text_trim(struct span line);
 
+/* The identifier that the text starts with; else empty. */
+struct span file_text_identifier(struct span text);
+
 /* The name after "def" or "class" on this line; else empty. */
 struct span file_text_defined_name(struct span line);
 

@@ -54,6 +54,7 @@ void profile_free(struct profile *profile)
         profile->options.only,         profile->options.exclude, profile->subscribers.items,
         profile->command.data,         profile->blocks.items,    profile->peaked_lines.items,
         profile->source_changes.items, profile->notices.items,   profile->source_requests.items,
+        profile->options.marks,
     };
     for (size_t i = 0; i < COUNT_OF(owned); i++)
         free((void *)owned[i]);

@@ -24,6 +24,8 @@ struct profile_options {
     bool all;
     /* --profile-only and --profile-exclude: parts of paths, separated by commas; or NULL. */
     const char *only, *exclude;
+    /* Set only by marks.h: a newline, "+" or "-" and a package for each, the latest last. */
+    const char *marks;
 };
 
 /* Copies `options`, which may be NULL. */

@@ -31,8 +31,7 @@ bool scope_next_word(struct span *command, struct span *word)
 static void take_option(struct program *program, char letter, struct span value)
 {
     if (letter == 'm') {
-        program->package = alloc_text(value);
-        program->package[strcspn(program->package, ".")] = 0;
+        program->module = alloc_text(value);
     } else if (contains(value, "from multiprocessing.spawn import spawn_main;") ||
                contains(value, "from multiprocessing.forkserver import main;") ||
                contains(value, "resource_tracker import main;")) {
@@ -46,6 +45,8 @@ static void take_script(struct program *program, struct span path)
 {
     const uint8_t *slash = path.size ? memrchr(path.data, '/', path.size) : NULL;
     size_t start = slash ? (size_t)(slash + 1 - path.data) : 0;
+    if (path.size && path.data[0] != '-')
+        program->path = alloc_text(path);
     if (path.size > start + strlen(".pyc") &&
         memcmp(path.data + path.size - strlen(".pyc"), ".pyc", strlen(".pyc")) == 0)
         program->script =
@@ -53,15 +54,15 @@ static void take_script(struct program *program, struct span path)
 }
 
 /* Follows the interpreter's options up to the script, -c or -m. Letters may be joined: -Bc. */
-static void read_options(struct program *program, struct span rest)
+static void read_options(struct program *program, struct span *rest)
 {
     struct span word = {0};
-    while (scope_next_word(&rest, &word) && word.size > 1 && word.data[0] == '-') {
+    while (scope_next_word(rest, &word) && word.size > 1 && word.data[0] == '-') {
         if (span_equal(word, span_of("--")))
             return;
         if (word.data[1] == '-') {
             if (span_equal(word, span_of("--check-hash-based-pycs")))
-                scope_next_word(&rest, &word);
+                scope_next_word(rest, &word);
             continue;
         }
         size_t at = 1;
@@ -71,7 +72,7 @@ static void read_options(struct program *program, struct span rest)
             continue;
         char letter = (char)word.data[at];
         struct span value = {word.data + at + 1, word.size - at - 1};
-        if (!value.size && !scope_next_word(&rest, &value))
+        if (!value.size && !scope_next_word(rest, &value))
             return;
         if (letter == 'c' || letter == 'm') {
             take_option(program, letter, value);
@@ -81,28 +82,74 @@ static void read_options(struct program *program, struct span rest)
     take_script(program, word);
 }
 
+void scope_add_package(struct program *program, struct span package)
+{
+    for (size_t i = 0; i < PROGRAM_MAX_PACKAGES; i++) {
+        if (!program->packages[i])
+            program->packages[i] = alloc_text(package);
+        if (span_equal(span_of(program->packages[i]), package))
+            return;
+    }
+}
+
+static void inherit_packages(struct program *program, const struct program *from)
+{
+    for (size_t i = 0; i < PROGRAM_MAX_PACKAGES && from->packages[i]; i++)
+        scope_add_package(program, span_of(from->packages[i]));
+}
+
 void scope_read_program(struct program *program, const struct record_process *process,
                         const struct program *parent)
 {
-    scope_free_program(program);
+    /* One that comes back on a new connection may have lost its command to a title. */
+    struct program former = *program;
+    *program = (struct program){0};
+    inherit_packages(program, &former);
+    scope_free_program(&former);
     struct span rest = process->command, first = {0};
     scope_next_word(&rest, &first);
     program->interpreters[0] = alloc_text(first);
     program->interpreters[1] = alloc_text(process->executable);
-    read_options(program, rest);
-    /* Workers run the package of their parent, whatever they call themselves. */
-    if (!program->package && parent && parent->package)
-        program->package = alloc_text(span_of(parent->package));
+    read_options(program, &rest);
+    program->arguments_at = process->command.size - rest.size;
+    /* Workers run the packages of their parent, whatever they call themselves. */
+    if (parent)
+        inherit_packages(program, parent);
 }
 
 void scope_free_program(struct program *program)
 {
-    free(program->package);
+    for (size_t i = 0; i < PROGRAM_MAX_PACKAGES; i++)
+        free(program->packages[i]);
+    free(program->module);
+    free(program->path);
     free(program->text);
     free(program->script);
     free(program->interpreters[0]);
     free(program->interpreters[1]);
     *program = (struct program){0};
+}
+
+char *scope_absolute_path(const char *directory, struct span path)
+{
+    bool absolute = path.size && path.data[0] == '/';
+    if (!path.size || (!absolute && *directory != '/'))
+        return NULL;
+    char *whole = alloc_format("%s/%.*s", absolute ? "" : directory, (int)path.size, path.data);
+    size_t kept = 0;
+    for (const char *part = whole; *(part += strspn(part, "/"));) {
+        size_t size = strcspn(part, "/");
+        if (size == 2 && starts_with(part, "..")) {
+            const char *slash = memrchr(whole, '/', kept);
+            kept = slash ? (size_t)(slash - whole) : 0;
+        } else if (size > 1 || *part != '.') {
+            memmove(whole + kept, part - 1, size + 1);
+            kept += size + 1;
+        }
+        part += size;
+    }
+    whole[kept ? kept : 1] = 0;
+    return whole;
 }
 
 /* What follows "python3.13t/" or "python313t.zip/" at the start of `name`; else NULL. */
@@ -147,6 +194,28 @@ static bool in_package(const char *path, const char *package)
     return *rest == '/' || strcmp(rest, ".py") == 0;
 }
 
+static bool in_application(const char *path, const struct program *program)
+{
+    for (size_t i = 0; i < PROGRAM_MAX_PACKAGES; i++)
+        if (in_package(path, program->packages[i]))
+            return true;
+    return false;
+}
+
+bool scope_is_installed(const char *file)
+{
+    return file[0] == '/' && library_path(file);
+}
+
+struct span scope_package_of(const char *file)
+{
+    if (file[0] != '/')
+        return span_of(file);
+    const char *below = library_path(file);
+    return below ? (struct span){(const uint8_t *)below, strcspn(below, "/.")}
+                 : (struct span){(const uint8_t *)file, (size_t)(strrchr(file, '/') + 1 - file)};
+}
+
 static bool beside(const char *interpreter, const char *folder)
 {
     return interpreter && starts_with(interpreter, folder) &&
@@ -171,7 +240,7 @@ static bool in_environment(const char *folder)
     return found;
 }
 
-static bool is_installed_script(const struct program *program, const char *file)
+bool scope_is_installed_script(const struct program *program, const char *file)
 {
     static const char *const system_folders[] = {
         "/bin/", "/sbin/", "/usr/bin/", "/usr/sbin/", "/usr/local/bin/", "/usr/local/sbin/"};
@@ -233,12 +302,26 @@ static bool is_program_elsewhere(const struct program *program, const char *brac
     bool bundler = starts_with(name, "pyimod0") || starts_with(name, "pyiboot0") ||
                    starts_with(name, "pyi_rth_") || starts_with(name, "_pyi_rth_") ||
                    starts_with(name, "PyInstaller/");
-    bool yours =
-        below ? in_package(below, program->package)
-              : !bundler && (!standard_library_has(top) || in_package(name, program->package) ||
-                             in_package(name, program->script));
+    bool yours = below ? in_application(below, program)
+                       : !bundler && (!standard_library_has(top) || in_application(name, program) ||
+                                      in_package(name, program->script));
     free(path);
     return yours;
+}
+
+static bool is_digest_file(const char *name, const char *prefix, const char *digits, size_t size)
+{
+    return starts_with(name, prefix) && strspn(name + strlen(prefix), digits) == size &&
+           strcmp(name + strlen(prefix) + size, ".py") == 0;
+}
+
+/* Files that torch's inductor, Jinja, Mako and TensorFlow compile your code and templates to. */
+static bool is_written_by_library(const char *file)
+{
+    const char *slash = strrchr(file, '/'), *name = slash ? slash + 1 : file;
+    return is_digest_file(name, "c", "abcdefghijklmnopqrstuvwxyz234567", 51) ||
+           is_digest_file(name, "tmpl_", "0123456789abcdef", 40) || ends_with(name, ".html.py") ||
+           ends_with(name, ".mako.py") || starts_with(name, "__autograph_generated_file");
 }
 
 static bool is_program(const struct program *program, const char *file, const char *function,
@@ -252,7 +335,8 @@ static bool is_program(const struct program *program, const char *file, const ch
         return starts_with(file, "<stdin") || starts_with(file, "<python-input-") ||
                starts_with(file, "<ipython-input-");
     const char *below = library_path(file);
-    return below ? in_package(below, program->package) : !is_installed_script(program, file);
+    return below ? in_application(below, program)
+                 : !scope_is_installed_script(program, file) && !is_written_by_library(file);
 }
 
 enum frame_origin scope_origin(const struct program *program, const char *file,
@@ -272,9 +356,39 @@ static bool matches_any(const char *parts, const char *file)
     return false;
 }
 
+bool scope_next_mark(const char **marks, struct span *package, bool *yours)
+{
+    const char *mark = *marks;
+    if (!mark || mark[0] != '\n' || !mark[1])
+        return false;
+    *yours = mark[1] == '+';
+    *package = (struct span){(const uint8_t *)mark + 2, strcspn(mark + 2, "\n")};
+    *marks = mark + 2 + package->size;
+    return true;
+}
+
+/* A folder takes in those below it, but not an environment that is installed there. */
+static bool find_mark(const char *marks, const char *file, bool *yours)
+{
+    bool found = false, sign;
+    for (struct span package; scope_next_mark(&marks, &package, &sign);) {
+        struct span own = scope_package_of(file);
+        if (package.size && package.data[0] == '/' && own.size > package.size)
+            own.size = package.size;
+        if (span_equal(own, package)) {
+            found = true;
+            *yours = sign;
+        }
+    }
+    return found;
+}
+
 bool scope_selects(const struct profile_options *options, const char *file,
                    enum frame_origin origin)
 {
+    bool marked_yours;
+    if (find_mark(options->marks, file, &marked_yours))
+        return marked_yours;
     if (matches_any(options->exclude, file))
         return false;
     if (options->only)

@@ -39,6 +39,25 @@ static bool runs_function(const struct profile *profile, uint32_t stack, uint32_
     return false;
 }
 
+/* `stack` has its own SCOPE_ALL, and its parent's SCOPE_YOURS so far. */
+static void charge_yours(struct stack *stack, const struct frame *frame)
+{
+    if (frame->yours || !stack->yours)
+        stack->charged[SCOPE_YOURS] = stack->charged[SCOPE_ALL];
+    stack->yours |= frame->yours;
+}
+
+void stacks_recharge(struct profile *profile, uint32_t id)
+{
+    struct stack *stack = &profile->stacks.all.items[id];
+    const struct stack *parent = model_stack(profile, stack->parent);
+    const struct frame *frame = model_frame(profile, id);
+    stack->importing = frame->importer || (parent->importing && !frame->yours);
+    stack->yours = parent->yours;
+    stack->charged[SCOPE_YOURS] = parent->charged[SCOPE_YOURS];
+    charge_yours(stack, frame);
+}
+
 static uint32_t add(struct profile *profile, uint32_t parent, uint32_t frame_id)
 {
     struct stacks *stacks = &profile->stacks;
@@ -58,9 +77,7 @@ static uint32_t add(struct profile *profile, uint32_t parent, uint32_t frame_id)
     stack.importing = frame->importer || (stack.importing && !frame->yours);
     if (frame->key.kind == FRAME_PYTHON || !parent)
         stack.charged[SCOPE_ALL] = frame_id;
-    if (frame->yours || !stack.yours)
-        stack.charged[SCOPE_YOURS] = stack.charged[SCOPE_ALL];
-    stack.yours |= frame->yours;
+    charge_yours(&stack, frame);
     assert(stack.charged[SCOPE_YOURS] && stack.charged[SCOPE_ALL]);
     /* The index numbers its ids itself. */
     assert(stacks->index.count + 1 == stacks->all.count);

@@ -35,3 +35,6 @@ uint32_t stacks_shorten(struct profile *profile, uint32_t parent, uint32_t frame
 
 /* 0 if it is not there. */
 uint32_t stacks_find(const struct stacks *stacks, uint32_t parent, uint32_t frame);
+
+/* After a change in which frames are yours. Its parent must have been recharged. */
+void stacks_recharge(struct profile *profile, uint32_t id);
