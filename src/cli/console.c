@@ -104,7 +104,8 @@ void console_print_report(const struct options *options, struct profile *profile
     FILE *memory = open_memstream(&text, &size);
     if (!memory)
         return;
-    report_text(memory, profile, &style);
+    /* --reduced-profile asks for annotated source. */
+    (options->reduced ? report_text : report_short)(memory, profile, &style);
     if (fclose(memory) == 0)
         (void)fwrite(text, 1, size, stderr);
     free(text);

@@ -32,8 +32,8 @@ const struct option_spec option_table[] = {
 
     {.heading = "Running",
      .name = "--headless", FIELD(FLAG, headless),
-     .help = "no screen; the program keeps stdin, stdout and stderr (implied when stdout is not "
-             "a terminal)"},
+     .help = "no screen, and a short report at exit; the program keeps stdin, stdout and stderr "
+             "(implied when stdout is not a terminal)"},
     {.name = "--socket", .value = "PATH", FIELD(TEXT, socket), .fits = MODE_LAUNCH,
      .help = "where viewers can --attach"},
     {.name = "--duration", SECONDS, FIELD(NUMBER, duration_s), .fits = LIVE,

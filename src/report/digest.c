@@ -19,7 +19,13 @@
 
 static void remark(struct digest *digest, enum remark_kind kind, char *text)
 {
-    ARRAY_PUSH(digest->remarks, (struct remark){kind, text});
+    ARRAY_PUSH(digest->remarks, (struct remark){.kind = kind, .text = text});
+}
+
+static void set_topic(struct digest *digest, enum remark_topic topic, uint32_t line_id)
+{
+    digest->remarks.items[digest->remarks.count - 1].topic = topic;
+    digest->remarks.items[digest->remarks.count - 1].line_id = line_id;
 }
 
 static void extend(struct digest *digest, char *more)
@@ -143,11 +149,14 @@ static void remark_on_alerts(struct digest *digest, const struct query *query)
         remark(digest, stopped ? REMARK_FIGURES : REMARK_WARNING,
                alloc_format(stopped ? "%s %s" : "leak at %s, %s", where,
                             leak_story_course(story).text));
+        set_topic(digest, TOPIC_LEAK, story->leak.line_id);
         if (story->types.count)
             extend(digest,
                    alloc_format(": %s", leak_story_types(story, digest->profile, MAX_TYPES).text));
         free(where);
     }
+    if (digest->leaks.all.count > MAX_ALERTS)
+        digest->remarks_left_out = digest->leaks.all.count - MAX_ALERTS;
     struct loop_block blocks[MAX_ALERTS];
     size_t count = tasks_loop_blocks(digest->profile, query, blocks, COUNT_OF(blocks));
     for (size_t i = 0; i < count; i++) {
@@ -157,6 +166,7 @@ static void remark_on_alerts(struct digest *digest, const struct query *query)
                alloc_format("%s blocked the event loop %" PRIu64 " time%s, at most for %s", where,
                             blocks[i].count, blocks[i].count == 1 ? "" : "s",
                             cell_duration(blocks[i].longest_ns).text));
+        set_topic(digest, TOPIC_LOOP, blocks[i].line_id);
         free(where);
     }
 }
@@ -182,9 +192,15 @@ static void remark_on_trust(struct digest *digest, const struct query *query)
     if (summary->dropped_samples)
         remark(digest, REMARK_WARNING,
                alloc_format("dropped samples: %" PRIu64, summary->dropped_samples));
-    for (size_t i = 0; i < profile_notice_count(digest->profile); i++)
-        remark(digest, REMARK_WARNING,
-               alloc_format("%s", profile_notice_at(digest->profile, i)->text));
+    for (int kind = NOTICE_ERROR; kind >= NOTICE_INFO; kind--) {
+        for (size_t i = 0; i < profile_notice_count(digest->profile); i++) {
+            const struct notice *notice = profile_notice_at(digest->profile, i);
+            if (number_within(notice->kind, NOTICE_INFO, NOTICE_ERROR) != kind)
+                continue;
+            remark(digest, REMARK_WARNING, alloc_format("%s", notice->text));
+            set_topic(digest, kind == NOTICE_INFO ? TOPIC_HINT : TOPIC_GENERAL, 0);
+        }
+    }
 }
 
 static void fill_active_trends(struct table *table, const struct profile *profile)
@@ -252,6 +268,14 @@ void digest_free(struct digest *digest)
     table_free(&digest->files);
     table_free(&digest->functions);
     statements_free(&digest->statements);
+}
+
+bool digest_has_yours(const struct digest *digest)
+{
+    for (size_t i = 0; i < digest->lines.count; i++)
+        if (digest->lines.rows[i]->place.yours)
+            return true;
+    return false;
 }
 
 bool digest_reduces(const struct digest *digest, const struct row *file, bool asked)

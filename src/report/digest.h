@@ -16,10 +16,22 @@ enum remark_kind {
     REMARK_WARNING,
 };
 
+/* A short report shows only the first few remarks of all but the first of these. */
+enum remark_topic {
+    TOPIC_GENERAL,
+    TOPIC_LEAK,
+    TOPIC_LOOP,
+    TOPIC_HINT,
+    TOPIC_COUNT
+};
+
 struct remark {
     enum remark_kind kind;
     /* Not yet safe to show. */
     char *text;
+    enum remark_topic topic;
+    /* The line that it is about, or 0. */
+    uint32_t line_id;
 };
 
 struct digest {
@@ -33,11 +45,16 @@ struct digest {
     /* The command; then its totals, its leaks and all that limits trust in them. */
     char *title;
     ARRAY(struct remark) remarks;
+    /* Leaks that have none. */
+    size_t remarks_left_out;
 };
 
 void digest_make(struct digest *digest, struct profile *profile, const struct query *query,
                  size_t trend_points);
 void digest_free(struct digest *digest);
+
+/* Whether any line of your code has a cost. */
+bool digest_has_yours(const struct digest *digest);
 
 /* A file of libraries, or one with little text, is always shown reduced. */
 bool digest_reduces(const struct digest *digest, const struct row *file, bool asked);

@@ -54,9 +54,17 @@ void page_path(struct page *page, const char *path, int spare)
         page_add(page, "...%s", (const char *)text_tail(span_of(path), room - 3).data);
 }
 
+bool page_has_rows(const struct page *page, size_t count)
+{
+    return !page->row_limit || page->rows + count <= page->row_limit;
+}
+
 static void write_row(struct page *page, const char *indent, struct span text,
                       enum page_style style)
 {
+    if (!page_has_rows(page, 1))
+        return;
+    page->rows++;
     while (text.size && text.data[text.size - 1] == ' ')
         text.size--;
     bool styled = page->options->color && style != PAGE_PLAIN && text.size;

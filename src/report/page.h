@@ -18,6 +18,8 @@ struct page {
     FILE *out;
     const struct report_options *options;
     struct buffer line;
+    /* Rows written so far; and, unless it is 0, how many are written at most. */
+    size_t rows, row_limit;
 };
 
 /* Adds to the current line. The text may hold any bytes. */
@@ -31,6 +33,9 @@ void page_path(struct page *page, const char *path, int spare);
 
 /* How many columns the current line has left. */
 int page_room(const struct page *page);
+
+/* Whether that many more rows are within the limit. */
+bool page_has_rows(const struct page *page, size_t count);
 
 /* These write the current line: cut at the width, or going on below. */
 void page_end_line(struct page *page, enum page_style style);

@@ -21,7 +21,10 @@ static inline struct report_options report_defaults(const struct profile *profil
     return (struct report_options){.query = query_default(profile)};
 }
 
-/* The text report, as --headless prints it. */
+/* At most 100 lines, what matters most first: what --headless prints. */
+bool report_short(FILE *out, struct profile *profile, const struct report_options *options);
+
+/* The whole text report, with annotated source. */
 bool report_text(FILE *out, struct profile *profile, const struct report_options *options);
 
 /* A few lines for the scrollback: the totals, the top lines and any leaks. */

@@ -9,9 +9,9 @@
 #include "report/digest.h"
 #include "report/format.h"
 #include "report/page.h"
+#include "report/text.h"
 #include "report/text_resident.h"
 
-#define MEMORY_POINTS 24
 #define NUMBER_WIDTH 5
 #define LEAST_TEXT_WIDTH 33
 
@@ -92,21 +92,24 @@ static enum page_style style_of(const struct row *row)
     return row && row->hot ? PAGE_HOT : PAGE_PLAIN;
 }
 
+void text_write_remark(struct page *page, const struct digest *digest, const struct remark *remark)
+{
+    page_add(page, "%s%s", remark->kind == REMARK_WARNING ? "! " : "", remark->text);
+    if (remark->kind == REMARK_MEMORY) {
+        const struct trend *trend = &digest->summary.trend;
+        char bars[SPARKLINE_SIZE(TEXT_MEMORY_POINTS)];
+        sparkline_from_zero(bars, trend->memory, trend->count, page->options->ascii);
+        page_add(page, "  %s", bars);
+    }
+    page_end_paragraph(page, remark->kind == REMARK_WARNING ? PAGE_WARNING : PAGE_PLAIN);
+}
+
 static void write_head(struct page *page, const struct digest *digest)
 {
     page_add(page, "pytop: %s", digest->title);
     page_end_line(page, PAGE_BOLD);
-    for (size_t i = 0; i < digest->remarks.count; i++) {
-        const struct remark *remark = &digest->remarks.items[i];
-        const struct trend *trend = &digest->summary.trend;
-        page_add(page, "%s%s", remark->kind == REMARK_WARNING ? "! " : "", remark->text);
-        if (remark->kind == REMARK_MEMORY) {
-            char bars[SPARKLINE_SIZE(MEMORY_POINTS)];
-            sparkline_from_zero(bars, trend->memory, trend->count, page->options->ascii);
-            page_add(page, "  %s", bars);
-        }
-        page_end_paragraph(page, remark->kind == REMARK_WARNING ? PAGE_WARNING : PAGE_PLAIN);
-    }
+    for (size_t i = 0; i < digest->remarks.count; i++)
+        text_write_remark(page, digest, &digest->remarks.items[i]);
 }
 
 static void write_source(struct page *page, struct digest *digest, const struct layout *layout,
@@ -238,7 +241,7 @@ bool report_text(FILE *out, struct profile *profile, const struct report_options
 {
     struct page page = {.out = out, .options = options};
     struct digest digest;
-    digest_make(&digest, profile, &options->query, MEMORY_POINTS);
+    digest_make(&digest, profile, &options->query, TEXT_MEMORY_POINTS);
     write_head(&page, &digest);
     struct layout layout =
         choose_columns(&page, &digest.lines, NUMBER_WIDTH + 3 + LEAST_TEXT_WIDTH, false);
@@ -259,7 +262,7 @@ bool report_brief(FILE *out, struct profile *profile, const struct report_option
 {
     struct page page = {.out = out, .options = options};
     struct digest digest;
-    digest_make(&digest, profile, &options->query, MEMORY_POINTS);
+    digest_make(&digest, profile, &options->query, TEXT_MEMORY_POINTS);
     write_head(&page, &digest);
     text_resident_write_brief(&page, &digest);
     struct table *top = &digest.lines;

@@ -103,3 +103,12 @@ def test_source_is_read_in_the_programs_mount_namespace(run, pytop, program, pyt
     outside = program("import time\ntime.sleep(0.4)  # outside", "outside.py")
     command = f"mount --bind {inside} {outside} && exec {python} {outside}"
     assert "# inside" in run(pytop, *unshare, "sh", "-c", command).stderr
+
+
+def test_the_report_at_exit_is_short_and_a_file_has_the_rest(pytop, program, python, run, tmp_path):
+    script = program("from burn import burn\n" + "# quiet\n" * 300 + "burn(0.2)  # the work\n")
+    report = run(pytop, "-o", "whole.txt", python, script).stderr
+    assert "went to program.py:302, mostly interpreting Python" in report
+    assert ("# the work" in report, "# quiet" in report) == (True, False)
+    assert (tmp_path / "whole.txt").read_text().count("# quiet") == 300
+    assert "program.py: " in run(pytop, "--reduced-profile", python, script).stderr
