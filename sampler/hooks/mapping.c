@@ -67,7 +67,8 @@ int hook_munmap(void *address, size_t size)
 {
     if (agent.process.active)
         own_state_await_readers(&agent.process);
-    if (tracks_unmapping(size))
+    /* Before the call, since another thread may get the addresses at once. */
+    if (tracks_unmapping(size) && (uintptr_t)address % getpagesize() == 0)
         sample_unmap(&agent, address, size);
     return resolved()->munmap(address, size);
 }

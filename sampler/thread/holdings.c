@@ -16,8 +16,7 @@ void holdings_free(struct sampler *sampler, int32_t slot, uintptr_t address)
         return;
     type_report_free(sampler, slot);
     totals_hold(sampler, block->stack, -(int64_t)block->bytes)[METRIC_BLOCKS_FREED]++;
-    resident_memory_free(sampler, block->residence, block->stack,
-                         (struct block_range){address, block->bytes});
+    resident_memory_free(sampler, slot, address);
     assert(sampler->holdings.block_count > 0);
     *block = (struct block){0};
     sampler->holdings.block_count--;
@@ -149,7 +148,9 @@ void holdings_restate(struct sampler *sampler)
         if (block.stack)
             totals_hold(sampler, block.stack, (int64_t)block.bytes);
         if (block.residence == RESIDENCE_BY_WEIGHT)
-            totals_reside(sampler, block.stack, (int64_t)block.bytes);
+            totals_reside(sampler, block.stack,
+                          unwritten_counted(&sampler->resident.unwritten, (int32_t)slot,
+                                            (int64_t)block.bytes));
         totals_make_room(sampler, deadline_ns);
     }
     for (size_t i = 0; i < holdings->mapping_count; i++) {

@@ -108,10 +108,9 @@ static void add_change(struct resident_memory *memory, struct change change)
     changes_add(&memory->map.changes, &memory->map.pages, change);
 }
 
-static void weigh(struct sampler *sampler, uint32_t stack, int64_t bytes)
+void resident_memory_weigh(struct sampler *sampler, uint32_t stack, int64_t bytes)
 {
     sampler->resident.weighed_bytes += bytes;
-    claims_see_allocation(&sampler->resident.map.claims, stack, bytes);
     totals_reside(sampler, stack, bytes);
 }
 
@@ -137,20 +136,23 @@ enum residence resident_memory_hold(struct sampler *sampler, const struct memory
         return RESIDENCE_NONE;
     if (!range_holds(sampler->process->object_pool, event->address))
         blocks_see_small(&memory->map.pages, event->address);
-    weigh(sampler, stack, (int64_t)event->held);
+    claims_see_allocation(&memory->map.claims, stack, (int64_t)event->held);
+    resident_memory_weigh(sampler, stack, unwritten_hold(sampler, event));
     return RESIDENCE_BY_WEIGHT;
 }
 
-void resident_memory_free(struct sampler *sampler, enum residence residence, uint32_t stack,
-                          struct block_range block)
+void resident_memory_free(struct sampler *sampler, int32_t slot, uintptr_t address)
 {
-    if (residence == RESIDENCE_BY_WEIGHT)
-        weigh(sampler, stack, -(int64_t)block.size);
-    else if (residence && block.address)
-        add_change(
-            &sampler->resident,
-            (struct change){.kind = residence == RESIDENCE_BY_PAGES ? CHANGE_KEEP : CHANGE_UNMAP,
-                            .range = block});
+    struct resident_memory *memory = &sampler->resident;
+    struct block block = sampler->holdings.blocks[slot];
+    if (block.residence == RESIDENCE_BY_WEIGHT) {
+        claims_see_allocation(&memory->map.claims, block.stack, -(int64_t)block.bytes);
+        resident_memory_weigh(sampler, block.stack,
+                              -unwritten_free(&memory->unwritten, slot, (int64_t)block.bytes));
+    } else if (block.residence && address) {
+        enum change_kind kind = block.residence == RESIDENCE_BY_PAGES ? CHANGE_KEEP : CHANGE_UNMAP;
+        add_change(memory, (struct change){.kind = kind, .range = {address, block.bytes}});
+    }
 }
 
 void resident_memory_unmap(struct sampler *sampler, struct block_range range)
@@ -181,6 +183,7 @@ bool resident_memory_look(struct sampler *sampler, int64_t now_ns, bool is_last)
                   memory->is_frozen ? LOOK_IN_TEARDOWN
                   : is_last         ? LOOK_LAST
                                     : LOOK_ORDINARY);
+    unwritten_review(sampler, now_ns, is_last || memory->is_frozen);
     int64_t total = resident_parts(&memory->map).total, high = memory->sent_high_bytes;
     memory->total_bytes = memory->is_frozen ? number_max(total, memory->total_bytes) : total;
     return total > high + number_max(HIGH_STEP, high / HIGH_STEP_SHARE);

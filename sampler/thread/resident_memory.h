@@ -9,6 +9,7 @@
 #include "resident/resident.h"
 #include "sampler/shared/descriptor.h"
 #include "sampler/shared/events.h"
+#include "sampler/thread/unwritten.h"
 
 /* How a sampled block counts towards its stack's resident bytes. */
 enum residence {
@@ -32,6 +33,7 @@ struct resident_memory {
     int64_t total_bytes, sent_high_bytes, peak_bytes;
     uint64_t peak_activity;
     int64_t restating_until_ns;
+    struct unwritten unwritten;
     struct resident map;
 };
 
@@ -45,9 +47,10 @@ void resident_memory_see_sample(struct sampler *sampler, uint32_t stack,
 /* For EVENT_ALLOC and EVENT_MAP. */
 enum residence resident_memory_hold(struct sampler *sampler, const struct memory_event *event,
                                     uint32_t stack);
-/* A block whose address is not known has 0. */
-void resident_memory_free(struct sampler *sampler, enum residence residence, uint32_t stack,
-                          struct block_range block);
+/* Before the holdings forget the block. `address` is 0 if it is not known. */
+void resident_memory_free(struct sampler *sampler, int32_t slot, uintptr_t address);
+/* Changes what a stack's blocks count for by weight. */
+void resident_memory_weigh(struct sampler *sampler, uint32_t stack, int64_t bytes);
 void resident_memory_unmap(struct sampler *sampler, struct block_range range);
 /* For EVENT_ARENA and EVENT_RELEASE. */
 void resident_memory_apply(struct sampler *sampler, const struct memory_event *event);

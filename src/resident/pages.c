@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/hash.h"
+#include "base/number.h"
 #include "base/span.h"
 
 /* Neighbours stay together, so that a small process touches little of the index. */
@@ -46,6 +47,20 @@ static void charge(const struct pages *pages, struct cell cell, int64_t bytes)
 {
     if (bytes)
         pages->charge(pages->owner, cell.stack, bytes, !cell.in_block);
+}
+
+double pages_share_present(struct pages *pages, uint64_t first, int count)
+{
+    const struct chunk *chunk = NULL;
+    int64_t sum = 0;
+    for (uint64_t page = first, end = first + count, next; page < end; page = next) {
+        next = (uint64_t)number_min((int64_t)(page / CELL_PAGES + 1) * CELL_PAGES, (int64_t)end);
+        if (page == first || page % CHUNK_PAGES == 0)
+            chunk = pages_find(pages, page / CHUNK_PAGES);
+        if (chunk)
+            sum += (int64_t)(next - page) * chunk->cells[page % CHUNK_PAGES / CELL_PAGES].present;
+    }
+    return (double)sum / CELL_PAGES / count;
 }
 
 void pages_set_cell(struct pages *pages, struct chunk *chunk, int at, struct cell cell)

@@ -88,6 +88,9 @@ static inline size_t pages_place_of(const struct pages *pages, const struct chun
 struct chunk *pages_find(struct pages *pages, uint64_t number);
 struct chunk *pages_add(struct pages *pages, uint64_t number);
 
+/* The part of a run of pages that is resident, as nearly as its cells tell. */
+double pages_share_present(struct pages *pages, uint64_t first, int count);
+
 /* The only ways to change a chunk, since they keep the sums and tell the owner. */
 void pages_set_cell(struct pages *pages, struct chunk *chunk, int at, struct cell cell);
 void pages_set_library(struct pages *pages, struct chunk *chunk, int present, int counted);

@@ -31,6 +31,8 @@ WAYS = {
     "mapped file": ("f = file(SIZE); x = mmap.mmap(f.fileno(), 0)", "touch(x)"),
     "read into": ("f = file(SIZE)", "x = f.read()"),
     "untouched": ("pass", "x = bytes(SIZE * 5)"),
+    "untouched in the heap": ("bytes(30 << 20)", "x = [bytes(100_000) for _ in range(4000)]"),
+    "written in the heap": ("bytes(30 << 20)", "x = [b'x' * (60_000 + i) for i in range(4000)]"),
     "small objects": ("pass", "x = [bytes(200) for _ in range(800_000)]"),
     "growing buffer": ("x = bytearray()", "for _ in range(200_000): x += b'x' * 1000"),
 }
