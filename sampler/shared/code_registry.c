@@ -14,8 +14,17 @@
 
 enum trait {
     TRAIT_COROUTINE = 1 << 0,
-    TRAIT_READ_IN_PLACE = 1 << 1,
+    TRAIT_NAMES_LABEL = 1 << 1,
+    TRAIT_READ_IN_PLACE = 1 << 2,
 };
+
+/* Those that every walk needs. They fit in the spare bits of an address. */
+#define WALK_TRAITS ((uintptr_t)(TRAIT_COROUTINE | TRAIT_NAMES_LABEL))
+
+static struct known_code known(int32_t slot, uintptr_t traits)
+{
+    return (struct known_code){slot, traits & TRAIT_COROUTINE, traits & TRAIT_NAMES_LABEL};
+}
 
 /* Code objects whose destructors are running. */
 static struct address_table dying_codes(struct shared *shared)
@@ -24,29 +33,29 @@ static struct address_table dying_codes(struct shared *shared)
 }
 
 /* The table spreads a stack's code over as many pages as it has frames, each of them cold. So code
- * that was found lately is also kept in a few pages, a word each: its address, with the lowest bit
- * set for a coroutine, and its slot. */
+ * that was found lately is also kept in a few pages, a word each: its address, with traits in the
+ * lowest bits, and its slot. */
 static _Atomic uint64_t *recent_word(struct shared *shared, uintptr_t address)
 {
     return &shared->recent_codes[address_hash(address) >> (64 - RECENT_CODE_BITS)];
 }
 
-static void keep_as_recent(struct shared *shared, uintptr_t address, struct known_code code)
+static void keep_as_recent(struct shared *shared, uintptr_t address, int32_t slot, uintptr_t traits)
 {
-    /* The word has room for both, and the lowest bit of the address is spare. */
-    assert(code.slot >= 0 && code.slot < 1 << CODE_BITS && !(address & 1));
+    /* The word has room for both, and the lowest bits of the address are spare. */
+    assert(slot >= 0 && slot < 1 << CODE_BITS && !(address & WALK_TRAITS));
     if (address >> (64 - CODE_BITS))
         return;
     *recent_word(shared, address) =
-        (uint64_t)(address | code.is_coroutine) << CODE_BITS | code.slot;
+        (uint64_t)(address | (traits & WALK_TRAITS)) << CODE_BITS | slot;
     /* It may have been retired meanwhile. */
-    if (shared->codes[code.slot] != address)
+    if (shared->codes[slot] != address)
         *recent_word(shared, address) = 0;
 }
 
 static void forget_as_recent(struct shared *shared, uintptr_t address)
 {
-    if ((*recent_word(shared, address) >> CODE_BITS & ~(uintptr_t)1) == address)
+    if ((*recent_word(shared, address) >> CODE_BITS & ~WALK_TRAITS) == address)
         *recent_word(shared, address) = 0;
 }
 
@@ -140,7 +149,12 @@ static bool send_copy(const struct process *process, struct py_reader *reader, u
         else
             whole = false;
     }
-    shared->code_traits[slot] = (code.flags & CODE_FLAG_COROUTINE ? TRAIT_COROUTINE : 0) |
+    struct span file = {event->parts, event->sizes[PART_FILE]};
+    struct label_site site = label_site_find(
+        reader, address, file, (struct span){file.data + file.size, event->sizes[PART_NAME]});
+    if (site.rule)
+        shared->label_sites[slot] = site;
+    shared->code_traits[slot] = (site.rule ? TRAIT_NAMES_LABEL : 0) | (code.flags & CODE_FLAG_COROUTINE ? TRAIT_COROUTINE : 0) |
                                 (in_place ? TRAIT_READ_IN_PLACE : 0);
     ring_commit(event);
     return whole;
@@ -180,12 +194,17 @@ static SLOW_PATH struct known_code look_up(const struct process *process, struct
     struct shared *shared = process->shared;
     int32_t found =
         address % sizeof(void *) ? NO_SLOT : address_find(shared_codes(shared), address);
-    struct known_code code = {.slot = found != NO_SLOT ? found : add(process, reader, address)};
-    code.is_coroutine = code.slot != NO_SLOT && shared->code_traits[code.slot] & TRAIT_COROUTINE;
+    int32_t slot = found != NO_SLOT ? found : add(process, reader, address);
+    uintptr_t traits = slot != NO_SLOT ? shared->code_traits[slot] : 0;
     /* What a reader with a cache saw may have been freed, and a stale word would outlast it. */
     if (found != NO_SLOT && !reader->refresh)
-        keep_as_recent(shared, address, code);
-    return code;
+        keep_as_recent(shared, address, slot, traits);
+    return known(slot, traits);
+}
+
+struct label_site code_registry_label_site(struct shared *shared, struct known_code code)
+{
+    return code.names_label ? shared->label_sites[code.slot] : (struct label_site){0};
 }
 
 bool code_registry_retire(struct shared *shared, int32_t slot)
@@ -209,7 +228,7 @@ struct known_code code_registry_find(const struct process *process, struct py_re
     struct shared *shared = process->shared;
     uint64_t word = atomic_load_explicit(recent_word(shared, address), memory_order_acquire);
     uintptr_t marked = word >> CODE_BITS;
-    if (LIKELY(word && (marked & ~(uintptr_t)1) == address))
-        return (struct known_code){(int32_t)(word % (1 << CODE_BITS)), marked & 1};
+    if (LIKELY(word && (marked & ~WALK_TRAITS) == address))
+        return known((int32_t)(word % (1 << CODE_BITS)), marked);
     return look_up(process, reader, address);
 }

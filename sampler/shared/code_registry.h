@@ -6,7 +6,7 @@
  * Context: anywhere. */
 #pragma once
 
-#include "python/reader.h"
+#include "python/labels.h"
 #include "sampler/shared/process.h"
 
 /* True if its tables were too large to copy, so that the sampler reads them where they lie. */
@@ -22,11 +22,13 @@ void code_registry_forget_all(struct shared *shared);
 struct known_code {
     /* NO_SLOT if no code object is there or there is no room. */
     int32_t slot;
-    bool is_coroutine;
+    bool is_coroutine, names_label;
 };
 
 struct known_code code_registry_find(const struct process *process, struct py_reader *reader,
                                      uintptr_t address);
+
+struct label_site code_registry_label_site(struct shared *shared, struct known_code code);
 
 /* Context: the sampler thread. Takes a slot out of use, until the caller sets it to ADDRESS_FREE.
  * False if another thread is changing it just now. */

@@ -7,6 +7,7 @@
 enum event_type {
     EVENT_CODE,
     EVENT_CODE_GONE,
+    EVENT_LABEL,
     EVENT_CPU,
     EVENT_ALLOC,
     EVENT_FREE,
@@ -25,10 +26,12 @@ enum event_type {
 };
 
 #define CODE_OMITTED (-1)
+/* Less the kind of label. Its number stands in for the instruction. */
+#define CODE_LABEL (-2)
 
 /* Innermost first in a stack. */
 struct raw_frame {
-    /* A slot of the code registry, or CODE_OMITTED. */
+    /* A slot of the code registry, or one of the negative codes above. */
     int32_t code;
     int32_t instruction;
 };
@@ -55,6 +58,11 @@ struct code_event {
     struct py_names names;
     uint32_t sizes[PART_COUNT];
     uint8_t parts[];
+};
+
+struct label_event {
+    uint32_t type, label, size;
+    uint8_t name[];
 };
 
 /* EVENT_CODE_GONE and EVENT_FREE. */

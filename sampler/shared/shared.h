@@ -8,6 +8,7 @@
 #include "sampler/shared/events.h"
 #include "sampler/shared/gpu_state.h"
 #include "sampler/shared/handover.h"
+#include "sampler/shared/label_registry.h"
 #include "sampler/shared/process.h"
 #include "sampler/shared/ring.h"
 #include "sampler/shared/sites.h"
@@ -50,10 +51,12 @@ struct shared {
     struct threads threads;
     struct sites sites;
     struct gpu_state gpu;
+    struct label_registry labels;
 
     _Atomic uintptr_t codes[1 << CODE_BITS];
     /* See code_registry.c. */
     _Atomic uint8_t code_traits[1 << CODE_BITS];
+    _Atomic struct label_site label_sites[1 << CODE_BITS];
     _Atomic uintptr_t dying_codes[1 << DYING_CODE_BITS];
     _Atomic uint64_t recent_codes[1 << RECENT_CODE_BITS];
 

@@ -1,11 +1,13 @@
 #include "sampler/shared/trace.h"
 
 #include "base/hash.h"
+#include "python/tasks.h"
 #include "sampler/shared/code_registry.h"
 #include "sampler/shared/shared.h"
 
 #define FOLD_FROM_DEPTH 128
 #define MAX_FRAMES_WALKED 100000
+#define MAX_AWAIT_DEPTH 64
 
 static void omit(struct trace *trace)
 {
@@ -28,12 +30,21 @@ static void append(struct trace *trace, struct raw_frame frame)
     trace->frames[trace->depth++] = frame;
 }
 
+static void note_naming(struct trace *trace, struct shared *shared, uintptr_t address,
+                        struct known_code code)
+{
+    if (code.names_label)
+        labels_add_frame(&trace->naming, address, code_registry_label_site(shared, code),
+                         trace->depth - 1);
+}
+
 bool trace_walk(struct trace *trace, const struct process *process, struct py_reader *reader,
                 uintptr_t address)
 {
     memset(trace, 0, offsetof(struct trace, frames));
+    trace->naming.count = 0;
     for (struct py_frame frame, last = {0}; address; address = py_frame_caller(reader, &frame)) {
-        if (trace->depth >= TRACE_MAX_DEPTH - 1 || ++trace->walked > MAX_FRAMES_WALKED ||
+        if (trace->depth >= TRACE_MAX_FRAMES - 1 || ++trace->walked > MAX_FRAMES_WALKED ||
             !py_frame_read(reader, address, &frame))
             break;
         if (!frame.code) {
@@ -57,12 +68,37 @@ bool trace_walk(struct trace *trace, const struct process *process, struct py_re
         if (code.is_coroutine)
             trace->coroutine = address;
         append(trace, (struct raw_frame){code.slot, frame.instruction});
+        note_naming(trace, process->shared, address, code);
     }
-    if (!address)
-        return true;
     /* Without its callers, a library frame would be charged in place of the program's line. */
-    if (trace->depth < FOLD_FROM_DEPTH)
+    if (address && trace->depth < FOLD_FROM_DEPTH)
         return false;
-    omit(trace);
+    if (address)
+        omit(trace);
+    if (trace->naming.count)
+        label_registry_insert(trace, process, reader, false);
     return true;
+}
+
+void trace_walk_task(struct trace *trace, const struct process *process, struct py_reader *reader,
+                     uintptr_t coroutine)
+{
+    struct raw_frame outermost_first[MAX_AWAIT_DEPTH];
+    trace->depth = trace->walked = trace->naming.count = 0;
+    for (struct py_frame frame;
+         trace->depth < MAX_AWAIT_DEPTH && py_await_step(reader, &coroutine, &frame);) {
+        struct known_code code = code_registry_find(process, reader, frame.code);
+        if (code.slot == NO_SLOT) {
+            trace->depth = 0;
+            return;
+        }
+        outermost_first[trace->depth++] = (struct raw_frame){code.slot, frame.instruction};
+        note_naming(trace, process->shared, frame.address, code);
+    }
+    for (uint32_t i = 0; i < trace->depth; i++)
+        trace->frames[i] = outermost_first[trace->depth - 1 - i];
+    for (uint32_t i = 0; i < trace->naming.count; i++)
+        trace->naming.all[i].position = trace->depth - 1 - trace->naming.all[i].position;
+    if (trace->naming.count)
+        label_registry_insert(trace, process, reader, true);
 }

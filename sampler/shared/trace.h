@@ -1,13 +1,15 @@
-/* A Python stack as code slots and instructions.
+/* A Python stack as code slots and instructions, with its labels among them.
  *
  * Context: anywhere. */
 #pragma once
 
-#include "python/frame.h"
+#include "python/labels.h"
 #include "sampler/shared/events.h"
 #include "sampler/shared/process.h"
 
-#define TRACE_MAX_DEPTH 256
+#define TRACE_MAX_FRAMES 256
+/* With labels. */
+#define TRACE_MAX_DEPTH (TRACE_MAX_FRAMES + MAX_NAMING_FRAMES)
 
 struct trace {
     uint32_t depth;
@@ -20,9 +22,14 @@ struct trace {
     /* By hash, where among the frames each was last put. */
     uint8_t seen[256];
     struct raw_frame frames[TRACE_MAX_DEPTH];
+    struct naming_frames naming;
 };
 
 /* False if the innermost frames are unreadable, as when they were caught changing. Deep recursion
  * is folded, so that the lines that led into it are kept. */
 bool trace_walk(struct trace *trace, const struct process *process, struct py_reader *reader,
                 uintptr_t frame);
+
+/* The frames in which a task's coroutine is suspended; none if it is not, or they are unreadable. */
+void trace_walk_task(struct trace *trace, const struct process *process, struct py_reader *reader,
+                     uintptr_t coroutine);

@@ -10,7 +10,8 @@
 
 static bool calls_native(struct sampler *sampler, struct cpu_sample sample)
 {
-    struct py_call_site *site = codes_call_site(sampler, sample.frames[0]);
+    bool ends_in_label = sample.frames[0].code <= CODE_LABEL;
+    struct py_call_site *site = codes_call_site(sampler, sample.frames[ends_in_label]);
     return py_call_is_native(page_reader_begin_sparse(&sampler->peer.cache), site, sample.values,
                              sample.event->values);
 }

@@ -100,7 +100,7 @@ static void release_due(struct sampler *sampler)
     for (size_t i = 0; i < MAX_CALLERS; i++)
         for (uint32_t depth = 0; depth < sampler->gpu.callers[i].depth; depth++) {
             int32_t slot = sampler->gpu.callers[i].frames[depth].code;
-            if (slot != CODE_OMITTED && codes->stages[slot] == STAGE_DUE)
+            if (slot >= 0 && codes->stages[slot] == STAGE_DUE)
                 codes->stages[slot] = STAGE_RETIRED;
         }
     for (int32_t slot = 0; slot < 1 << CODE_BITS; slot++)
@@ -232,7 +232,7 @@ void codes_learn(struct sampler *sampler, const struct code_event *event)
 struct code *codes_find(struct sampler *sampler, int32_t slot)
 {
     struct codes *codes = &sampler->codes;
-    if (slot == CODE_OMITTED)
+    if (slot < 0)
         return NULL;
     struct code *code = heap_at(&codes->heap, slot);
     if (!code)

@@ -22,6 +22,9 @@ static void apply(struct sampler *sampler, const void *event)
     case EVENT_CODE_GONE:
         codes_forget(&sampler->codes, brief->slot);
         break;
+    case EVENT_LABEL:
+        label_names_learn(&sampler->labels, event);
+        break;
     case EVENT_CPU:
         apply_cpu(sampler, event);
         break;

@@ -9,6 +9,7 @@
 #include "sampler/thread/gpu_join.h"
 #include "sampler/thread/greenlet_count.h"
 #include "sampler/thread/holdings.h"
+#include "sampler/thread/label_names.h"
 #include "sampler/thread/layout_check.h"
 #include "sampler/thread/link.h"
 #include "sampler/thread/modules.h"
@@ -39,6 +40,7 @@ struct sampler {
     struct peer_reader peer;
     struct names names;
     struct codes codes;
+    struct label_names labels;
     struct stacks stacks;
     struct defined defined;
     struct modules modules;

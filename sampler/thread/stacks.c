@@ -70,8 +70,13 @@ void stacks_prepare(struct sampler *sampler)
 /* False when there is no room. */
 static bool take_step(struct sampler *sampler, struct stack_step *step, struct raw_frame raw)
 {
-    struct code *code = codes_find(sampler, raw.code);
     step->frame = raw;
+    if (raw.code <= CODE_LABEL) {
+        step->stack.id = extend(sampler, step->stack.id,
+                                label_names_frame(&sampler->labels, &sampler->names, raw));
+        return step->stack.id;
+    }
+    struct code *code = codes_find(sampler, raw.code);
     /* Making a generator or a closure's cells is the caller's doing. */
     if (code && step->stack.id && raw.instruction < code->body_start)
         return true;

@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "base/number.h"
-#include "sampler/shared/code_registry.h"
 #include "sampler/thread/drain.h"
 #include "sampler/thread/sampler.h"
 #include "wire/varint.h"
@@ -11,7 +10,6 @@
 #define MIN_PAUSE_NS (400 * NS_PER_MS)
 /* A count may take this share of a core. */
 #define COST_LIMIT 100
-#define MAX_AWAIT_DEPTH 64
 
 static bool add_to_group(struct sampler *sampler, uint32_t stack)
 {
@@ -30,18 +28,11 @@ static bool add_to_group(struct sampler *sampler, uint32_t stack)
 static bool count_task(void *context, uintptr_t coroutine)
 {
     struct sampler *sampler = context;
-    struct py_reader *reader = &sampler->peer.cache.reader;
-    struct raw_frame frames[MAX_AWAIT_DEPTH], *first = frames + MAX_AWAIT_DEPTH;
-    for (struct py_frame frame; first > frames && py_await_step(reader, &coroutine, &frame);) {
-        int32_t slot = code_registry_find(sampler->process, reader, frame.code).slot;
-        if (slot == NO_SLOT)
-            return true;
-        *--first = (struct raw_frame){slot, frame.instruction};
-    }
+    struct trace trace;
+    trace_walk_task(&trace, sampler->process, &sampler->peer.cache.reader, coroutine);
     if (!drain_events(sampler))
         return true;
-    return add_to_group(sampler,
-                        stacks_resolve(sampler, first, frames + MAX_AWAIT_DEPTH - first).id);
+    return add_to_group(sampler, stacks_resolve(sampler, trace.frames, trace.depth).id);
 }
 
 static void send_groups(struct sampler *sampler, int64_t now_ns)

@@ -173,6 +173,7 @@ struct code_copy *copies_find(struct code_copies *copies, struct py_reader *read
         make_room(copies, fresh_ns - LATELY_NS);
         copy = make_copy(copies, sender, &code, &names);
         analyse(copy, reader, &code, names.file);
+        copy->label_site = label_site_find(reader, address, names.file, names.function);
         copies->bytes += tables_size(copy);
         ARRAY_PUSH(copies->all, copy);
         map_set(&copies->places, address, (int64_t)copies->all.count);

@@ -8,7 +8,7 @@
 
 #include "outside/sender.h"
 #include "python/call_sites.h"
-#include "python/frame.h"
+#include "python/labels.h"
 #include "python/line_table.h"
 
 struct code_copy {
@@ -20,6 +20,7 @@ struct code_copy {
     size_t instructions;
     /* It is asyncio's own; it runs a callback or a loop; it makes one turn of a loop. */
     bool in_asyncio, enters_loop, turns_loop;
+    struct label_site label_site;
     /* Its line table could not be read, so it is all on line 0. */
     bool lacks_lines;
     size_t run_count, site_count;

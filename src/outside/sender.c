@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "base/hash.h"
+
 #define CROWDED_IDS (1u << 17)
 #define ENTRIES_PER_RECORD 128
 
@@ -59,6 +61,20 @@ uint32_t sender_marked(struct sender *sender, uint32_t parent, const char *marke
     return sender_stack(sender, parent, frame);
 }
 
+uint32_t sender_label(struct sender *sender, enum label_kind kind, struct span name)
+{
+    uint64_t key = hash_word(hash_span(name) + kind);
+    uint32_t frame = (uint32_t)map_get(&sender->labels, key);
+    if (!frame) {
+        struct record_frame label = {.kind = FRAME_LABEL};
+        label.file = sender_string(sender, span_of(label_file(kind)));
+        label.function = sender_string(sender, name);
+        frame = sender_frame(sender, label);
+        map_set(&sender->labels, key, frame);
+    }
+    return frame;
+}
+
 int64_t *sender_totals(struct sender *sender, uint32_t stack, uint32_t thread)
 {
     uint64_t key = (uint64_t)stack << 32 | thread;
@@ -104,4 +120,5 @@ void sender_forget_ids(struct sender *sender)
     sender->strings = sender->frames = sender->stacks = 0;
     map_free(&sender->markers);
     map_free(&sender->children);
+    map_free(&sender->labels);
 }

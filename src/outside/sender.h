@@ -5,6 +5,7 @@
 #include "base/map.h"
 #include "capture/channel.h"
 #include "wire/delta.h"
+#include "wire/label.h"
 
 #define SENDER_PROCESS 1
 
@@ -14,6 +15,8 @@ struct sender {
     uint32_t strings, frames, stacks;
     /* A marker's frame by its name's address, and a stack by its parent and frame. */
     struct map markers, children;
+    /* A label's frame by the hash of its kind and name. */
+    struct map labels;
     /* Costs since `since_ns`, and by stack and thread one more than the index of each. */
     ARRAY(struct delta_entry) totals;
     struct map total_of;
@@ -29,6 +32,9 @@ uint32_t sender_string(struct sender *sender, struct span text);
 uint32_t sender_frame(struct sender *sender, struct record_frame frame);
 uint32_t sender_stack(struct sender *sender, uint32_t parent, uint32_t frame);
 uint32_t sender_marked(struct sender *sender, uint32_t parent, const char *marker);
+
+/* The frame of a label, which is defined once. */
+uint32_t sender_label(struct sender *sender, enum label_kind kind, struct span name);
 
 /* The metrics to add to. Valid until the next call. */
 int64_t *sender_totals(struct sender *sender, uint32_t stack, uint32_t thread);

@@ -23,6 +23,8 @@ struct step {
     uintptr_t address, code_address;
     struct code_copy *code;
     int32_t instruction;
+    /* The frame of the label that goes under it, or 0. */
+    uint32_t label;
 };
 
 /* Innermost first. Past the first half, the steps are a ring of the latest. */
@@ -43,7 +45,7 @@ static bool add_step(struct walk *walk, struct tracee *tracee, uintptr_t address
                                          &tracee->sender, frame->code, fresh_ns);
     if (!code || frame->instruction >= (int64_t)code->instructions)
         return false;
-    *step_at(walk, walk->depth++) = (struct step){address, frame->code, code, frame->instruction};
+    *step_at(walk, walk->depth++) = (struct step){address, frame->code, code, frame->instruction, 0};
     return true;
 }
 
@@ -86,6 +88,50 @@ static uint32_t turn_of(struct remote *remote, const struct step *step)
     return (uint32_t)hash_word(hash) | 1;
 }
 
+struct outside_labeller {
+    struct labeller labeller;
+    struct tracee *tracee;
+    int64_t now_ns;
+};
+
+static struct label_site site_of(struct labeller *labeller, uintptr_t address)
+{
+    struct outside_labeller *own = (struct outside_labeller *)labeller;
+    struct code_copy *code =
+        copies_find(&own->tracee->copies, labeller->reader, &own->tracee->sender, address,
+                    own->now_ns - CALLER_FRESH_NS);
+    return code ? code->label_site : (struct label_site){0};
+}
+
+static uint32_t frame_of_label(struct labeller *labeller, enum label_kind kind, struct span name)
+{
+    return sender_label(&((struct outside_labeller *)labeller)->tracee->sender, kind, name);
+}
+
+static void find_labels(struct walk *walk, struct tracee *tracee, bool is_suspended, int64_t now_ns)
+{
+    struct naming_frames naming = {0};
+    for (size_t depth = 0; depth < walk->depth; depth++) {
+        const struct step *step = step_at(walk, depth);
+        bool is_kept = depth < KEPT_FRAMES || walk->depth - depth <= KEPT_FRAMES;
+        if (is_kept && step->code->label_site.rule)
+            labels_add_frame(&naming, step->address, step->code->label_site, (uint32_t)depth);
+    }
+    struct outside_labeller own = {
+        {&tracee->remote.cache.reader, &tracee->hints, site_of, .number = frame_of_label},
+        tracee,
+        now_ns};
+    (is_suspended ? labels_read_suspended : labels_read)(&own.labeller, &naming);
+    for (size_t i = 0; i < naming.count; i++)
+        step_at(walk, naming.all[i].position)->label = naming.all[i].label;
+}
+
+static uint32_t extend(struct sender *sender, uint32_t stack, const struct step *step)
+{
+    stack = sender_stack(sender, stack, copies_frame(step->code, sender, step->instruction));
+    return step->label ? sender_stack(sender, stack, step->label) : stack;
+}
+
 /* `loop` receives the frame of asyncio's own loop that runs the callback, if there is one. */
 static struct loop_sample resolve(struct walk *walk, struct sender *sender,
                                   const struct step **loop)
@@ -102,8 +148,7 @@ static struct loop_sample resolve(struct walk *walk, struct sender *sender,
         /* Making a generator or a closure's cells is the caller's doing. */
         if (caller && step->instruction < step->code->body_start)
             continue;
-        seen.stack =
-            sender_stack(sender, seen.stack, copies_frame(step->code, sender, step->instruction));
+        seen.stack = extend(sender, seen.stack, step);
         if (!seen.coroutine && step->code->flags & CODE_FLAG_COROUTINE)
             seen.coroutine = step->address;
         if (step->code->turns_loop)
@@ -177,6 +222,7 @@ bool snapshot_thread(struct tracee *tracee, struct outside_thread *thread, int64
         snapshot->calls_native = calls_native(reader, walk.steps);
         snapshot->collecting = py_collecting_garbage(reader, state);
     }
+    find_labels(&walk, tracee, false, now_ns);
     snapshot->seen = resolve(&walk, &tracee->sender, &loop);
     snapshot->seen.time_ns = now_ns;
     /* A loop that is written in C shows no turns, so there only one unbroken wait is a block. */
@@ -187,16 +233,17 @@ bool snapshot_thread(struct tracee *tracee, struct outside_thread *thread, int64
 uint32_t snapshot_task(struct tracee *tracee, uintptr_t coroutine, int64_t now_ns)
 {
     struct py_reader *reader = &tracee->remote.cache.reader;
-    struct sender *sender = &tracee->sender;
-    struct py_frame frame;
-    uint32_t stack = 0;
-    for (int depth = 0; depth < MAX_AWAIT_DEPTH && py_await_step(reader, &coroutine, &frame);
-         depth++) {
-        struct code_copy *code = copies_find(&tracee->copies, reader, sender, frame.code, now_ns);
-        if (!code)
+    /* Here the outermost step comes first. */
+    struct walk walk;
+    walk.depth = 0;
+    for (struct py_frame frame;
+         walk.depth < MAX_AWAIT_DEPTH && py_await_step(reader, &coroutine, &frame);)
+        if (!add_step(&walk, tracee, frame.address, &frame, now_ns))
             return 0;
-        stack = sender_stack(sender, stack, copies_frame(code, sender, frame.instruction));
-    }
+    find_labels(&walk, tracee, true, now_ns);
+    uint32_t stack = 0;
+    for (size_t depth = 0; depth < walk.depth; depth++)
+        stack = extend(&tracee->sender, stack, step_at(&walk, depth));
     return stack;
 }
 

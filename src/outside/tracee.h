@@ -17,6 +17,7 @@ struct tracee {
     struct remote remote;
     struct sender sender;
     struct code_copies copies;
+    struct py_hints hints;
     struct thread_table table;
 
     int64_t swept_ns;

@@ -3,6 +3,8 @@
  * in the block and with the block's size. */
 #include "python/block_type.h"
 
+#include "python/object.h"
+
 #define WORD sizeof(uintptr_t)
 /* The collector's links and the managed dict and weak references each take this before an object.
  */
@@ -78,19 +80,6 @@ static bool fits(struct py_reader *reader, uintptr_t type, size_t size)
     return size + WORD >= basic && (varies || size <= basic + PREFIX);
 }
 
-static size_t read_name(struct py_reader *reader, uintptr_t type, uint8_t *name, size_t capacity)
-{
-    uintptr_t text = py_word(reader, type, reader->runtime->at.type_name);
-    size_t size = 0;
-    for (; size < capacity; size++) {
-        if (!reader->read(reader, text + size, &name[size], 1))
-            return 0;
-        if (!name[size])
-            break;
-    }
-    return size;
-}
-
 size_t py_block_type(struct py_reader *reader, uintptr_t block, size_t *size, uint8_t *name,
                      size_t capacity)
 {
@@ -110,7 +99,7 @@ size_t py_block_type(struct py_reader *reader, uintptr_t block, size_t *size, ui
         if (is_referenced(reader, object) && is_type(reader, type) &&
             prefix_of(runtime->layout, flags_of(reader, type)) == prefix &&
             fits(reader, type, *size - prefix))
-            return read_name(reader, type, name, capacity);
+            return py_type_name(reader, type, name, capacity);
     }
     return 0;
 }

@@ -55,6 +55,7 @@ bool py_frame_read(struct py_reader *reader, uintptr_t address, struct py_frame 
     if (address % sizeof(void *) || size > sizeof header ||
         !reader->read(reader, address, header, size))
         return false;
+    frame->address = address;
     frame->previous = word_at(header, at->frame_previous);
     frame->code = py_untag(word_at(header, at->frame_code));
     if (minor < 11) {
@@ -86,6 +87,30 @@ struct py_extent py_frame_values(struct py_reader *reader, uintptr_t address, ui
                           ? address + at->frame_locals + locals * sizeof(uintptr_t)
                           : py_word(reader, address, at->frame_values);
     return (struct py_extent){start, count > MAX_VALUES ? 0 : count * sizeof(uintptr_t)};
+}
+
+/* Before 3.11 cells follow the plain variables, and an argument that is captured moves to one. */
+int32_t py_local_index(struct py_reader *reader, uintptr_t code, const char *name)
+{
+    const struct py_offsets *at = &reader->runtime->at;
+    const int32_t fields[] = {at->code_local_names, at->code_cell_names, at->code_free_names};
+    int32_t index = -1, first = 0;
+    for (size_t i = 0; i < COUNT_OF(fields); i++) {
+        uintptr_t names = py_word(reader, code, fields[i]);
+        int32_t found = py_tuple_find(reader, names, name);
+        index = found >= 0 ? first + found : index;
+        first += (uint16_t)py_tuple_size(reader, names);
+    }
+    return index;
+}
+
+uintptr_t py_local(struct py_reader *reader, uintptr_t frame, int32_t index)
+{
+    const struct py_offsets *at = &reader->runtime->at;
+    uintptr_t value = py_untag(py_word(reader, frame + index * sizeof value, at->frame_locals));
+    return py_is(reader, value, TYPE_CELL)
+               ? py_word(reader, value, at->object_type + (int32_t)sizeof value)
+               : value;
 }
 
 /* A freed object keeps its type, but its first word becomes zero or the allocator's link. In a

@@ -6,7 +6,7 @@
 #define CODE_FLAG_COROUTINE 0x80
 
 struct py_frame {
-    uintptr_t previous;
+    uintptr_t address, previous;
     /* 0 for the entry frames that the interpreter keeps on the C stack from 3.12. */
     uintptr_t code;
     /* The index of the current instruction; -1 before the first. Not checked against the code. */
@@ -34,6 +34,10 @@ static inline uintptr_t py_frame_caller(struct py_reader *reader, const struct p
 
 /* Where a frame's value stack lies. */
 struct py_extent py_frame_values(struct py_reader *reader, uintptr_t address, uintptr_t code);
+
+/* Where the frames of a code object keep a variable, or -1; and its value in one, or 0. */
+int32_t py_local_index(struct py_reader *reader, uintptr_t code, const char *name);
+uintptr_t py_local(struct py_reader *reader, uintptr_t frame, int32_t index);
 
 /* False unless a live code object is there. */
 bool py_code_read(struct py_reader *reader, uintptr_t address, struct py_code *code);

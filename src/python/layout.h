@@ -12,15 +12,16 @@ struct py_offsets {
     int32_t interp_next, interp_threads, interp_modules, interp_gc, gc_collecting, interp_size;
     int32_t thread_next, thread_interp, thread_handle, thread_tid, thread_status, thread_frame;
     int32_t thread_cframe, thread_chunk, thread_executor, thread_tasks, thread_active_shift;
+    int32_t thread_id, thread_contexts;
     int32_t chunk_size, cframe_frame;
     int32_t frame_previous, frame_code, frame_instruction, frame_owner, frame_locals;
     int32_t frame_values, frame_stack_top, frame_copy_index;
     int32_t code_size, code_file, code_name, code_first_line, code_lines, code_handlers;
     int32_t code_bytecode, code_copies, code_locals, code_stack_size, code_body_start, code_flags;
-    int32_t code_executors;
+    int32_t code_executors, code_local_names, code_cell_names, code_free_names;
     int32_t object_type, object_count;
     int32_t type_name, type_size, type_dealloc, type_flags, type_base, type_init, type_new;
-    int32_t type_call, type_methods, type_dict_offset, type_shared_keys;
+    int32_t type_call, type_methods, type_members, type_dict_offset, type_shared_keys;
     int32_t bytes_data, tuple_items, code_names;
     int32_t text_length, text_state, text_ascii_data, text_wide_data;
     int32_t text_kind_shift, text_compact_shift, text_ascii_shift;

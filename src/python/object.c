@@ -4,6 +4,7 @@
 #define FLAG_INLINE_VALUES (1u << 2)
 #define FLAG_MANAGED_DICT (1u << 4)
 #define MAX_DICT_ENTRIES 32768
+#define MAX_SEARCHED_ITEMS 256
 
 struct py_extent py_bytes(struct py_reader *reader, uintptr_t object)
 {
@@ -73,19 +74,37 @@ static size_t index_bytes(struct py_reader *reader, uintptr_t keys)
 }
 
 /* `values` is 0 unless the keys are shared and the values kept apart. */
-static uintptr_t keys_get(struct py_reader *reader, uintptr_t keys, uintptr_t values,
-                          const char *name)
+static struct py_entries entries_of(struct py_reader *reader, uintptr_t keys, uintptr_t values)
 {
     const struct py_offsets *at = &reader->runtime->at;
     bool with_hashes = (py_int(reader, keys, at->keys_kind) & 0xff) == 0;
-    size_t count = py_word(reader, keys, at->keys_count);
-    uintptr_t key = keys + at->keys_indices + index_bytes(reader, keys) + (with_hashes ? WORD : 0);
-    for (int32_t i = 0; (size_t)i < count && i < MAX_DICT_ENTRIES; i++) {
-        if (text_equals(reader, py_word(reader, key, 0), span_of(name)))
-            return values ? py_word(reader, values, at->values_items + i * WORD)
-                          : py_word(reader, key, WORD);
-        key += with_hashes ? 3 * WORD : 2 * WORD;
-    }
+    return (struct py_entries){
+        .first_key = keys + at->keys_indices + index_bytes(reader, keys) + (with_hashes ? WORD : 0),
+        .values = values,
+        .count = py_word(reader, keys, at->keys_count),
+        .stride = with_hashes ? 3 * WORD : 2 * WORD,
+    };
+}
+
+bool py_entry_is(struct py_reader *reader, const struct py_entries *entries, size_t index,
+                 struct span name)
+{
+    return text_equals(reader, py_word(reader, entries->first_key + index * entries->stride, 0),
+                       name);
+}
+
+uintptr_t py_entry_value(struct py_reader *reader, const struct py_entries *entries, size_t index)
+{
+    return entries->values
+               ? py_word(reader, entries->values + index * WORD, reader->runtime->at.values_items)
+               : py_word(reader, entries->first_key + index * entries->stride, WORD);
+}
+
+static uintptr_t entries_get(struct py_reader *reader, struct py_entries entries, const char *name)
+{
+    for (size_t i = 0; i < entries.count && i < MAX_DICT_ENTRIES; i++)
+        if (py_entry_is(reader, &entries, i, span_of(name)))
+            return py_entry_value(reader, &entries, i);
     return 0;
 }
 
@@ -100,13 +119,13 @@ size_t py_dict_entries(struct py_reader *reader, uintptr_t dict)
     return py_word(reader, keys_of(reader, dict), reader->runtime->at.keys_count);
 }
 
-uintptr_t py_dict_get(struct py_reader *reader, uintptr_t dict, const char *name)
+struct py_entries py_entries_of_dict(struct py_reader *reader, uintptr_t dict)
 {
     uintptr_t values = py_word(reader, dict, reader->runtime->at.dict_values);
-    return keys_get(reader, keys_of(reader, dict), values, name);
+    return entries_of(reader, keys_of(reader, dict), values);
 }
 
-uintptr_t py_attribute(struct py_reader *reader, uintptr_t object, const char *name)
+struct py_entries py_entries_of_object(struct py_reader *reader, uintptr_t object)
 {
     const struct py_layout *layout = reader->runtime->layout;
     const struct py_offsets *at = &reader->runtime->at;
@@ -114,7 +133,7 @@ uintptr_t py_attribute(struct py_reader *reader, uintptr_t object, const char *n
     uintptr_t flags = py_word(reader, type, at->type_flags);
     if (layout->minor < 11 || !(flags & FLAG_MANAGED_DICT)) {
         int32_t offset = py_int(reader, type, at->type_dict_offset);
-        return offset > 0 ? py_dict_get(reader, py_word(reader, object, offset), name) : 0;
+        return py_entries_of_dict(reader, offset > 0 ? py_word(reader, object, offset) : 0);
     }
     /* A managed dict lies before the object, and exists only once something has asked for it. */
     uintptr_t dict = py_word(reader, object, (layout->free_threaded ? -1 : -3) * WORD);
@@ -125,6 +144,52 @@ uintptr_t py_attribute(struct py_reader *reader, uintptr_t object, const char *n
         values = dict & 1 ? dict + 1 : 0;
     else if (!dict && flags & FLAG_INLINE_VALUES)
         values = object + py_word(reader, type, at->type_size);
-    return values ? keys_get(reader, py_word(reader, type, at->type_shared_keys), values, name)
-                  : py_dict_get(reader, dict, name);
+    return values ? entries_of(reader, py_word(reader, type, at->type_shared_keys), values)
+                  : py_entries_of_dict(reader, dict);
+}
+
+uintptr_t py_dict_get(struct py_reader *reader, uintptr_t dict, const char *name)
+{
+    return entries_get(reader, py_entries_of_dict(reader, dict), name);
+}
+
+uintptr_t py_attribute(struct py_reader *reader, uintptr_t object, const char *name)
+{
+    return entries_get(reader, py_entries_of_object(reader, object), name);
+}
+
+size_t py_tuple_size(struct py_reader *reader, uintptr_t tuple)
+{
+    return py_is(reader, tuple, TYPE_TUPLE)
+               ? py_word(reader, tuple, reader->runtime->at.object_count)
+               : 0;
+}
+
+uintptr_t py_tuple_item(struct py_reader *reader, uintptr_t tuple, size_t index)
+{
+    return index < py_tuple_size(reader, tuple)
+               ? py_word(reader, tuple + index * WORD, reader->runtime->at.tuple_items)
+               : 0;
+}
+
+int32_t py_tuple_find(struct py_reader *reader, uintptr_t tuple, const char *name)
+{
+    size_t size = py_tuple_size(reader, tuple);
+    for (size_t i = 0; i < size && i < MAX_SEARCHED_ITEMS; i++)
+        if (text_equals(reader, py_tuple_item(reader, tuple, i), span_of(name)))
+            return (int32_t)i;
+    return -1;
+}
+
+size_t py_type_name(struct py_reader *reader, uintptr_t type, uint8_t *name, size_t capacity)
+{
+    uintptr_t text = py_word(reader, type, reader->runtime->at.type_name);
+    size_t size = 0;
+    for (; size < capacity; size++) {
+        if (!reader->read(reader, text + size, &name[size], 1))
+            return 0;
+        if (!name[size])
+            break;
+    }
+    return size;
 }

@@ -16,6 +16,8 @@ enum py_type {
     TYPE_BYTES,
     TYPE_DICT,
     TYPE_SET,
+    TYPE_TUPLE,
+    TYPE_CELL,
     TYPE_GENERATOR,
     TYPE_COROUTINE,
     TYPE_ASYNC_GENERATOR,
@@ -31,6 +33,15 @@ struct py_runtime {
     uintptr_t types[TYPE_COUNT];
 };
 
+/* How far the pointers that are being followed may lead, for a reader that skips some checks. */
+enum py_reach {
+    REACH_FRAMES,
+    /* What a thread's locals refer to. */
+    REACH_OBJECTS,
+    /* What another thread may be changing or freeing. */
+    REACH_OTHER_THREADS,
+};
+
 struct py_reader {
     const struct py_runtime *runtime;
     /* All or nothing. */
@@ -39,6 +50,9 @@ struct py_reader {
     void (*refresh)(struct py_reader *reader);
     /* Where a stack goes on after its outermost frame, or 0. NULL but for greenlet_chain.h. */
     uintptr_t (*find_caller)(struct py_reader *reader);
+    enum py_reach reach;
+    /* Its state, when a thread reads its own frames; otherwise 0. */
+    uintptr_t thread;
 };
 
 /* These two give 0 for a null object, an absent field and unreadable memory. */

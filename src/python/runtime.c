@@ -17,6 +17,8 @@ static const struct {
     [TYPE_BYTES] = {"PyBytes_Type", "bytes"},
     [TYPE_DICT] = {"PyDict_Type", "dict"},
     [TYPE_SET] = {"PySet_Type", "set"},
+    [TYPE_TUPLE] = {"PyTuple_Type", "tuple"},
+    [TYPE_CELL] = {"PyCell_Type", "cell"},
     [TYPE_GENERATOR] = {"PyGen_Type", "generator"},
     [TYPE_COROUTINE] = {"PyCoro_Type", "coroutine"},
     [TYPE_ASYNC_GENERATOR] = {"PyAsyncGen_Type", "async_generator"},

@@ -35,20 +35,35 @@ static void find_module(struct py_reader *reader, struct py_task_index *index)
 }
 
 /* The C task's struct is in no header, but it points to only one coroutine. */
-static uintptr_t coroutine_of(struct py_reader *reader, struct py_task_index *index, uintptr_t task)
+uintptr_t py_task_coroutine(struct py_reader *reader, uintptr_t task, int32_t *hint)
 {
-    if (index->coroutine_offset) {
-        uintptr_t coroutine = py_word(reader, task, index->coroutine_offset);
+    if (*hint) {
+        uintptr_t coroutine = py_word(reader, task, *hint);
         if (py_is(reader, coroutine, TYPE_COROUTINE))
             return coroutine;
     }
     int32_t size = py_int(reader, py_type_of(reader, task), reader->runtime->at.type_size);
     for (int32_t offset = 2 * WORD; offset < size && offset < MAX_TASK_WORDS * WORD; offset += WORD)
         if (py_is(reader, py_word(reader, task, offset), TYPE_COROUTINE)) {
-            index->coroutine_offset = offset;
+            *hint = offset;
             return py_word(reader, task, offset);
         }
-    return py_attribute(reader, task, "_coro");
+    return 0;
+}
+
+static uintptr_t coroutine_of(struct py_reader *reader, struct py_task_index *index, uintptr_t task)
+{
+    return py_task_coroutine(reader, task, &index->coroutine_offset)
+               ?: py_attribute(reader, task, "_coro");
+}
+
+/* A C future's fields begin with its loop and its first callback. A task's callback holds the task:
+ * as its first field on 3.9, and later as a builtin method's `self`, the second. */
+uintptr_t py_future_waiter(struct py_reader *reader, uintptr_t future)
+{
+    int32_t fields = reader->runtime->at.object_type + WORD;
+    uintptr_t callback = py_word(reader, future, fields + WORD);
+    return py_word(reader, callback, fields + (reader->runtime->layout->minor == 9 ? 0 : WORD));
 }
 
 static bool visit_set(struct py_reader *reader, struct py_task_index *index, py_task_visitor *visit,

@@ -39,6 +39,12 @@ typedef bool py_task_visitor(void *context, uintptr_t coroutine);
 enum py_tasks_outcome py_tasks_visit(struct py_reader *reader, struct py_task_index *index,
                                      py_task_visitor *visit, void *context);
 
+/* 0 unless it is a C task. `hint` is where the last one kept it, or 0. */
+uintptr_t py_task_coroutine(struct py_reader *reader, uintptr_t task, int32_t *hint);
+
+/* The task that awaits a future, if one does; otherwise any word. */
+uintptr_t py_future_waiter(struct py_reader *reader, uintptr_t future);
+
 /* Reads the frame of a suspended coroutine or generator, and moves `coroutine` on to the one that
  * it awaits. False when it is running, finished or something else, such as a future. */
 bool py_await_step(struct py_reader *reader, uintptr_t *coroutine, struct py_frame *frame);

@@ -46,7 +46,7 @@ static bool is_in_backward(const struct process *process, int index, struct trac
         return false;
     const struct thread *thread = &process->shared->threads.all[slot];
     clockid_t clock = os_thread_clock(thread->tid, OS_CLOCK_PRECISE);
-    struct py_reader reader = {&process->interpreter.runtime, read_by_kernel, NULL, NULL};
+    struct py_reader reader = {.runtime = &process->interpreter.runtime, .read = read_by_kernel};
     for (int look = 0; look < MAX_LOOKS; look++) {
         int64_t before = clock_read(clock), seen = caller->seen;
         if (before < 0 || before == seen / 2)

@@ -36,7 +36,7 @@ static bool is_readable(struct own_reader *own, uintptr_t page)
 
 static bool is_surely_mapped(const struct own_reader *own, uintptr_t address, size_t size)
 {
-    return (own->trusting && !own->wary_reads && address >= PAGE) ||
+    return (own->trusting && own->reader.reach == REACH_FRAMES && !own->wary_reads && address >= PAGE) ||
            covers(own->data_stack, address, size) || covers(own->thread_state, address, size) ||
            covers(own->c_stack, address, size) ||
            covers(own->process->interpreter.state, address, size);
@@ -46,10 +46,11 @@ static bool read_own(struct py_reader *reader, uintptr_t address, void *out, siz
 {
     struct own_reader *own = (struct own_reader *)reader;
     if (!is_surely_mapped(own, address, size)) {
-        bool wary = own->wary_reads && !own->process->avoid_vm_read;
-        own->wary_reads -= wary;
+        bool races = reader->reach == REACH_OTHER_THREADS && !own->holds_gil;
+        bool wary = (own->wary_reads || races) && !own->process->avoid_vm_read;
+        own->wary_reads -= wary && own->wary_reads;
         /* Another thread could unmap what a stray pointer leads to between a probe and the read. */
-        if (wary && own->process->shared->threads.used > 1) {
+        if (wary && local.thread && own->process->shared->threads.used > 1) {
             errno = EFAULT;
             bool done = memory_read_by_kernel(local.thread->tid, address, out, size);
             if (done || errno == EFAULT)
@@ -71,7 +72,7 @@ static bool read_own(struct py_reader *reader, uintptr_t address, void *out, siz
 
 void own_reader_begin(struct own_reader *own, struct process *process, uintptr_t interrupted_sp)
 {
-    *own = (struct own_reader){.reader = {&process->interpreter.runtime, read_own, NULL, NULL},
+    *own = (struct own_reader){.reader = {.runtime = &process->interpreter.runtime, .read = read_own},
                                .process = process,
                                .wary_reads = interrupted_sp ? WARY_READS : 0};
     uintptr_t here = interrupted_sp ? interrupted_sp : (uintptr_t)__builtin_frame_address(0);

@@ -20,6 +20,8 @@ struct own_reader {
     unsigned wary_reads;
     /* Past the wary reads, every pointer that will be followed is known to be good. */
     bool trusting;
+    /* No other thread can free an object meanwhile. */
+    bool holds_gil;
 };
 
 /* `interrupted_sp` is the stack pointer that a signal found, or 0 in a hook. */

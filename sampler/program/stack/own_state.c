@@ -100,8 +100,9 @@ void own_state_open_in_handler(struct own_state *state, struct process *process,
         return;
     if (local.thread)
         atomic_store_explicit(&local.thread->thread_state, found, memory_order_relaxed);
-    state->thread_state = found;
+    state->thread_state = reader->thread = found;
     state->holds_gil = interpreter_holds_gil(interpreter, reader, found);
+    state->own.holds_gil = state->holds_gil && !interpreter->runtime.layout->free_threaded;
     /* Before 3.11 a frame is an object that owns its caller, and is whole once it is linked. */
     state->own.trusting = is_sure && state->holds_gil && interpreter->runtime.layout->minor < 11;
     state->frame = py_current_frame(reader, found);

@@ -62,3 +62,7 @@ class Profile:
     def share(self, field, file, tag=None):
         """The part, from 0 to 1, of the whole profile's `field` that these lines have."""
         return self.total(field, file, tag) / self.total(field)
+
+    def labels(self, kind):
+        """The labels of one kind, by name."""
+        return {row["name"]: row for row in self.json["labels"] if row["kind"] == kind}
