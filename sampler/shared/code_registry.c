@@ -154,7 +154,8 @@ static bool send_copy(const struct process *process, struct py_reader *reader, u
         reader, address, file, (struct span){file.data + file.size, event->sizes[PART_NAME]});
     if (site.rule)
         shared->label_sites[slot] = site;
-    shared->code_traits[slot] = (site.rule ? TRAIT_NAMES_LABEL : 0) | (code.flags & CODE_FLAG_COROUTINE ? TRAIT_COROUTINE : 0) |
+    shared->code_traits[slot] = (site.rule ? TRAIT_NAMES_LABEL : 0) |
+                                (code.flags & CODE_FLAG_COROUTINE ? TRAIT_COROUTINE : 0) |
                                 (in_place ? TRAIT_READ_IN_PLACE : 0);
     ring_commit(event);
     return whole;

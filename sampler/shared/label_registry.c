@@ -69,8 +69,8 @@ static _Atomic uint64_t *work_word(struct labeller *labeller, uint64_t work)
 static bool recall(struct labeller *labeller, uint64_t work, uint32_t *label)
 {
     uint64_t word = *work_word(labeller, work);
-    bool known = word == word_of(work, 0) ||
-                 is_current(&process_of(labeller)->shared->labels, word, work);
+    bool known =
+        word == word_of(work, 0) || is_current(&process_of(labeller)->shared->labels, word, work);
     *label = known ? (uint32_t)word : 0;
     return known;
 }

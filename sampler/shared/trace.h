@@ -30,6 +30,7 @@ struct trace {
 bool trace_walk(struct trace *trace, const struct process *process, struct py_reader *reader,
                 uintptr_t frame);
 
-/* The frames in which a task's coroutine is suspended; none if it is not, or they are unreadable. */
+/* The frames in which a task's coroutine is suspended; none if it is not, or they are unreadable.
+ */
 void trace_walk_task(struct trace *trace, const struct process *process, struct py_reader *reader,
                      uintptr_t coroutine);

@@ -45,7 +45,8 @@ static bool add_step(struct walk *walk, struct tracee *tracee, uintptr_t address
                                          &tracee->sender, frame->code, fresh_ns);
     if (!code || frame->instruction >= (int64_t)code->instructions)
         return false;
-    *step_at(walk, walk->depth++) = (struct step){address, frame->code, code, frame->instruction, 0};
+    *step_at(walk, walk->depth++) =
+        (struct step){address, frame->code, code, frame->instruction, 0};
     return true;
 }
 

@@ -1,7 +1,9 @@
 #include "python/label_rules.h"
 
 #define RULE(kind_, file_, function_, local_, ...)                                                 \
-    {.kind = (kind_), .file = (file_), .function = (function_), .local = (local_), __VA_ARGS__}
+    {                                                                                              \
+        .kind = (kind_), .file = (file_), .function = (function_), .local = (local_), __VA_ARGS__  \
+    }
 #define ENDPOINT(...) RULE(LABEL_ENDPOINT, __VA_ARGS__)
 #define JOB(...) RULE(LABEL_JOB, __VA_ARGS__)
 #define TEST(...) RULE(LABEL_TEST, __VA_ARGS__)
@@ -41,8 +43,7 @@ const struct label_rule label_rules[] = {
              .paths = {"request.url_rule.rule", "_request.url_rule.rule"}),
 
     STARLETTE("applications.py", "Starlette.__call__"),
-    STARLETTE("middleware/base.py",
-              "BaseHTTPMiddleware.__call__.<locals>.call_next.<locals>.coro"),
+    STARLETTE("middleware/base.py", "BaseHTTPMiddleware.__call__.<locals>.call_next.<locals>.coro"),
     STARLETTE_PART("Route.handle"),
     STARLETTE_PART("WebSocketRoute.handle"),
     STARLETTE_PART("Mount.handle"),

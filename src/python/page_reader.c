@@ -36,7 +36,8 @@ static void forget_pages(struct py_reader *reader)
 void page_reader_open(struct page_reader *cache, const struct py_runtime *runtime,
                       page_fetcher *fetch)
 {
-    cache->reader = (struct py_reader){.runtime = runtime, .read = read_pages, .refresh = forget_pages};
+    cache->reader =
+        (struct py_reader){.runtime = runtime, .read = read_pages, .refresh = forget_pages};
     cache->fetch = fetch;
     cache->page_size = READER_PAGE;
 }

@@ -32,8 +32,8 @@ static uintptr_t value_if_named(struct py_reader *reader, uintptr_t object,
 {
     char found[MAX_NAME_SIZE];
     bool is_named = member->type == MEMBER_OBJECT && name.size < sizeof found &&
-                    reader->read(reader, member->name, found, name.size + 1) &&
-                    !found[name.size] && memcmp(found, name.data, name.size) == 0;
+                    reader->read(reader, member->name, found, name.size + 1) && !found[name.size] &&
+                    memcmp(found, name.data, name.size) == 0;
     return is_named ? py_word(reader, object, (int32_t)member->offset) : 0;
 }
 

@@ -36,7 +36,8 @@ static bool is_readable(struct own_reader *own, uintptr_t page)
 
 static bool is_surely_mapped(const struct own_reader *own, uintptr_t address, size_t size)
 {
-    return (own->trusting && own->reader.reach == REACH_FRAMES && !own->wary_reads && address >= PAGE) ||
+    return (own->trusting && own->reader.reach == REACH_FRAMES && !own->wary_reads &&
+            address >= PAGE) ||
            covers(own->data_stack, address, size) || covers(own->thread_state, address, size) ||
            covers(own->c_stack, address, size) ||
            covers(own->process->interpreter.state, address, size);
@@ -72,9 +73,10 @@ static bool read_own(struct py_reader *reader, uintptr_t address, void *out, siz
 
 void own_reader_begin(struct own_reader *own, struct process *process, uintptr_t interrupted_sp)
 {
-    *own = (struct own_reader){.reader = {.runtime = &process->interpreter.runtime, .read = read_own},
-                               .process = process,
-                               .wary_reads = interrupted_sp ? WARY_READS : 0};
+    *own =
+        (struct own_reader){.reader = {.runtime = &process->interpreter.runtime, .read = read_own},
+                            .process = process,
+                            .wary_reads = interrupted_sp ? WARY_READS : 0};
     uintptr_t here = interrupted_sp ? interrupted_sp : (uintptr_t)__builtin_frame_address(0);
     if (local.thread && range_holds(local.thread->stack, here))
         own->c_stack = (struct range){here, local.thread->stack.end};
