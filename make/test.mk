@@ -8,14 +8,14 @@ FIRST_RELEASES ?= $(patsubst %t.0,%.0t,$(MATRIX:=.0))
 FIRST_PYTHONS ?= $(if $(filter file,$(origin PYTHONS)),$$(scripts/interpreters $(FIRST_RELEASES)))
 LAYOUT_TESTS = tests/e2e/test_layouts.py tests/e2e/test_agent.py::test_readers_agree_with_the_interpreter
 REPORTS = $(BUILD)/reports
-QUICK = 'not (software or exports or packaging or aarch64 or gpu)'
+QUICK = 'not (software or exports or released or packaging or aarch64 or gpu)'
 IN_PARALLEL = --numprocesses=logical --maxprocesses=8 --dist=worksteal
 
 # The shell expands these, so an environment is made only when a recipe needs it.
 venv_bin = "$$(scripts/venv $(1) $(PYTHON))"/bin
 pytest = $(call venv_bin,$(1))/pytest --pytop=$(BUILD)/pytop --python=$(PYTHON) $(PYTEST_ARGS)
 
-.PHONY: test test-e2e test-software test-matrix test-sanitizers test-cpython
+.PHONY: test test-e2e test-software test-released test-matrix test-sanitizers test-cpython
 
 # Both runners always run; the count decides the outcome.
 test:
@@ -33,6 +33,11 @@ test-software:
 	@scripts/install-packages build test software
 	@$(MAKE) $(SUBMAKE_FLAGS) all
 	$(call pytest,software) -m software
+
+test-released:
+	@scripts/install-packages build test released
+	@$(MAKE) $(SUBMAKE_FLAGS) all
+	$(call pytest,test) tests/e2e/test_released_viewer.py -m released
 
 test-matrix:
 	@scripts/install-packages build test

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "profile/query/resident.h"
 #include "tui/chart.h"
+#include "tui/header.h"
 #include "tui/items.h"
 
 #include <inttypes.h>
@@ -22,7 +23,8 @@ void bars_draw_tabs(struct screen *screen, struct area area)
 {
     struct pen pen = pen_at(&screen->theme, area, 0);
     bool padded = tabs_width(screen, 2) <= area.width;
-    bool named = tabs_width(screen, 1) + 2 <= area.width;
+    bool spaced = tabs_width(screen, 1) + 2 <= area.width;
+    bool named = tabs_width(screen, 0) + 3 <= area.width;
     uint64_t written;
     profile_output(screen->profile, &written);
     for (size_t i = 0; i < screen->tab_count; i++) {
@@ -35,7 +37,8 @@ void bars_draw_tabs(struct screen *screen, struct area area)
             pen_text(&pen, current ? STYLE_BADGE : STYLE_PLAIN, " ");
         pen_format(&pen, current ? STYLE_BADGE : STYLE_KEY, "%zu", i + 1);
         if (named || current)
-            pen_format(&pen, current ? STYLE_BADGE : STYLE_PLAIN, " %s", view->title);
+            pen_format(&pen, current ? STYLE_BADGE : STYLE_PLAIN, "%s%s",
+                       spaced || current ? " " : "", view->title);
         if (padded || current || news)
             pen_text(&pen, current ? STYLE_BADGE : STYLE_KEY, news ? "+" : " ");
         screen->tab_areas[i] = (struct area){area.y, start, area.height, pen.x - start};
@@ -124,6 +127,9 @@ static void draw_restrictions(const struct screen *screen, struct pen *pen)
                   screen->query.thread ? items_thread_name(process, screen->query.thread).text
                                        : "");
     }
+    if (screen->query.label && screen->area.height < HEADER_TITLE_FROM_ROWS)
+        draw_chip(pen, STYLE_BADGE_WARNING, "only ",
+                  profile_label(screen->profile, screen->query.label).name);
     if (screen->search.text[0])
         draw_chip(pen, STYLE_HEADING, "/", screen->search.text);
     if (screen->query.scope == SCOPE_ALL)

@@ -15,9 +15,10 @@
 #define NEAR_LIMIT_SHARE 0.9
 
 enum {
-    TITLE_FROM_ROWS = 7,
     METERS_FROM_ROWS = 10,
     COMMAND_MIN_WIDTH = 20,
+    /* What a label leaves for the name of the window. */
+    WINDOW_WIDTH = 22,
 };
 
 /* Puts a fact at the end of the title, unless that would leave less than `kept` columns. */
@@ -56,6 +57,19 @@ static void draw_state(const struct screen *screen, struct pen *pen)
                    WEXITSTATUS(status));
 }
 
+static void draw_label(const struct screen *screen, struct pen *pen)
+{
+    struct label_name label = profile_label(screen->profile, screen->query.label);
+    int width = text_width(span_of(label.kind)) + text_width(span_of(label.name));
+    struct pen badge =
+        pen_take(pen, MIN(width + (int)strlen(" only   "), pen_room(pen) - WINDOW_WIDTH));
+    pen_take(pen, 1);
+    pen_clear(&badge, STYLE_BADGE_WARNING);
+    pen_take_end(&badge, 1);
+    pen_format(&badge, STYLE_BADGE_WARNING, " only %s ", label.kind);
+    pen_fit_tail(&badge, STYLE_BADGE_WARNING, label.name);
+}
+
 static void draw_title(const struct screen *screen, struct pen pen)
 {
     const struct summary *summary = &screen->summary;
@@ -63,6 +77,8 @@ static void draw_title(const struct screen *screen, struct pen pen)
     draw_state(screen, &pen);
     pen_take(&pen, 1);
     pen_take_end(&pen, 1);
+    if (screen->query.label)
+        draw_label(screen, &pen);
     char *command = items_command(profile_run(screen->profile).command);
     int kept = MIN(text_width(span_of(command)), MAX(COMMAND_MIN_WIDTH, screen->area.width / 4));
 
@@ -209,7 +225,7 @@ static void draw_memory(const struct screen *screen, struct pen pen)
 
 void header_draw(struct screen *screen, struct area *area)
 {
-    if (screen->area.height >= TITLE_FROM_ROWS)
+    if (screen->area.height >= HEADER_TITLE_FROM_ROWS)
         draw_title(screen, pen_at(&screen->theme, area_take_top(area, 1), 0));
     if (screen->area.height >= METERS_FROM_ROWS) {
         draw_cpu(screen, pen_at(&screen->theme, area_take_top(area, 1), 0));

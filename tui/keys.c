@@ -24,7 +24,7 @@ static const struct binding bindings[REQUEST_COUNT] = {
     [REQUEST_LAST] = {.keys = {FUNCTION_KEY(KEY_END), 'G'}},
     [REQUEST_ENTER] = {.keys = {'\r', '\n', FUNCTION_KEY(KEY_ENTER)},
                        .label = "Enter",
-                       .help = "drill down; zoom; narrow to a process or thread"},
+                       .help = "drill down; zoom; narrow to a process, thread or label"},
     [REQUEST_BACK] = {.keys = {ESCAPE_KEY, DELETE_KEY, '\b', FUNCTION_KEY(KEY_BACKSPACE)},
                       .label = "Esc",
                       .help = "come back; then undo a search, filter or narrowing"},

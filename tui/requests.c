@@ -36,6 +36,8 @@ static void come_back(struct screen *screen)
         screen->search.text[0] = '\0';
     else if (screen->filter.text[0])
         screen->filter.text[0] = '\0';
+    else if (screen->query.label)
+        screen->query.label = 0;
     else if (screen->query.process)
         screen->query.process = screen->query.thread = 0;
     else if (screen->period.held)

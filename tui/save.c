@@ -17,13 +17,18 @@ struct label save_subject(const struct screen *screen)
     if (process)
         snprintf(label.text + size, sizeof label.text - size, " of %spid %" PRIu64,
                  screen->query.thread ? "a thread of " : "", process->pid);
+    size = strlen(label.text);
+    if (screen->query.label)
+        snprintf(label.text + size, sizeof label.text - size, "%s one %s", process ? " and" : " of",
+                 profile_label(screen->profile, screen->query.label).kind);
     return label;
 }
 
 /* What a file of this format has that the screen leaves out; or "". */
 static const char *surplus(const struct screen *screen, const struct format *format)
 {
-    if (format->streamed && (screen->query.window != WINDOW_WHOLE_RUN || screen->query.process))
+    const struct query *query = &screen->query;
+    if (format->streamed && (query->window != WINDOW_WHOLE_RUN || query->process || query->label))
         return ": a recording cannot hold only a part";
     return screen->filter.text[0] ? ", unfiltered" : "";
 }

@@ -221,6 +221,20 @@ void screen_narrow(struct screen *screen, uint32_t process, uint32_t thread)
     screen_refresh(screen);
 }
 
+void screen_narrow_to_label(struct screen *screen, uint32_t label_id)
+{
+    if (screen->run.totals_only) {
+        screen_say(screen, STYLE_PLAIN, "A JSON profile has no stacks to narrow; a recording has");
+        return;
+    }
+    screen->query.label = label_id;
+    if (label_id)
+        screen_say(screen, STYLE_PLAIN,
+                   "Every view now has only this %s. 1 shows its lines, Esc all",
+                   profile_label(screen->profile, label_id).kind);
+    screen_refresh(screen);
+}
+
 void screen_reset_columns(struct screen *screen)
 {
     for (size_t i = 0; i < screen->tab_count; i++)

@@ -107,6 +107,8 @@ enum column_id screen_memory_column(const struct screen *screen);
 
 /* Shows only one process, or one of its threads, in every view; 0 for all. */
 void screen_narrow(struct screen *screen, uint32_t process, uint32_t thread);
+/* The same for a label. */
+void screen_narrow_to_label(struct screen *screen, uint32_t label_id);
 /* The rows have changed in kind, so the columns are laid out afresh. */
 void screen_reset_columns(struct screen *screen);
 

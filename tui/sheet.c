@@ -34,6 +34,11 @@ static const enum style styles[] = {
     [HUE_MEMORY] = STYLE_MEMORY, [HUE_COPY] = STYLE_COPY,
 };
 
+enum style sheet_style(enum column_hue hue)
+{
+    return styles[hue];
+}
+
 static bool has(unsigned set, enum column_id id)
 {
     return set & 1U << id;

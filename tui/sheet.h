@@ -40,6 +40,7 @@ struct pen sheet_draw_places(struct screen *screen, struct area area, const char
 void sheet_measure_places(struct screen *screen, struct area area);
 void sheet_draw_title(struct pen *heading, const char *title, int width);
 
+enum style sheet_style(enum column_hue hue);
 /* Starts a row, and makes the pen hot if the row is. */
 void sheet_draw_cells(struct screen *screen, const struct item *item, struct pen *pen);
 /* Marks a leak at the end of the row. */

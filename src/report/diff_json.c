@@ -14,6 +14,7 @@ static const struct {
 } fields[DIFF_MEASURE_COUNT] = {
     [DIFF_CPU] = {"cpu_s", true, NULL},
     [DIFF_WAIT] = {"wait_s", true, NULL},
+    [DIFF_AWAIT] = {"await_s", true, NULL},
     [DIFF_GPU] = {"gpu_s", true, NULL},
     [DIFF_PEAK] = {"peak_bytes", false, NULL},
     [DIFF_NET] = {"live_bytes", false, NULL},
@@ -62,6 +63,9 @@ static json_t *place_or_null(const struct place *place, bool line)
 {
     if (!place->file)
         return json_null();
+    if (place->kind == FRAME_LABEL)
+        return json_pack("{so so}", "kind", json_from_bytes(span_of(place->file)), "name",
+                         json_from_bytes(span_of(place->function)));
     return json_pack("{so so* so}", "file", json_from_bytes(span_of(place->file)), "line",
                      line ? json_integer(place->line) : NULL, "function",
                      json_from_bytes(span_of(place->function)));
@@ -74,10 +78,10 @@ static bool write_field(FILE *out, const char *name, json_t *value)
 }
 
 /* Row by row, so that a large comparison never exists as one tree. */
-static bool write_rows(FILE *out, const struct diff_row *rows, size_t count, bool lines)
+static bool write_rows(FILE *out, const char *name, const struct diff_row *rows, size_t count)
 {
-    bool written = true;
-    fprintf(out, ",\n\"%s\": [", lines ? "lines" : "functions");
+    bool written = true, lines = strcmp(name, "lines") == 0;
+    fprintf(out, ",\n\"%s\": [", name);
     for (size_t i = 0; written && i < count; i++) {
         json_t *places = json_pack("{so so}", "before", place_or_null(&rows[i].before, lines),
                                    "after", place_or_null(&rows[i].after, lines));
@@ -95,6 +99,8 @@ bool diff_report_json(FILE *out, const struct diff *diff, const struct report_op
     return write_field(out, "before", side_object(diff->before)) &&
            write_field(out, "after", side_object(diff->after)) &&
            write_field(out, "totals", with_changes(json_object(), diff->totals, true)) &&
-           write_rows(out, diff->functions.items, diff->functions.count, false) &&
-           write_rows(out, diff->lines.items, diff->lines.count, true) && fputs("\n}\n", out) >= 0;
+           write_rows(out, "labels", diff->labels.items, diff->labels.count) &&
+           write_rows(out, "functions", diff->functions.items, diff->functions.count) &&
+           write_rows(out, "lines", diff->lines.items, diff->lines.count) &&
+           fputs("\n}\n", out) >= 0;
 }

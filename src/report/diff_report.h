@@ -7,5 +7,5 @@
 /* The largest changes. */
 bool diff_report_text(FILE *out, const struct diff *diff, const struct report_options *options);
 
-/* Every function and line. */
+/* Every label, function and line. */
 bool diff_report_json(FILE *out, const struct diff *diff, const struct report_options *options);

@@ -88,11 +88,11 @@ static bool write_row(struct page *page, const struct diff *diff, const struct d
     return real;
 }
 
-static void write_rows(struct page *page, const struct diff *diff, const struct diff_row *rows,
-                       size_t count, bool lines)
+static void write_rows(struct page *page, const struct diff *diff, const char *title,
+                       const struct diff_row *rows, size_t count, bool lines)
 {
     size_t real_rows = 0, noise_rows = 0, at = 0;
-    write_titles(page, lines ? "Lines" : "Functions");
+    write_titles(page, title);
     for (; at < count && real_rows < MAX_ROWS; at++)
         real_rows += write_row(page, diff, &rows[at], lines, &noise_rows);
     if (at < count)
@@ -130,7 +130,9 @@ bool diff_report_text(FILE *out, const struct diff *diff, const struct report_op
         add_change(&page, measure, &diff->totals[measure]);
         page_end_line(&page, style_of(&diff->totals[measure]));
     }
-    write_rows(&page, diff, diff->functions.items, diff->functions.count, false);
-    write_rows(&page, diff, diff->lines.items, diff->lines.count, true);
+    if (diff->labels.count)
+        write_rows(&page, diff, "Labels", diff->labels.items, diff->labels.count, false);
+    write_rows(&page, diff, "Functions", diff->functions.items, diff->functions.count, false);
+    write_rows(&page, diff, "Lines", diff->lines.items, diff->lines.count, true);
     return page_finish(&page);
 }

@@ -9,7 +9,7 @@
 static char *label_of(const struct profile *profile, uint32_t frame)
 {
     struct place place = code_frame_place(&profile->code, frame);
-    char *raw = place.kind == FRAME_MARKER ? alloc_format("%s", place.function)
+    char *raw = place.kind == FRAME_MARKER || place.kind == FRAME_LABEL ? weights_frame_name(&place)
                 : place.line ? alloc_format("%s (%s:%u)", place.function, place.file, place.line)
                              : alloc_format("%s (%s)", place.function, place.file);
     char *label = text_clean(span_of(raw));

@@ -4,6 +4,7 @@
 #include "profile/query/listing.h"
 #include "report/digest.h"
 #include "report/format.h"
+#include "report/html_labels.h"
 #include "report/json.h"
 #include "report/page.h"
 #include "report/weights.h"
@@ -97,6 +98,7 @@ static json_t *flame_object(const struct profile *profile, const struct query *q
     for (size_t i = 0; i < flame.nodes.count; i++) {
         const struct flame_node *node = &flame.nodes.items[i];
         const char *kind = node->place.yours                  ? "yours"
+                           : node->place.kind == FRAME_LABEL  ? "label"
                            : node->place.kind == FRAME_PYTHON ? "library"
                                                               : "native";
         struct cell amount = strcmp(weight->unit, "bytes") == 0
@@ -171,11 +173,12 @@ static json_t *page_data(struct digest *digest, const struct report_options *opt
     const struct weight *weight;
     for (size_t i = 0; (weight = weights_at(digest->profile, i)); i++)
         json_array_append_new(flames, flame_object(digest->profile, &options->query, weight));
-    return json_pack("{so so so so so so so so so}", "title", text(digest->title), "remarks",
+    return json_pack("{so so so so so so so so so so}", "title", text(digest->title), "remarks",
                      remarks, "memory", memory, "columns", column_list(&digest->lines.basis),
                      "lines", row_list(digest, &digest->lines), "functions",
                      row_list(digest, &digest->functions), "files", files, "flames", flames,
-                     "resident", resident_list(digest));
+                     "resident", resident_list(digest), "labels",
+                     html_labels_object(digest->profile, &options->query, MAX_ROWS));
 }
 
 /* Without a "<", no text of the program can end the element that holds it. */

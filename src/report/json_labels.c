@@ -27,7 +27,7 @@ bool json_labels_write(FILE *out, const struct profile *profile, const struct qu
 {
     struct label_table table = {0};
     bool written = true;
-    labels_query(&table, profile, query, LABELS_BY_TIME);
+    labels_query(&table, profile, query, LABEL_TIME);
     fputs("[", out);
     for (size_t i = 0; i < table.count; i++) {
         fputs(i ? ",\n" : "\n", out);

@@ -125,18 +125,13 @@ static void write_code(struct writer *writer, const struct code *code)
     }
 }
 
-/* A key has one value, since pprof's own sums and most readers of the format need that. It is the
- * innermost label of the kind, so that the values of a key add up to their total. */
+/* The format advises one value for a key, so each kind has only its innermost label. */
 static void add_labels(struct writer *writer, const struct profile *profile, uint32_t stack)
 {
     const struct labels *labels = &profile->labels;
-    unsigned groups = 0;
-    for (uint32_t path = model_label_path(profile, stack); path;
-         path = labels->paths.items[path].parent) {
-        const struct known_label *label = &labels->all.items[labels->paths.items[path].label];
-        if (groups >> label->group & 1)
-            continue;
-        groups |= 1U << label->group;
+    struct innermost_labels innermost = labels_innermost(labels, model_label_path(profile, stack));
+    for (size_t i = 0; i < innermost.count; i++) {
+        const struct known_label *label = &labels->all.items[innermost.ids[i]];
         add_number(&writer->inner, 1, writer->first_kind + label->group);
         add_number(&writer->inner, 2, profile->code.frames.items[label->frame].key.function_name);
         move_into(&writer->message, 3, &writer->inner);

@@ -7,12 +7,18 @@
 #include "report/page.h"
 #include "report/short_lists.h"
 #include "report/text.h"
+#include "report/text_labels.h"
 
 #define MAX_ROWS 100
 /* These are rows of the terminal, so a narrow one holds fewer remarks. */
 #define MAX_HEAD_ROWS 22
 #define MAX_FOOT_ROWS 7
 #define MAX_TITLE_WIDTH 200
+#define MAX_LABEL_ROWS 22
+#define MAX_LABELS_OF_KIND 5
+/* A label matters from this much time, and from one part in this many of the CPU time. */
+#define NOTABLE_LABEL_NS (50 * NS_PER_MS)
+#define NOTABLE_LABEL_PARTS 20
 
 /* So that a program with many leaks still shows what limits trust in its figures. */
 static const size_t most_of_topic[TOPIC_COUNT] = {
@@ -46,6 +52,13 @@ static void write_head(struct page *page, struct digest *digest)
     }
 }
 
+static void write_labels(struct page *page, const struct digest *digest)
+{
+    int64_t part_ns = cost_cpu(&digest->summary.basis.total) / NOTABLE_LABEL_PARTS;
+    text_labels_write(page, digest->profile, MAX_LABEL_ROWS, MAX_LABELS_OF_KIND,
+                      number_max(part_ns, NOTABLE_LABEL_NS));
+}
+
 static void write_foot(struct page *page, const struct digest *digest)
 {
     page_end_line(page, PAGE_PLAIN);
@@ -70,6 +83,7 @@ bool report_short(FILE *out, struct profile *profile, const struct report_option
     digest_make(&digest, profile, &options->query, TEXT_MEMORY_POINTS);
     write_head(&page, &digest);
     short_write_time(&page, &digest);
+    write_labels(&page, &digest);
     short_write_functions(&page, &digest);
     short_write_waits(&page, &digest);
     short_write_memory(&page, &digest);

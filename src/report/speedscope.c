@@ -10,8 +10,10 @@ static void write_frames(FILE *out, const struct profile *profile)
 {
     for (uint32_t frame = 1; frame < profile->code.frames.count; frame++) {
         struct place place = code_frame_place(&profile->code, frame);
-        json_t *object = json_pack("{so so}", "name", json_from_bytes(span_of(place.function)),
-                                   "file", json_from_bytes(span_of(place.file)));
+        char *name = weights_frame_name(&place);
+        json_t *object = json_pack("{so so}", "name", json_from_bytes(span_of(name)), "file",
+                                   json_from_bytes(span_of(place.file)));
+        free(name);
         if (place.line)
             json_object_set_new(object, "line", json_integer(place.line));
         fputs(frame > 1 ? ",\n" : "\n", out);

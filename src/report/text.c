@@ -10,8 +10,10 @@
 #include "report/format.h"
 #include "report/page.h"
 #include "report/text.h"
+#include "report/text_labels.h"
 #include "report/text_resident.h"
 
+#define MAX_LABELS_OF_KIND 25
 #define NUMBER_WIDTH 5
 #define LEAST_TEXT_WIDTH 33
 
@@ -251,6 +253,7 @@ bool report_text(FILE *out, struct profile *profile, const struct report_options
         page_add(&page, "No line reached the threshold.");
         page_end_paragraph(&page, PAGE_PLAIN);
     }
+    text_labels_write(&page, profile, SIZE_MAX, MAX_LABELS_OF_KIND, 0);
     text_resident_write(&page, &digest);
     write_top_memory(&page, &digest);
     write_leaks(&page, &digest);

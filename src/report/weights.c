@@ -21,6 +21,12 @@ const struct weight *weights_at(const struct profile *profile, size_t index)
     return NULL;
 }
 
+char *weights_frame_name(const struct place *place)
+{
+    return place->kind == FRAME_LABEL ? alloc_format("%s %s", place->file, place->function)
+                                      : alloc_format("%s", place->function);
+}
+
 void weights_trace(struct frame_path *path, const struct profile *profile, uint32_t stack)
 {
     path->frames.count = 0;

@@ -19,4 +19,7 @@ struct frame_path {
     ARRAY(uint32_t) frames;
 };
 
+/* Its function; for a label, as "<endpoint> /books". Release with free(). */
+char *weights_frame_name(const struct place *place);
+
 void weights_trace(struct frame_path *path, const struct profile *profile, uint32_t stack);

@@ -7,6 +7,7 @@
 
 #include "report/recording.h"
 #include "tests/unit/actor.h"
+#include "wire/label.h"
 
 #define WORKERS 64
 #define LINES_PER_FILE 500
@@ -30,6 +31,22 @@ static int64_t cpu_now(void)
     return clock_read(CLOCK_PROCESS_CPUTIME_ID);
 }
 
+/* Two endpoints near the root share all costs, and there are hundreds of templates further in.
+ * Defines the label of that stack as `frame`, if it is one. */
+static bool define_label(struct actor *actor, uint64_t stack, uint64_t frame)
+{
+    bool endpoint = stack >= 4 && stack < 16, template = stack >= 256 && stack < 1024;
+    if (!endpoint && !template)
+        return false;
+    char *name = alloc_format("label_%d", (int)(endpoint ? stack % 2 : stack));
+    const char *file = label_file(endpoint ? LABEL_ENDPOINT : LABEL_TEMPLATE);
+    actor_say(actor, &(struct record){RECORD_STRING, .string = {1, span_of(file)}});
+    actor_say(actor, &(struct record){RECORD_STRING, .string = {2, span_of(name)}});
+    actor_say(actor, &(struct record){RECORD_FRAME, .frame = {frame, FRAME_LABEL, 1, 2}});
+    free(name);
+    return true;
+}
+
 /* Its stacks are a tree with ids from 1 to `stacks`, over `lines` lines from `first_line` on. */
 static void define_code(struct actor *actor, uint64_t first_line, uint64_t lines, uint64_t stacks,
                         uint64_t dice)
@@ -45,9 +62,11 @@ static void define_code(struct actor *actor, uint64_t first_line, uint64_t lines
         free(file);
         free(function);
     }
-    for (uint64_t id = 1; id <= stacks; id++)
-        actor_say(actor, &(struct record){RECORD_STACK, .stack = {id, id / FAN_OUT,
-                                                                  1 + dice_roll(&dice, lines)}});
+    for (uint64_t id = 1; id <= stacks; id++) {
+        uint64_t frame =
+            define_label(actor, id, lines + 1) ? lines + 1 : 1 + dice_roll(&dice, lines);
+        actor_say(actor, &(struct record){RECORD_STACK, .stack = {id, id / FAN_OUT, frame}});
+    }
 }
 
 static void spend(struct actor *actor, uint64_t stack, uint64_t *dice)

@@ -10,6 +10,7 @@ from xml.etree import ElementTree
 
 import pytest
 from harness import MB, Profile, about_megabytes, tagged_line
+from harness.played_site import write_site
 
 pytestmark = pytest.mark.exports
 
@@ -73,6 +74,24 @@ def test_pprof_shows_each_weight_by_line(job, figures, kind, unit, tag, fields, 
     assert cumulative == pytest.approx(truth * scale)
 
 
+def test_pprof_has_labels_as_tags_and_not_as_functions(pytop, run, tmp_path):
+    run(pytop, "--open", write_site(tmp_path / "site.pytop"), "-o", "site.pb.gz")
+    pprof = ["go", "tool", "pprof", "-unit=ms"]
+    tags = output_of(*pprof, "-tags", tmp_path / "site.pb.gz")
+    assert re.search(r"endpoint: Total 4200(\.0)?ms.*\n +3600(\.0)?ms .*: /books/<int:id>", tags)
+    assert re.search(r"template: Total 3100(\.0)?ms.*\n +3000(\.0)?ms .*: books.html", tags)
+    top = output_of(*pprof, "-top", "-tagfocus=endpoint=/home", tmp_path / "site.pb.gz")
+    rows = [line.split() for line in top.partition("cum%\n")[2].splitlines()]
+    own = {row[-1]: row[0] for row in rows}
+    assert own == {
+        "query": "200ms",
+        "render": "100ms",
+        "home": "0",
+        "dispatch": "0",
+        "<module>": "0",
+    }
+
+
 def test_flamegraph_draws_the_folded_stacks(job, figures):
     folders = output_of("perl", "-e", 'print join "\n", @INC').splitlines()
     script = next(path for folder in folders if (path := Path(folder, FLAMEGRAPH)).exists())
@@ -101,11 +120,11 @@ def test_speedscope_matches_its_schema(job, root):
 
 @pytest.fixture
 def browse(job, tmp_path):
-    """browse(code) runs a function's body in the page, with no network, and gives its result."""
+    """browse(code) runs a function's body in a page, with no network, and gives its result."""
 
-    def evaluate(code):
+    def evaluate(code, report=None):
         page = tmp_path / "page.html"
-        page.write_text(f"""{job.with_name("run.html").read_text()}<script>
+        page.write_text(f"""{(report or job.with_name("run.html")).read_text()}<script>
             const all = (selector) => [...document.querySelectorAll(selector)];
             const texts = (selector) => all(selector).map((element) => element.textContent);
             const named = (selector, text) => all(selector).find((e) => e.textContent === text);
@@ -153,6 +172,27 @@ def test_the_pages_columns_sort_and_its_flame_graph_zooms(browse):
     assert "@live" in by_net[0]
     assert "@live" in inverted[-1]
     assert seen["widths"][0] != "100%" == seen["widths"][1]
+
+
+def test_the_page_has_labels_by_kind(pytop, run, browse, tmp_path):
+    run(pytop, "--open", write_site(tmp_path / "site.pytop"), "-o", "site.html")
+    code = """
+        const rows = () => all("#labels tr").map((row) => [...row.cells].map((c) => c.textContent));
+        const first = rows();
+        named("#labels button", "25 more").click();
+        return {first, added: rows().length - first.length, flame: texts(".flame .label")};
+    """
+    seen = browse(code, tmp_path / "site.html")
+    titles, kind, books = seen["first"][:3]
+    assert kind == ["Endpoints"] and seen["added"] == 24
+    shown = dict(zip(titles, books, strict=True))
+    assert (shown["LABEL"], shown["CPU"], shown["PER CALL"]) == (
+        "/books/<int:id>",
+        "3.6 s",
+        "40 ms",
+    )
+    assert seen["first"][-1][-1] == "  numpy"
+    assert "books.html <template>" in seen["flame"]
 
 
 def test_the_page_names_what_was_held_at_the_peak(job, figures, browse):

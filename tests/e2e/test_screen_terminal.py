@@ -19,7 +19,8 @@ VIEWS = {
 
 
 def test_80_by_24_keeps_line_numbers_and_source(replay):
-    screen = replay(size=(80, 24)).wait_for("8 Output")
+    screen = replay(size=(80, 24)).wait_for("9Labels")
+    assert " 1 Lines 2Source 3Functions 4Flame 5Memory 6Processes 7Tasks 8Output" in screen
     assert re.search(r"helpers.py:5 +burn\(seconds\)  # hot spot", screen.text)
     assert "GPU%" not in screen and "PY%" in screen and "NET MB" in screen
 

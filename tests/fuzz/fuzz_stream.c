@@ -5,6 +5,7 @@
 #include "profile/feed/feed.h"
 #include "profile/query/detail.h"
 #include "profile/query/diff.h"
+#include "profile/query/labels.h"
 #include "profile/query/tasks.h"
 #include "report/diff_report.h"
 #include "report/format.h"
@@ -14,12 +15,15 @@ static void look_at(struct profile *profile, struct query query)
     struct table table = {0};
     struct detail detail = {0};
     struct tasks tasks = {0};
+    struct label_table labels = {0};
     table_query(&table, profile, &query, TABLE_PROCESSES);
     table_fill_trends(&table, profile, table.rows, table.count, COLUMN_TREND_POINTS);
     table_query(&table, profile, &query, TABLE_LINES);
     if (table.count)
         detail_query(&detail, profile, &query, table.rows[0]->id, COLUMN_TREND_POINTS);
     tasks_query(&tasks, profile, &query);
+    labels_query(&labels, profile, &query, LABEL_PER_CALL);
+    labels_table_free(&labels);
     table_free(&table);
     detail_free(&detail);
     tasks_free(&tasks);
@@ -67,6 +71,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     feed_bytes(feed, (struct span){data, size / 2}, &error);
     feed_bytes(feed, (struct span){data + size / 2, size - size / 2}, &error);
     look_at(profile, (struct query){.window = WINDOW_RECENT, .scope = SCOPE_ALL, .process = 1});
+    look_at(profile, (struct query){.label = 1});
     feed_close(feed, 0);
     feed_free(feed);
     look_at(profile, query_default(profile));

@@ -11,12 +11,16 @@ static void act(struct profile *profile)
     profile_set_run(profile, &run);
     struct actor parent = actor_start(profile, (struct casting){.measured = UINT8_MAX});
     struct actor child = actor_start(profile, (struct casting){.pid = 101, .ppid = 100});
-    uint64_t work = actor_stack(&parent, "/a.py:1:<module>;/a.py:2:f;/c.so:0:g");
+    uint64_t work =
+        actor_stack(&parent, "/a.py:1:<module>;@import=a;@import=b;/a.py:2:f;/c.so:0:g");
+    uint64_t job = actor_stack(&parent, "/a.py:1:<module>;@job=send;/a.py:2:f;@cell=[1]");
     uint64_t wait = actor_stack(&child, "/a.py:1:<module>;/site-packages/b.py:3:<lambda>");
     for (int tick = 0; tick < 5; tick++) {
         ACTOR_SPEND(&parent, work, [METRIC_NATIVE] = NS_PER_S, [METRIC_ALLOC] = MB);
         ACTOR_HOLD(&parent, work, [METRIC_LIVE] = MB, [METRIC_BLOCKS_BORN] = 1,
                    [METRIC_RESIDENT] = 2 * MB, [METRIC_FIRST_TOUCHED] = MB);
+        ACTOR_HOLD(&parent, job, [METRIC_TASK_WAIT] = NS_PER_S, [METRIC_CALLS] = 1,
+                   [METRIC_ESTIMATED_MILLICALLS] = 500);
         parent.status.rss_bytes += 3 * MB;
         ACTOR_SPEND(&child, wait, [METRIC_WAIT_IO] = NS_PER_S);
         actor_tick(&parent, 1000);

@@ -75,7 +75,7 @@ static const struct label_row *find_label(const char *name)
 static void expect_rows(const struct profile *of, const char *expected)
 {
     char got[1000] = "";
-    labels_query(&table, of, &query, LABELS_BY_TIME);
+    labels_query(&table, of, &query, LABEL_TIME);
     for (size_t i = 0; i < table.count; i++)
         snprintf(got + strlen(got), sizeof got - strlen(got), "%s%.*s%s=%d", i ? " " : "",
                  (int)table.rows[i]->depth, "........", table.rows[i]->label.name,
@@ -128,7 +128,7 @@ Test(labels, narrowing_leaves_the_label_and_what_is_inside_it)
 {
     play_site();
     query_keep_sums(profile);
-    labels_query(&table, profile, &query, LABELS_BY_TIME);
+    labels_query(&table, profile, &query, LABEL_TIME);
     uint32_t page = find_label("page.html")->id;
     query.label = find_label("/books")->id;
     expect_rows(profile, "/books=6000 page.html=4000");
@@ -201,6 +201,19 @@ Test(labels, json_has_them_and_gives_them_back)
     free(text);
 }
 
+Test(labels, the_short_report_has_those_that_matter)
+{
+    play_site();
+    char *text = NULL;
+    size_t size;
+    FILE *out = open_memstream(&text, &size);
+    cr_assert(report_short(out, profile, &(struct report_options){.query = query, .width = 80}));
+    fclose(out);
+    cr_expect(strstr(text, "~498 ms  /quote\n") && strstr(text, "30 ms  /books\n"), "%s", text);
+    cr_expect(strstr(text, "Templates\n") && !strstr(text, "Cells"), "%s", text);
+    free(text);
+}
+
 Test(labels, a_recording_keeps_them)
 {
     play_site();
@@ -232,7 +245,7 @@ Test(labels, too_many_share_a_row_and_leave_the_room_of_code_alone)
         ACTOR_SPEND(&actor, actor_stack(&actor, stack), [METRIC_PYTHON] = MS);
     }
     actor_tick(&actor, 100);
-    labels_query(&table, profile, &query, LABELS_BY_TIME);
+    labels_query(&table, profile, &query, LABEL_TIME);
     int64_t kept = PROFILE_MAX_LABEL_BYTES / 300;
     cr_expect_eq(table.sections.items[0].count, (size_t)kept + 1);
     cr_expect_eq(label_time(&find_label(LABEL_OTHERS)->cost),

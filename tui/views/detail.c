@@ -9,6 +9,7 @@
 enum section {
     SECTION_CALLERS,
     SECTION_ORIGINS,
+    SECTION_LABELS,
     SECTION_CALLEES,
     SECTION_LEAVES,
     SECTION_THREADS,
@@ -56,6 +57,29 @@ static struct item thread_item(struct screen *screen, struct table *table, struc
     };
 }
 
+static void draw_label(struct screen *screen, const struct item *item, struct pen *pen)
+{
+    sheet_draw_cells(screen, item, pen);
+    struct pen kind = pen_take(pen, screen_page(screen)->sheet.where_width);
+    pen_fit(&kind, STYLE_FAINT, profile_label(screen->profile, item->row->id).kind);
+    pen_take(pen, 2);
+    pen_fit_tail(pen, STYLE_STRONG, item->text);
+}
+
+static struct item item_of(struct screen *screen, enum section section, struct table *table,
+                           struct row *row)
+{
+    if (section == SECTION_THREADS)
+        return thread_item(screen, table, row);
+    if (section != SECTION_LABELS)
+        return items_of_line(table, row, section);
+    return (struct item){.key = list_key(section, row->id),
+                         .draw = draw_label,
+                         .text = profile_label(screen->profile, row->id).name,
+                         .row = row,
+                         .table = table};
+}
+
 static void draw_more(struct screen *screen, const struct item *item, struct pen *pen)
 {
     (void)screen;
@@ -84,8 +108,7 @@ static void add_section(struct screen *screen, enum section section, const char 
         if (!all && i > 0 && table->count > 2 && share < NOTABLE_SHARE && !row->place.yours &&
             !steady_has_figures(&(struct steady){.unit = screen->unit}, table, row))
             continue;
-        struct item item = section == SECTION_THREADS ? thread_item(screen, table, row)
-                                                      : items_of_line(table, row, section);
+        struct item item = item_of(screen, section, table, row);
         item.share = share;
         items_add(screen, item);
         room -= room > 0;
@@ -155,13 +178,14 @@ static void refresh(struct screen *screen, struct page *page)
     if (!state->measure_kept)
         state->measure = telling_measure(screen, &state->facts);
     state->measure_kept |= amount(detail, state->measure, &detail->total) > 0;
-    struct table *tables[] = {&detail->callers, &detail->origins, &detail->callees, &detail->leaves,
-                              &detail->threads};
+    struct table *tables[] = {&detail->callers, &detail->origins, &detail->callees,
+                              &detail->leaves,  &detail->threads, &detail->labels};
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         column_sort(tables[i], state->measure, false);
     add_section(screen, SECTION_CALLERS, "Called from", &detail->callers);
     if (!same_rows(&detail->origins, &detail->callers))
         add_section(screen, SECTION_ORIGINS, "Reached from", &detail->origins);
+    add_section(screen, SECTION_LABELS, "Works for", &detail->labels);
     add_section(screen, SECTION_CALLEES, "Calls", &detail->callees);
     if (!same_rows(&detail->leaves, &detail->callees))
         add_section(screen, SECTION_LEAVES, "Ends up in", &detail->leaves);
@@ -198,7 +222,9 @@ static bool request(struct screen *screen, struct page *page, enum request reque
     }
     if (request != REQUEST_ENTER || !item || item->line_id)
         return false;
-    if (item->row) {
+    if (item->row && item->table->kind == TABLE_LABELS) {
+        screen_narrow_to_label(screen, item->row->id);
+    } else if (item->row) {
         screen_narrow(screen, item->row->id, item->row->thread);
     } else {
         *(bool *)item->data = true;

@@ -108,8 +108,12 @@ static void refresh(struct screen *screen, struct page *page)
 {
     const struct diff *diff = screen->diff;
     bool lines = page->view->rows == TABLE_LINES;
-    const struct diff_row *rows = lines ? diff->lines.items : diff->functions.items;
-    for (size_t i = 0; i < (lines ? diff->lines.count : diff->functions.count); i++)
+    bool labels = page->view->rows == TABLE_LABELS;
+    const struct diff_row *rows = labels  ? diff->labels.items
+                                  : lines ? diff->lines.items
+                                          : diff->functions.items;
+    size_t count = labels ? diff->labels.count : lines ? diff->lines.count : diff->functions.count;
+    for (size_t i = 0; i < count; i++)
         if (is_wanted(screen, &rows[i]))
             items_add(screen,
                       (struct item){.key = i + 1,
@@ -133,10 +137,17 @@ static void draw(struct screen *screen, struct page *page, struct area area)
     pen_right(&heading, STYLE_HEADING, "AFTER", FIGURE_WIDTH);
     pen_right(&heading, STYLE_HEADING_SORTED, change, CHANGE_WIDTH);
     pen_take(&heading, PERCENT_WIDTH + 2);
-    sheet_draw_title(&heading, "WHERE", page->sheet.where_width);
-    pen_text(&heading, STYLE_HEADING, page->view->rows == TABLE_LINES ? "SOURCE" : "FUNCTION");
+    bool labels = page->view->rows == TABLE_LABELS;
+    sheet_draw_title(&heading, labels ? "KIND" : "WHERE", page->sheet.where_width);
+    pen_text(&heading, STYLE_HEADING,
+             labels                            ? "LABEL"
+             : page->view->rows == TABLE_LINES ? "SOURCE"
+                                               : "FUNCTION");
     items_draw(screen, area);
-    items_draw_empty(screen, area, "Nothing has changed in this measure. s shows the next.");
+    items_draw_empty(screen, area,
+                     labels && !screen->diff->labels.count
+                         ? "Labels are compared when both profiles have them."
+                         : "Nothing has changed in this measure. s shows the next.");
 }
 
 static bool request(struct screen *screen, struct page *page, enum request request)
@@ -169,6 +180,15 @@ const struct view diff_functions_view = {
     .title = "Functions",
     .hints = "Enter its lines\ts next measure\tr only real changes\t/ search\te edit\t",
     .rows = TABLE_FUNCTIONS,
+    .refresh = refresh,
+    .draw = draw,
+    .request = request,
+};
+
+const struct view diff_labels_view = {
+    .title = "Labels",
+    .hints = "s next measure\tr only real changes\t/ search\t",
+    .rows = TABLE_LABELS,
     .refresh = refresh,
     .draw = draw,
     .request = request,

@@ -125,7 +125,7 @@ static struct area box_of(const struct flame_page *state, uint32_t index)
 
 static bool matches(struct screen *screen, const struct flame_node *node, const char *needle)
 {
-    return needle[0] && node->line_id && catalog_match(&screen->catalog, node->place, needle);
+    return needle[0] && node->stack && catalog_match(&screen->catalog, node->place, needle);
 }
 
 static enum style style_of(struct screen *screen, const struct flame_node *node)
@@ -134,6 +134,8 @@ static enum style style_of(struct screen *screen, const struct flame_node *node)
         return STYLE_MATCH;
     if (screen->filter.text[0] && !matches(screen, node, screen->filter.text))
         return STYLE_FAINT;
+    if (node->place.kind == FRAME_LABEL)
+        return STYLE_FLAME_LABEL;
     enum style style = node->place.yours ? STYLE_FLAME_OWN : STYLE_FLAME_LIBRARY;
     if (node->line_id && node->place.kind != FRAME_PYTHON)
         style = STYLE_FLAME_NATIVE;
@@ -151,7 +153,7 @@ static void draw_node(struct screen *screen, const struct flame_page *state, uin
     pen_text(&pen, style, "▏");
     if (pen_room(&pen) < 2)
         return;
-    if (!node->line_id) {
+    if (!node->stack) {
         pen_text(&pen, style, "all");
     } else if (node->place.kind == FRAME_NATIVE) {
         pen_format(&pen, style, "[%s]", catalog_function(&screen->catalog, node->place).text);
@@ -179,22 +181,23 @@ static void draw_legend(const struct flame_page *state, struct pen pen)
         pen_text(&pen, STYLE_HEADING, ", folded");
     if (state->top > 0)
         pen_format(&pen, STYLE_HEADING, ", %d above", state->top);
-    struct pen key = pen_take_end(&pen, pen_room(&pen) > 31 ? 30 : 0);
+    struct pen key = pen_take_end(&pen, pen_room(&pen) > 38 ? 37 : 0);
     pen_text(&key, STYLE_FLAME_OWN, " your code ");
     pen_text(&key, STYLE_FLAME_LIBRARY, " library ");
     pen_text(&key, STYLE_FLAME_NATIVE, " [native] ");
+    pen_text(&key, STYLE_FLAME_LABEL, " label ");
 }
 
 static void draw_selection(struct screen *screen, const struct flame_page *state, struct area area)
 {
     const struct flame_node *node = node_at(state, state->selected);
     struct pen pen = pen_at(&screen->theme, area, 0);
-    pen_format(&pen, STYLE_STRONG, " %s  ", node->line_id ? node->place.function : "all");
+    pen_format(&pen, STYLE_STRONG, " %s  ", node->stack ? node->place.function : "all");
     pen_field(&pen, "total ", STYLE_PLAIN, "%s (%.0f%%)", amount(state, node->total).text,
               100 * (double)node->total / (double)MAX(1, state->flame.total));
     pen_field(&pen, "own ", STYLE_PLAIN, "%s", amount(state, node->self).text);
     pen = pen_at(&screen->theme, area, 1);
-    if (!node->line_id)
+    if (!node->stack)
         return;
     pen_format(&pen, STYLE_ACCENT, " %s  ", catalog_where(&screen->catalog, node->place).text);
     if (node->place.kind == FRAME_PYTHON)

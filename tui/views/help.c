@@ -1,6 +1,7 @@
 /* The keys, the columns, and everything that the header has no room to say. */
 #include "base/text.h"
 #include "profile/model/marks.h"
+#include "profile/query/label_columns.h"
 #include "tui/gpu_meters.h"
 #include "tui/items.h"
 
@@ -73,6 +74,13 @@ static void add_columns(struct screen *screen, struct list *list)
         "hot: a third of the CPU and GPU time in view, or of the bytes allocated");
 }
 
+static void add_label_columns(struct screen *screen, struct list *list)
+{
+    list_add_title(list, "Columns of Labels");
+    for (enum label_column_id id = 0; id < LABEL_COLUMN_COUNT; id++)
+        add(screen, label_column_get(id)->title, label_column_get(id)->help);
+}
+
 static void add_trust(struct screen *screen, struct list *list)
 {
     const struct summary *summary = &screen->summary;
@@ -101,7 +109,7 @@ static void add_comparison(struct screen *screen, struct list *list)
     static const enum request usable[] = {REQUEST_UP,     REQUEST_PAGE_UP, REQUEST_FIRST,
                                           REQUEST_SEARCH, REQUEST_FILTER,  REQUEST_EDIT};
     list_add_title(list, "Comparing two profiles");
-    add(screen, "1 2 Tab", "functions or lines");
+    add(screen, "1 2 3 Tab", "functions, lines or labels");
     add(screen, "s > <", "compare the next or previous measure");
     add(screen, "P M T", "compare CPU time, peak memory, waiting");
     add(screen, "Enter", "the lines of the selected function");
@@ -127,6 +135,7 @@ static void refresh(struct screen *screen, struct page *page)
         add(screen, "!", screen->alerts.items[i].text);
     add_keys(screen, list);
     add_columns(screen, list);
+    add_label_columns(screen, list);
     add_trust(screen, list);
 }
 

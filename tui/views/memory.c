@@ -60,6 +60,7 @@ static void add_leaks(struct screen *screen, struct page *page)
     struct memory_page *state = page->state;
     leak_stories_query(&state->leaks, screen->profile, &screen->query);
     list_add_title(&page->list, state->leaks.all.count > 0 ? "Likely leaks" : "No likely leak");
+    size_t first = page->list.items.count;
     for (size_t i = 0; i < state->leaks.all.count; i++) {
         const struct leak_story *story = &state->leaks.all.items[i];
         /* One that is over may have no row in the window. */
@@ -71,6 +72,8 @@ static void add_leaks(struct screen *screen, struct page *page)
         ARRAY_PUSH(page->list.items, (struct item){.draw = draw_evidence, .data = story});
         ARRAY_PUSH(page->list.items, (struct item){.draw = draw_types, .data = story});
     }
+    if (screen->query.label && !screen->filter.text[0] && page->list.items.count == first)
+        page->list.items.items[first - 1].text = "No likely leak under this label";
 }
 
 static bool belongs_in(enum section section, const struct row *row)

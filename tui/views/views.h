@@ -12,11 +12,13 @@
     TAB(memory_view)                                                                               \
     TAB(processes_view)                                                                            \
     TAB(tasks_view)                                                                                \
-    TAB(output_view)
+    TAB(output_view)                                                                               \
+    TAB(labels_view)
 
 #define DIFF_TABS(TAB)                                                                             \
     TAB(diff_functions_view)                                                                       \
-    TAB(diff_lines_view)
+    TAB(diff_lines_view)                                                                           \
+    TAB(diff_labels_view)
 
 #define DECLARE_VIEW(name) extern const struct view name;
 RUN_TABS(DECLARE_VIEW)

@@ -10,6 +10,8 @@
 /* For the kinds that there is no room for. */
 #define OTHER_KIND "other"
 
+_Static_assert(PROFILE_MAX_LABEL_KINDS < 32, "a set of groups is one word");
+
 static struct span without_brackets(const char *kind)
 {
     struct span text = span_of(kind);
@@ -102,6 +104,19 @@ bool labels_on_path(const struct labels *labels, uint32_t path, uint32_t label)
     while (path && labels->paths.items[path].label != label)
         path = labels->paths.items[path].parent;
     return path != 0;
+}
+
+struct innermost_labels labels_innermost(const struct labels *labels, uint32_t path)
+{
+    struct innermost_labels found = {0};
+    for (unsigned groups = 0; path; path = labels->paths.items[path].parent) {
+        uint32_t id = labels->paths.items[path].label;
+        unsigned group = 1U << labels->all.items[id].group;
+        if (!(groups & group))
+            found.ids[found.count++] = id;
+        groups |= group;
+    }
+    return found;
 }
 
 uint32_t labels_extend(struct profile *profile, uint32_t path, uint32_t label)

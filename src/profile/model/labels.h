@@ -51,5 +51,13 @@ uint32_t labels_extend(struct profile *profile, uint32_t path, uint32_t label);
 
 bool labels_on_path(const struct labels *labels, uint32_t path, uint32_t label);
 
+/* One for each kind on a path. */
+struct innermost_labels {
+    uint32_t ids[PROFILE_MAX_LABEL_KINDS + 1];
+    size_t count;
+};
+
+struct innermost_labels labels_innermost(const struct labels *labels, uint32_t path);
+
 /* Tells the user that some costs have lost their labels. */
 void labels_warn_lost(struct profile *profile);

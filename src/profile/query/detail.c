@@ -77,10 +77,10 @@ static uint32_t origin_of(const struct profile *profile, uint32_t stack)
     return origin == own ? 0 : origin;
 }
 
-static void add_cost(struct tally *tally, uint32_t line, const struct scan *scan)
+static void add_cost(struct tally *tally, uint32_t id, const struct scan *scan)
 {
-    if (line)
-        scan_add_entry(scan, &tally_get(tally, line)->cost);
+    if (id)
+        scan_add_entry(scan, &tally_get(tally, id)->cost);
 }
 
 enum part {
@@ -89,12 +89,14 @@ enum part {
     CALLEES,
     LEAVES,
     THREADS,
+    LABELS,
     PART_COUNT
 };
 
 /* Entries that pass the line at one place tend to come together, so their callers are kept. */
 struct above {
     uint32_t at, caller, origin;
+    struct innermost_labels labels;
 };
 
 static void add_entry(struct detail *detail, struct tally *parts, const struct scan *scan,
@@ -103,8 +105,10 @@ static void add_entry(struct detail *detail, struct tally *parts, const struct s
     const struct profile *profile = scan->profile;
     const struct slice_entry *entry = &scan->entry;
     if (above->at != passage.at)
-        *above = (struct above){passage.at, caller_of(profile, passage.at, scan->query.scope),
-                                origin_of(profile, passage.at)};
+        *above = (struct above){
+            passage.at, caller_of(profile, passage.at, scan->query.scope),
+            origin_of(profile, passage.at),
+            labels_innermost(&profile->labels, model_label_path(profile, passage.at))};
     scan_add_entry(scan, &detail->total.cost);
     if (model_charged_line(profile, entry->stack, scan->query.scope) == detail->own.id)
         scan_add_entry(scan, &detail->own.cost);
@@ -112,6 +116,8 @@ static void add_entry(struct detail *detail, struct tally *parts, const struct s
         scan_add_entry_to_trend(scan, &detail->trend);
     add_cost(&parts[CALLERS], above->caller, scan);
     add_cost(&parts[ORIGINS], above->origin, scan);
+    for (size_t i = 0; i < above->labels.count; i++)
+        add_cost(&parts[LABELS], above->labels.ids[i], scan);
     if (passage.below) {
         add_cost(&parts[CALLEES], model_frame(profile, passage.below)->line, scan);
         add_cost(&parts[LEAVES], model_frame(profile, past_labels(profile, entry->stack))->line,
@@ -150,6 +156,7 @@ void detail_query(struct detail *detail, struct profile *profile, const struct q
         [CALLEES] = tally_begin(&detail->callees, TABLE_RELATED, query, lines),
         [LEAVES] = tally_begin(&detail->leaves, TABLE_RELATED, query, lines),
         [THREADS] = tally_begin(&detail->threads, TABLE_THREADS, query, 0),
+        [LABELS] = tally_begin(&detail->labels, TABLE_LABELS, query, profile->labels.all.count),
     };
     detail->basis = scan_basis(profile, query);
     detail->own = detail->total = (struct row){.id = line_id};
@@ -184,4 +191,5 @@ void detail_free(struct detail *detail)
     table_free(&detail->callees);
     table_free(&detail->leaves);
     table_free(&detail->threads);
+    table_free(&detail->labels);
 }

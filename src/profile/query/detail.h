@@ -19,6 +19,8 @@ struct detail {
     /* The innermost frames below it, where the cost was really spent. */
     struct table leaves;
     struct table threads;
+    /* What it works for: of the labels above it, the innermost of each kind. */
+    struct table labels;
 };
 
 /* Replaces what `detail` held. */

@@ -21,6 +21,7 @@ static const struct measure {
 } measures[DIFF_MEASURE_COUNT] = {
     [DIFF_CPU] = {"CPU", MEASURED_TIME, false, 0.03, 0.03},
     [DIFF_WAIT] = {"WAIT", MEASURED_TIME, false, 0.1, 0.1},
+    [DIFF_AWAIT] = {"AWAIT", MEASURED_TASKS, false, 0.1, 0.1},
     [DIFF_GPU] = {"GPU", MEASURED_GPU, false, 0.01, 0.03},
     [DIFF_PEAK] = {"PEAK", MEASURED_MEMORY, true, BYTES_PER_MB, 0.03},
     [DIFF_NET] = {"NET", MEASURED_MEMORY, true, BYTES_PER_MB, 0.03},
@@ -54,7 +55,7 @@ static double amount_of(const struct row *row, enum diff_measure measure)
         [DIFF_GPU] = values[METRIC_GPU],           [DIFF_PEAK] = row->peak_bytes,
         [DIFF_NET] = values[METRIC_LIVE],          [DIFF_ALLOC] = values[METRIC_ALLOC],
         [DIFF_COPY] = values[METRIC_COPY],         [DIFF_RSS_PEAK] = row->resident_peak_bytes,
-        [DIFF_RESIDENT] = values[METRIC_RESIDENT],
+        [DIFF_RESIDENT] = values[METRIC_RESIDENT], [DIFF_AWAIT] = values[METRIC_TASK_WAIT],
     };
     return (double)amounts[measure] / (measures[measure].bytes ? 1 : (double)NS_PER_S);
 }
@@ -132,6 +133,20 @@ static struct diff_row row_of(struct pair pair, unsigned measured)
     return row;
 }
 
+/* The peaks of its lines came at different times, so they have no sum. */
+static struct diff_row row_of_sum(struct pair pair, unsigned measured)
+{
+    struct diff_row row = row_of(pair, measured);
+    row.changes[DIFF_PEAK].verdict = row.changes[DIFF_RSS_PEAK].verdict = DIFF_UNMEASURED;
+    return row;
+}
+
+static void rank_rows(struct diff_row *rows, size_t count, struct diff *diff)
+{
+    if (count)
+        qsort_r(rows, count, sizeof *rows, compare_rows, diff);
+}
+
 static struct row total_row(const struct profile *profile, const struct basis *basis)
 {
     return (struct row){.cost = basis->total,
@@ -146,6 +161,8 @@ void diff_make(struct diff *diff, struct profile *before, struct profile *after)
     *diff = (struct diff){.before = before, .after = after};
     const struct basis *old = &pairing.tables[0].basis, *new = &pairing.tables[1].basis;
     unsigned measured = old->measured & new->measured;
+    if (!old->total.values[METRIC_TASK_WAIT] && !new->total.values[METRIC_TASK_WAIT])
+        measured &= ~(unsigned)MEASURED_TASKS;
     const struct row totals[] = {total_row(before, old), total_row(after, new)};
     for (int measure = 0; measure < DIFF_MEASURE_COUNT; measure++)
         diff->totals[measure] =
@@ -160,17 +177,13 @@ void diff_make(struct diff *diff, struct profile *before, struct profile *after)
             };
     for (size_t i = 0; i < pairing.lines.count; i++)
         ARRAY_PUSH(diff->lines, row_of(pairing.lines.items[i], measured));
-    for (size_t i = 0; i < pairing.functions.count; i++) {
-        ARRAY_PUSH(diff->functions, row_of(pairing.functions.items[i], measured));
-        /* The peaks of its lines came at different times, so they have no sum. */
-        diff->functions.items[i].changes[DIFF_PEAK].verdict = DIFF_UNMEASURED;
-        diff->functions.items[i].changes[DIFF_RSS_PEAK].verdict = DIFF_UNMEASURED;
-    }
-    if (diff->lines.count) {
-        qsort_r(diff->lines.items, diff->lines.count, sizeof(struct diff_row), compare_rows, diff);
-        qsort_r(diff->functions.items, diff->functions.count, sizeof(struct diff_row), compare_rows,
-                diff);
-    }
+    for (size_t i = 0; i < pairing.functions.count; i++)
+        ARRAY_PUSH(diff->functions, row_of_sum(pairing.functions.items[i], measured));
+    for (size_t i = 0; i < pairing.labels.count; i++)
+        ARRAY_PUSH(diff->labels, row_of_sum(pairing.labels.items[i], measured));
+    rank_rows(diff->lines.items, diff->lines.count, diff);
+    rank_rows(diff->functions.items, diff->functions.count, diff);
+    rank_rows(diff->labels.items, diff->labels.count, diff);
     pairing_free(&pairing);
 }
 
@@ -178,6 +191,7 @@ void diff_free(struct diff *diff)
 {
     free(diff->lines.items);
     free(diff->functions.items);
+    free(diff->labels.items);
     *diff = (struct diff){0};
 }
 

@@ -7,6 +7,8 @@ enum diff_measure {
     /* Seconds. */
     DIFF_CPU,
     DIFF_WAIT,
+    /* Counts as not measured when no task awaited on either side. */
+    DIFF_AWAIT,
     DIFF_GPU,
     /* Bytes. */
     DIFF_PEAK,
@@ -51,7 +53,9 @@ struct diff_row {
 struct diff {
     struct profile *before, *after;
     struct diff_change totals[DIFF_MEASURE_COUNT];
-    ARRAY(struct diff_row) functions, lines;
+    /* A label's place has its kind as the file and its name as the function. Labels are compared
+     * only if both sides have some, since an older profile has none. */
+    ARRAY(struct diff_row) functions, lines, labels;
 };
 
 /* Lines are matched by their text and function, so they may have moved. */

@@ -20,7 +20,6 @@ struct tree_node {
 struct builder {
     const struct profile *profile;
     struct label_table *table;
-    enum label_order order;
     /* By label id. */
     struct tree_node *nodes;
 };
@@ -139,20 +138,6 @@ struct ranked_label {
     int64_t time;
 };
 
-static double key_of(const struct cost *cost, enum label_order order)
-{
-    switch (order) {
-    case LABELS_BY_CPU:
-        return (double)cost_cpu(cost);
-    case LABELS_BY_MEMORY:
-        return (double)number_max(cost->values[METRIC_LIVE], cost->values[METRIC_RESIDENT]);
-    case LABELS_BY_CALL:
-        return label_time_per_call(cost);
-    default:
-        return 0;
-    }
-}
-
 static int compare_ranked(const void *left, const void *right)
 {
     const struct ranked_label *a = left, *b = right;
@@ -167,6 +152,7 @@ static int compare_ranked(const void *left, const void *right)
 static void link_children(struct builder *builder)
 {
     const struct labels *labels = &builder->profile->labels;
+    const struct label_column *column = label_column_get(builder->table->order);
     struct ranked_label *ranked = alloc_resize(NULL, labels->all.count, sizeof *ranked);
     size_t count = 0;
     for (uint32_t id = 1; id < labels->all.count; id++) {
@@ -174,7 +160,7 @@ static void link_children(struct builder *builder)
         if (row)
             ranked[count++] =
                 (struct ranked_label){rank_of(labels->all.items[id].group), id,
-                                      key_of(&row->cost, builder->order), label_time(&row->cost)};
+                                      column->value(&row->cost), label_time(&row->cost)};
     }
     qsort(ranked, count, sizeof *ranked, compare_ranked);
     while (count--) {
@@ -185,11 +171,12 @@ static void link_children(struct builder *builder)
     free(ranked);
 }
 
-static void append_row(struct label_table *table, struct label_row *row)
+static void append_row(struct label_table *table, struct label_row *row, uint32_t group)
 {
     size_t sections = table->sections.count;
-    if (!sections || table->sections.items[sections - 1].kind != row->label.kind)
+    if (!sections || table->sections.items[sections - 1].group != group)
         ARRAY_PUSH(table->sections, (struct label_section){.kind = row->label.kind,
+                                                           .group = group,
                                                            .rows = &table->rows[table->count]});
     table->sections.items[table->sections.count - 1].count++;
     table->rows[table->count++] = row;
@@ -205,7 +192,7 @@ static void list_in_tree_order(struct builder *builder)
         struct label_row *row = nodes[id].row;
         row->parent = nodes[nodes[id].parent].row;
         row->depth = row->parent ? row->parent->depth + 1 : 0;
-        append_row(table, row);
+        append_row(table, row, builder->profile->labels.all.items[id].group);
         if (nodes[id].first_child) {
             id = nodes[id].first_child;
             continue;
@@ -217,13 +204,14 @@ static void list_in_tree_order(struct builder *builder)
 }
 
 void labels_query(struct label_table *table, const struct profile *profile,
-                  const struct query *query, enum label_order order)
+                  const struct query *query, enum label_column_id order)
 {
     size_t count = profile->labels.all.count;
     labels_table_free(table);
+    table->order = order;
     table->basis = scan_basis(profile, query);
     table->storage = alloc_resize(NULL, count, sizeof *table->storage);
-    struct builder builder = {profile, table, order, alloc_zeroed(count, sizeof *builder.nodes)};
+    struct builder builder = {profile, table, alloc_zeroed(count, sizeof *builder.nodes)};
     if (profile->totals_only) {
         add_stated(&builder, query);
     } else if (count > 1) {

@@ -4,6 +4,7 @@
 
 #include "base/hash.h"
 #include "base/map.h"
+#include "profile/query/labels.h"
 #include "profile/query/statements.h"
 
 /* A row that looks for its partner. */
@@ -254,6 +255,52 @@ static struct items list_items(const struct pairing *pairing, struct profile *co
     return items;
 }
 
+static int compare_labels(const void *left, const void *right)
+{
+    const struct place *a = &((const struct row *)left)->place;
+    const struct place *b = &((const struct row *)right)->place;
+    int order = strcmp(a->file, b->file);
+    return order ? order : strcmp(a->function, b->function);
+}
+
+/* In order of kind and name. */
+static struct row *list_labels(const struct profile *profile, size_t *count)
+{
+    struct label_table table = {0};
+    struct query query = query_default(profile);
+    labels_query(&table, profile, &query, LABEL_TIME);
+    struct row *rows = alloc_zeroed(table.count, sizeof *rows);
+    for (size_t i = 0; i < table.count; i++) {
+        struct label_name label = table.rows[i]->label;
+        rows[i].place =
+            (struct place){.kind = FRAME_LABEL, .file = label.kind, .function = label.name};
+        rows[i].cost = table.rows[i]->cost;
+    }
+    qsort(rows, table.count, sizeof *rows, compare_labels);
+    *count = table.count;
+    labels_table_free(&table);
+    return rows;
+}
+
+static void pair_labels(struct pairing *pairing, struct profile *const profiles[2])
+{
+    size_t left[2];
+    const struct row *next[2];
+    for (int side = 0; side < 2; side++)
+        next[side] = pairing->label_rows[side] = list_labels(profiles[side], &left[side]);
+    while (left[0] || left[1]) {
+        int order = !left[1] ? -1 : !left[0] ? 1 : compare_labels(next[0], next[1]);
+        struct pair pair = {0};
+        for (int side = 0; side < 2; side++) {
+            if (side ? order < 0 : order > 0)
+                continue;
+            pair.sides[side] = next[side]++;
+            left[side]--;
+        }
+        ARRAY_PUSH(pairing->labels, pair);
+    }
+}
+
 void pairing_make(struct pairing *pairing, struct profile *before, struct profile *after)
 {
     struct profile *const profiles[] = {before, after};
@@ -261,9 +308,13 @@ void pairing_make(struct pairing *pairing, struct profile *before, struct profil
     *pairing = (struct pairing){0};
     for (int side = 0; side < 2; side++) {
         struct query query = query_default(profiles[side]);
+        query.awaiting =
+            profile_run(before).measured & profile_run(after).measured & MEASURED_TASKS;
         table_query(&pairing->tables[side], profiles[side], &query, TABLE_LINES);
         table_query(&files[side], profiles[side], &query, TABLE_FILES);
     }
+    if (profile_label_count(before) && profile_label_count(after))
+        pair_labels(pairing, profiles);
     struct map file_matches = match_files(files);
     struct items items = list_items(pairing, profiles, &file_matches);
     pair_functions(pairing, &items);
@@ -286,7 +337,9 @@ void pairing_free(struct pairing *pairing)
     for (int side = 0; side < 2; side++) {
         table_free(&pairing->tables[side]);
         free(pairing->function_rows[side]);
+        free(pairing->label_rows[side]);
     }
     free(pairing->lines.items);
     free(pairing->functions.items);
+    free(pairing->labels.items);
 }

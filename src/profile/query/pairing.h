@@ -1,4 +1,4 @@
-/* Finds which lines and functions of one profile are which of another. */
+/* Finds which lines, functions and labels of one profile are which of another. */
 #pragma once
 
 #include "profile/query/table.h"
@@ -9,10 +9,10 @@ struct pair {
 };
 
 struct pairing {
-    ARRAY(struct pair) lines, functions;
+    ARRAY(struct pair) lines, functions, labels;
     /* What the pairs point into. */
     struct table tables[2];
-    struct row *function_rows[2];
+    struct row *function_rows[2], *label_rows[2];
 };
 
 void pairing_make(struct pairing *pairing, struct profile *before, struct profile *after);

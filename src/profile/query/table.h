@@ -37,6 +37,7 @@ enum table_kind {
     /* These are parts of a struct detail. The ids of TABLE_RELATED are line ids. */
     TABLE_RELATED,
     TABLE_THREADS,
+    TABLE_LABELS,
 };
 
 /* A snapshot: it stays valid while the profile is fed. Empty when zeroed. */

@@ -106,6 +106,38 @@ function drawResident(parent, { parts, lines }) {
   }
 }
 
+// Each kind shows its first rows, and the rest on request.
+function drawLabels(parent, { columns, kinds }) {
+  const table = add(add(parent, "div", "scroll"), "table");
+  const titles = add(add(table, "thead"), "tr");
+  for (const { title, help } of columns) add(titles, "th", "", title).title = help;
+  add(titles, "th", "text", "LABEL");
+  for (const { title, rows, more } of kinds) {
+    const body = add(table, "tbody");
+    const addNote = (className, text) => {
+      const cell = add(add(body, "tr"), "td", `text ${className}`, text);
+      cell.colSpan = columns.length + 1;
+      return cell;
+    };
+    const fill = (shown) => {
+      body.replaceChildren();
+      addNote("kind", title);
+      for (const { cells, depth, name } of shown) {
+        const line = add(body, "tr");
+        for (const cell of cells) add(line, "td", "", cell);
+        add(line, "td", "text", "  ".repeat(depth) + name);
+      }
+      const left = rows.length - shown.length + more;
+      if (shown.length < rows.length) {
+        add(addNote("", ""), "button", "", `${left} more`).onclick = () => fill(rows);
+      } else if (left) {
+        addNote("callers", `... ${left} more`);
+      }
+    };
+    fill(rows.filter((row) => row.first));
+  }
+}
+
 function drawFrames(graph, nodes, zoom) {
   const [zoomDepth, left, width] = zoom;
   let deepest = 0;
@@ -141,7 +173,7 @@ function drawFlame(parent) {
     };
   }
   choices.firstChild.click();
-  const keys = { native: "native", library: "library", yours: "your code" };
+  const keys = { label: "label", native: "native", library: "library", yours: "your code" };
   for (const [kind, label] of Object.entries(keys)) add(choices, "span", `key ${kind}`, label);
 }
 
@@ -153,6 +185,7 @@ function section(id, title) {
 }
 
 drawHeader();
+if (profile.labels.kinds.length) drawLabels(section("labels", "Labels"), profile.labels);
 drawTable(section("lines", "Lines"), profile.lines, { extra: "peak", textTitle: "SOURCE" });
 for (const moment of profile.resident) drawResident(section(moment.id, moment.title), moment);
 drawFlame(section("flame", "Flame graph"));

@@ -1,0 +1,64 @@
+"""The first release takes a label for native code, and must show the same lines and totals."""
+
+import subprocess
+
+import pytest
+from harness import Profile, running, wait_until
+from harness.played_site import write_site
+
+pytestmark = pytest.mark.released
+
+RELEASE = "e134651"
+
+
+@pytest.fixture(scope="module")
+def released(root, tmp_path_factory):
+    """Its pytop, built from the history."""
+    archive = subprocess.run(["git", "-C", root, "archive", RELEASE], capture_output=True)
+    if archive.returncode:
+        pytest.skip(f"this checkout lacks commit {RELEASE}")
+    folder = tmp_path_factory.mktemp("released")
+    subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
+    make = ["env", "-u", "MAKEFLAGS", "make", "-s", "-j2", "CFLAGS=-O0", "WERROR=", "build/pytop"]
+    subprocess.run(make, cwd=folder, check=True)
+    return folder / "build/pytop"
+
+
+def assert_same_figures(old, new):
+    def costs(row):
+        return {key: value for key, value in row.items() if not key.startswith("leak_")}
+
+    assert new.json["labels"] and "labels" not in old.json
+    assert old.json["totals"].items() <= new.json["totals"].items()
+    rows = {(row["file"], row["line"]): row for row in new.lines}
+    for row in old.lines:
+        assert costs(row).items() <= rows.pop((row["file"], row["line"])).items()
+    # What is left has only costs that the release did not know.
+    known = old.json["totals"].keys()
+    assert not any(row[field] for row in rows.values() for field in known)
+
+
+@pytest.mark.parametrize("scope", [[], ["--profile-all"]])
+def test_it_opens_a_labelled_recording(released, pytop, profile, run, scope, tmp_path):
+    run(pytop, "--open", write_site(tmp_path / "site.stream"), "-o", "site.pytop")
+    run(released, *scope, "--open", "site.pytop", "-o", "old.json")
+    assert_same_figures(Profile(tmp_path / "old.json"), profile(*scope, "--open", "site.pytop"))
+
+
+def test_it_watches_a_labelled_run(released, pytop, python, program, socket_path, tmp_path):
+    program("from burn import burn\nburn(0.3)\nkept = bytearray(20 << 20)", name="heavy.py")
+    app = program("import json, heavy\ninput()")
+    options = ["--headless", "-q", "--socket", socket_path, "-o", "new.json"]
+    with running([pytop, *options, python, app], cwd=tmp_path, stdin=subprocess.PIPE) as launcher:
+        wait_until(socket_path.exists, "the socket")
+        viewer = [released, "-q", "--attach", socket_path, "-o", "old.json", "-o", "old.pytop"]
+        with running(viewer, cwd=tmp_path) as watching:
+            wait_until(lambda: has_heard(released, tmp_path), "the viewer to hear of the import")
+            launcher.communicate(b"\n", timeout=120)
+            assert watching.wait(120) == 0
+    assert_same_figures(Profile(tmp_path / "old.json"), Profile(tmp_path / "new.json"))
+
+
+def has_heard(released, folder):
+    report = subprocess.run([released, "--open", "old.pytop"], cwd=folder, capture_output=True)
+    return b"heavy.py" in report.stdout
