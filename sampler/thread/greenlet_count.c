@@ -7,17 +7,15 @@
 #include "sampler/thread/drain.h"
 #include "sampler/thread/sampler.h"
 
-#define GREENLETS_IN_ESTIMATE 32
-#define MAX_DEBT_NS (20 * NS_PER_S)
+/* The table is in the order of a hash, so its first few are a fair sample. */
+#define SAMPLE_SIZE 64
+/* A group with fewer in the sample is left as the last full count had it. */
+#define MIN_IN_SAMPLE 4
+/* A sample has changed once this share of the waiting has come, gone or moved. */
+#define CHANGED_SHARE 8
+/* Samples may take this share of a core, and so may full counts. */
+#define COST_LIMIT 300
 #define OVERFLOW_NOTICE "waiting greenlets are not counted: there are too many"
-
-static void tell(struct sampler *sampler, const char *text)
-{
-    struct record notice = {.type = RECORD_NOTICE,
-                            .notice = {OWN_PROCESS, NOTICE_WARNING, span_of(text)}};
-    if (!sampler->greenlets.told)
-        sampler->greenlets.told = link_send(&sampler->link, &notice);
-}
 
 static struct py_greenlet_layout find_layout(struct greenlets *greenlets, struct py_reader *reader)
 {
@@ -28,70 +26,129 @@ static struct py_greenlet_layout find_layout(struct greenlets *greenlets, struct
     return layout;
 }
 
-static bool visit(struct sampler *sampler, struct py_greenlet_waits *waits,
-                  struct py_reader *reader, greenlet_counter *add)
-{
-    size_t cursor = 0;
-    for (uintptr_t address; (address = greenlets_next(&sampler->process->greenlets, &cursor));) {
-        struct py_greenlet_chain chain;
-        struct trace trace;
-        uintptr_t frame = py_greenlet_waiting_frame(waits, reader, address, &chain);
-        if (frame && trace_walk(&trace, sampler->process, &chain.reader, frame) &&
-            drain_events(sampler) &&
-            !add(sampler, stacks_resolve(sampler, trace.frames, trace.depth).id))
-            return false;
-    }
-    return true;
-}
-
-/* The table is in the order of a hash, so its first few are a fair sample. */
-static int64_t estimate_suspended(struct sampler *sampler)
-{
-    struct greenlets *greenlets = &sampler->process->greenlets;
-    int64_t total = (int64_t)greenlets->count, seen = 0, suspended = 0;
-    if (total <= GREENLETS_IN_ESTIMATE)
-        return 0;
-    struct py_reader *reader = page_reader_begin_sparse(&sampler->peer.cache);
-    struct py_greenlet greenlet;
-    for (size_t cursor = 0; seen < GREENLETS_IN_ESTIMATE; seen++) {
-        uintptr_t address = greenlets_next(greenlets, &cursor);
-        if (!py_greenlet_read(reader, greenlets->layout, address, &greenlet))
-            break;
-        suspended += greenlet.is_active && greenlet.frame_object;
-    }
-    return seen ? total * suspended / seen : 0;
-}
-
-bool greenlet_count(struct sampler *sampler, greenlet_counter *add)
+/* Puts the first `limit` greenlets in `counting`. False if it had to stop. */
+static bool visit(struct sampler *sampler, size_t limit)
 {
     struct greenlets *greenlets = &sampler->process->greenlets;
     struct greenlet_count *count = &sampler->greenlets;
-    if (greenlets->is_unseen || greenlets->overflowed) {
-        tell(sampler, greenlets->is_unseen ? GREENLETS_UNREADABLE_NOTICE : OVERFLOW_NOTICE);
-        return true;
-    }
-    count->estimate = estimate_suspended(sampler);
-    if (!greenlets->count)
-        return true;
     struct py_reader *reader = page_reader_begin_sparse(&sampler->peer.cache);
     struct py_greenlet_waits waits = {.layout = find_layout(greenlets, reader)};
-    if (waits.layout.stack && !visit(sampler, &waits, reader, add))
-        return false;
-    count->failures = py_greenlet_waits_failed(&waits) ? count->failures + 1 : 0;
+    memset(count->counting, 0, sizeof count->counting);
+    size_t cursor = 0, seen = 0;
+    for (uintptr_t address; seen < limit && (address = greenlets_next(greenlets, &cursor));) {
+        /* An exit must not wait for the count. */
+        if (++seen > SAMPLE_SIZE && sampler->shared->control.requests & ~REQUEST_DRAIN)
+            return false;
+        struct py_greenlet_chain chain;
+        struct trace trace;
+        uintptr_t frame = py_greenlet_waiting_frame(&waits, reader, address, &chain);
+        if (frame && trace_walk(&trace, sampler->process, &chain.reader, frame) &&
+            drain_events(sampler))
+            task_groups_add(count->counting, stacks_resolve(sampler, trace.frames, trace.depth).id,
+                            1);
+    }
+    count->failures = seen && py_greenlet_waits_failed(&waits) ? count->failures + 1 : 0;
     if (count->failures == MAX_GREENLET_FAILURES)
         greenlets->is_unseen = true;
     return true;
 }
 
-/* A count of thousands stands for seconds, so when a crowd comes or goes the next is made on
- * credit. */
-bool greenlet_count_is_due(struct sampler *sampler, int64_t debt_ns)
+static int64_t tasks_on(struct waiting_group *groups, uint32_t stack)
+{
+    const struct waiting_group *group = task_groups_find(groups, stack);
+    return group ? group->tasks : 0;
+}
+
+static bool sample_has_changed(struct greenlet_count *count, size_t total)
+{
+    int64_t before = 0, now = 0, common = 0;
+    for (size_t i = 0; i < MAX_TASK_GROUPS; i++) {
+        struct waiting_group group = count->counting[i];
+        int64_t tasks = group.tasks * (int64_t)total;
+        before += count->sample[i].tasks * (int64_t)count->sampled_of;
+        now += tasks;
+        common +=
+            number_min(tasks, tasks_on(count->sample, group.stack) * (int64_t)count->sampled_of);
+    }
+    return (number_max(before, now) - common) * CHANGED_SHARE > number_max(before, now);
+}
+
+static void keep_sample(struct greenlet_count *count, size_t total)
+{
+    memcpy(count->sample, count->counting, sizeof count->sample);
+    count->sampled_of = total;
+}
+
+/* Leaves the new groups in `counting`. */
+static void estimate(struct greenlet_count *count, size_t total)
+{
+    memset(count->counting, 0, sizeof count->counting);
+    for (size_t i = 0; i < MAX_TASK_GROUPS; i++) {
+        struct waiting_group seen = count->sample[i], old = count->groups[i];
+        if (seen.tasks >= MIN_IN_SAMPLE)
+            task_groups_add(count->counting, seen.stack, seen.tasks * total / SAMPLE_SIZE);
+        int64_t in_sample = tasks_on(count->sample, old.stack);
+        if (in_sample >= MIN_IN_SAMPLE)
+            continue;
+        if ((size_t)old.tasks * SAMPLE_SIZE < MIN_IN_SAMPLE * total)
+            task_groups_add(count->counting, old.stack, old.tasks);
+        else if (in_sample)
+            task_groups_add(count->counting, old.stack, in_sample * total / SAMPLE_SIZE);
+    }
+}
+
+static bool adopt(struct greenlet_count *count)
+{
+    bool differs = memcmp(count->groups, count->counting, sizeof count->groups) != 0;
+    memcpy(count->groups, count->counting, sizeof count->groups);
+    return differs;
+}
+
+static bool give_up(struct sampler *sampler, const char *text)
+{
+    struct greenlet_count *count = &sampler->greenlets;
+    struct record notice = {.type = RECORD_NOTICE,
+                            .notice = {OWN_PROCESS, NOTICE_WARNING, span_of(text)}};
+    if (count->told)
+        return false;
+    count->told = link_send(&sampler->link, &notice);
+    memset(count->counting, 0, sizeof count->counting);
+    return adopt(count);
+}
+
+static int64_t pause_since(int64_t cpu_ns)
+{
+    return (clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu_ns) * COST_LIMIT;
+}
+
+bool greenlet_count(struct sampler *sampler, int64_t now_ns)
 {
     const struct greenlets *greenlets = &sampler->process->greenlets;
-    if (!greenlets->count || greenlets->is_unseen || greenlets->overflowed || debt_ns > MAX_DEBT_NS)
+    struct greenlet_count *count = &sampler->greenlets;
+    if (greenlets->is_unseen || greenlets->overflowed)
+        return give_up(sampler,
+                       greenlets->is_unseen ? GREENLETS_UNREADABLE_NOTICE : OVERFLOW_NOTICE);
+    size_t total = greenlets->count;
+    if ((!total && !count->sampled_of) || now_ns < count->next_sample_ns)
         return false;
-    if (debt_ns <= 0)
-        return true;
-    int64_t now = estimate_suspended(sampler), before = sampler->greenlets.estimate;
-    return 4 * number_min(now, before) < 3 * number_max(now, before);
+    int64_t before = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    visit(sampler, SAMPLE_SIZE);
+    count->next_sample_ns = now_ns + pause_since(before);
+    bool is_whole = total <= SAMPLE_SIZE, is_due = !is_whole && now_ns >= count->next_full_ns;
+    if (!is_whole && !is_due && !sample_has_changed(count, total))
+        return false;
+    keep_sample(count, total);
+    if (is_due) {
+        before = clock_read(CLOCK_THREAD_CPUTIME_ID);
+        is_whole = visit(sampler, SIZE_MAX);
+        count->next_full_ns = now_ns + pause_since(before);
+    }
+    if (!is_whole)
+        estimate(count, total);
+    return adopt(count);
+}
+
+bool greenlet_count_takes_a_share(const struct sampler *sampler)
+{
+    return sampler->process->greenlets.count > SAMPLE_SIZE;
 }

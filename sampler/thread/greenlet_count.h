@@ -1,28 +1,29 @@
 /* Counts suspended greenlets by the stack that they wait on, for task_report.c.
  *
+ * A full count of thousands has to stand for many seconds. So a sample of them is read in between,
+ * and when that changes, its estimates take the place of the large groups.
+ *
  * Context: the sampler thread. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "sampler/thread/task_groups.h"
 
 struct greenlet_count {
-    /* Counts in a row that spoke against the layout. */
+    /* What stands, the count under way, and the sample from when the first was last changed. */
+    struct waiting_group groups[MAX_TASK_GROUPS], counting[MAX_TASK_GROUPS],
+        sample[MAX_TASK_GROUPS];
+    /* How many greenlets there were for that sample. */
+    size_t sampled_of;
+    int64_t next_sample_ns, next_full_ns;
+    /* Samples in a row that spoke against the layout. */
     int failures;
-    /* A rough figure for how many were suspended at the last count. */
-    int64_t estimate;
     bool told;
 };
 
 struct sampler;
 
-/* Returns false to stop. */
-typedef bool greenlet_counter(struct sampler *sampler, uint32_t stack);
+/* Counts, if that is due. True if the groups have changed. */
+bool greenlet_count(struct sampler *sampler, int64_t now_ns);
 
-/* False if it was stopped. */
-bool greenlet_count(struct sampler *sampler, greenlet_counter *add);
-
-/* Whether to count sooner than tasks alone would be. `debt_ns` is how long it will be until earlier
- * counts are within their share of a core. */
-bool greenlet_count_is_due(struct sampler *sampler, int64_t debt_ns);
+/* Samples, full counts and asyncio's tasks then have a third each of what tasks have alone. */
+bool greenlet_count_takes_a_share(const struct sampler *sampler);

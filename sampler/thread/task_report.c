@@ -1,7 +1,6 @@
 #include "sampler/thread/task_report.h"
 
 #include "base/clock.h"
-#include "base/hash.h"
 #include "base/number.h"
 #include "sampler/thread/drain.h"
 #include "sampler/thread/sampler.h"
@@ -13,14 +12,7 @@
 
 static bool add_to_group(struct sampler *sampler, uint32_t stack)
 {
-    for (size_t i = 0; stack && i < MAX_TASK_GROUPS; i++) {
-        __auto_type group = &sampler->tasks.counting[(hash_word(stack) + i) % MAX_TASK_GROUPS];
-        if (group->stack == stack || !group->stack) {
-            group->stack = stack;
-            group->tasks++;
-            break;
-        }
-    }
+    task_groups_add(sampler->tasks.counting, stack, 1);
     /* An exit must not wait for the count. */
     return !(sampler->shared->control.requests & ~REQUEST_DRAIN);
 }
@@ -35,16 +27,22 @@ static bool count_task(void *context, uintptr_t coroutine)
     return add_to_group(sampler, stacks_resolve(sampler, trace.frames, trace.depth).id);
 }
 
+static uint8_t *write_groups(struct sampler *sampler, const struct waiting_group *groups,
+                             uint8_t *out)
+{
+    for (size_t i = 0; i < MAX_TASK_GROUPS; i++)
+        if (groups[i].stack && define_stack(sampler, groups[i].stack))
+            out = varint_write(varint_write(out, groups[i].stack), groups[i].tasks);
+    return out;
+}
+
 static void send_groups(struct sampler *sampler, int64_t now_ns)
 {
     struct task_report *report = &sampler->tasks;
-    uint8_t bytes[MAX_TASK_GROUPS * 2 * VARINT_MAX_SIZE], *out = bytes;
-    for (size_t i = 0; i < MAX_TASK_GROUPS; i++) {
-        uint32_t stack = report->groups[i].stack, tasks = report->groups[i].tasks;
-        if (!stack || !define_stack(sampler, stack))
-            continue;
-        out = varint_write(varint_write(out, stack), tasks);
-    }
+    uint8_t bytes[2 * MAX_TASK_GROUPS * 2 * VARINT_MAX_SIZE];
+    uint8_t *out = write_groups(sampler, report->groups, bytes);
+    if (sampler->process->greenlets.keys)
+        out = write_groups(sampler, sampler->greenlets.groups, out);
     struct record record = {.type = RECORD_TASKS,
                             .tasks = {OWN_PROCESS, now_ns, {bytes, out - bytes}}};
     if (out > bytes || report->had_tasks)
@@ -52,14 +50,23 @@ static void send_groups(struct sampler *sampler, int64_t now_ns)
     report->had_tasks = out > bytes;
 }
 
+static void charge_groups(struct sampler *sampler, const struct waiting_group *groups,
+                          int64_t time_ns)
+{
+    for (size_t i = 0; i < MAX_TASK_GROUPS; i++)
+        if (groups[i].stack)
+            totals_at(sampler, groups[i].stack, THREAD_NONE)[METRIC_TASK_WAIT] +=
+                groups[i].tasks * time_ns;
+}
+
 /* Between counts too, or a window would hold more or less waiting than its length allows. */
 void task_report_charge(struct sampler *sampler, int64_t now_ns)
 {
     struct task_report *report = &sampler->tasks;
-    for (size_t i = 0; report->had_tasks && i < MAX_TASK_GROUPS; i++)
-        if (report->groups[i].stack)
-            totals_at(sampler, report->groups[i].stack, THREAD_NONE)[METRIC_TASK_WAIT] +=
-                report->groups[i].tasks * (now_ns - report->charged_ns);
+    if (report->had_tasks)
+        charge_groups(sampler, report->groups, now_ns - report->charged_ns);
+    if (report->had_tasks && sampler->process->greenlets.keys)
+        charge_groups(sampler, sampler->greenlets.groups, now_ns - report->charged_ns);
     report->charged_ns = now_ns;
 }
 
@@ -73,11 +80,10 @@ static enum py_tasks_outcome count(struct sampler *sampler, int64_t now_ns)
     enum py_tasks_outcome outcome = py_tasks_visit(reader, &report->index, count_task, sampler);
     if (outcome == TASKS_INTERRUPTED)
         return outcome;
-    if (outcome == TASKS_UNREADABLE)
-        memset(report->counting, 0, sizeof report->counting);
-    if (!greenlet_count(sampler, add_to_group))
-        return TASKS_INTERRUPTED;
-    memcpy(report->groups, report->counting, sizeof report->groups);
+    if (outcome == TASKS_COUNTED)
+        memcpy(report->groups, report->counting, sizeof report->groups);
+    else
+        memset(report->groups, 0, sizeof report->groups);
     send_groups(sampler, now_ns);
     struct record notice = {
         .type = RECORD_NOTICE,
@@ -92,12 +98,15 @@ void task_report_send(struct sampler *sampler, int64_t now_ns)
 {
     struct task_report *report = &sampler->tasks;
     task_report_charge(sampler, now_ns);
-    if (sampler->interpreter->is_finalizing() ||
-        (now_ns < report->next_ns && !greenlet_count_is_due(sampler, report->paid_ns - now_ns)))
+    if (sampler->interpreter->is_finalizing())
+        return;
+    if (greenlet_count(sampler, now_ns))
+        send_groups(sampler, now_ns);
+    if (now_ns < report->next_ns)
         return;
     int64_t before = clock_read(CLOCK_THREAD_CPUTIME_ID);
     bool retry = report->next_ns && count(sampler, now_ns) == TASKS_INTERRUPTED;
     int64_t pause = (clock_read(CLOCK_THREAD_CPUTIME_ID) - before) * COST_LIMIT;
-    report->paid_ns = number_max(report->paid_ns, now_ns) + pause;
-    report->next_ns = number_max(report->paid_ns, now_ns + (retry ? 0 : MIN_PAUSE_NS));
+    pause *= greenlet_count_takes_a_share(sampler) ? 3 : 1;
+    report->next_ns = now_ns + number_max(pause, retry ? 0 : MIN_PAUSE_NS);
 }

@@ -5,18 +5,13 @@
 #pragma once
 
 #include "python/tasks.h"
-
-#define MAX_TASK_GROUPS 1024
+#include "sampler/thread/task_groups.h"
 
 struct task_report {
     struct py_task_index index;
     int64_t charged_ns, next_ns;
-    /* When the counts so far will have taken no more than their share of a core. */
-    int64_t paid_ns;
     /* The last whole count, and the one under way. */
-    struct {
-        uint32_t stack, tasks;
-    } groups[MAX_TASK_GROUPS], counting[MAX_TASK_GROUPS];
+    struct waiting_group groups[MAX_TASK_GROUPS], counting[MAX_TASK_GROUPS];
     bool had_tasks, told;
 };
 

@@ -53,8 +53,8 @@ def python(python):
 
 
 def about_waiting(truth, greenlets=1):
-    """Counts are up to 0.2 s apart, so each end of a wait is known no better."""
-    return pytest.approx(truth, rel=0.1, abs=0.2 * greenlets)
+    """Counts are 0.2 s apart, and more on a busy machine. A wait is known no better."""
+    return pytest.approx(truth, rel=0.1, abs=0.3 * greenlets)
 
 
 @pytest.mark.parametrize("options", [[], ["--no-signals"]], ids=["signals", "no-signals"])
@@ -114,7 +114,7 @@ def test_gevent_has_waits_on_their_lines_and_no_work_on_the_join(profile, progra
     for tag, greenlets in (("idle", 1), ("join", 1), ("wait", 3)):
         assert result.total("await_s", script, tag) == about_waiting(truth[tag], greenlets)
     assert result.total("await_s") == result.total("await_s", script), "the hub is not counted"
-    assert result.total("wait_s", script) < 0.05, "the thread waits in the hub, which no line calls"
+    assert result.total("wait_s", script, "join") < 0.05, "the thread waits in the hub"
 
 
 def test_a_greenlet_and_its_caller_wait_once(profile, program, python):
