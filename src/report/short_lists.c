@@ -390,10 +390,15 @@ static void write_peak(struct page *page, struct digest *digest)
     page_add(page, "%s", parts);
     page_end_paragraph(page, PAGE_DIM);
     free(parts);
+    static const char touched[] = "first touched by";
+    bool any_touched = false;
+    for (size_t i = 0; i < top.count; i++)
+        any_touched |= row_is_first_touch(top.entries[i].row, true);
     for (const struct entry *entry = top.entries; entry < top.entries + top.count; entry++) {
         page_cell(page, cell_bytes((double)entry->amount, false).text, FIGURE_WIDTH);
-        if (row_is_first_touch(entry->row, true))
-            page_add(page, "  first touched by");
+        if (any_touched)
+            page_cell(page, row_is_first_touch(entry->row, true) ? touched : "held by",
+                      (int)strlen(touched));
         end_with_line(page, digest, &top, entry, PAGE_PLAIN);
     }
 }

@@ -3,6 +3,7 @@
 
 #include "profile/feed/encoder.h"
 #include "profile/feed/feed.h"
+#include "profile/model/marks.h"
 #include "profile/query/detail.h"
 #include "profile/query/diff.h"
 #include "profile/query/labels.h"
@@ -37,6 +38,7 @@ static void write_reports(struct profile *profile, size_t choice)
     if (!out)
         abort();
     format_at(choice % format_count())->write(out, profile, &options);
+    report_short(out, profile, &options);
     struct diff diff;
     diff_make(&diff, profile, profile);
     (choice % 2 ? diff_report_json : diff_report_text)(out, &diff, &options);
@@ -76,6 +78,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     feed_free(feed);
     look_at(profile, query_default(profile));
     write_reports(profile, size);
+    struct place place = profile_line(profile, (uint32_t)size % 8);
+    if (place.file_id && place.kind == FRAME_PYTHON)
+        marks_toggle(profile, place.file_id, !place.yours);
     relay(profile);
     profile_free(profile);
     return 0;

@@ -126,7 +126,7 @@ Test(scope, the_application_that_a_runner_names_is_yours)
         "python|-m|uvicorn|--host|other|--factory|shop.main:make",
         "python|-m|uvicorn|--no-access-log|shop:app|--loop|other:loop",
         BIN "hypercorn|--bind|other:80|shop:app",
-        BIN "daphne|-p|8001|shop.asgi:application",
+        BIN "daphne|-s|other|-p|8001|shop.asgi:application",
         BIN "granian|--interface|asgi|shop:app",
         BIN "waitress-serve|--listen=*:8000|--call|shop:create_app",
         BIN "sanic|shop.server.app|--dev",

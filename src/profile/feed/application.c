@@ -167,7 +167,8 @@ static void read_arguments(const struct search *search, const struct runner *run
                  (runner_list_has(runner->file_options, span_of("--ini")) &&
                   has_extension(argument.value, ".ini")))
             file = argument.value;
-        else if (!argument.option.size && !served.size)
+        else if (!argument.option.size &&
+                 (!served.size || (!names_an_object(served) && names_an_object(word))))
             served = word;
         else if (runner_is_flag(argument.option) || span_equal(word, span_of("--")))
             continue;

@@ -189,7 +189,7 @@ static void describe_installed(struct buffer *text, const struct code *code)
             at++;
         count += at == count;
     }
-    append_list(text, "; from the command: ", names, count);
+    append_list(text, ", and the installed ", names, count);
 }
 
 static void describe_marks(struct buffer *text, const char *marks, bool wanted)
