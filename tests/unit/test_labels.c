@@ -4,7 +4,7 @@
 #include "profile/feed/encoder.h"
 #include "profile/model/model.h"
 #include "profile/query/detail.h"
-#include "profile/query/labels.h"
+#include "profile/query/label_choice.h"
 #include "report/json.h"
 #include "tests/unit/actor.h"
 #include "tests/unit/rendering.h"
@@ -158,6 +158,17 @@ Test(labels, imports_form_a_tree_in_which_each_counts_once)
         ACTOR_SPEND(&actor, actor_stack(&actor, stacks[i]), [METRIC_PYTHON] = (1 << i) * MS);
     actor_tick(&actor, 100);
     expect_rows(profile, "y=24 .x=24 a=7 .shared=4 .c=2 ..d=2 .b=1");
+}
+
+Test(labels, a_chain_of_imports_leaves_room_for_the_next_costliest)
+{
+    const char *chain = SERVE "@import=a;@import=b;@import=c;@import=d";
+    ACTOR_SPEND(&actor, actor_stack(&actor, chain), [METRIC_PYTHON] = 100 * MS);
+    ACTOR_SPEND(&actor, actor_stack(&actor, SERVE "@import=x"), [METRIC_PYTHON] = 40 * MS);
+    actor_tick(&actor, 200);
+    labels_query(&table, profile, &query, LABEL_TIME);
+    cr_expect_eq(label_choice_make(&table, table.sections.items, 3), 2);
+    cr_expect(find_label("a")->chosen && find_label("b")->chosen && find_label("x")->chosen);
 }
 
 Test(labels, the_drill_down_sees_through_labels)

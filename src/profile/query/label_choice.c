@@ -48,9 +48,11 @@ size_t label_choice_make(const struct label_table *table, const struct label_sec
 {
     struct candidate *candidates = alloc_resize(NULL, section->count, sizeof *candidates);
     for (size_t i = 0; i < section->count; i++) {
-        section->rows[i]->chosen = false;
-        candidates[i] =
-            (struct candidate){label_column_get(table->order)->value(&section->rows[i]->cost), i};
+        struct label_row *row = section->rows[i];
+        double figure = label_column_get(table->order)->value(&row->cost);
+        row->chosen = false;
+        /* Otherwise one long chain of imports, each with the same cost, would take every row. */
+        candidates[i] = (struct candidate){figure / (1 + row->depth), i};
     }
     qsort(candidates, section->count, sizeof *candidates, compare_candidates);
     size_t chosen = 0;

@@ -7,8 +7,8 @@
  * kind also has a title, and a row that counts the rest. */
 size_t label_choice_share(const struct label_table *table, size_t height, size_t least);
 
-/* Marks as chosen up to `limit` rows with the largest figures, among them those that they stand
- * under. Returns how many are left out. */
+/* Marks as chosen up to `limit` rows with large figures, and near the top of their tree; a row
+ * comes with those that it stands under. Returns how many are left out. */
 size_t label_choice_make(const struct label_table *table, const struct label_section *section,
                          size_t limit);
 
