@@ -7,6 +7,8 @@
 #define TAIL_NS (30 * NS_PER_MS)
 #define TAIL_SAMPLES 2
 #define LONGEST_TAIL_NS (200 * NS_PER_MS)
+/* What has grown by the look after the one that met its block needs no sample to explain it. */
+#define FILLED_AT_ONCE_NS (15 * NS_PER_MS)
 #define RECENT_NS (100 * NS_PER_MS)
 #define NOTABLE_BYTES (256 << 10)
 /* A millisecond of page faults fills at least this many bytes. */
@@ -116,6 +118,8 @@ struct sharing {
     /* The last answer of filler_of, since neighbouring cells mostly ask the same. */
     uint32_t allocator, filler;
     const struct claim_history *filling;
+    /* Of the chunks in new blocks, the one that grew last. */
+    const struct chunk *growing;
 };
 
 enum heir {
@@ -146,6 +150,13 @@ static bool filler_is_relieved(const struct sharing *sharing)
            sharing->filling->faulted_ns <= sharing->round.since_ns;
 }
 
+/* While a block goes on growing, a later sample may yet show which line is filling it. */
+static bool is_being_filled(const struct sharing *sharing, const struct chunk *chunk)
+{
+    return sharing->growing && sharing->growing->allocated_ns == chunk->allocated_ns &&
+           sharing->round.now_ns < sharing->growing->grown_ns + TAIL_NS;
+}
+
 static enum heir heir_of(struct sharing *sharing, const struct chunk *chunk, struct cell cell)
 {
     if (!cell_is_unclaimed(cell))
@@ -166,7 +177,8 @@ static enum heir heir_of(struct sharing *sharing, const struct chunk *chunk, str
         return HEIR_CLAIMS;
     /* A long system call that is filling the block holds its sample up. */
     bool sample_may_come =
-        sharing->round.has_grown && sharing->claims->sampled_ns < chunk->allocated_ns;
+        (sharing->round.has_grown && sharing->claims->sampled_ns < chunk->allocated_ns) ||
+        is_being_filled(sharing, chunk);
     return sharing->round.is_last ||
                    (sharing->round.now_ns > chunk->allocated_ns + TAIL_NS && !sample_may_come)
                ? HEIR_ALLOCATOR
@@ -174,8 +186,8 @@ static enum heir heir_of(struct sharing *sharing, const struct chunk *chunk, str
 }
 
 /* Claims are served in order of time and chunks in the order in which they were met, which is
- * mostly the same order. */
-static uint32_t next_claimant(struct sharing *sharing, int pages)
+ * mostly the same order. A claim from before a block was allocated has no part in it. */
+static uint32_t next_claimant(struct sharing *sharing, int pages, int64_t allocated_ns)
 {
     const struct claims *claims = sharing->claims;
     double place = ((double)sharing->given + pages / 2.0) / (double)sharing->total;
@@ -184,7 +196,10 @@ static uint32_t next_claimant(struct sharing *sharing, int pages)
                place * (double)sharing->weight_ns)
         sharing->served_ns += claims->all[sharing->next++].weight_ns;
     sharing->given += pages;
-    return claims->all[sharing->next].stack;
+    size_t heir = sharing->next;
+    while (claims->all[heir].time_ns < allocated_ns)
+        heir = (heir + 1) % claims->count;
+    return claims->all[heir].stack;
 }
 
 static void count_claimable(struct sharing *sharing, const struct chunk *chunk)
@@ -209,7 +224,9 @@ static bool give(struct sharing *sharing, struct chunk *chunk)
             any_left |= cell_is_unclaimed(cell);
             continue;
         }
-        cell.stack = heir == HEIR_CLAIMS ? next_claimant(sharing, cell.counted)
+        /* heir_of has seen to it that the latest claim is no older. */
+        int64_t allocated_ns = cell.in_block ? chunk->allocated_ns : 0;
+        cell.stack = heir == HEIR_CLAIMS ? next_claimant(sharing, cell.counted, allocated_ns)
                                          : filler_of(sharing, cell.stack) ?: cell.stack;
         cell.state = CELL_OWNED;
         pages_set_cell(sharing->pages, chunk, at, cell);
@@ -238,9 +255,23 @@ static void weigh_claims(struct sharing *sharing)
     sharing->least = span_ns / NS_PER_MS * BRISK_GROWTH / pages->page_size;
 }
 
+static const struct chunk *find_growing(const struct pages *pages, int64_t now_ns)
+{
+    const struct chunk *growing = NULL;
+    for (size_t place = 0; place < pages->count; place++) {
+        const struct chunk *chunk = &pages->chunks[place];
+        if (pages->has_unclaimed[place] && now_ns < chunk->allocated_ns + LONGEST_TAIL_NS &&
+            chunk->grown_ns > chunk->allocated_ns + FILLED_AT_ONCE_NS &&
+            (!growing || chunk->grown_ns > growing->grown_ns))
+            growing = chunk;
+    }
+    return growing;
+}
+
 static void share(struct sharing *sharing)
 {
     struct pages *pages = sharing->pages;
+    sharing->growing = find_growing(pages, sharing->round.now_ns);
     for (size_t place = 0; sharing->touch && place < pages->count; place++)
         if (pages->has_unclaimed[place])
             count_claimable(sharing, &pages->chunks[place]);
