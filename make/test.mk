@@ -46,7 +46,7 @@ test-matrix:
 	for python in $(PYTHONS); do \
 	    $(call pytest,test) -q --python="$$python" tests/e2e/test_outside_figures.py \
 	        tests/e2e/test_large_code.py tests/e2e/test_source_text.py tests/e2e/test_layouts.py \
-	        tests/e2e/test_hosts.py || exit; \
+	        tests/e2e/test_hosts.py tests/e2e/test_labels.py || exit; \
 	done
 	pythons="$(FIRST_PYTHONS)" && for python in $$pythons; do \
 	    $(call pytest,test) -q --python="$$python" $(LAYOUT_TESTS) || exit; \

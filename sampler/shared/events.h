@@ -2,6 +2,7 @@
 #pragma once
 
 #include "python/source_marks.h"
+#include "wire/label.h"
 #include "wire/record.h"
 
 enum event_type {
@@ -28,6 +29,9 @@ enum event_type {
 #define CODE_OMITTED (-1)
 /* Less the kind of label. Its number stands in for the instruction. */
 #define CODE_LABEL (-2)
+/* Likewise, outermost of all: which call of its outermost label of that kind the stack is in. */
+#define CODE_CALL (CODE_LABEL - LABEL_KIND_COUNT)
+#define CALL_BITS 31
 
 /* Innermost first in a stack. */
 struct raw_frame {

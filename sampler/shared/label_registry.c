@@ -110,4 +110,8 @@ void label_registry_insert(struct trace *trace, const struct process *process,
         trace->frames[unmoved + --labels] =
             (struct raw_frame){CODE_LABEL - (int32_t)frame->kind, (int32_t)frame->label};
     }
+    struct label_call call = labels_read_call(&own.labeller, &trace->naming);
+    if (call.id)
+        trace->frames[trace->depth++] = (struct raw_frame){CODE_CALL - (int32_t)call.kind,
+                                                           (int32_t)(call.id >> (64 - CALL_BITS))};
 }

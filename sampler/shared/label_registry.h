@@ -21,6 +21,6 @@ struct label_registry {
     struct py_hints hints;
 };
 
-/* Puts the labels that its naming frames give among a trace's frames. */
+/* Puts the labels that its naming frames give among a trace's frames, and its call last. */
 void label_registry_insert(struct trace *trace, const struct process *process,
                            struct py_reader *reader, bool is_suspended);

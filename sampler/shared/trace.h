@@ -8,8 +8,8 @@
 #include "sampler/shared/process.h"
 
 #define TRACE_MAX_FRAMES 256
-/* With labels. */
-#define TRACE_MAX_DEPTH (TRACE_MAX_FRAMES + MAX_NAMING_FRAMES)
+/* With labels, and the call. */
+#define TRACE_MAX_DEPTH (TRACE_MAX_FRAMES + MAX_NAMING_FRAMES + 1)
 
 struct trace {
     uint32_t depth;

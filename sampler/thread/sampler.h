@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sampler/shared/shared.h"
+#include "sampler/thread/calls.h"
 #include "sampler/thread/codes.h"
 #include "sampler/thread/deferred.h"
 #include "sampler/thread/definitions.h"
@@ -42,6 +43,7 @@ struct sampler {
     struct codes codes;
     struct label_names labels;
     struct stacks stacks;
+    struct calls calls;
     struct defined defined;
     struct modules modules;
     struct watches watches;

@@ -71,6 +71,8 @@ void stacks_prepare(struct sampler *sampler)
 static bool take_step(struct sampler *sampler, struct stack_step *step, struct raw_frame raw)
 {
     step->frame = raw;
+    if (raw.code <= CODE_CALL)
+        return true;
     if (raw.code <= CODE_LABEL) {
         step->stack.id = extend(sampler, step->stack.id,
                                 label_names_frame(&sampler->labels, &sampler->names, raw));
@@ -104,7 +106,7 @@ static struct resolved_stack build(struct sampler *sampler, const struct raw_fra
     stacks->step_count = done;
     stacks->steps_generation = sampler->codes.generation;
     /* Part of a stack would charge a caller's line for its callee's. */
-    return done == depth ? step.stack : (struct resolved_stack){OMITTED_STACK, false};
+    return done == depth ? step.stack : (struct resolved_stack){.id = OMITTED_STACK};
 }
 
 struct resolved_stack stacks_resolve(struct sampler *sampler, const struct raw_frame *frames,
@@ -112,6 +114,8 @@ struct resolved_stack stacks_resolve(struct sampler *sampler, const struct raw_f
 {
     if (!depth)
         return (struct resolved_stack){0};
+    struct raw_frame call =
+        frames[depth - 1].code <= CODE_CALL ? frames[--depth] : (struct raw_frame){0};
     uint64_t hash = hash_word(sampler->codes.generation + UINT64_C(1));
     for (uint32_t i = 0; i < depth; i++)
         hash = hash_word(hash + ((uint64_t)frames[i].code << 32 | (uint32_t)frames[i].instruction));
@@ -120,6 +124,8 @@ struct resolved_stack stacks_resolve(struct sampler *sampler, const struct raw_f
         recent->hash = hash;
         recent->stack = build(sampler, frames, depth);
     }
+    recent->stack.call = call;
+    calls_see(sampler, call, recent->stack.id);
     return recent->stack;
 }
 

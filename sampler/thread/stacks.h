@@ -32,6 +32,8 @@ struct resolved_stack {
     uint32_t id;
     /* An event loop has called the program's code. */
     bool in_callback;
+    /* For calls_see. */
+    struct raw_frame call;
 };
 
 /* How the last stack stood after each of its frames, from the outermost. */

@@ -56,8 +56,11 @@ static void still_waiting(struct check *check)
     struct watch *watch = check->watch;
     struct watches *watches = &check->sampler->watches;
     account_still_waiting(&watches->accounts, &watch->account, check->now_ns);
-    if (watch->account.wait_stack)
+    if (watch->account.wait_stack) {
         loop_block_extend(watch, check->now_ns);
+        calls_see(check->sampler, watch->wait_call, watch->account.wait_stack);
+    }
+    watch->wait_call = (struct raw_frame){0};
     struct idle_check next =
         idle_next_check(check->now_ns, watch->account.quiet_since_ns, check->index, watches->alive);
     watches->due_ns[check->index] = next.due_ns;
@@ -118,6 +121,7 @@ static void see_wait(struct check *check, struct os_wait wait, uintptr_t thread_
     uint32_t stack = found.id ? found.id : watch_frameless_stack(sampler, watch);
     charge_miss(check, stack);
     account_wait(&sampler->watches.accounts, &watch->account, stack, watch->state);
+    watch->wait_call = found.call;
     watch_set_host(&sampler->watches, watch, found.id,
                    found.id ? modules_waited_in(check, wait) : 0);
     loop_block_see(sampler, watch,

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "account/account.h"
+#include "sampler/shared/events.h"
 #include "sampler/shared/threads.h"
 #include "sampler/thread/descriptors.h"
 #include "sampler/thread/loop_block.h"
@@ -27,6 +28,9 @@ struct watch {
     bool was_overdue;
     /* The kernel's count of its runnable time, and its time off the CPU since that was read. */
     int64_t run_delay_ns, unexplained_ns;
+
+    /* The call in which it waits, until a second check has found it there. */
+    struct raw_frame wait_call;
 
     uintptr_t thread_state;
     int64_t next_search_ns;

@@ -21,6 +21,9 @@
     ENDPOINT("/starlette/routing.py", function, "self", .role = RULE_PART_OF_NAME,                 \
              .paths = {"path"}, .request = "scope")
 #define SANIC(file, function) ENDPOINT(file, function, "request", .paths = {"route.path"})
+#define GUNICORN(file, class)                                                                      \
+    ENDPOINT("/gunicorn/workers/" file, class ".handle_request", "self", .role = RULE_SERVES,      \
+             .call = "request_start")
 /* These are below pluggy's frames, so that each test adds few stacks. */
 #define PYTEST(function)                                                                           \
     TEST("/_pytest/runner.py", function, "item", .paths = {"_id._str_cache", "_nodeid"})
@@ -65,12 +68,18 @@ const struct label_rule label_rules[] = {
                        "_match_info._route._resource._path",
                        "_match_info._route._resource._prefix"}),
 
+    GUNICORN("sync.py", "SyncWorker"),
+    GUNICORN("gthread.py", "ThreadWorker"),
+    GUNICORN("base_async.py", "AsyncWorker"),
+
     SANIC("/sanic/app.py", "Sanic.handle_request"),
     /* As it starts, Sanic compiles that method again, with its name for a file. */
     SANIC("handle_request", "handle_request"),
 
-    JOB("/celery/app/trace.py", "build_tracer.<locals>.trace_task", "name", .role = RULE_NAME),
-    JOB("/rq/job.py", "Job.perform", "self", .paths = {"_func_name"}),
+    JOB("/celery/app/trace.py", "build_tracer.<locals>.trace_task", "name", .role = RULE_NAME,
+        .call = "time_start"),
+    JOB("/rq/job.py", "Job.perform", "self", .paths = {"_func_name"}, .call = "self",
+        .call_path = "_id"),
 
     PYTEST("pytest_runtest_setup"),
     PYTEST("pytest_runtest_call"),

@@ -20,6 +20,8 @@ enum label_role {
      * thread's stack. So a request's time is counted once. */
     RULE_AWAITS_HELPER,
     RULE_WAITS_FOR_HELPER,
+    /* A server's frame, which gives no name and only tells requests apart. */
+    RULE_SERVES,
 };
 
 struct label_rule {
@@ -36,6 +38,8 @@ struct label_rule {
     const char *unless;
     /* The local that all frames of one request share, if it is not `local`. */
     const char *request;
+    /* A local, and a path from it, to a str or a time that is different for each call. */
+    const char *call, *call_path;
 };
 
 extern const struct label_rule label_rules[];

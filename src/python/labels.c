@@ -5,6 +5,10 @@
 #include "python/tasks.h"
 
 #define MAX_AWAIT_DEPTH 64
+#define NO_LOCAL UINT8_MAX
+/* Enough for a UUID, a float or a datetime. */
+#define MAX_CALL_SIZE 40
+#define MAX_TIME_SIZE 24
 
 enum stack_kind {
     STACK_OF_THREAD,
@@ -31,6 +35,11 @@ static bool is_function(struct py_reader *reader, const struct label_rule *rule,
     return span_equal(function, span_of(dot ? dot + 1 : rule->function));
 }
 
+static bool is_kept(int32_t local)
+{
+    return local >= 0 && local < NO_LOCAL;
+}
+
 struct label_site label_site_find(struct py_reader *reader, uintptr_t code, struct span file,
                                   struct span function)
 {
@@ -41,9 +50,11 @@ struct label_site label_site_find(struct py_reader *reader, uintptr_t code, stru
         uintptr_t names = py_word(reader, code, reader->runtime->at.code_names);
         int32_t local = py_local_index(reader, code, rule->local);
         int32_t request = rule->request ? py_local_index(reader, code, rule->request) : local;
-        if (local >= 0 && local <= UINT8_MAX && request >= 0 && request <= UINT8_MAX &&
+        int32_t call = rule->call ? py_local_index(reader, code, rule->call) : -1;
+        if (is_kept(local) && is_kept(request) &&
             (!rule->uses || py_tuple_find(reader, names, rule->uses) >= 0))
-            return (struct label_site){(uint8_t)(i + 1), (uint8_t)local, (uint8_t)request};
+            return (struct label_site){(uint8_t)(i + 1), (uint8_t)local, (uint8_t)request,
+                                       is_kept(call) ? (uint8_t)call : NO_LOCAL};
     }
     return (struct label_site){0};
 }
@@ -190,7 +201,7 @@ static struct naming_frame *label_request(struct labeller *labeller, struct nami
     for (uintptr_t request = 0; *next < frames->count; ++*next) {
         struct naming_frame *frame = &frames->all[*next];
         enum label_role role = rule_of(frame)->role;
-        if (rule_of(frame)->kind != LABEL_ENDPOINT)
+        if (rule_of(frame)->kind != LABEL_ENDPOINT || role == RULE_SERVES)
             continue;
         if (role == RULE_AWAITS_HELPER || role == RULE_WAITS_FOR_HELPER) {
             if (has_handed_over(labeller, frame, stack))
@@ -246,4 +257,39 @@ void labels_read_suspended(struct labeller *labeller, struct naming_frames *fram
 {
     reverse(frames);
     label_stack(labeller, frames, STACK_SUSPENDED);
+}
+
+/* By value, since one call's objects take the addresses of the last one's. */
+static uint64_t identify(struct py_reader *reader, uintptr_t object)
+{
+    const struct py_offsets *at = &reader->runtime->at;
+    uint8_t bytes[MAX_CALL_SIZE];
+    size_t size = py_text(reader, object, bytes, sizeof bytes);
+    if (!size && object) {
+        size = py_word(reader, py_type_of(reader, object), at->type_size) - at->object_count;
+        size = size < MAX_TIME_SIZE ? size : MAX_TIME_SIZE;
+        size = size && reader->read(reader, object + at->object_count, bytes, size) ? size : 0;
+    }
+    return size ? hash_word(hash_span((struct span){bytes, size})) : 0;
+}
+
+struct label_call labels_read_call(struct labeller *labeller, const struct naming_frames *frames)
+{
+    const struct naming_frame *outermost = NULL;
+    unsigned kinds = 0;
+    for (const struct naming_frame *frame = frames->all; frame < frames->all + frames->count;
+         frame++) {
+        kinds |= frame->label ? 1U << frame->kind : 0;
+        if (frame->site.call != NO_LOCAL && kinds & 1U << frame->kind)
+            outermost = frame;
+    }
+    if (!outermost)
+        return (struct label_call){0};
+    struct py_reader *reader = labeller->reader;
+    reader->reach = REACH_OBJECTS;
+    uintptr_t local = py_local(reader, outermost->address, outermost->site.call);
+    uint64_t id =
+        identify(reader, py_path(reader, labeller->hints, local, rule_of(outermost)->call_path));
+    reader->reach = REACH_FRAMES;
+    return (struct label_call){outermost->kind, id};
 }

@@ -14,7 +14,7 @@ struct label_site {
     /* One more than the index of its rule. */
     _Alignas(4) uint8_t rule;
     /* Indexes of the rule's locals. */
-    uint8_t local, request;
+    uint8_t local, request, call;
 };
 
 struct naming_frame {
@@ -59,3 +59,12 @@ void labels_read(struct labeller *labeller, struct naming_frames *frames);
 
 /* For a suspended task's, which were added from the outermost. They end up innermost first. */
 void labels_read_suspended(struct labeller *labeller, struct naming_frames *frames);
+
+struct label_call {
+    enum label_kind kind;
+    /* A hash; 0 if the calls of these labels cannot be told apart. */
+    uint64_t id;
+};
+
+/* Which request or job the frames are in, once their labels have been read. */
+struct label_call labels_read_call(struct labeller *labeller, const struct naming_frames *frames);

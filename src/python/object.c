@@ -1,5 +1,6 @@
 #include "python/object.h"
 
+#define TPFLAGS_UNICODE_SUBCLASS (1UL << 28)
 #define WORD ((int32_t)sizeof(uintptr_t))
 #define FLAG_INLINE_VALUES (1u << 2)
 #define FLAG_MANAGED_DICT (1u << 4)
@@ -27,18 +28,29 @@ static size_t encode(uint32_t point, uint8_t out[4])
     return size;
 }
 
+/* As Django's SafeString. A frame's own names are never one, and are read with less care. */
+static bool is_text_subclass(struct py_reader *reader, uintptr_t object)
+{
+    return reader->reach != REACH_FRAMES &&
+           py_word(reader, py_type_of(reader, object), reader->runtime->at.type_flags) &
+               TPFLAGS_UNICODE_SUBCLASS;
+}
+
 size_t py_text(struct py_reader *reader, uintptr_t object, uint8_t *out, size_t capacity)
 {
     const struct py_offsets *at = &reader->runtime->at;
-    if (!py_is(reader, object, TYPE_TEXT))
+    bool is_exact = py_is(reader, object, TYPE_TEXT);
+    if (!is_exact && !is_text_subclass(reader, object))
         return 0;
     uint32_t state = py_int(reader, object, at->text_state);
     size_t left = py_word(reader, object, at->text_length);
     size_t width = state >> at->text_kind_shift & 7;
-    if (!(state >> at->text_compact_shift & 1) || (width != 1 && width != 2 && width != 4))
+    if ((state >> at->text_compact_shift & 1) != is_exact ||
+        (width != 1 && width != 2 && width != 4))
         return 0;
     bool ascii = state >> at->text_ascii_shift & 1;
-    uintptr_t address = object + (ascii ? at->text_ascii_data : at->text_wide_data);
+    uintptr_t address = is_exact ? object + (ascii ? at->text_ascii_data : at->text_wide_data)
+                                 : py_word(reader, object, at->text_wide_data);
     if (ascii) {
         size_t size = left < capacity ? left : capacity;
         return reader->read(reader, address, out, size) ? size : 0;

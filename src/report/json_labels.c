@@ -1,7 +1,5 @@
 #include "report/json_labels.h"
 
-#include <math.h>
-
 #include "profile/model/model.h"
 #include "profile/query/labels.h"
 
@@ -13,12 +11,10 @@ static json_t *label_object(const struct label_row *row, unsigned measured)
                   json_from_bytes(span_of(row->label.name)), "parent",
                   row->parent ? json_from_bytes(span_of(row->parent->label.name)) : NULL);
     json_set_costs(object, cost, NULL, measured);
-    bool estimated = label_calls_are_estimated(cost);
     if (label_calls(cost) > 0) {
-        json_object_set_new(object, "calls",
-                            estimated ? json_real(label_calls(cost))
-                                      : json_integer(cost->values[METRIC_CALLS]));
-        json_object_set_new(object, "calls_estimated", json_boolean(estimated));
+        json_object_set_new(object, "calls", json_integer(number_from_double(label_calls(cost))));
+        json_object_set_new(object, "calls_estimated",
+                            json_boolean(label_calls_are_estimated(cost)));
     }
     return object;
 }
@@ -80,7 +76,8 @@ static void add_label(struct profile *profile, const json_t *object)
     struct cost cost = json_get_costs(object);
     double calls = json_number_value(json_object_get(object, "calls"));
     if (json_is_true(json_object_get(object, "calls_estimated")))
-        cost.values[METRIC_ESTIMATED_MILLICALLS] = number_from_double(round(1000 * calls));
+        cost.values[METRIC_CALLS_SEEN] = cost.values[METRIC_CALLS_SEEN_AGAIN] =
+            number_from_double(calls);
     else
         cost.values[METRIC_CALLS] = number_from_double(calls);
     struct known_label *label = &profile->labels.all.items[id];

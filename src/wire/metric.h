@@ -63,10 +63,11 @@ enum metric {
     METRIC_RSS_LIBRARY,
     METRIC_RSS_KEPT,
 
-    /* On a stack that ends in a label: calls that were counted, and thousandths of calls that were
-     * estimated from samples. */
+    /* On a stack that ends in a label: calls that were counted; calls that samples saw; and those
+     * that they saw more than once. */
     METRIC_CALLS,
-    METRIC_ESTIMATED_MILLICALLS,
+    METRIC_CALLS_SEEN,
+    METRIC_CALLS_SEEN_AGAIN,
 
     METRIC_COUNT
 };

@@ -44,14 +44,15 @@ def test_imports_nest_and_tests_are_named(labelled, program, python):
 def test_labels_stay_right_when_there_are_more_than_the_agent_keeps(profile, program, python):
     program(
         """
-        import unittest
+        import mmap, unittest
         from burn import burn
 
         class Many(unittest.TestCase):
             def __getattr__(self, name):
                 if not name.startswith("test_"):
                     raise AttributeError(name)
-                return lambda: bytes((40 + int(name[5:]) % 2 * 40) << 20) and None
+                size = (40 + int(name[5:]) % 2 * 40) << 20
+                return lambda: mmap.mmap(-1, size, mmap.MAP_PRIVATE).close()
 
             def test_last(self):
                 burn(0.3)
@@ -97,7 +98,7 @@ def test_an_unknown_version_of_a_framework_gives_no_label(labelled, program, pyt
 
         known = Derived()
         known.request = known.url_rule = known
-        known.rule = "/known"
+        known.rule = type("Text", (str,), {})("/known")
         rules = [None, 7, b"/bytes", ["/list"], Slotted()]
         unknown = [Bag(request=Bag(url_rule=Bag(rule=rule))) for rule in rules]
         ready()

@@ -20,7 +20,7 @@ static void act(struct profile *profile)
         ACTOR_HOLD(&parent, work, [METRIC_LIVE] = MB, [METRIC_BLOCKS_BORN] = 1,
                    [METRIC_RESIDENT] = 2 * MB, [METRIC_FIRST_TOUCHED] = MB);
         ACTOR_HOLD(&parent, job, [METRIC_TASK_WAIT] = NS_PER_S, [METRIC_CALLS] = 1,
-                   [METRIC_ESTIMATED_MILLICALLS] = 500);
+                   [METRIC_CALLS_SEEN] = 5, [METRIC_CALLS_SEEN_AGAIN] = 5);
         parent.status.rss_bytes += 3 * MB;
         ACTOR_SPEND(&child, wait, [METRIC_WAIT_IO] = NS_PER_S);
         actor_tick(&parent, 1000);

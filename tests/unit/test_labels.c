@@ -55,7 +55,7 @@ static void play_site(void)
         ACTOR_SPEND(&actor, page, [METRIC_PYTHON] = 200 * MS, [METRIC_ALLOC] = MB);
         ACTOR_HOLD(&actor, page, [METRIC_LIVE] = MB);
         ACTOR_SPEND(&actor, home, [METRIC_PYTHON] = 50 * MS);
-        ACTOR_HOLD(&actor, quote, [METRIC_ESTIMATED_MILLICALLS] = 6025);
+        ACTOR_HOLD(&actor, quote, [METRIC_CALLS_SEEN] = 6, [METRIC_CALLS_SEEN_AGAIN] = 6);
         ACTOR_HOLD(&actor, sleep, [METRIC_TASK_WAIT] = 3000 * MS);
         ACTOR_SPEND(&actor, cell, [METRIC_PYTHON] = MS);
         actor_tick(&actor, 1000);
@@ -145,6 +145,15 @@ Test(labels, narrowing_leaves_the_label_and_what_is_inside_it)
     expect_rows(profile, "page.html=5000");
 }
 
+Test(labels, calls_are_not_known_when_many_were_seen_only_once)
+{
+    struct cost cost = {{[METRIC_CALLS_SEEN] = 100, [METRIC_CALLS_SEEN_AGAIN] = 90}};
+    cr_expect_eq(label_calls(&cost), 100);
+    cost.values[METRIC_CALLS_SEEN_AGAIN] = 89;
+    cr_expect_eq(label_calls(&cost), 0);
+    cr_expect_eq(label_time_per_call(&cost), 0);
+}
+
 Test(labels, imports_form_a_tree_in_which_each_counts_once)
 {
     const char *const stacks[] = {
@@ -197,7 +206,7 @@ Test(labels, json_has_them_and_gives_them_back)
                              "calls", &calls, "calls_estimated", &estimated, "lines", "line", &line,
                              "await_s", &line_await_s),
                  0, "%s", text);
-    cr_expect(await_s == 60 && calls == 120.5 && estimated && line == 6 && line_await_s == 60);
+    cr_expect(await_s == 60 && calls == 120 && estimated && line == 6 && line_await_s == 60);
     struct profile *loaded = profile_new(NULL);
     struct error error;
     FILE *in = fmemopen(text, strlen(text), "r");
@@ -220,7 +229,7 @@ Test(labels, the_short_report_has_those_that_matter)
     FILE *out = open_memstream(&text, &size);
     cr_assert(report_short(out, profile, &(struct report_options){.query = query, .width = 80}));
     fclose(out);
-    cr_expect(strstr(text, "~498 ms  /quote\n") && strstr(text, "30 ms  /books\n"), "%s", text);
+    cr_expect(strstr(text, "~500 ms  /quote\n") && strstr(text, "30 ms  /books\n"), "%s", text);
     cr_expect(strstr(text, "Templates\n") && !strstr(text, "Cells"), "%s", text);
     free(text);
 }

@@ -103,9 +103,9 @@ static void charge(struct feed *feed, struct member *member, struct delta_entry 
     if (!entry->stack && !is_relayed(feed))
         entry->stack = profile->stacks.omitted;
     int64_t *values = entry->values;
-    if ((values[METRIC_CALLS] || values[METRIC_ESTIMATED_MILLICALLS]) &&
+    if ((values[METRIC_CALLS] || values[METRIC_CALLS_SEEN] || values[METRIC_CALLS_SEEN_AGAIN]) &&
         !enters_label(profile, (uint32_t)entry->stack))
-        values[METRIC_CALLS] = values[METRIC_ESTIMATED_MILLICALLS] = 0;
+        values[METRIC_CALLS] = values[METRIC_CALLS_SEEN] = values[METRIC_CALLS_SEEN_AGAIN] = 0;
     if (member && !is_relayed(feed)) {
         audit_charge(&member->audit, entry);
         ledger_charge(profile, member, entry, &feed->batch);

@@ -68,7 +68,7 @@ static inline void slice_add_entry(const struct slice_entry *entry, int64_t valu
 #define METRIC_BIT(metric) (UINT64_C(1) << (metric))
 #define METRICS_CPU                                                                                \
     (METRIC_BIT(METRIC_PYTHON) | METRIC_BIT(METRIC_NATIVE) | METRIC_BIT(METRIC_SYSTEM))
-#define METRICS_CALLS (METRIC_BIT(METRIC_CALLS) | METRIC_BIT(METRIC_ESTIMATED_MILLICALLS))
+#define METRICS_CALLS (METRIC_BIT(METRIC_CALLS_SEEN_AGAIN + 1) - METRIC_BIT(METRIC_CALLS))
 #define METRICS_HELD (METRIC_BIT(METRIC_LIVE) | METRIC_BIT(METRIC_RESIDENT))
 #define METRICS_WAIT (METRIC_BIT(METRIC_WAIT_RUNNABLE + 1) - METRIC_BIT(METRIC_WAIT_IO))
 

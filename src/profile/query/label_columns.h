@@ -53,16 +53,20 @@ static inline int64_t label_time(const struct cost *cost)
     return number_add(cost_wall(cost), cost->values[METRIC_TASK_WAIT]);
 }
 
+/* Where more calls than this were seen only once, too many others were never seen. */
+#define LABEL_MOST_SEEN_ONCE 0.1
+
 /* 0 when they are not known. */
 static inline double label_calls(const struct cost *cost)
 {
-    return (double)cost->values[METRIC_CALLS] +
-           (double)cost->values[METRIC_ESTIMATED_MILLICALLS] / 1000;
+    double seen = (double)cost->values[METRIC_CALLS_SEEN];
+    double seen_once = seen - (double)cost->values[METRIC_CALLS_SEEN_AGAIN];
+    return seen_once > LABEL_MOST_SEEN_ONCE * seen ? 0 : (double)cost->values[METRIC_CALLS] + seen;
 }
 
 static inline bool label_calls_are_estimated(const struct cost *cost)
 {
-    return cost->values[METRIC_ESTIMATED_MILLICALLS] != 0;
+    return cost->values[METRIC_CALLS_SEEN] != 0;
 }
 
 /* In nanoseconds; 0 when there is not one whole call to divide by. */
