@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import os
 import re
 import shutil
 import socket
@@ -31,8 +32,9 @@ class Studio:
     def open(self, *words: Union[str, Path]) -> Iterator[Terminal]:
         """pytop in a copy of the examples, so that no picture shows whose machine it was."""
         with tempfile.TemporaryDirectory(prefix="demo-") as copy:
-            for example in EXAMPLES.rglob("*.py"):
+            for example in [*EXAMPLES.glob("*.py"), *EXAMPLES.glob("tutorial/*.py")]:
                 shutil.copy(example, copy)
+            shutil.copytree(EXAMPLES / "tutorial/bookshop/bookshop", Path(copy, "bookshop"))
             with contextlib.closing(Terminal([self.pytop, *words], SIZE, cwd=copy)) as window:
                 yield window
 
@@ -84,6 +86,18 @@ def shoot_shop(studio: Studio) -> None:
             studio.shoot(window, "output", "8")
 
 
+def shoot_bookshop(studio: Studio) -> None:
+    port = free_port()
+    both = f"celery -A bookshop worker -c 2 & gunicorn -b 127.0.0.1:{port} --no-control-socket"
+    paths = ["/", "/shelves/poetry", "/orders/7"]
+    with studio.open("sh", "-c", f"{both} bookshop.wsgi") as window:
+        wait_until(lambda: is_listening(port), "gunicorn")
+        with running([sys.executable, EXAMPLES / "tutorial/customers.py", str(port), *paths]):
+            time.sleep(WARM_UP_S)
+            window.resize(100, 24)
+            studio.shoot(window, "labels", "9")
+
+
 def shoot_service(studio: Studio) -> None:
     with studio.open("/usr/bin/python3", "service.py") as window:
         time.sleep(WARM_UP_S)
@@ -98,7 +112,8 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     options = parser.parse_args()
     options.folder.mkdir(exist_ok=True)
-    for shoot in (shoot_demo, shoot_shop, shoot_service):
+    os.environ["PATH"] = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
+    for shoot in (shoot_demo, shoot_shop, shoot_bookshop, shoot_service):
         shoot(Studio(options.pytop, options.folder))
 
 

@@ -22,7 +22,8 @@ import json, socket, subprocess, sys, time, urllib.request
 
 listener = socket.create_server(("127.0.0.1", 0))
 command = [sys.executable, "-m", "gunicorn", "--no-control-socket", "-k", sys.argv[1], "shop:app"]
-server = subprocess.Popen([*command, "-b", f"fd://{listener.fileno()}"], pass_fds=[listener.fileno()])
+number = listener.fileno()
+server = subprocess.Popen([*command, "-b", f"fd://{number}"], pass_fds=[number])
 for route, calls in json.loads(sys.argv[2]).items():
     for _ in range(calls):
         urllib.request.urlopen("http://%s:%d" % listener.getsockname() + route).read()

@@ -49,7 +49,8 @@ async def drive_asgi(app, busy, slow):
     async def get(url):
         (await client.get(url)).raise_for_status()
 
-    async with httpx.AsyncClient(transport=httpx.ASGITransport(app), base_url="http://localhost") as client:
+    transport = httpx.ASGITransport(app)
+    async with httpx.AsyncClient(transport=transport, base_url="http://localhost") as client:
         await drive(get, busy, slow)
 """
 DJANGO = """
@@ -75,7 +76,7 @@ django.setup()
 
 @pytest.fixture
 def check(labelled):
-    """check(kind, *texts) compares those labels with the program's counters, and gives a profile."""
+    """check(kind, *texts) compares those labels with the program's clocks; gives the profile."""
 
     def compare(kind, *texts, mounts=()):
         text = "\n".join([CLOCKS, *map(textwrap.dedent, texts), "print(json.dumps([cpu, wall]))"])
@@ -119,7 +120,11 @@ def test_django_with_middleware_and_lazy_templates(check, program):
             path("", plain),
             re_path("^old/[0-9]+$", plain),
         ]
-        urls = {"/shop/books/<int:id>": "/shop/books/{}", "/": "/?after={}", "^old/[0-9]+$": "/old/{0}?after={0}"}
+        urls = {
+            "/shop/books/<int:id>": "/shop/books/{}",
+            "/": "/?after={}",
+            "^old/[0-9]+$": "/old/{0}?after={0}",
+        }
         client = Client()
         for number in range(5):
             for route, url in urls.items():
@@ -159,7 +164,8 @@ def test_django_under_asgi(check, middleware):
             path("sleeps", sleeps), path("awaits", awaits),
         ]
         busy = {"/thread/<id>": "/thread/{}", "/loop/<id>": "/loop/{}"}
-        asyncio.run(drive_asgi(get_asgi_application(), busy, {"/sleeps": "/sleeps", "/awaits": "/awaits"}))
+        slow = {"/sleeps": "/sleeps", "/awaits": "/awaits"}
+        asyncio.run(drive_asgi(get_asgi_application(), busy, slow))
         """,
     )
     assert result.labels("endpoint")["/sleeps"]["wait_s"] == about_seconds(4.5)
@@ -190,7 +196,10 @@ def test_flask_and_jinja(check, program):
 
         app.register_blueprint(shop)
         kept, client = [], app.test_client()
-        urls = {"/shop/books/<int:id>": "/shop/books/{}", "/hooks/<int:id>": "/hooks/{0}?before={0}"}
+        urls = {
+            "/shop/books/<int:id>": "/shop/books/{}",
+            "/hooks/<int:id>": "/hooks/{0}?before={0}",
+        }
         for number in range(5):
             for route, url in urls.items():
                 with timed(cpu if number else wall.copy(), route):
@@ -266,9 +275,10 @@ def test_starlette_with_mounts_and_a_thread_that_lets_go_of_the_gil(check):
             hashlib.pbkdf2_hmac("sha512", b"", b"", 200_000 if request.path_params["id"] else 1)
             return Response()
 
-        inner = [Route("/{id:int}", on_loop), Mount("/hash", routes=[Route("/{id:int}", in_thread)])]
+        hashes = Mount("/hash", routes=[Route("/{id:int}", in_thread)])
+        inner = [Route("/{id:int}", on_loop), hashes]
         app = Starlette(routes=[Mount("/v1", routes=inner), Route("/other/{id:int}", in_thread)])
-        busy = {"/v1/{id:int}": "/v1/{}", "/v1/hash/{id:int}": "/v1/hash/{}", "/other/{id:int}": "/other/{}"}
+        busy = {f"{part}/{{id:int}}": part + "/{}" for part in ("/v1", "/v1/hash", "/other")}
         asyncio.run(drive_asgi(app, busy, {}))
         """,
         mounts=["/v1", "/v1/hash"],

@@ -1,6 +1,7 @@
-"""The four jobs of docs/tutorial.md, with the keys that it gives."""
+"""The five jobs of docs/tutorial.md, with the keys that it gives."""
 
 import re
+import subprocess
 import sys
 from pathlib import Path
 
@@ -36,6 +37,35 @@ def test_a_slow_endpoint_and_a_leak_under_gunicorn(pytop, terminal, folder):
         window.press("5")
         screen = window.wait_for("Likely leaks")
         assert at(shop, "leak") in screen.selected()
+
+
+@pytest.mark.software
+def test_a_django_page_and_a_celery_job(pytop, terminal, folder, tmp_path):
+    site, port = tmp_path / "site-packages", free_port()
+    install = ["install", "--no-deps", "--no-build-isolation", "--target", site]
+    subprocess.run([sys.executable, "-m", "pip", *install, folder / "bookshop"], check=True)
+    both = (
+        f"export PYTHONPATH={site} PATH={Path(sys.executable).parent}; "
+        "celery -A bookshop worker -c 2 & "
+        f"gunicorn -b 127.0.0.1:{port} --no-control-socket bookshop.wsgi"
+    )
+    window = terminal(pytop, "sh", "-c", both, cwd=tmp_path, size=SMALL)
+    wait_until(lambda: is_listening(port), "gunicorn")
+    paths = ["/", "/shelves/poetry", "/orders/7"]
+    with running([sys.executable, folder / "customers.py", str(port), *paths]):
+        window.press("9")
+        window.wait_for(re.compile(r"Endpoints.*\n.*~\d+ ms +/shelves/<slug:name>"))
+        window.wait_for(re.compile(r"~\d+ ms +update_rankings"))
+        window.press("g", "Enter")
+        screen = window.wait_for(re.compile(r"only endpoint /shelves.*└ prices.html", re.S))
+        assert "home.html" not in screen.text and "update_rankings" not in screen.text
+        window.press("Escape")
+        window.wait_for("update_rankings")
+        window.press("/", *"rankings", "Enter")
+        window.wait_for(lambda screen: "update_rankings" in screen.selected())
+        window.press("Enter", "1")
+        sort = at(site / "bookshop/celery.py", "sort")
+        window.wait_for(re.compile(rf"only job update_rankings.*WHERE[^\n]*\n[^\n]*{sort}", re.S))
 
 
 @pytest.mark.software

@@ -320,6 +320,21 @@ Test(page_map, a_stray_sample_on_the_allocating_line_takes_nothing_from_the_line
     cr_expect_eq(world.held[2] / MB, 400);
 }
 
+Test(page_map, a_block_waits_for_a_sample_in_a_fault_while_it_is_being_filled)
+{
+    open_world(false);
+    run(9, 10);
+    change(CHANGE_ALLOCATE, 1, 0, 400);
+    for (int64_t done = 0; done < 100; done += 20) {
+        set_pages(done, 20, PRIVATE);
+        world.faults += 10;
+        tick(2, TOUCH_NONE);
+    }
+    touch(2, 100, 300);
+    run(9, 10);
+    cr_expect_eq(world.held[2] / MB, 400);
+}
+
 Test(page_map, a_terabyte_of_empty_addresses_does_not_hold_up_the_search)
 {
     open_world(false);

@@ -4,7 +4,6 @@
 
 #include "profile/model/collect.h"
 #include "profile/model/model.h"
-#include "wire/label.h"
 
 #define MAX_KIND_SIZE 32
 /* For the kinds that there is no room for. */

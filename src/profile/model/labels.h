@@ -9,6 +9,7 @@
 #include "profile/model/bounds.h"
 #include "profile/model/cost.h"
 #include "profile/model/profile.h"
+#include "wire/label.h"
 
 struct label_group {
     /* As "endpoint". */

@@ -4,7 +4,6 @@
 
 #include "profile/query/scan.h"
 #include "profile/query/sums.h"
-#include "wire/label.h"
 
 /* What is known of a label while the table is built. */
 struct tree_node {
