@@ -22,6 +22,8 @@ struct greenlets {
     _Atomic struct py_greenlet_layout layout;
     /* greenlet is loaded but could not be hooked; a greenlet found no slot. */
     atomic_bool is_unseen, overflowed;
+    /* Some came from a parent process, and may belong to threads that this one lacks. */
+    bool are_inherited;
 };
 
 void greenlets_add(struct greenlets *greenlets, uintptr_t address);

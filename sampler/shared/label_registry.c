@@ -91,8 +91,9 @@ static struct label_site site_of(struct labeller *labeller, uintptr_t code)
 void label_registry_insert(struct trace *trace, const struct process *process,
                            struct py_reader *reader, bool is_suspended)
 {
-    struct agent_labeller own = {
-        {reader, &process->shared->labels.hints, site_of, number, recall, remember, 0}, process};
+    struct agent_labeller own = {{reader, &process->shared->labels.hints, site_of, number, recall,
+                                  remember, &trace->followed, 0},
+                                 process};
     (is_suspended ? labels_read_suspended : labels_read)(&own.labeller, &trace->naming);
     trace->walked += own.labeller.walked;
 

@@ -22,7 +22,7 @@ struct trace {
     /* By hash, where among the frames each was last put. */
     uint8_t seen[256];
     struct raw_frame frames[TRACE_MAX_DEPTH];
-    struct naming_frames naming;
+    struct naming_frames naming, followed;
 };
 
 /* False if the innermost frames are unreadable, as when they were caught changing. Deep recursion

@@ -73,8 +73,12 @@ static void visit_roots(const struct collection *collection, root_visitor *visit
     for (size_t set = 0; sampler->shared->gpu.has_traced && set < LAUNCH_SETS; set++)
         for (size_t way = 0; way < LAUNCH_WAYS; way++)
             visit(collection, sampler->gpu.launches[set][way].stack, true);
-    for (size_t i = 0; i < MAX_TASK_GROUPS; i++)
-        visit(collection, sampler->tasks.groups[i].stack, true);
+    const struct waiting_group *waiting[] = {sampler->tasks.groups, sampler->tasks.counting,
+                                             sampler->greenlets.groups, sampler->greenlets.counting,
+                                             sampler->greenlets.sample};
+    for (size_t list = 0; list < COUNT_OF(waiting); list++)
+        for (size_t i = 0; i < MAX_TASK_GROUPS; i++)
+            visit(collection, waiting[list][i].stack, true);
     for (size_t i = 0; i < sampler->totals.count; i++)
         visit(collection, sampler->totals.all[i].stack, total_has_time(&sampler->totals.all[i]));
     struct root_visit accounts = {collection, visit};

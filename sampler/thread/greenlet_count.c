@@ -26,13 +26,26 @@ static struct py_greenlet_layout find_layout(struct greenlets *greenlets, struct
     return layout;
 }
 
+static bool has_thread(const void *context, uintptr_t main)
+{
+    const struct threads *threads = context;
+    for (int index = 0; index < threads->used; index++)
+        if (threads->phases[index] == PHASE_LIVE && threads->all[index].main_greenlet == main)
+            return true;
+    return false;
+}
+
 /* Puts the first `limit` greenlets in `counting`. False if it had to stop. */
 static bool visit(struct sampler *sampler, size_t limit)
 {
     struct greenlets *greenlets = &sampler->process->greenlets;
     struct greenlet_count *count = &sampler->greenlets;
     struct py_reader *reader = page_reader_begin_sparse(&sampler->peer.cache);
-    struct py_greenlet_waits waits = {.layout = find_layout(greenlets, reader)};
+    struct py_greenlet_waits waits = {.layout = find_layout(greenlets, reader),
+                                      .has_thread = greenlets->are_inherited ? has_thread : NULL,
+                                      .context = &sampler->shared->threads};
+    /* A full count may follow a sample at once, and must not see the same calls again. */
+    __auto_type resolve = limit < greenlets->count ? stacks_find : stacks_resolve;
     memset(count->counting, 0, sizeof count->counting);
     size_t cursor = 0, seen = 0;
     for (uintptr_t address; seen < limit && (address = greenlets_next(greenlets, &cursor));) {
@@ -44,8 +57,7 @@ static bool visit(struct sampler *sampler, size_t limit)
         uintptr_t frame = py_greenlet_waiting_frame(&waits, reader, address, &chain);
         if (frame && trace_walk(&trace, sampler->process, &chain.reader, frame) &&
             drain_events(sampler))
-            task_groups_add(count->counting, stacks_resolve(sampler, trace.frames, trace.depth).id,
-                            1);
+            task_groups_add(count->counting, resolve(sampler, trace.frames, trace.depth).id, 1);
     }
     count->failures = seen && py_greenlet_waits_failed(&waits) ? count->failures + 1 : 0;
     if (count->failures == MAX_GREENLET_FAILURES)

@@ -109,8 +109,8 @@ static struct resolved_stack build(struct sampler *sampler, const struct raw_fra
     return done == depth ? step.stack : (struct resolved_stack){.id = OMITTED_STACK};
 }
 
-struct resolved_stack stacks_resolve(struct sampler *sampler, const struct raw_frame *frames,
-                                     uint32_t depth)
+struct resolved_stack stacks_find(struct sampler *sampler, const struct raw_frame *frames,
+                                  uint32_t depth)
 {
     if (!depth)
         return (struct resolved_stack){0};
@@ -125,8 +125,15 @@ struct resolved_stack stacks_resolve(struct sampler *sampler, const struct raw_f
         recent->stack = build(sampler, frames, depth);
     }
     recent->stack.call = call;
-    calls_see(sampler, call, recent->stack.id);
     return recent->stack;
+}
+
+struct resolved_stack stacks_resolve(struct sampler *sampler, const struct raw_frame *frames,
+                                     uint32_t depth)
+{
+    struct resolved_stack found = stacks_find(sampler, frames, depth);
+    calls_see(sampler, found.call, found.id);
+    return found;
 }
 
 uint32_t stacks_charged_frame(const struct sampler *sampler, uint32_t stack)

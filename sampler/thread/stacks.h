@@ -68,6 +68,10 @@ struct sampler;
 /* Makes the stacks that must be there even when the tables are full. */
 void stacks_prepare(struct sampler *sampler);
 
+struct resolved_stack stacks_find(struct sampler *sampler, const struct raw_frame *frames,
+                                  uint32_t depth);
+
+/* The same, once for each sample: it also counts the call that the frames are in. */
 struct resolved_stack stacks_resolve(struct sampler *sampler, const struct raw_frame *frames,
                                      uint32_t depth);
 

@@ -147,7 +147,7 @@ static bool is_waking(const struct check *check, const struct snapshot *snapshot
     uint32_t last_wait = check->watch->account.last_wait;
     return last_wait &&
            last_wait ==
-               stacks_resolve(check->sampler, snapshot->trace.frames, snapshot->trace.depth).id;
+               stacks_find(check->sampler, snapshot->trace.frames, snapshot->trace.depth).id;
 }
 
 static void sample_without_signal(struct check *check, uintptr_t thread_state,

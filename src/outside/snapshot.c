@@ -111,17 +111,17 @@ static uint32_t frame_of_label(struct labeller *labeller, enum label_kind kind, 
 
 static void find_labels(struct walk *walk, struct tracee *tracee, bool is_suspended, int64_t now_ns)
 {
-    struct naming_frames naming = {0};
+    struct naming_frames naming = {0}, followed;
     for (size_t depth = 0; depth < walk->depth; depth++) {
         const struct step *step = step_at(walk, depth);
         bool is_kept = depth < KEPT_FRAMES || walk->depth - depth <= KEPT_FRAMES;
         if (is_kept && step->code->label_site.rule)
             labels_add_frame(&naming, step->address, step->code->label_site, (uint32_t)depth);
     }
-    struct outside_labeller own = {
-        {&tracee->remote.cache.reader, &tracee->hints, site_of, .number = frame_of_label},
-        tracee,
-        now_ns};
+    struct outside_labeller own = {{&tracee->remote.cache.reader, &tracee->hints, site_of,
+                                    .number = frame_of_label, .followed = &followed},
+                                   tracee,
+                                   now_ns};
     (is_suspended ? labels_read_suspended : labels_read)(&own.labeller, &naming);
     for (size_t i = 0; i < naming.count; i++)
         step_at(walk, naming.all[i].position)->label = naming.all[i].label;

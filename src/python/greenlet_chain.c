@@ -106,7 +106,10 @@ static bool read_saved(struct py_reader *reader, uintptr_t address, void *out, s
     struct py_saved_stack saved = chain->greenlet.saved;
     if (address - saved.start < saved.size)
         return chain->wary->read(chain->wary, saved.copy + (address - saved.start), out, size);
-    return chain->memory->read(chain->memory, address, out, size);
+    chain->memory->reach = reader->reach;
+    bool done = chain->memory->read(chain->memory, address, out, size);
+    chain->memory->reach = REACH_FRAMES;
+    return done;
 }
 
 static void refresh(struct py_reader *reader)
@@ -123,7 +126,8 @@ struct py_reader *py_greenlet_chain_of_thread(struct py_greenlet_chain *chain,
         .reader = {.runtime = memory->runtime,
                    .read = read_saved,
                    .refresh = memory->refresh ? refresh : NULL,
-                   .find_caller = find_caller},
+                   .find_caller = find_caller,
+                   .thread = memory->thread},
         .memory = memory,
         .wary = wary,
         .layout = layout,

@@ -11,7 +11,8 @@ static bool thread_lives(struct py_greenlet_waits *waits, struct py_reader *read
         return true;
     uintptr_t main = py_greenlet_of(reader, waits->layout, greenlet->main_object);
     waits->unsound += !main;
-    if (!py_greenlet_current_object(reader, waits->layout, main))
+    if (!py_greenlet_current_object(reader, waits->layout, main) ||
+        (waits->has_thread && !waits->has_thread(waits->context, main)))
         return false;
     waits->live_main_object = greenlet->main_object;
     return true;

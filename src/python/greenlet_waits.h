@@ -10,9 +10,12 @@
     "greenlets are not counted, and stacks end where one starts: this release of greenlet fails "  \
     "the self-check; try greenlet 3 or a newer pytop"
 
-/* One count. Start with `layout` set and the rest zeroed. */
+/* One count. Start with the first three fields set, and the rest zeroed. */
 struct py_greenlet_waits {
     struct py_greenlet_layout layout;
+    /* Optional: greenlet itself does not know that a fork has left a thread behind. */
+    bool (*has_thread)(const void *context, uintptr_t main);
+    const void *context;
     /* Suspended greenlets that made sense, and that did not. */
     size_t sound, unsound;
     /* Thousands of greenlets are much alike, so each of these spares the next some reads. */

@@ -50,6 +50,9 @@ const struct label_rule label_rules[] = {
     STARLETTE_PART("Route.handle"),
     STARLETTE_PART("WebSocketRoute.handle"),
     STARLETTE_PART("Mount.handle"),
+    /* For a moment here the scope has the route without its router's prefix. */
+    ENDPOINT("/fastapi/routing.py", "_IncludedRouter._handle_selected", "scope",
+             .paths = {"fastapi.effective_route_context.path"}, .unless = "app_root_path"),
     ENDPOINT("/fastapi/routing.py", "APIRoute.handle", "effective_context",
              .role = RULE_PART_OF_NAME, .paths = {"path"}, .request = "scope"),
     ENDPOINT("/starlette/middleware/base.py", "BaseHTTPMiddleware.__call__.<locals>.call_next",

@@ -136,20 +136,20 @@ static __attribute__((noinline)) bool follow_task(struct labeller *labeller, uin
                                                   uint32_t *label)
 {
     struct py_reader *reader = labeller->reader;
-    struct naming_frames frames;
+    struct naming_frames *frames = labeller->followed;
     struct py_frame frame;
-    frames.count = 0;
+    frames->count = 0;
     int32_t offset = 0;
     uintptr_t coroutine = py_task_coroutine(reader, task, &offset);
     uint32_t depth = 0;
     for (; depth < MAX_AWAIT_DEPTH && py_await_step(reader, &coroutine, &frame); depth++) {
         struct label_site site = labeller->site_of(labeller, frame.code);
         if (site.rule)
-            labels_add_frame(&frames, frame.address, site, depth);
+            labels_add_frame(frames, frame.address, site, depth);
     }
     labeller->walked += depth;
-    reverse(&frames);
-    struct naming_frame *named = label_request(labeller, &frames, &(size_t){0}, STACK_FOLLOWED);
+    reverse(frames);
+    struct naming_frame *named = label_request(labeller, frames, &(size_t){0}, STACK_FOLLOWED);
     *label = named ? named->label : 0;
     return depth;
 }
@@ -173,11 +173,9 @@ static uint32_t follow(struct labeller *labeller, const struct naming_frame *fra
     uint32_t label = 0;
     if (!local || (work && labeller->recall(labeller, work, &label)))
         return label;
-    reader->reach = REACH_OTHER_THREADS;
     bool is_task = rule_of(frame)->role == RULE_WORKS_FOR_TASK;
     if (follow_task(labeller, is_task ? local : py_future_waiter(reader, local), &label) && work)
         labeller->remember(labeller, work, label);
-    reader->reach = REACH_OBJECTS;
     return label;
 }
 

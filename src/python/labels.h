@@ -43,6 +43,8 @@ struct labeller {
      * only if the reader has a thread. */
     bool (*recall)(struct labeller *labeller, uint64_t work, uint32_t *label);
     void (*remember)(struct labeller *labeller, uint64_t work, uint32_t label);
+    /* Room for the frames of a task that a thread works for. A hook has little stack to spare. */
+    struct naming_frames *followed;
     /* Goes up by the frames that are read of other stacks. */
     uint32_t walked;
 };

@@ -36,10 +36,8 @@ struct py_runtime {
 /* How far the pointers that are being followed may lead, for a reader that skips some checks. */
 enum py_reach {
     REACH_FRAMES,
-    /* What a thread's locals refer to. */
+    /* What locals refer to, which another thread may be changing or freeing. */
     REACH_OBJECTS,
-    /* What another thread may be changing or freeing. */
-    REACH_OTHER_THREADS,
 };
 
 struct py_reader {

@@ -43,6 +43,7 @@ static const struct field fields_by_type[][sizeof(struct record) / WORD] = {RECO
                    "fields.h must list each field of " #member " once");
 /* NOLINTEND(bugprone-macro-parentheses) */
 
+/* NOLINTNEXTLINE(bugprone-sizeof-expression): a member may be a pointer. */
 RECORDS(CHECK, PLUS_WORDS_OF)
 
 /* Type 0 has no fields, and stands for those that are unknown. */

@@ -218,3 +218,53 @@ def test_from_outside_another_allocator_gives_a_notice(
     target = spawn("env", f"PYTHONMALLOC={allocator}", python, script)
     report = run(pytop, "--headless", "--duration", "1", "-p", str(target.pid))
     assert "greenlets are not counted" in report.stdout + report.stderr
+
+
+def test_waits_keep_their_lines_when_unused_stacks_are_dropped(profile, program, python):
+    script = program("""
+        import greenlet, random, time
+        main = greenlet.getcurrent()
+        def park():
+            main.switch()  # @park
+        def wander(depth):
+            if not depth:
+                return len(bytes(8 << 20))
+            if random.random() < 0.5:
+                return wander(depth - 1)
+            return wander(depth - 1)
+        parked = [greenlet.greenlet(park) for _ in range(4000)]
+        for each in parked: each.switch()
+        time.sleep(0.5)
+        for _ in range(1500):
+            wander(100), time.sleep(0.0005)
+        time.sleep(1)
+    """)
+    result = profile(python, script)
+    assert result.total("await_s", script, "park") > 4000
+    assert len([line for line in result.lines if line.get("await_s")]) == 1
+
+
+def test_a_fork_leaves_the_greenlets_of_other_threads_behind(profile, program, python):
+    script = program("""
+        import greenlet, os, threading, time
+        def work():
+            main = greenlet.getcurrent()
+            def park():
+                main.switch()  # @other
+            parked = [greenlet.greenlet(park) for _ in range(20)]
+            for each in parked: each.switch()
+            time.sleep(0.5)
+            for each in parked: each.switch()
+        def stay():
+            first.switch()  # @own
+        first, own = greenlet.getcurrent(), greenlet.greenlet(stay)
+        thread = threading.Thread(target=work)
+        thread.start(), time.sleep(0.1), own.switch()
+        if os.fork():
+            own.switch(), os.wait()
+        else:
+            time.sleep(2)
+    """)
+    result = profile(python, script)
+    assert result.total("await_s", script, "other") == about_waiting(20 * 0.5, 20)
+    assert result.total("await_s", script, "own") == about_waiting(2)

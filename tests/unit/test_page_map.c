@@ -354,8 +354,8 @@ Test(page_map, any_history_ends_with_each_line_holding_what_it_touched)
     open_world(false);
     run(STACKS - 1, 10);
     struct {
-        uint32_t owner;
         int64_t size_mb;
+        uint32_t owner;
         bool is_seen;
     } slots[SLOTS] = {0};
     for (uint64_t turn = 1; turn <= 400; turn++) {

@@ -47,7 +47,7 @@ static bool read_own(struct py_reader *reader, uintptr_t address, void *out, siz
 {
     struct own_reader *own = (struct own_reader *)reader;
     if (!is_surely_mapped(own, address, size)) {
-        bool races = reader->reach == REACH_OTHER_THREADS && !own->holds_gil;
+        bool races = reader->reach != REACH_FRAMES && !own->holds_gil;
         bool wary = (own->wary_reads || races) && !own->process->avoid_vm_read;
         own->wary_reads -= wary && own->wary_reads;
         /* Another thread could unmap what a stray pointer leads to between a probe and the read. */

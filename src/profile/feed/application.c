@@ -49,6 +49,8 @@ static bool has_extension(struct span path, const char *extension)
 static struct span top_package(struct span name)
 {
     struct span top = file_text_identifier(name);
+    if (!name.data)
+        return name;
     bool ends = top.size == name.size || strchr(".:]\"' \t\r\n", name.data[top.size]);
     bool is_path = name.size > top.size + 1 && name.data[top.size + 1] == '/';
     return ends && !is_path ? top : (struct span){0};
