@@ -2,11 +2,15 @@
 
 PYTEST_ARGS ?=
 MATRIX ?= 3.9 3.10 3.11 3.12 3.13 3.14 3.14t 3.15
-PYTHONS ?= $$(scripts/interpreters $(MATRIX))
+# pyenv's builds use a shared library. That changes how Python is found, not what is read from it.
+SHARED ?= $(filter 3.12,$(MATRIX))
+PYTHONS ?= $$(scripts/interpreters $(MATRIX)) $$(scripts/interpreters --pyenv $(SHARED))
 # Layouts move inside a minor version, so its first release gets the tests that would show it.
 FIRST_RELEASES ?= $(patsubst %t.0,%.0t,$(MATRIX:=.0))
 FIRST_PYTHONS ?= $(if $(filter file,$(origin PYTHONS)),$$(scripts/interpreters $(FIRST_RELEASES)))
 LAYOUT_TESTS = tests/e2e/test_layouts.py tests/e2e/test_agent.py::test_readers_agree_with_the_interpreter
+VERSION_TESTS = $(patsubst %,tests/e2e/test_%.py,outside_figures large_code source_text layouts \
+	hosts labels)
 REPORTS = $(BUILD)/reports
 QUICK = 'not (software or exports or released or packaging or aarch64 or gpu)'
 IN_PARALLEL = --numprocesses=logical --maxprocesses=8 --dist=worksteal
@@ -44,9 +48,7 @@ test-matrix:
 	@$(MAKE) $(SUBMAKE_FLAGS) all
 	pythons="$(PYTHONS)" && $(PYTHON) scripts/matrix.py --pytop $(BUILD)/pytop $$pythons
 	for python in $(PYTHONS); do \
-	    $(call pytest,test) -q --python="$$python" tests/e2e/test_outside_figures.py \
-	        tests/e2e/test_large_code.py tests/e2e/test_source_text.py tests/e2e/test_layouts.py \
-	        tests/e2e/test_hosts.py tests/e2e/test_labels.py || exit; \
+	    $(call pytest,test) $(IN_PARALLEL) -q --python="$$python" $(VERSION_TESTS) || exit; \
 	done
 	pythons="$(FIRST_PYTHONS)" && for python in $$pythons; do \
 	    $(call pytest,test) -q --python="$$python" $(LAYOUT_TESTS) || exit; \
