@@ -1,7 +1,7 @@
 # What pytop costs, beside other profilers. BENCH_ARGS=--help lists the choices.
 
 BENCH_ARGS ?=
-BENCH_PYTHONS ?= $(PYTHON) $$(scripts/interpreters 3.14 | head -n 1)
+BENCH_PYTHONS ?= $(PYTHON) $$(scripts/interpreters 3.14)
 
 .PHONY: bench
 bench:
