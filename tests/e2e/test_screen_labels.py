@@ -25,7 +25,7 @@ def test_one_key_shows_the_slowest_of_each_kind_at_80_by_24(window):
     window.press("9")
     screen = window.wait_for("└ numpy")
     assert screen.selected().split() == f"4.0 s 3.6 s 400 ms 100 40 ms {BOOKS}".split()
-    assert re.fullmatch(r" +1.0 s +1.0 s +~5 +~200 ms  /quote", screen.line("/quote"))
+    assert re.fullmatch(r" +1.0 s +1.0 s +~10 +~100 ms  /quote", screen.line("/quote"))
     assert re.search(r"2.5 s +\+20 MB .* 10 +250 ms  shop.tasks.invoice", screen.text)
     order = ["Endpoints", "Jobs", "Templates", "books.html", "home.html", "Imports", "pandas"]
     assert sorted(order, key=screen.row) == order
@@ -88,7 +88,7 @@ def test_a_json_profile_shows_them_and_cannot_narrow(pytop, run, site, terminal)
     window.wait_for("quit")
     window.press("9", "Enter")
     screen = window.wait_for("no stacks to narrow")
-    assert "~200 ms" in screen and "└ numpy" in screen
+    assert "~100 ms" in screen and "└ numpy" in screen
 
 
 def test_the_text_report_and_folded_stacks_have_them(pytop, run, site, tmp_path):

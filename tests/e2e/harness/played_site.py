@@ -8,8 +8,8 @@ from harness.reports import EXIT, PREAMBLE
 STRING, FRAME, STACK, THREAD = 2, 3, 4, 6
 FRAME_PYTHON, FRAME_LABEL = 0, 4
 MEASURED_TIME_MEMORY_AND_TASKS = 0b100011
-PYTHON, ALLOC, LIVE, WAIT_IO, TASK_WAIT, CALLS, MILLICALLS = 0, 5, 8, 13, 19, 32, 33
-OF_NO_THREAD = {LIVE, TASK_WAIT, CALLS, MILLICALLS}
+PYTHON, ALLOC, LIVE, WAIT_IO, TASK_WAIT, CALLS, SEEN, SEEN_AGAIN = 0, 5, 8, 13, 19, 32, 33, 34
+OF_NO_THREAD = {LIVE, TASK_WAIT, CALLS, SEEN, SEEN_AGAIN}
 MS, MB = 10**6, 1 << 20
 SECONDS = 10
 
@@ -32,7 +32,7 @@ def each_second(page_ms):
     yield [*BOOKS, RENDER, ("template", "books.html")], {PYTHON: page_ms * MS}
     yield [*HOME, ("/srv/site.py", "home", 21), QUERY], {PYTHON: 20 * MS}
     yield [*HOME, RENDER, ("template", "home.html")], {PYTHON: 10 * MS}
-    yield QUOTE, {MILLICALLS: 500}
+    yield QUOTE, {SEEN: 1, SEEN_AGAIN: 1}
     yield [*QUOTE, ("/srv/site.py", "quote", 31)], {TASK_WAIT: 100 * MS}
     yield INVOICE, {CALLS: 1}
     yield [*INVOICE, ("/srv/tasks.py", "invoice", 7)], {PYTHON: 250 * MS, ALLOC: 3 * MB}
