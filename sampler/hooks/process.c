@@ -1,4 +1,5 @@
 /* Where a process begins and ends: the agent's loading, Python's start, fork and exit. */
+#include "base/clock.h"
 #include "sampler/hooks/exec.h"
 #include "sampler/hooks/global.h"
 #include "sampler/hooks/table.h"
@@ -87,6 +88,8 @@ static int rejoin_if_child(int result)
 
 pid_t hook_fork(void)
 {
+    if (agent.process.active)
+        agent.process.forked_ns = clock_now();
     rights_before_fork(&agent);
     return rejoin_if_child(resolved()->fork());
 }

@@ -112,6 +112,7 @@ void lifecycle_python_restarts(struct agent *agent, void *caller)
 
 void lifecycle_after_fork(struct agent *agent)
 {
+    agent->process.forked_ns = 0;
     agent->process.greenlets.are_inherited = agent->process.greenlets.count;
     if (!agent->process.active && !agent->suspended)
         return;

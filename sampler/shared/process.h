@@ -23,6 +23,8 @@ struct process {
     /* NULL until a Python is met. A forked child finds the tables empty. */
     struct shared *shared;
     struct greenlets greenlets;
+    /* When it last began to fork. */
+    _Atomic int64_t forked_ns;
 
     /* The rest is fixed before the sampler thread starts. */
     struct settings settings;

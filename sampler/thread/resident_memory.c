@@ -9,6 +9,8 @@
 /* A high is reported at once if it passes the last by this much, and by this part of it. */
 #define HIGH_STEP (4 << 20)
 #define HIGH_STEP_SHARE 32
+/* Time for a fork, and for the look after it. */
+#define FORK_NS (100 * NS_PER_MS)
 
 _Static_assert(STACK_BITS <= CELL_STACK_BITS, "a cell must hold any stack's id");
 
@@ -179,6 +181,7 @@ bool resident_memory_look(struct sampler *sampler, int64_t now_ns, bool is_last)
     memory->is_frozen = sampler->interpreter->is_finalizing();
     if (was_frozen && memory->is_frozen)
         return false;
+    memory->map.search.rules.has_forked = now_ns < sampler->process->forked_ns + FORK_NS;
     resident_look(&memory->map, now_ns,
                   memory->is_frozen ? LOOK_IN_TEARDOWN
                   : is_last         ? LOOK_LAST

@@ -89,7 +89,9 @@ static bool update_cell(struct pages *pages, struct chunk *chunk, int at, struct
 {
     struct cell old = chunk->cells[at], cell = old;
     cell.present = count.present;
-    cell.counted = counted_now(count, old.counted);
+    bool is_own = rules->has_forked && old.in_block && chunk->allocated_ns >= rules->fresh_since_ns;
+    int unseen = is_own ? (int)number_max(count.present - old.present, 0) : 0;
+    cell.counted = counted_now(count, old.counted + unseen);
     if ((cell.present == old.present && cell.counted == old.counted) ||
         (rules->keeps_pages && cell.present < old.present))
         return false;

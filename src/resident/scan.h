@@ -31,6 +31,8 @@ struct areas {
 void areas_add(struct areas *areas, struct area area);
 
 struct scan_rules {
+    /* It has just forked, so what it touched since the last look is shared already. */
+    bool has_forked;
     int64_t now_ns;
     /* A block that was allocated since then is fresh. */
     int64_t fresh_since_ns;

@@ -219,6 +219,22 @@ Test(page_map, a_parent_keeps_the_pages_that_a_child_shares)
     cr_expect_eq(world.held[1] / MB, 90);
 }
 
+Test(page_map, a_block_filled_just_before_a_fork_stays_on_its_line)
+{
+    open_world(false);
+    run(9, 10);
+    change(CHANGE_ALLOCATE, 1, 0, 12);
+    set_pages(0, 12, OS_PAGE_PRESENT);
+    world.map->search.rules.has_forked = true;
+    run(9, 10);
+    world.map->search.rules.has_forked = false;
+    set_pages(0, 12, PRIVATE);
+    touch(2, 100, 30);
+    run(9, 100);
+    cr_expect_eq(world.held[1] / MB, 12);
+    cr_expect_eq(world.held[2] / MB, 30);
+}
+
 Test(page_map, pages_from_before_watching_go_to_no_line)
 {
     open_world(true);
