@@ -7,7 +7,6 @@
 
 #define FOLD_FROM_DEPTH 128
 #define MAX_FRAMES_WALKED 100000
-#define MAX_AWAIT_DEPTH 64
 
 static void omit(struct trace *trace)
 {

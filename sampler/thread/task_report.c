@@ -10,13 +10,6 @@
 /* A count may take this share of a core. */
 #define COST_LIMIT 100
 
-static bool add_to_group(struct sampler *sampler, uint32_t stack)
-{
-    task_groups_add(sampler->tasks.counting, stack, 1);
-    /* An exit must not wait for the count. */
-    return !(sampler->shared->control.requests & ~REQUEST_DRAIN);
-}
-
 static bool count_task(void *context, uintptr_t coroutine)
 {
     struct sampler *sampler = context;
@@ -24,7 +17,10 @@ static bool count_task(void *context, uintptr_t coroutine)
     trace_walk_task(&trace, sampler->process, &sampler->peer.cache.reader, coroutine);
     if (!drain_events(sampler))
         return true;
-    return add_to_group(sampler, stacks_resolve(sampler, trace.frames, trace.depth).id);
+    uint32_t stack = stacks_resolve(sampler, trace.frames, trace.depth).id;
+    task_groups_add(sampler->tasks.counting, stack, 1);
+    /* An exit must not wait for the count. */
+    return !(sampler->shared->control.requests & ~REQUEST_DRAIN);
 }
 
 static uint8_t *write_groups(struct sampler *sampler, const struct waiting_group *groups,

@@ -7,7 +7,6 @@
 /* A deeper stack keeps this many frames from each end. */
 #define KEPT_FRAMES 192
 #define MAX_FRAMES_WALKED 100000
-#define MAX_AWAIT_DEPTH 64
 #define MAX_VALUES 256
 #define CALLER_FRESH_NS (250 * NS_PER_MS)
 /* Of generators, coroutines and asynchronous generators. */

@@ -4,12 +4,6 @@
 
 #define THRESHOLD_NS (100 * NS_PER_MS)
 
-static bool ends_with(struct span text, const char *end)
-{
-    size_t size = strlen(end);
-    return text.size >= size && memcmp(text.data + text.size - size, end, size) == 0;
-}
-
 bool event_loop_owns(struct span file)
 {
     return memmem(file.data, file.size, "/asyncio/", strlen("/asyncio/"));
@@ -17,8 +11,8 @@ bool event_loop_owns(struct span file)
 
 bool event_loop_enters(struct span file, struct span function)
 {
-    return ends_with(function, "run") &&
-           (ends_with(file, "/asyncio/events.py") || ends_with(file, "/asyncio/runners.py"));
+    return span_ends_with(function, "run") && (span_ends_with(file, "/asyncio/events.py") ||
+                                               span_ends_with(file, "/asyncio/runners.py"));
 }
 
 void event_loop_extend(struct loop_block *block, uint32_t stack, int64_t time_ns)

@@ -4,7 +4,6 @@
 #include "python/label_rules.h"
 #include "python/tasks.h"
 
-#define MAX_AWAIT_DEPTH 64
 #define NO_LOCAL UINT8_MAX
 /* Enough for a UUID, a float or a datetime. */
 #define MAX_CALL_SIZE 40
@@ -21,12 +20,6 @@ struct name {
     size_t size;
     uint8_t text[MAX_LABEL_SIZE];
 };
-
-static bool ends_with(struct span text, struct span end)
-{
-    return text.size >= end.size &&
-           span_equal((struct span){text.data + text.size - end.size, end.size}, end);
-}
 
 static bool is_function(struct py_reader *reader, const struct label_rule *rule,
                         struct span function)
@@ -45,7 +38,7 @@ struct label_site label_site_find(struct py_reader *reader, uintptr_t code, stru
 {
     for (size_t i = 0; i < label_rule_count; i++) {
         const struct label_rule *rule = &label_rules[i];
-        if (!ends_with(file, span_of(rule->file)) || !is_function(reader, rule, function))
+        if (!span_ends_with(file, rule->file) || !is_function(reader, rule, function))
             continue;
         uintptr_t names = py_word(reader, code, reader->runtime->at.code_names);
         int32_t local = py_local_index(reader, code, rule->local);

@@ -45,6 +45,9 @@ uintptr_t py_task_coroutine(struct py_reader *reader, uintptr_t task, int32_t *h
 /* The task that awaits a future, if one does; otherwise any word. */
 uintptr_t py_future_waiter(struct py_reader *reader, uintptr_t future);
 
+/* A walk of a task takes no more steps than this. */
+#define MAX_AWAIT_DEPTH 64
+
 /* Reads the frame of a suspended coroutine or generator, and moves `coroutine` on to the one that
  * it awaits. False when it is running, finished or something else, such as a future. */
 bool py_await_step(struct py_reader *reader, uintptr_t *coroutine, struct py_frame *frame);

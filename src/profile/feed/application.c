@@ -41,16 +41,15 @@ static struct span base_name(struct span path)
 
 static bool has_extension(struct span path, const char *extension)
 {
-    size_t size = strlen(extension);
-    return path.size > size && span_equal(after(path, path.size - size), span_of(extension));
+    return path.size > strlen(extension) && span_ends_with(path, extension);
 }
 
 /* "shop" for "shop.wsgi:app"; empty for a path, an address or a number. */
 static struct span top_package(struct span name)
 {
-    struct span top = file_text_identifier(name);
     if (!name.data)
         return name;
+    struct span top = file_text_identifier(name);
     bool ends = top.size == name.size || strchr(".:]\"' \t\r\n", name.data[top.size]);
     bool is_path = name.size > top.size + 1 && name.data[top.size + 1] == '/';
     return ends && !is_path ? top : (struct span){0};

@@ -47,8 +47,7 @@ static void take_script(struct program *program, struct span path)
     size_t start = slash ? (size_t)(slash + 1 - path.data) : 0;
     if (path.size && path.data[0] != '-')
         program->path = alloc_text(path);
-    if (path.size > start + strlen(".pyc") &&
-        memcmp(path.data + path.size - strlen(".pyc"), ".pyc", strlen(".pyc")) == 0)
+    if (path.size > start + strlen(".pyc") && span_ends_with(path, ".pyc"))
         program->script =
             alloc_text((struct span){path.data + start, path.size - start - strlen(".pyc")});
 }
@@ -224,7 +223,7 @@ static bool beside(const char *interpreter, const char *folder)
 
 static bool ends_with(const char *text, const char *end)
 {
-    return strlen(text) >= strlen(end) && strcmp(text + strlen(text) - strlen(end), end) == 0;
+    return span_ends_with(span_of(text), end);
 }
 
 /* A bin/ of a virtual environment or of conda, however its interpreter was named. */

@@ -39,9 +39,10 @@ static bool runs_function(const struct profile *profile, uint32_t stack, uint32_
     return false;
 }
 
-/* `stack` has its own SCOPE_ALL, and its parent's SCOPE_YOURS so far. */
+/* `stack` has its own SCOPE_ALL. What depends on whose frames they are is still its parent's. */
 static void charge_yours(struct stack *stack, const struct frame *frame)
 {
+    stack->importing = frame->importer || (stack->importing && !frame->yours);
     if (frame->yours || !stack->yours)
         stack->charged[SCOPE_YOURS] = stack->charged[SCOPE_ALL];
     stack->yours |= frame->yours;
@@ -51,11 +52,10 @@ void stacks_recharge(struct profile *profile, uint32_t id)
 {
     struct stack *stack = &profile->stacks.all.items[id];
     const struct stack *parent = model_stack(profile, stack->parent);
-    const struct frame *frame = model_frame(profile, id);
-    stack->importing = frame->importer || (parent->importing && !frame->yours);
+    stack->importing = parent->importing;
     stack->yours = parent->yours;
     stack->charged[SCOPE_YOURS] = parent->charged[SCOPE_YOURS];
-    charge_yours(stack, frame);
+    charge_yours(stack, model_frame(profile, id));
 }
 
 static uint32_t add(struct profile *profile, uint32_t parent, uint32_t frame_id)
@@ -74,7 +74,6 @@ static uint32_t add(struct profile *profile, uint32_t parent, uint32_t frame_id)
     stack.parent = parent;
     stack.frame = frame_id;
     stack.recursive = !frame->label && runs_function(profile, parent, frame->function);
-    stack.importing = frame->importer || (stack.importing && !frame->yours);
     if (frame->key.kind == FRAME_PYTHON || !parent)
         stack.charged[SCOPE_ALL] = frame_id;
     charge_yours(&stack, frame);

@@ -13,10 +13,8 @@ static const char *const pollers[] = {
 
 static bool is_poller(struct place place)
 {
-    size_t size = strlen(place.file);
     for (size_t i = 0; i < COUNT_OF(pollers); i++)
-        if (size >= strlen(pollers[i]) &&
-            !strcmp(place.file + size - strlen(pollers[i]), pollers[i]))
+        if (span_ends_with(span_of(place.file), pollers[i]))
             return true;
     return strstr(place.file, "/gunicorn/workers/") && strstr(place.function, "wait");
 }
