@@ -3,7 +3,6 @@
 #include "sampler/hooks/arrow.h"
 
 #include "sampler/hooks/global.h"
-#include "sampler/hooks/greenlet.h"
 #include "sampler/hooks/hidden_result.h"
 #include "sampler/hooks/table.h"
 #include "sampler/program/memory/sample.h"
@@ -152,7 +151,7 @@ static void hook_pool(void *extension, const char *type_name)
 }
 
 /* A lookup in an extension also searches the libraries that it needs. */
-static SLOW_PATH void hook_pools_of(void *extension)
+void arrow_see_extension(void *extension)
 {
     static const char *const types[] = {"_ZTSN5arrow18MimallocMemoryPoolE",
                                         "_ZTSN5arrow18JemallocMemoryPoolE"};
@@ -168,17 +167,6 @@ static SLOW_PATH void hook_pools_of(void *extension)
     }
     local_step_back(aside);
     busy = false;
-}
-
-/* The interpreter looks up PyInit_ between loading an extension and running it. Its own lookup
- * comes last, so that dlerror speaks of that one, and is a jump, since dlsym asks who called. */
-MAKES_TAIL_CALL void *hook_dlsym(void *restrict handle, const char *restrict name)
-{
-    if (handle != RTLD_DEFAULT && handle != RTLD_NEXT && strncmp(name, "PyInit_", 7) == 0) {
-        hook_pools_of(handle);
-        greenlet_see_extension(handle, name);
-    }
-    TAIL_CALL return real.dlsym(handle, name);
 }
 
 bool arrow_holds(uintptr_t address)

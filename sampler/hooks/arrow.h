@@ -9,3 +9,6 @@
 
 /* Whether this is the code of a libarrow whose pools are hooked. */
 bool arrow_holds(uintptr_t address);
+
+/* An extension is loaded, and is about to be run. Hooks the pools that it links to. */
+void arrow_see_extension(void *extension);

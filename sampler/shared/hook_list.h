@@ -126,8 +126,8 @@ enum hook_group {
     X(sigwait, hook_sigwait, HOOK_INTERPRETER)                                                     \
     X(select, hook_select, HOOK_INTERPRETER)
 
-/* hooks/arrow.c */
-#define ARROW_HOOKS(X)                                                                             \
+/* hooks/extension.c */
+#define EXTENSION_HOOKS(X)                                                                         \
     X(dlsym, hook_dlsym, HOOK_INTERPRETER)
 
 /* hooks/gpu.c */
@@ -145,5 +145,5 @@ enum hook_group {
 #define HOOKS(X)                                                                                   \
     COPY_HOOKS(X) HEAP_HOOKS(X) MAPPING_HOOKS(X) PROCESS_HOOKS(X)                                  \
     EXEC_HOOKS(X) THREAD_HOOKS(X) THREAD_COUNT_HOOKS(X) SIGNAL_HOOKS(X)                            \
-    SANDBOX_HOOKS(X) WAIT_HOOKS(X) ARROW_HOOKS(X) DRIVER_HOOKS(X) CUPTI_HOOKS(X)
+    SANDBOX_HOOKS(X) WAIT_HOOKS(X) EXTENSION_HOOKS(X) DRIVER_HOOKS(X) CUPTI_HOOKS(X)
 /* clang-format on */
