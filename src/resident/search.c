@@ -24,6 +24,8 @@
 #define NEARBY_GAP (128 << 10)
 #define PASS_GAP (512 << 10)
 #define PASS_GAP_SHARE 512
+/* Past the highest count, in one look. */
+#define STEEP_RISE (4 << 20)
 #define FULL_HEAT 3
 #define FRESH_NS (30 * NS_PER_MS)
 /* Growth and release can hide each other, so a process that faults gets a pass now and then. */
@@ -408,15 +410,19 @@ bool search_look(struct page_search *search, struct pages *pages, int64_t now_ns
     search->looks++;
     earn(search, search->looked_ns ? (now_ns - search->looked_ns) / TIME_SHARE : FIRST_CREDIT_NS);
     earn(search, number_max(count - search->highest, 0) * NEW_PAGE_CREDIT_NS);
+    /* A peak can be over by the next look, so what it is made of must be found in this one. */
+    bool is_urgent =
+        kind != LOOK_ORDINARY || (count - search->highest) * pages->page_size >= STEEP_RISE;
     search->highest = number_max(search->highest, count);
     search->looked_ns = search->rules.now_ns = now_ns;
     search->rules.fresh_since_ns = search->settled_ns - FRESH_NS;
     search->rules.keeps_pages = kind == LOOK_IN_TEARDOWN;
-    look.floor_ns = kind != LOOK_ORDINARY ? search->credit_ns - MAX_LOOK_NS / 3
-                                          : number_max(search->credit_ns - MAX_LOOK_NS, 0);
+    int64_t affordable_ns = kind == LOOK_ORDINARY ? number_min(search->credit_ns, MAX_LOOK_NS) : 0;
+    look.floor_ns = search->credit_ns -
+                    (is_urgent ? number_max(affordable_ns, MAX_LOOK_NS / 3) : affordable_ns);
 
     if ((gap_exceeds(&look, NEARBY_GAP) || copies_are_due(&look)) && may_go_on(&look) &&
-        (kind != LOOK_ORDINARY || is_time_for_nearby(search, now_ns))) {
+        (is_urgent || is_time_for_nearby(search, now_ns))) {
         int64_t credit_ns = search->credit_ns, present = pages->present;
         scan_nearby(&look);
         int64_t found = pages->present - present;

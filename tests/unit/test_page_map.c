@@ -351,6 +351,19 @@ Test(page_map, a_block_waits_for_a_sample_in_a_fault_while_it_is_being_filled)
     cr_expect_eq(world.held[2] / MB, 400);
 }
 
+Test(page_map, a_steep_rise_to_a_new_high_is_found_at_once_even_without_credit)
+{
+    open_world(false);
+    run(9, 10);
+    touch(1, 500, 100);
+    world.map->search.credit_ns = 0;
+    change(CHANGE_ALLOCATE, 2, 0, 400);
+    set_pages(0, 400, PRIVATE);
+    world.map->search.highest = (500 - 8) * MB / PAGE;
+    tick(2, TOUCH_IN_SYSTEM_CALL);
+    cr_expect_geq(world.held[2] / MB, 200);
+}
+
 Test(page_map, a_terabyte_of_empty_addresses_does_not_hold_up_the_search)
 {
     open_world(false);
