@@ -35,6 +35,8 @@ static struct claim_history *history_of(struct claims *claims, uint32_t stack)
 void claims_see_allocation(struct claims *claims, uint32_t stack, int64_t bytes)
 {
     struct claim_history *history = history_of(claims, stack);
+    if (bytes >= NOTABLE_BYTES)
+        history->allocator = stack;
     history->unfilled =
         number_within(number_add(history->unfilled, bytes), -MAX_OVERFILLED, MAX_UNFILLED);
 }
@@ -128,7 +130,8 @@ enum heir {
     HEIR_CLAIMS,
 };
 
-/* The stack with which the line that allocated a block has lately claimed pages, or 0. */
+/* The stack with which the line that allocated a block has lately claimed pages, or 0. If the line
+ * has allocated again, perhaps for another caller, its claim says nothing of the older block. */
 static uint32_t filler_of(struct sharing *sharing, uint32_t allocator)
 {
     const struct claims *claims = sharing->claims;
@@ -140,7 +143,8 @@ static uint32_t filler_of(struct sharing *sharing, uint32_t allocator)
         history->line == line && history->claimed_ns > sharing->round.now_ns - RECENT_NS;
     sharing->allocator = allocator;
     sharing->filling = history;
-    return sharing->filler = is_recent ? history->claimant : 0;
+    uint32_t filler = history->allocator == allocator ? history->claimant : allocator;
+    return sharing->filler = is_recent ? filler : 0;
 }
 
 /* Another line has faulted since, and these pages came after all of the filler's own faults. */

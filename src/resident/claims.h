@@ -31,8 +31,8 @@ struct claim {
  * are too fine for this. */
 struct claim_history {
     uint32_t line;
-    /* The stack of its latest claim. */
-    uint32_t claimant;
+    /* The stacks of its latest claim and of its latest large allocation. */
+    uint32_t claimant, allocator;
     int64_t claimed_ns, faulted_ns;
     /* What it has allocated, less what its page faults must have filled. */
     int64_t unfilled;
