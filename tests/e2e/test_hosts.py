@@ -7,18 +7,18 @@ import pytest
 from harness import MB, about_megabytes, about_seconds
 
 WORK = """
-    import time, zlib
+    import sys, time, zlib
     def main():
         began = time.thread_time()
         while time.thread_time() - began < 0.4: sum(n * n for n in range(2000))  # @loop
         text, began = repr([n * n for n in range(200_000)]).encode(), time.thread_time()
         zlib.compress(text)  # @derive
-        print(time.thread_time() - began, flush=True)
+        print(time.thread_time() - began, end=" ")
         time.sleep(0.3)  # @sleep
         return [str(n) * 8 for n in range(100_000, 400_000)]  # @keep
     kept = main()
+    print(sys.getsizeof(kept) + len(kept) * sys.getsizeof(kept[0]), flush=True)
 """
-KEPT_MB = 300_000 * (97 + 8) / MB
 BUILD_FLAGS = """
 import json, os, sysconfig
 var = sysconfig.get_config_var
@@ -53,12 +53,17 @@ def hosted(program, profile, python, run):
     return profile_host
 
 
+def kept_mb(found):
+    """The size of a string depends on the interpreter, so the program gives it."""
+    return int(found.run.stdout.split()[-1]) / MB
+
+
 def assert_work_is_on_its_lines(found, path, runs=1):
-    derived = sum(map(float, found.run.stdout.split()))
+    derived = sum(map(float, found.run.stdout.split()[::2]))
     assert found.total("cpu_s", path, "loop") == about_seconds(0.4 * runs)
     assert found.total("native_s", path, "derive") == about_seconds(derived)
     assert found.total("wait_sleep_s", path, "sleep") == pytest.approx(0.3 * runs, abs=0.1)
-    assert found.total("peak_bytes", path, "keep") == about_megabytes(KEPT_MB)
+    assert found.total("peak_bytes", path, "keep") == about_megabytes(kept_mb(found))
 
 
 def test_a_host_with_its_own_copies_of_variables(hosted):
@@ -71,8 +76,8 @@ def test_a_host_with_its_own_copies_of_variables(hosted):
 def test_a_host_that_starts_python_twice_has_only_the_second_runs_memory(hosted):
     found, path = hosted("for (int i = 0; i < 2; i++) { Py_Initialize(); run(); Py_Finalize(); }")
     assert_work_is_on_its_lines(found, path, runs=2)
-    assert found.total("alloc_bytes", path, "keep") > 2 * 0.85 * KEPT_MB * MB
-    assert found.total("live_bytes", path, "keep") == about_megabytes(KEPT_MB)
+    assert found.total("alloc_bytes", path, "keep") > 2 * 0.85 * kept_mb(found) * MB
+    assert found.total("live_bytes", path, "keep") == about_megabytes(kept_mb(found))
 
 
 def test_a_subinterpreter(hosted):
