@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "os/memory.h"
 #include "outside/snapshot.h"
 #include "python/greenlet_waits.h"
 
@@ -10,6 +11,7 @@
 #define MAX_DISTANCE_TO_TYPE (64 << 10)
 /* In place of a handle, for the thread whose stack lies above every other's. */
 #define FIRST_THREAD UINTPTR_MAX
+#define USUAL_STACK_DEPTH (64 << 10)
 
 #define NO_POOLS_NOTICE                                                                            \
     "greenlets are not counted, and stacks end where one starts: -p finds them only under "        \
@@ -75,15 +77,45 @@ static uintptr_t owner_of_stack(struct py_reader *reader, uintptr_t address)
     return owner;
 }
 
-static void note_if_main(struct remote_greenlets *greenlets, struct py_reader *reader,
-                         uintptr_t address)
+struct stack_search {
+    uintptr_t address, top;
+    bool is_one_mapping;
+};
+
+static void see_mapping(void *context, const struct os_mapping *mapping)
 {
+    struct stack_search *search = context;
+    search->is_one_mapping |= mapping->start <= search->address && search->top < mapping->end;
+}
+
+/* The stacks of threads that a fork has left behind are still there, between those of the rest. */
+static bool is_on_stack_of(const struct tracee *tracee, uintptr_t owner, uintptr_t address)
+{
+    struct stack_search search = {address, owner == FIRST_THREAD ? tracee->stat.stack_start : owner,
+                                  false};
+    return search.top - address < USUAL_STACK_DEPTH ||
+           !os_each_mapping(tracee->copies.pid, see_mapping, &search) || search.is_one_mapping;
+}
+
+static void note_if_main(struct tracee *tracee, struct py_reader *reader, uintptr_t address)
+{
+    struct remote_greenlets *greenlets = &tracee->greenlets;
     struct py_greenlet greenlet;
     /* Until it first switches, the start of its stack is 1. */
-    if (py_greenlet_read(reader, greenlets->layout, address, &greenlet) &&
-        greenlet.main_object == greenlet.object && greenlet.saved.start > 1 &&
-        py_greenlet_current_object(reader, greenlets->layout, address))
-        map_set(&greenlets->mains, owner_of_stack(reader, greenlet.saved.start), (int64_t)address);
+    if (!py_greenlet_read(reader, greenlets->layout, address, &greenlet) ||
+        greenlet.main_object != greenlet.object || greenlet.saved.start <= 1 ||
+        !py_greenlet_current_object(reader, greenlets->layout, address))
+        return;
+    uintptr_t owner = owner_of_stack(reader, greenlet.saved.start);
+    if (is_on_stack_of(tracee, owner, greenlet.saved.start))
+        map_set(&greenlets->mains, owner, (int64_t)address);
+    else
+        map_set(&greenlets->left_behind, address, 1);
+}
+
+static bool has_thread(const void *left_behind, uintptr_t main)
+{
+    return !map_get(left_behind, main);
 }
 
 static bool count_found(struct tracee *tracee, struct map *counts, int64_t now_ns)
@@ -92,11 +124,14 @@ static bool count_found(struct tracee *tracee, struct map *counts, int64_t now_n
     struct py_reader *reader = remote_begin(&tracee->remote);
     for (size_t i = 0; !greenlets->layout.stack && i < greenlets->all.count; i++)
         py_greenlet_find_layout(reader, greenlets->all.items[i], &greenlets->layout);
-    struct py_greenlet_waits waits = {.layout = greenlets->layout};
+    struct py_greenlet_waits waits = {
+        .layout = greenlets->layout, .has_thread = has_thread, .context = &greenlets->left_behind};
     map_free(&greenlets->mains);
+    map_free(&greenlets->left_behind);
+    for (size_t i = 0; i < greenlets->all.count; i++)
+        note_if_main(tracee, reader, greenlets->all.items[i]);
     for (size_t i = 0; i < greenlets->all.count; i++) {
         struct py_greenlet_chain chain;
-        note_if_main(greenlets, reader, greenlets->all.items[i]);
         uintptr_t frame =
             py_greenlet_waiting_frame(&waits, reader, greenlets->all.items[i], &chain);
         uint32_t stack = frame ? snapshot_greenlet(tracee, &chain.reader, frame, now_ns) : 0;
@@ -135,5 +170,6 @@ void greenlets_free(struct remote_greenlets *greenlets)
 {
     free(greenlets->all.items);
     map_free(&greenlets->mains);
+    map_free(&greenlets->left_behind);
     *greenlets = (struct remote_greenlets){0};
 }

@@ -16,6 +16,8 @@ struct remote_greenlets {
     /* From the last count: all of them, and main greenlets by their threads' handles. */
     ARRAY(uintptr_t) all;
     struct map mains;
+    /* Main greenlets whose threads a fork has left behind. */
+    struct map left_behind;
     int failures;
     bool is_unseen;
 };

@@ -252,7 +252,8 @@ uint32_t snapshot_greenlet(struct tracee *tracee, struct py_reader *walker, uint
 {
     struct walk walk;
     const struct step *loop;
-    return walk_frames(&walk, tracee, walker, frame, now_ns)
-               ? resolve(&walk, &tracee->sender, &loop).stack
-               : 0;
+    if (!walk_frames(&walk, tracee, walker, frame, now_ns))
+        return 0;
+    find_labels(&walk, tracee, false, now_ns);
+    return resolve(&walk, &tracee->sender, &loop).stack;
 }

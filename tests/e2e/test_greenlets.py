@@ -207,6 +207,41 @@ def test_from_outside_greenlets_are_in_the_tasks_view(spawn, terminal, pytop, pr
 
 
 @needs_ptrace
+def test_from_outside_a_waiting_greenlet_has_its_label(spawn, watch, program, python):
+    program("import gevent; gevent.sleep(1000)", "slow_module.py")
+    script = program(f"""{GEVENT}
+    print(flush=True)
+    gevent.spawn(__import__, "slow_module").join()
+    """)
+    watch(spawn(python, script).pid).until(
+        lambda profile: profile.labels("import").get("slow_module", {}).get("await_s", 0) > 0.5,
+        "the import's waiting",
+    )
+
+
+@needs_ptrace
+def test_from_outside_a_thread_that_a_fork_left_behind_has_no_greenlets(
+    spawn, watch, program, python
+):
+    script = program("""
+        import os, threading, time, gevent
+
+        def sleeps():
+            gevent.sleep(1000)  # @parent
+
+        threading.Thread(target=lambda: gevent.spawn(sleeps).join(), daemon=True).start()
+        time.sleep(0.3)
+        if os.fork():
+            os.wait()
+        print(os.getpid(), os.getpid(), sep="\\n", flush=True)
+        gevent.spawn(gevent.sleep, 1000).join()  # @child
+    """)
+    watcher = watch(int(spawn(python, "-Wignore", script).stdout.readline()))
+    result = watcher.until(lambda profile: profile.total("await_s", script, "child") > 1, "counts")
+    assert result.total("await_s", script, "parent") == 0
+
+
+@needs_ptrace
 @pytest.mark.parametrize("allocator", ["malloc", "debug"])
 def test_from_outside_another_allocator_gives_a_notice(
     spawn, pytop, run, program, python, allocator
