@@ -45,9 +45,9 @@ uint64_t sites_thin(struct sites *sites, struct site *site, uint64_t weight, boo
     return weight;
 }
 
-void sites_charge(struct sites *sites, struct site *site, uint32_t frames)
+void sites_charge(struct sites *sites, struct site *site, uint32_t frames, uint32_t more)
 {
-    unsigned cost = 1 + frames / FRAMES_PER_COST, spent = LOAD(site->spent) + cost;
+    unsigned cost = 1 + (frames + more) / FRAMES_PER_COST, spent = LOAD(site->spent) + cost;
     atomic_fetch_add_explicit(&sites->spent, cost, memory_order_relaxed);
     STORE(site->deep, frames > DEEP_FRAMES);
     if (spent > allowance(sites)) {

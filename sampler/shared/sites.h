@@ -35,8 +35,8 @@ struct sites {
 uint64_t sites_thin(struct sites *sites, struct site *site, uint64_t weight, bool is_copy,
                     uint64_t *random);
 
-/* Accounts for a sample that read this many frames. */
-void sites_charge(struct sites *sites, struct site *site, uint32_t frames);
+/* Accounts for a sample that read this many frames, and whose labels cost as much as `more`. */
+void sites_charge(struct sites *sites, struct site *site, uint32_t frames, uint32_t more);
 
 /* Call ten times a second, with the share of the block table in use, in sixteenths. */
 void sites_cool(struct sites *sites, unsigned sixteenths_full);

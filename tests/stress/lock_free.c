@@ -66,7 +66,7 @@ static void *write_events(void *number)
         }
         uint64_t weight = sites_thin(&sites, sites.all, HEAP_STRIDE, false, &random);
         if (weight)
-            sites_charge(&sites, sites.all, 1);
+            sites_charge(&sites, sites.all, 1, 0);
         thinned_weight += weight;
     }
     writing--;

@@ -62,7 +62,7 @@ Test(sites, a_busy_site_is_thinned_without_bias_and_a_quiet_one_is_not)
         uint64_t weight = sites_thin(sites, &sites->all[0], HEAP_STRIDE, false, &random);
         cr_assert_leq(weight, 1 << 20);
         if (weight)
-            sites_charge(sites, &sites->all[0], 10);
+            sites_charge(sites, &sites->all[0], 10, 0);
         total += weight;
         taken += weight > 0;
     }
@@ -72,6 +72,18 @@ Test(sites, a_busy_site_is_thinned_without_bias_and_a_quiet_one_is_not)
     for (int i = 0; i < 20; i++)
         sites_cool(sites, 0);
     cr_assert_eq(sites_thin(sites, &sites->all[0], HEAP_STRIDE, false, &random), HEAP_STRIDE);
+    free(sites);
+}
+
+Test(sites, costly_labels_thin_a_site_sooner)
+{
+    struct sites *sites = calloc(1, sizeof *sites);
+    for (int i = 0; i < 100; i++) {
+        sites_charge(sites, &sites->all[0], 10, 0);
+        sites_charge(sites, &sites->all[1], 10, 500);
+    }
+    cr_assert_eq(sites->all[0].level, 0);
+    cr_assert_geq(sites->all[1].level, 4);
     free(sites);
 }
 

@@ -115,7 +115,8 @@ static bool record(struct agent *agent, struct memory_event *event)
     bool pushed = push_with_stack(event, &state);
     own_state_close(&state);
     if (local.site)
-        sites_charge(&agent->process.shared->sites, local.site, state.walked);
+        sites_charge(&agent->process.shared->sites, local.site, state.walked,
+                     state.own.object_cost);
     local.site = NULL;
     shared_count_overhead(agent->process.shared, start, state.walked);
     local_step_back(aside);

@@ -11,6 +11,9 @@
 #define PAGE ((uintptr_t)4096)
 #define KERNEL_SIGSET_SIZE 8
 #define WARY_READS 24
+/* As that of reading so many frames. The program also runs slower just after a system call. */
+#define PROBE_COST 32
+#define KERNEL_READ_COST 96
 #define MAX_CHUNK_SIZE ((uintptr_t)1 << 24)
 
 static bool covers(struct range range, uintptr_t address, size_t size)
@@ -27,6 +30,7 @@ static bool is_readable(struct own_reader *own, uintptr_t page)
     for (size_t i = 0; i < COUNT_OF(own->probed); i++)
         if (own->probed[i] == page)
             return true;
+    own->object_cost += own->reader.reach == REACH_OBJECTS ? PROBE_COST : 0;
     if (real.syscall(SYS_rt_sigprocmask, -1, page, NULL, KERNEL_SIGSET_SIZE) == 0 ||
         errno != EINVAL)
         return false;
@@ -46,12 +50,14 @@ static bool is_surely_mapped(const struct own_reader *own, uintptr_t address, si
 static bool read_own(struct py_reader *reader, uintptr_t address, void *out, size_t size)
 {
     struct own_reader *own = (struct own_reader *)reader;
+    own->object_cost += reader->reach == REACH_OBJECTS;
     if (!is_surely_mapped(own, address, size)) {
         bool races = reader->reach != REACH_FRAMES && !own->holds_gil;
         bool wary = (own->wary_reads || races) && !own->process->avoid_vm_read;
         own->wary_reads -= wary && own->wary_reads;
         /* Another thread could unmap what a stray pointer leads to between a probe and the read. */
         if (wary && local.thread && own->process->shared->threads.used > 1) {
+            own->object_cost += races ? KERNEL_READ_COST : 0;
             errno = EFAULT;
             bool done = memory_read_by_kernel(local.thread->tid, address, out, size);
             if (done || errno == EFAULT)

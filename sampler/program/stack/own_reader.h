@@ -22,6 +22,8 @@ struct own_reader {
     bool trusting;
     /* No other thread can free an object meanwhile. */
     bool holds_gil;
+    /* What reading objects beyond the frames has cost, as that of so many frames. */
+    unsigned object_cost;
 };
 
 /* `interrupted_sp` is the stack pointer that a signal found, or 0 in a hook. */
