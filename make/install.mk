@@ -16,6 +16,12 @@ $(GENERATED:%=$(BUILD)/%): $(BUILD)/pytop
 	@mkdir -p $(@D)
 	$(EMULATOR) $< --generate $(KIND) >$@
 
+# The Python package. A wheel moves it to where `import` finds it.
+PACKAGE := $(patsubst api/%,python/%,$(wildcard api/pytop/*.py api/pytop/py.typed))
+all: $(PACKAGE:%=$(BUILD)/%)
+$(BUILD)/python/%: api/%
+	@install -D -m 644 $< $@
+
 .PHONY: install uninstall wheel check-packages
 .DELETE_ON_ERROR:
 
@@ -33,9 +39,11 @@ install: all $(GENERATED:%=$(BUILD)/%)
 	install -D -m 755 $(BUILD)/pytop "$$DESTINATION/bin/pytop"
 	install -D -m 644 $(BUILD)/libpytop.so "$$DESTINATION/lib/pytop/libpytop.so"
 	for file in $(GENERATED); do install -D -m 644 $(BUILD)/$$file "$$DESTINATION/$$file" || exit; done
+	for file in $(PACKAGE); do install -D -m 644 $(BUILD)/$$file "$$DESTINATION/lib/pytop/$$file" || exit; done
 
 uninstall:
 	for file in bin/pytop lib/pytop/libpytop.so $(GENERATED); do rm -f "$$DESTINATION/$$file" || exit; done
+	rm -rf "$$DESTINATION/lib/pytop/python"
 	[ ! -d "$$DESTINATION/lib/pytop" ] || rmdir --ignore-fail-on-non-empty "$$DESTINATION/lib/pytop"
 
 DIST ?= dist

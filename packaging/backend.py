@@ -24,10 +24,11 @@ from pathlib import Path
 import portable
 
 ROOT = Path(__file__).resolve().parents[1]
-SOURCES = ["Makefile", "make", "packaging", "sampler", "scripts", "src", "tui"]
+SOURCES = ["Makefile", "api", "make", "packaging", "sampler", "scripts", "src", "tui"]
 DESCRIPTIONS = ["pyproject.toml", "README.md", "CONTRIBUTING.md", "docs"]
 # Where a build installs to, beside its copy of the sources.
 TREE = "tree"
+PACKAGES = "lib/pytop/python"
 NOT_BUILT = "pytop could not be built; the reason is above."
 
 
@@ -95,6 +96,8 @@ def check_packages() -> None:
 def place_in_wheel(file: Path) -> str:
     if file.parts[0] == "bin":
         return f"{STEM}.data/scripts/{file.name}"
+    if file.is_relative_to(PACKAGES):
+        return str(file.relative_to(PACKAGES))
     return f"{STEM}.data/data/{file}"
 
 

@@ -14,6 +14,8 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#define NEEDS_AGENT "memory and copies need the agent"
+
 enum {
     ROWS_PER_ALERT = 12,
     ALERT_ROWS_MAX = 4,
@@ -84,7 +86,7 @@ static void add_leak(struct screen *screen)
 static bool tells_of_loss(const struct notice *notice)
 {
     static const char *const standing[] = {
-        "memory and copies need the agent",
+        NEEDS_AGENT,
         "a signal could interrupt the program's calls",
         "GPU% is an estimate",
         "GPU launches are not traced",
@@ -110,7 +112,9 @@ static void add_notices(struct screen *screen, enum notice_kind kind, enum style
 {
     for (size_t i = 0; i < profile_notice_count(screen->profile); i++) {
         const struct notice *notice = profile_notice_at(screen->profile, i);
-        if (notice->kind == kind && !tells_of_loss(notice))
+        bool is_outdated =
+            strstr(notice->text, NEEDS_AGENT) && screen->summary.basis.measured & MEASURED_MEMORY;
+        if (notice->kind == kind && !tells_of_loss(notice) && !is_outdated)
             add(&screen->alerts, style, 0, "%s", notice->text);
     }
 }

@@ -55,6 +55,7 @@ enum request {
 
     REQUEST_EDIT,
     REQUEST_SAVE,
+    REQUEST_INJECT,
     REQUEST_HELP,
     REQUEST_QUIT,
     REQUEST_REDRAW,

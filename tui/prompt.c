@@ -98,6 +98,13 @@ static void key_for_quit(struct screen *screen, int key)
     }
 }
 
+static void key_for_inject(struct screen *screen, int key)
+{
+    if (key == 'y')
+        session_inject(screen->session);
+    screen->prompt.kind = PROMPT_NONE;
+}
+
 void prompt_key(struct screen *screen, int key)
 {
     struct prompt *prompt = &screen->prompt;
@@ -106,6 +113,8 @@ void prompt_key(struct screen *screen, int key)
         key_for_match(screen, key);
     else if (prompt->kind == PROMPT_QUIT)
         key_for_quit(screen, key);
+    else if (prompt->kind == PROMPT_INJECT)
+        key_for_inject(screen, key);
     else if (prompt->kind == PROMPT_PROGRAM && key != ESCAPE_KEY)
         session_type(screen->session, keys_bytes(key, storage));
     else if (prompt->kind == PROMPT_SAVE ? keys_is_enter(key) : key == 'y')
@@ -131,18 +140,34 @@ static void draw_line(const struct prompt *prompt, struct pen *pen, const char *
         pen_fit(pen, STYLE_FAINT, prompt->suggestion.text);
 }
 
-static void draw_quit(const struct screen *screen)
+struct dialog_row {
+    /* Empty for a line of text. */
+    const char *key, *text;
+};
+
+static const struct dialog_row quit_rows[] = {
+    {"", "The program is still running."},
+    {"", ""},
+    {"s", "Stop it, as Ctrl-C would"},
+    {"d", "Detach: it runs on, and you can come back"},
+    {"Esc", "Stay"},
+};
+
+static const struct dialog_row inject_rows[] = {
+    {"", "Load pytop's agent into this program?"},
+    {"", ""},
+    {"", "It adds memory, copies and native stacks. pytop"},
+    {"", "writes to each process and has it load a library,"},
+    {"", "which costs a few percent while you watch, and"},
+    {"", "stays there, idle, until the process ends."},
+    {"", ""},
+    {"y", "Load it"},
+    {"Esc", "Go on reading from outside"},
+};
+
+static void draw_dialog(const struct screen *screen, const struct dialog_row *rows, size_t count)
 {
-    static const struct {
-        const char *key, *text;
-    } rows[] = {
-        {"", "The program is still running."},
-        {"", ""},
-        {"s", "Stop it, as Ctrl-C would"},
-        {"d", "Detach: it runs on, and you can come back"},
-        {"Esc", "Stay"},
-    };
-    struct area box = {.height = COUNT_OF(rows) + 2, .width = 54};
+    struct area box = {.height = (int)count + 2, .width = 54};
     box.y = (screen->area.height - box.height) / 2;
     box.x = (screen->area.width - box.width) / 2;
     for (int row = 0; row < box.height && box.y > 0 && box.x >= 0; row++) {
@@ -156,7 +181,7 @@ static void draw_quit(const struct screen *screen)
             pen_repeat(&inside, STYLE_KEY, "─", box.width);
             continue;
         }
-        pen_format(&inside, STYLE_KEY, "  %-*s", row == 1 ? 0 : 5, rows[row - 1].key);
+        pen_format(&inside, STYLE_KEY, "  %-*s", *rows[row - 1].key ? 5 : 0, rows[row - 1].key);
         pen_text(&inside, row == 1 ? STYLE_STRONG : STYLE_PLAIN, rows[row - 1].text);
     }
 }
@@ -179,8 +204,11 @@ void prompt_draw(const struct screen *screen, struct area footer)
     } else if (prompt->kind == PROMPT_PROGRAM) {
         pen_text(&pen, STYLE_BADGE_WARNING, " Typing into the program ");
         bars_draw_hints(&pen, "Esc done\tCtrl-C interrupt\tCtrl-D end of input\t");
+    } else if (prompt->kind == PROMPT_INJECT) {
+        bars_draw_hints(&pen, "y load the agent into the program\tEsc cancel\t");
+        draw_dialog(screen, inject_rows, COUNT_OF(inject_rows));
     } else {
         bars_draw_hints(&pen, "s stop\td detach\tEsc stay\t");
-        draw_quit(screen);
+        draw_dialog(screen, quit_rows, COUNT_OF(quit_rows));
     }
 }

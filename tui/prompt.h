@@ -13,6 +13,7 @@ enum prompt_kind {
     PROMPT_SAVE,
     PROMPT_REPLACE,
     PROMPT_QUIT,
+    PROMPT_INJECT,
     PROMPT_PROGRAM,
 };
 

@@ -84,6 +84,14 @@ static void start_typing(struct screen *screen)
     screen_show_tab_of_key(screen, screen_tab_key(screen, VIEW_OF_OUTPUT));
 }
 
+static void offer_agent(struct screen *screen)
+{
+    if (screen->session && session_can_inject(screen->session))
+        prompt_open(screen, PROMPT_INJECT);
+    else
+        screen_say(screen, STYLE_WARNING, "Only a program that plain -p reads can take the agent");
+}
+
 /* As "Lines and Functions". */
 static struct label sorted_tabs(const struct screen *screen)
 {
@@ -218,6 +226,8 @@ static void handle_for_run(struct screen *screen, enum request request)
         screen_push(screen, screen->layout->peak, NULL);
     else if (request == REQUEST_TYPE)
         start_typing(screen);
+    else if (request == REQUEST_INJECT)
+        offer_agent(screen);
     else if (request == REQUEST_SAVE)
         prompt_open(screen, PROMPT_SAVE);
 }

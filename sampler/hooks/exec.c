@@ -133,6 +133,8 @@ static SLOW_PATH int follow_plan(const struct launch *launch, enum plan plan)
 static enum plan plan_unseen(struct target target, char *const *environment)
 {
     resolved();
+    if (agent.is_patched_in && !agent.process.active && !agent.suspended)
+        return PLAN_LEAVE;
     struct aside aside = local_step_aside();
     enum plan plan = plan_child(&agent.inherited, target, environment);
     local_step_back(aside);

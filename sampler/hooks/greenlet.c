@@ -85,13 +85,15 @@ static bool hook_extension(void *extension, const char *init)
         !map_table(&agent.process.greenlets))
         return false;
     uintptr_t start = (uintptr_t)module.dli_fbase;
-    bool hooked = hook_allocator(extension, start, &objects,
-                                 (struct redirection){"PyObject_Malloc", NULL, hook_object_malloc},
-                                 (struct redirection){"PyObject_Free", NULL, hook_object_free});
+    bool hooked =
+        hook_allocator(extension, start, &objects,
+                       (struct redirection){"PyObject_Malloc", NULL, hook_object_malloc, NULL},
+                       (struct redirection){"PyObject_Free", NULL, hook_object_free, NULL});
     if (agent.process.interpreter.runtime.layout->free_threaded)
-        hooked |= hook_allocator(extension, start, &memory,
-                                 (struct redirection){"PyMem_Malloc", NULL, hook_memory_malloc},
-                                 (struct redirection){"PyMem_Free", NULL, hook_memory_free});
+        hooked |=
+            hook_allocator(extension, start, &memory,
+                           (struct redirection){"PyMem_Malloc", NULL, hook_memory_malloc, NULL},
+                           (struct redirection){"PyMem_Free", NULL, hook_memory_free, NULL});
     return hooked;
 }
 

@@ -1,4 +1,6 @@
 /* Where a process begins and ends: the agent's loading, Python's start, fork and exit. */
+#include "sampler/hooks/process.h"
+
 #include "base/clock.h"
 #include "sampler/hooks/exec.h"
 #include "sampler/hooks/global.h"
@@ -32,14 +34,19 @@ static void on_code_free(void *code)
     code_free(&agent, code);
 }
 
-static void start_if_python(void *caller)
+bool process_hook_interpreter(void)
 {
-    if (!lifecycle_find_python(&agent, caller) ||
-        pthread_key_create(&agent.exit_key, on_thread_exit) != 0)
-        return;
+    if (pthread_key_create(&agent.exit_key, on_thread_exit) != 0)
+        return false;
     code_free_watch(&agent, on_code_free);
     table_install_for_python(&agent.process.interpreter);
-    lifecycle_begin(&agent, on_timer_signal);
+    return true;
+}
+
+static void start_if_python(void *caller)
+{
+    if (lifecycle_find_python(&agent, caller) && process_hook_interpreter())
+        lifecycle_begin(&agent, on_timer_signal);
 }
 
 /* Whether this place has called before. Some programs, such as wc, ask once for each character.

@@ -29,8 +29,11 @@ static inline void *forward(enum domain domain, enum call call, void *context, v
                                  : next->realloc(context, old, size);
 }
 
+static void unwrap_if_over(void);
+
 static uint64_t weigh(size_t size)
 {
+    unwrap_if_over();
     uint64_t weight = sample_weigh_object(&agent, size);
     size_t padding = agent.python_allocator.padding;
     return padding && size >= padding ? weight - weight * padding / size : weight;
@@ -186,41 +189,90 @@ static struct py_allocator wrappers_for(enum domain domain)
                                  mi_object_free};
 }
 
-/* Reads what lies under the debug hooks, and gives those, or NULL. */
-static struct debug_context *find_allocator(enum domain domain, struct py_allocator *found)
+static bool is_interpreters(const void *address)
 {
-    agent.process.interpreter.get_allocator(domain, found);
-    struct debug_context *debug = found->context;
+    const struct interpreter *interpreter = &agent.process.interpreter;
+    return range_holds(interpreter->module, (uintptr_t)address) ||
+           range_holds(interpreter->state, (uintptr_t)address);
+}
+
+static bool is_wrapper(const struct py_allocator *allocator)
+{
+    return range_holds(agent.process.interpreter.agent, (uintptr_t)allocator->malloc);
+}
+
+/* The allocator under the interpreter's own hooks. */
+struct innermost {
+    struct py_allocator allocator;
+    /* Where the hook above it keeps it, or NULL. */
+    struct py_allocator *place;
+    bool is_debugged;
+};
+
+static struct innermost find_allocator(enum domain domain)
+{
+    struct innermost found = {0};
+    agent.process.interpreter.get_allocator(domain, &found.allocator);
     /* Another context is an embedding program's own, and may be anything. */
-    if (!range_holds(agent.process.interpreter.module, (uintptr_t)debug) ||
-        debug->domain_letter != "rmo"[domain])
-        return NULL;
-    *found = debug->next;
-    return debug;
+    for (int hooks = 0; hooks < 2 && is_interpreters(found.allocator.context); hooks++) {
+        struct debug_context *debug = found.allocator.context;
+        /* tracemalloc's context is just the next allocator. */
+        struct py_allocator *next = found.allocator.context;
+        if (debug->domain_letter == "rmo"[domain]) {
+            next = &debug->next;
+            found.is_debugged = true;
+        } else if (!is_interpreters(next->malloc) && !is_wrapper(next)) {
+            break;
+        }
+        found.allocator = *(found.place = next);
+    }
+    return found;
+}
+
+static void replace(enum domain domain, struct py_allocator *place, struct py_allocator allocator)
+{
+    if (place)
+        *place = allocator;
+    else
+        agent.process.interpreter.set_allocator(domain, &allocator);
 }
 
 static void wrap(void)
 {
     struct python_allocator *wrapped = &agent.python_allocator;
-    struct py_allocator found;
-    /* A second start brings back the interpreter's own allocator, or leaves the wrappers in. */
-    find_allocator(DOMAIN_OBJECT, &found);
-    if (wrapped->next[DOMAIN_OBJECT].malloc &&
-        !range_holds(agent.process.interpreter.module, (uintptr_t)found.malloc))
-        return;
-    struct debug_context *debug[DOMAIN_COUNT];
+    struct innermost found[DOMAIN_COUNT];
     for (int domain = 0; domain < DOMAIN_COUNT; domain++)
-        debug[domain] = find_allocator(domain, &wrapped->next[domain]);
+        found[domain] = find_allocator(domain);
+    /* A second start brings back the interpreter's own allocator, or leaves the wrappers in. */
+    if (wrapped->next[DOMAIN_OBJECT].malloc &&
+        !is_interpreters(found[DOMAIN_OBJECT].allocator.malloc))
+        return;
+    for (int domain = 0; domain < DOMAIN_COUNT; domain++)
+        wrapped->next[domain] = found[domain].allocator;
     bool plain_malloc = wrapped->next[DOMAIN_OBJECT].malloc == wrapped->next[DOMAIN_RAW].malloc;
     wrapped->small_limit = plain_malloc ? 0 : PYMALLOC_LIMIT;
-    wrapped->padding = debug[DOMAIN_OBJECT] ? DEBUG_PADDING : 0;
+    wrapped->padding = found[DOMAIN_OBJECT].is_debugged ? DEBUG_PADDING : 0;
+    for (int domain = DOMAIN_MEM; domain < DOMAIN_COUNT; domain++)
+        replace(domain, found[domain].place, wrappers_for(domain));
+}
+
+/* An interpreter calls its own allocator faster than any wrapper. */
+static void unwrap_if_over(void)
+{
+    struct python_allocator *wrapped = &agent.python_allocator;
+    if (!agent.process.is_late || agent.process.active || agent.suspended || !wrapped->wrapped ||
+        agent.process.hands_off || atomic_exchange(&wrapped->is_unwrapping, true))
+        return;
+    struct innermost found[DOMAIN_COUNT];
+    bool is_on_top = true;
     for (int domain = DOMAIN_MEM; domain < DOMAIN_COUNT; domain++) {
-        struct py_allocator wrappers = wrappers_for(domain);
-        if (debug[domain])
-            debug[domain]->next = wrappers;
-        else
-            agent.process.interpreter.set_allocator(domain, &wrappers);
+        found[domain] = find_allocator(domain);
+        is_on_top &= is_wrapper(&found[domain].allocator);
     }
+    for (int domain = DOMAIN_MEM; is_on_top && domain < DOMAIN_COUNT; domain++)
+        replace(domain, found[domain].place, wrapped->next[domain]);
+    wrapped->wrapped = !is_on_top;
+    wrapped->is_unwrapping = false;
 }
 
 bool python_allocator_wrap(void)

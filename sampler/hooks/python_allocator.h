@@ -1,7 +1,8 @@
 /* Sees the objects that Python's own allocator serves, which libc never does.
  *
- * The wrappers go in once, directly on the allocator: under tracemalloc's hooks, so that stopping
+ * The wrappers go in directly on the allocator: under tracemalloc's hooks, so that stopping
  * it leaves them, and under the debug hooks, which the interpreter recognises by their address.
+ * They take themselves out after a late run.
  *
  * Context: allocator hooks. */
 #pragma once

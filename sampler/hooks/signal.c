@@ -3,6 +3,7 @@
 #include "sampler/hooks/table.h"
 #include "sampler/hooks/timer.h"
 #include "sampler/program/core/signals.h"
+#include "sampler/program/late/older_threads.h"
 #include "sampler/program/memory/sample.h"
 #include "sampler/program/stack/spare_stack.h"
 #include "sampler/shared/timer.h"
@@ -41,7 +42,7 @@ sighandler_t hook_signal(int number, sighandler_t handler)
         return resolved()->signal(number, handler);
     struct sigaction action = {.sa_handler = handler, .sa_flags = SA_RESTART}, previous;
     sigaddset(&action.sa_mask, number);
-    return sigaction(number, &action, &previous) == 0 ? previous.sa_handler : SIG_ERR;
+    return hook_sigaction(number, &action, &previous) == 0 ? previous.sa_handler : SIG_ERR;
 }
 
 /* A blocked signal would stay pending for the program to find, so the timer stops first. */
@@ -49,11 +50,15 @@ static int change_mask(__typeof__(sigprocmask) *next, int how, const sigset_t *s
                        sigset_t *previous)
 {
     struct thread *thread = local.thread;
+    bool named = set && sigismember(set, TIMER_SIGNAL) == 1;
+    if (!thread && named && how != SIG_UNBLOCK && agent.process.age_ns &&
+        process_is_profiled(&agent.process))
+        older_threads_see_blocking(&agent);
     if (!set || !thread)
         return next(how, set, previous);
-    bool named = sigismember(set, TIMER_SIGNAL) == 1;
     bool blocks = how == SIG_SETMASK ? named : named ? how == SIG_BLOCK : thread->blocks_signal;
-    if (blocks == thread->blocks_signal || !process_is_profiled(&agent.process))
+    /* Between runs too, since the next one goes by this. */
+    if (blocks == thread->blocks_signal || !process_is_known(&agent.process))
         return next(how, set, previous);
     if (blocks)
         timer_set_blocked(&agent.process, thread, true);

@@ -1,5 +1,7 @@
 #include "sampler/hooks/table.h"
 
+#include "sampler/hooks/global.h"
+#include "sampler/program/loaded.h"
 #include "sampler/program/redirect.h"
 
 #define ROW(name, hook, group) {#name, hook, (void **)&real.name, group},
@@ -11,7 +13,8 @@ static size_t list_group(enum hook_group group, struct redirection *redirections
     size_t count = 0;
     for (const struct hook *hook = hook_table; hook < hook_table + hook_count; hook++)
         if (hook->group == group)
-            redirections[count++] = (struct redirection){hook->name, *hook->real, hook->function};
+            redirections[count++] =
+                (struct redirection){hook->name, *hook->real, hook->function, NULL};
     return count;
 }
 
@@ -44,4 +47,58 @@ bool table_install_for_cupti(const struct cupti *cupti)
 #undef RESOLVE
     struct redirection redirections[COUNT_OF(hook_table)];
     return redirect_calls(redirections, list_group(HOOK_CUPTI, redirections));
+}
+
+#define RESOLVER(hook)                                                                             \
+    static void *resolve_##hook(void)                                                              \
+    {                                                                                              \
+        return hook;                                                                               \
+    }
+RESOLVER(hook_memmove)
+RESOLVER(hook_memcpy)
+RESOLVER(hook_memmove_chk)
+
+static void *resolver_of(void *hook)
+{
+    return hook == hook_memmove       ? resolve_hook_memmove
+           : hook == hook_memcpy      ? resolve_hook_memcpy
+           : hook == hook_memmove_chk ? resolve_hook_memmove_chk
+                                      : NULL;
+}
+
+/* Kept, since a search finds the hooks once any are in. */
+static struct redirection late[COUNT_OF(hook_table)];
+static size_t late_count;
+
+static bool is_same_library(void *function, void *other)
+{
+    Dl_info first, second;
+    return dladdr(function, &first) && dladdr(other, &second) &&
+           first.dli_fbase == second.dli_fbase;
+}
+
+void table_resolve_late(void)
+{
+    if (late_count || is_same_library(loaded_definition("setfsgid"), late))
+        return;
+    for (const struct hook *hook = hook_table; hook < hook_table + hook_count; hook++) {
+        bool is_standalone = hook->group == HOOK_STANDALONE;
+        void *original = hook->group == HOOK_INTERPRETER || hook->group == HOOK_CUPTI
+                             ? NULL
+                             : loaded_definition(hook->name);
+        /* One that calls on under another name would pass over any other library's. */
+        if (!original || is_same_library(original, late) ||
+            (is_standalone && !is_same_library(original, gnu_get_libc_version)))
+            continue;
+        if (!is_standalone)
+            *hook->real = original;
+        late[late_count++] =
+            (struct redirection){hook->name, original, hook->function, resolver_of(hook->function)};
+    }
+}
+
+bool table_install_late(void)
+{
+    agent.is_patched_in = late_count;
+    return !late_count || redirect_everywhere(late, late_count);
 }

@@ -35,3 +35,9 @@ void table_install_for_python(const struct interpreter *interpreter);
 
 /* Context: the thread that starts CUDA. Installs HOOK_CUPTI; false if some calls would escape. */
 bool table_install_for_cupti(const struct cupti *cupti);
+
+/* Context: the thread that starts a late run. For an agent that was not preloaded, the first sets
+ * `real` as a preloaded one would have it, and the second installs all that it exports. They are
+ * never taken out. False if some calls would escape. */
+void table_resolve_late(void);
+bool table_install_late(void);

@@ -51,5 +51,16 @@ bool environment_read_settings(struct inherited *inherited, struct settings *set
     settings->no_gpu = settings->cpu_only || is_set(inherited, ENV_NO_GPU) || inherited->hidden;
     settings->expects_gpu = is_set(inherited, ENV_EXPECT_GPU);
     settings->launched = is_set(inherited, ENV_LAUNCHED) || inherited->hidden;
+    settings->connects_once = is_set(inherited, ENV_ONCE);
+    return true;
+}
+
+bool environment_read_late_settings(struct inherited *inherited, struct settings *settings)
+{
+    const char *socket = inherited_setting(inherited, ENV_SOCKET);
+    if (!socket || *socket != '/' || !environment_read_settings(inherited, settings))
+        return false;
+    /* Launches cannot be traced, but the collector can still watch the device. */
+    settings->no_gpu = settings->cpu_only || is_set(inherited, ENV_NO_GPU);
     return true;
 }

@@ -31,7 +31,7 @@ static size_t state_size(void)
 }
 
 /* Zero is the empty state of every table, and only the pages in use take memory. */
-static bool map_state(struct agent *agent)
+bool lifecycle_map_state(struct agent *agent)
 {
     uint8_t *state = real.mmap(NULL, state_size(), PROT_READ | PROT_WRITE,
                                MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
@@ -44,18 +44,30 @@ static bool map_state(struct agent *agent)
     return true;
 }
 
-static void begin_process(struct agent *agent)
+void lifecycle_wipe(struct agent *agent, bool shared_too)
+{
+    size_t kept = shared_too ? 0 : sampler_offset();
+    real.madvise((uint8_t *)agent->process.shared + kept, state_size() - kept, MADV_DONTNEED);
+}
+
+void lifecycle_start_recording(struct agent *agent)
 {
     struct process *process = &agent->process;
-    process->pid = getpid();
     local.heap = local.objects = local.copies = (struct countdown){0};
     local.random = 0;
     process->active = true;
     process->watching_memory = !process->settings.cpu_only;
-    thread_life_enter_first(agent);
     sampler_prepare(agent->sampler, process);
     if (!sampler_thread_start(agent))
         process_deactivate(process);
+}
+
+static void begin_process(struct agent *agent)
+{
+    agent->process.pid = getpid();
+    agent->process.age_ns = 0;
+    thread_life_enter_first(agent);
+    lifecycle_start_recording(agent);
 }
 
 /* A sampler thread that finds the process inactive greets the collector, and ends. */
@@ -73,7 +85,8 @@ bool lifecycle_find_python(struct agent *agent, void *caller)
     if (process->shared || !environment_read_settings(&agent->inherited, &process->settings))
         return false;
     enum interpreter_verdict verdict = discovery_find_interpreter(process, caller);
-    if (verdict == INTERPRETER_ABSENT || !map_state(agent) || !seccomp_inherited_is_safe(process))
+    if (verdict == INTERPRETER_ABSENT || !lifecycle_map_state(agent) ||
+        !seccomp_inherited_is_safe(process))
         return false;
     clock_bypass_fakes();
     if (!process->settings.launched)
@@ -104,6 +117,7 @@ void lifecycle_python_restarts(struct agent *agent, void *caller)
         return;
     agent->python_allocator.wrapped = false;
     agent->process.shared->blocks_abandoned = true;
+    agent->process.region_variable = 0;
     agent->process.shared->restarts++;
     agent->process.shared->teardown_seen = false;
     code_registry_forget_all(agent->process.shared);
@@ -114,13 +128,17 @@ void lifecycle_after_fork(struct agent *agent)
 {
     agent->process.forked_ns = 0;
     agent->process.greenlets.are_inherited = agent->process.greenlets.count;
-    if (!agent->process.active && !agent->suspended)
+    if (!agent->process.active && !agent->suspended) {
+        /* A late run in the child would give its slot to another. */
+        if (local.thread)
+            pthread_setspecific(agent->exit_key, local.thread = NULL);
         return;
+    }
     agent->process.active = agent->process.watching_memory = false;
     if (agent->process.hands_off || agent->process.no_new_sampler)
         return;
     /* Kernels before 4.14 have not wiped it. */
-    real.madvise(agent->process.shared, state_size(), MADV_DONTNEED);
+    lifecycle_wipe(agent, true);
     memset((void *)agent->block_filter, 0, sizeof agent->block_filter);
     raised_restore_filter(agent);
     if (atomic_exchange(&agent->suspended, false))

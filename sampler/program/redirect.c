@@ -84,18 +84,29 @@ struct rebinding {
     uintptr_t module_start;
 };
 
+/* By name too: a wrapper that calls the original by another, as __libc_malloc, would loop. */
 static bool rebind_table(const struct dl_phdr_info *module, const struct rebinding *rebinding,
-                         int table_tag, int size_tag)
+                         int table_tag, int size_tag, size_t first)
 {
     const ElfW(Rela) *entries = (void *)dynamic_address(module, table_tag);
-    size_t count = entries ? dynamic_value(module, size_tag) / sizeof(ElfW(Rela)) : 0;
-    for (size_t i = 0; i < count; i++) {
+    const ElfW(Sym) *symbols = (void *)dynamic_address(module, DT_SYMTAB);
+    const char *names = (void *)dynamic_address(module, DT_STRTAB);
+    size_t count =
+        entries && symbols && names ? dynamic_value(module, size_tag) / sizeof *entries : 0;
+    uintptr_t lowest = UINTPTR_MAX, highest = 0;
+    for (size_t j = 0; j < rebinding->count; j++) {
+        uintptr_t original = (uintptr_t)rebinding->redirections[j].original;
+        lowest = original && original < lowest ? original : lowest;
+        highest = original > highest ? original : highest;
+    }
+    for (size_t i = first; i < count; i++) {
         uintptr_t slot = module->dlpi_addr + entries[i].r_offset;
-        if (!ELF64_R_SYM(entries[i].r_info) || slot % sizeof(void *))
-            continue;
-        for (size_t j = 0; j < rebinding->count; j++) {
+        size_t symbol = ELF64_R_SYM(entries[i].r_info);
+        uintptr_t value = symbol && slot % sizeof(void *) == 0 ? *(uintptr_t *)slot : 0;
+        for (size_t j = 0; value >= lowest && value <= highest && j < rebinding->count; j++) {
             const struct redirection *redirection = &rebinding->redirections[j];
-            if (redirection->original && *(void **)slot == redirection->original &&
+            if (value == (uintptr_t)redirection->original &&
+                strcmp(names + symbols[symbol].st_name, redirection->name) == 0 &&
                 !overwrite(module, slot, (uintptr_t)redirection->replacement))
                 return false;
         }
@@ -106,8 +117,18 @@ static bool rebind_table(const struct dl_phdr_info *module, const struct rebindi
 static int fails_to_rebind(struct dl_phdr_info *module, size_t size, void *rebinding)
 {
     (void)size;
-    return !rebind_table(module, rebinding, DT_JMPREL, DT_PLTRELSZ) ||
-           !rebind_table(module, rebinding, DT_RELA, DT_RELASZ);
+    return !rebind_table(module, rebinding, DT_JMPREL, DT_PLTRELSZ, 0) ||
+           !rebind_table(module, rebinding, DT_RELA, DT_RELASZ,
+                         dynamic_value(module, DT_RELACOUNT));
+}
+
+/* Once the definitions have been changed. */
+static bool rebind_everywhere(const struct redirection *redirections, size_t count)
+{
+    /* Takes the loader's lock, so a library that was being bound to the originals is now whole. */
+    Dl_info unused;
+    dladdr((void *)rebind_everywhere, &unused);
+    return !dl_iterate_phdr(fails_to_rebind, &(struct rebinding){redirections, count, 0});
 }
 
 bool redirect_calls(const struct redirection *redirections, size_t count)
@@ -115,10 +136,7 @@ bool redirect_calls(const struct redirection *redirections, size_t count)
     for (size_t i = 0; i < count; i++)
         if (redirections[i].original && !redefine(&redirections[i]))
             return false;
-    /* Takes the loader's lock, so a library that was being bound to the originals is now whole. */
-    Dl_info unused;
-    dladdr((void *)redirect_calls, &unused);
-    return !dl_iterate_phdr(fails_to_rebind, &(struct rebinding){redirections, count, 0});
+    return rebind_everywhere(redirections, count);
 }
 
 struct lookup {
@@ -134,28 +152,42 @@ static bool load_word(void *context, uint64_t address, uint32_t *word)
     return true;
 }
 
-/* Never ends the search, since a name has a symbol for each of its versions. */
-static bool redefine_symbol(void *context, const char *name, uint32_t index)
+static bool is_definition(void *context, const char *name, uint32_t index)
 {
-    (void)name;
     const struct lookup *lookup = context;
+    const char *names = (void *)dynamic_address(lookup->module, DT_STRTAB);
+    return lookup->symbols[index].st_shndx != SHN_UNDEF &&
+           strcmp(names + lookup->symbols[index].st_name, name) == 0;
+}
+
+/* Only a failure ends the search, since a name has a symbol for each of its versions. */
+static bool fails_to_redefine(void *context, const char *name, uint32_t index)
+{
+    const struct lookup *lookup = context;
+    const struct redirection *redirection = lookup->redirection;
+    const ElfW(Sym) *symbol = &lookup->symbols[index];
     uintptr_t bias = lookup->module->dlpi_addr;
-    const ElfW(Addr) *value = &lookup->symbols[index].st_value;
-    if (bias + *value == (uintptr_t)lookup->redirection->original)
-        overwrite(lookup->module, (uintptr_t)value,
-                  (uintptr_t)lookup->redirection->replacement - bias);
-    return false;
+    void *wanted = ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC ? redirection->resolver
+                   : bias + symbol->st_value == (uintptr_t)redirection->original
+                       ? redirection->replacement
+                       : NULL;
+    return wanted && is_definition(context, name, index) &&
+           !overwrite(lookup->module, (uintptr_t)&symbol->st_value, (uintptr_t)wanted - bias);
 }
 
 /* By the GNU hash table, since dladdr1 reads every symbol. */
-static void redefine_by_hash(const struct dl_phdr_info *module,
-                             const struct redirection *redirection)
+static bool find_symbol(const struct dl_phdr_info *module, const struct redirection *redirection,
+                        bool (*accept)(void *context, const char *name, uint32_t index))
 {
     struct lookup lookup = {module, (void *)dynamic_address(module, DT_SYMTAB), redirection};
-    if (lookup.symbols)
-        gnu_hash_find(&(struct gnu_hash_search){redirection->name,
-                                                dynamic_address(module, DT_GNU_HASH), load_word,
-                                                redefine_symbol, &lookup});
+    return lookup.symbols && gnu_hash_find(&(struct gnu_hash_search){
+                                 redirection->name, dynamic_address(module, DT_GNU_HASH), load_word,
+                                 accept, &lookup});
+}
+
+bool redirect_is_defined(const struct dl_phdr_info *module, const char *name)
+{
+    return find_symbol(module, &(struct redirection){.name = name}, is_definition);
 }
 
 static bool starts_at(const struct dl_phdr_info *module, uintptr_t start)
@@ -173,7 +205,7 @@ static int redefine_all(struct dl_phdr_info *module, size_t size, void *context)
     if (!starts_at(module, rebinding->module_start))
         return 0;
     for (size_t i = 0; i < rebinding->count; i++)
-        redefine_by_hash(module, &rebinding->redirections[i]);
+        find_symbol(module, &rebinding->redirections[i], fails_to_redefine);
     return 1;
 }
 
@@ -236,6 +268,25 @@ static bool has_segment_at(const struct dl_phdr_info *module, const void *addres
             return true;
     }
     return false;
+}
+
+static int fails_where_defined(struct dl_phdr_info *module, size_t size, void *context)
+{
+    (void)size;
+    const struct rebinding *rebinding = context;
+    for (size_t i = 0; i < rebinding->count; i++) {
+        const struct redirection *redirection = &rebinding->redirections[i];
+        if (has_segment_at(module, redirection->original, PF_X) &&
+            find_symbol(module, redirection, fails_to_redefine))
+            return true;
+    }
+    return false;
+}
+
+bool redirect_everywhere(const struct redirection *redirections, size_t count)
+{
+    return !dl_iterate_phdr(fails_where_defined, &(struct rebinding){redirections, count, 0}) &&
+           rebind_everywhere(redirections, count);
 }
 
 struct table_search {

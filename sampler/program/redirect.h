@@ -1,9 +1,10 @@
 /* Puts functions of the agent in the place of a loaded library's. Exporting them would do that in
  * every process, and would miss callers that use dlsym.
  *
- * Context: the thread that starts Python or CUDA, or imports an extension. */
+ * Context: the thread that starts Python, CUDA or a late run, or imports an extension. */
 #pragma once
 
+#include <link.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -12,11 +13,18 @@ struct redirection {
     const char *name;
     /* A NULL `original` is passed over. */
     void *original, *replacement;
+    /* Returns `replacement`; needed where the original is chosen at load time, as an IFUNC. */
+    void *resolver;
 };
 
 /* Covers references that are bound already and all that are looked up later, but not a pointer that
  * dlsym has given out. False if some could not be changed. */
 bool redirect_calls(const struct redirection *redirections, size_t count);
+
+/* The same for many functions of libc's, whose symbols have versions, aliases and resolvers. */
+bool redirect_everywhere(const struct redirection *redirections, size_t count);
+
+bool redirect_is_defined(const struct dl_phdr_info *module, const char *name);
 
 /* Covers only later lookups, and only originals that the library at `module_start` defines. */
 void redirect_lookups(uintptr_t module_start, const struct redirection *redirections, size_t count);

@@ -5,16 +5,21 @@
 
 #include "sampler/program/core/agent_thread.h"
 #include "sampler/program/rights.h"
+#include "sampler/shared/real.h"
 #include "sampler/thread/entry.h"
 
 #define STACK_SIZE ((size_t)256 << 10)
 #define JOIN_ATTEMPTS 3
 
-static void *run(void *sampler)
+static void *run(void *context)
 {
+    struct agent *agent = context;
     /* For good: nothing that this thread allocates or copies is the program's. */
     local_step_aside();
-    sampler_run(sampler);
+    sampler_run(agent->sampler);
+    /* The program may go on for months. A next run joins this thread first. */
+    if (agent->process.is_late && !agent->process.active)
+        real.madvise(agent->sampler, sampler_size(), MADV_DONTNEED);
     return NULL;
 }
 
@@ -25,10 +30,10 @@ bool sampler_thread_start(struct agent *agent)
     unsigned ticket = ++control->tickets;
     control->serving = true;
     rights_take_as_model(agent);
-    int error = agent_thread_create(&control->handle, run, agent->sampler, STACK_SIZE);
+    int error = agent_thread_create(&control->handle, run, agent, STACK_SIZE);
     /* The program's thread-local data comes out of that size, and may not fit. */
     if (error == EINVAL)
-        error = agent_thread_create(&control->handle, run, agent->sampler, 0);
+        error = agent_thread_create(&control->handle, run, agent, 0);
     if (error) {
         control->serving = false;
         return false;

@@ -35,6 +35,13 @@ void thread_life_enter(struct agent *agent, struct thread *thread, uintptr_t sta
     threads->phases[threads_index(threads, thread)] = PHASE_LIVE;
 }
 
+struct range thread_life_initial_stack(void)
+{
+    /* These bytes lie near its top. */
+    uintptr_t top = getauxval(AT_RANDOM);
+    return (struct range){top - INITIAL_STACK_GAP / STACK_SHARE_ON_TRUST, top};
+}
+
 void thread_life_enter_first(struct agent *agent)
 {
     struct threads *threads = &agent->process.shared->threads;
@@ -42,8 +49,8 @@ void thread_life_enter_first(struct agent *agent)
     thread->is_first = true;
     thread->stack_size = INITIAL_STACK_GAP;
     threads_expect(threads);
-    /* These bytes lie near the top of the initial stack. On any other, nothing is in range. */
-    thread_life_enter(agent, thread, getauxval(AT_RANDOM));
+    /* On any other stack, nothing is in range. */
+    thread_life_enter(agent, thread, thread_life_initial_stack().end);
 }
 
 void thread_life_leave(struct agent *agent, struct thread *thread)
@@ -53,7 +60,7 @@ void thread_life_leave(struct agent *agent, struct thread *thread)
         return;
     struct aside aside = local_step_aside();
     if (!agent->process.hands_off) {
-        timer_delete_own(thread);
+        timer_remove(thread);
         spare_stack_leave();
         thread->end_clock_ns = clock_read(CLOCK_THREAD_CPUTIME_ID);
     }

@@ -22,6 +22,8 @@ struct greenlets {
     _Atomic struct py_greenlet_layout layout;
     /* greenlet is loaded but could not be hooked; a greenlet found no slot. */
     atomic_bool is_unseen, overflowed;
+    /* It was loaded before the agent was. */
+    atomic_bool are_older;
     /* Some came from a parent process, and may belong to threads that this one lacks. */
     bool are_inherited;
 };

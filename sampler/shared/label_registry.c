@@ -44,9 +44,8 @@ static SLOW_PATH uint32_t send_copy(struct shared *shared, struct span name)
     return label;
 }
 
-static uint32_t number(struct labeller *labeller, enum label_kind kind, struct span name)
+static uint32_t number_in(struct shared *shared, enum label_kind kind, struct span name)
 {
-    struct shared *shared = process_of(labeller)->shared;
     struct label_registry *registry = &shared->labels;
     uint64_t hash = hash_word(hash_span(name) + kind);
     _Atomic uint64_t *ways = &registry->by_text[hash % (COUNT_OF(registry->by_text) / 2) * 2];
@@ -58,6 +57,11 @@ static uint32_t number(struct labeller *labeller, enum label_kind kind, struct s
     if (label != LABEL_UNCOPIED)
         ways[age_of(registry, words[1]) > age_of(registry, words[0])] = word_of(hash, label);
     return label;
+}
+
+static uint32_t number(struct labeller *labeller, enum label_kind kind, struct span name)
+{
+    return number_in(process_of(labeller)->shared, kind, name);
 }
 
 static _Atomic uint64_t *work_word(struct labeller *labeller, uint64_t work)
@@ -115,4 +119,27 @@ void label_registry_insert(struct trace *trace, const struct process *process,
     if (call.id)
         trace->frames[trace->depth++] = (struct raw_frame){CODE_CALL - (int32_t)call.kind,
                                                            (int32_t)(call.id >> (64 - CALL_BITS))};
+}
+
+void label_registry_insert_regions(struct trace *trace, const struct process *process,
+                                   struct py_reader *reader, uintptr_t context)
+{
+    uintptr_t names[MAX_REGIONS];
+    uint32_t root = trace->depth - 1 - (trace->frames[trace->depth - 1].code <= CODE_CALL);
+    size_t count = py_regions_read(reader, process_regions(process), context, names);
+    for (size_t i = 0; i < count; i++) {
+        uint8_t text[MAX_LABEL_SIZE];
+        struct span name = {text, py_text(reader, names[i], text, sizeof text)};
+        if (!name.size)
+            continue;
+        for (uint32_t at = trace->depth++; at > root; at--)
+            trace->frames[at] = trace->frames[at - 1];
+        trace->frames[root++] = (struct raw_frame){
+            CODE_LABEL - LABEL_REGION, (int32_t)number_in(process->shared, LABEL_REGION, name)};
+    }
+}
+
+void label_registry_forget_all(struct label_registry *registry)
+{
+    registry->last += KEPT_LABELS;
 }

@@ -24,3 +24,10 @@ struct label_registry {
 /* Puts the labels that its naming frames give among a trace's frames, and its call last. */
 void label_registry_insert(struct trace *trace, const struct process *process,
                            struct py_reader *reader, bool is_suspended);
+
+/* Puts the regions of a context just inside a trace's outermost frame. */
+void label_registry_insert_regions(struct trace *trace, const struct process *process,
+                                   struct py_reader *reader, uintptr_t context);
+
+/* For a new sampler, which has none of the texts. */
+void label_registry_forget_all(struct label_registry *registry);

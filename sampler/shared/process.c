@@ -6,7 +6,12 @@
 
 bool process_is_profiled(const struct process *process)
 {
-    return process->active && !process->hands_off && getpid() == process->pid;
+    return process->active && process_is_known(process);
+}
+
+bool process_is_known(const struct process *process)
+{
+    return !process->hands_off && getpid() == process->pid;
 }
 
 void process_deactivate(struct process *process)

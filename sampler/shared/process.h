@@ -9,6 +9,7 @@
 #include <sys/types.h>
 
 #include "os/kernel.h"
+#include "python/regions.h"
 #include "sampler/shared/greenlets.h"
 #include "sampler/shared/interpreter.h"
 #include "sampler/shared/settings.h"
@@ -25,6 +26,8 @@ struct process {
     struct greenlets greenlets;
     /* When it last began to fork. */
     _Atomic int64_t forked_ns;
+    /* Those of python/regions.h. The variable is set last. */
+    _Atomic uintptr_t context_type, region_variable;
 
     /* The rest is fixed before the sampler thread starts. */
     struct settings settings;
@@ -36,6 +39,10 @@ struct process {
     char refusal[256];
     /* Another tool has asked to be called when CUDA starts. */
     bool injection_taken;
+    /* It or its parent was running before the agent started; CUDA may have been too. */
+    bool is_late, missed_cuda;
+    /* How long it had run by then; otherwise 0. */
+    int64_t age_ns;
 };
 
 static inline bool process_uses_signals(const struct process *process)
@@ -43,10 +50,19 @@ static inline bool process_uses_signals(const struct process *process)
     return process->kernel.timers_are_safe && !process->settings.no_signals;
 }
 
+static inline struct py_regions process_regions(const struct process *process)
+{
+    uintptr_t variable = process->region_variable;
+    return (struct py_regions){process->context_type, variable};
+}
+
 /* True if it is being profiled and the calling thread may make system calls for that. */
 bool process_is_profiled(const struct process *process);
 
-/* Stops recording for good. */
+/* The same, whether or not a run is going on. */
+bool process_is_known(const struct process *process);
+
+/* Stops recording, for the rest of this run. */
 void process_deactivate(struct process *process);
 
 /* The lower of its limits on address space and on data, or RLIM_INFINITY. */

@@ -1,4 +1,4 @@
-/* What the environment asks of the agent. Read once, before Python starts. */
+/* What the environment asks of the agent. Read before a run starts. */
 #pragma once
 
 #include <limits.h>
@@ -10,5 +10,5 @@ struct settings {
     char directory[PATH_MAX];
     int rate_hz;
     int64_t period_ns;
-    bool cpu_only, no_signals, launched, no_gpu, expects_gpu;
+    bool cpu_only, no_signals, launched, no_gpu, expects_gpu, connects_once;
 };

@@ -58,6 +58,16 @@ void sites_charge(struct sites *sites, struct site *site, uint32_t frames, uint3
     STORE(site->spent, spent);
 }
 
+void sites_forget_pressure(struct sites *sites)
+{
+    for (struct site *site = sites->all; site < sites->all + SITE_COUNT; site++)
+        if (LOAD(site->level))
+            STORE(site->level, 0);
+    STORE(sites->pressure, 0);
+    STORE(sites->cost_level, 0);
+    STORE(sites->room_level, 0);
+}
+
 static void follow_budget(struct sites *sites, unsigned spent)
 {
     unsigned pressure = LOAD(sites->pressure), level = LOAD(sites->cost_level);

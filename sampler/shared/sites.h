@@ -38,5 +38,7 @@ uint64_t sites_thin(struct sites *sites, struct site *site, uint64_t weight, boo
 /* Accounts for a sample that read this many frames, and whose labels cost as much as `more`. */
 void sites_charge(struct sites *sites, struct site *site, uint32_t frames, uint32_t more);
 
+void sites_forget_pressure(struct sites *sites);
+
 /* Call ten times a second, with the share of the block table in use, in sixteenths. */
 void sites_cool(struct sites *sites, unsigned sixteenths_full);

@@ -33,6 +33,11 @@ struct thread {
     bool is_first, adopted;
     int64_t start_ns, start_clock_ns;
 
+    /* See program/late/older_threads.h. One that is adopted has a handle only if it had run Python
+     * by then, or once it is bound. */
+    bool is_older, runs_python;
+    atomic_bool may_get_timer, is_bound, is_blocking;
+
     /* As the thread last found it; it may have been freed since. */
     _Atomic uintptr_t thread_state;
     /* Those of other interpreters that it has run in, latest first. */
@@ -61,7 +66,7 @@ struct threads {
     _Atomic uint8_t phases[MAX_THREADS];
     /* No slot from this one on has ever been used. */
     atomic_int used;
-    /* Threads that were seen to start and have not left. */
+    /* Threads that were seen to start, or are older, and have not left. */
     atomic_int alive;
     atomic_bool overflowed;
     struct thread all[MAX_THREADS];

@@ -26,9 +26,10 @@ static bool is_young(const struct process *process, const struct thread *thread)
     return thread->samples < (low_rate ? YOUNG_SAMPLES_AT_LOW_RATE : YOUNG_SAMPLES);
 }
 
-static bool create(struct thread *thread)
+static bool create(const struct process *process, struct thread *thread)
 {
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = TIMER_SIGNAL};
+    event.sigev_value.sival_int = threads_index(&process->shared->threads, thread);
     event._sigev_un._tid = thread->tid;
     int id;
     if (real.syscall(SYS_timer_create, os_thread_clock(thread->tid, OS_CLOCK_TICKS), &event, &id))
@@ -45,8 +46,8 @@ static void disarm(struct thread *thread)
 
 static void arm(const struct process *process, struct thread *thread)
 {
-    if (!process->signalling || thread->armed || thread->blocks_signal || thread->adopted ||
-        (!thread->timer && !create(thread)))
+    if (!process->signalling || thread->armed || thread->blocks_signal ||
+        (thread->adopted && !thread->may_get_timer) || (!thread->timer && !create(process, thread)))
         return;
     /* What the thread used until now has been the sweep's to charge. */
     int64_t user = clock_read(os_thread_clock(thread->tid, OS_CLOCK_USER_TICKS));
@@ -95,7 +96,13 @@ void timer_count_sample(const struct process *process, struct thread *thread)
         set_period(thread, 0);
 }
 
-void timer_delete_own(struct thread *thread)
+bool timer_has_its_thread(const struct thread *thread)
+{
+    return thread->timer && real.syscall(SYS_timer_settime, thread->timer - 1, 0,
+                                         &(struct itimerspec){0}, NULL) == 0;
+}
+
+void timer_remove(struct thread *thread)
 {
     int timer = atomic_exchange(&thread->timer, 0);
     if (timer)

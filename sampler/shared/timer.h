@@ -9,7 +9,8 @@
 #include "sampler/shared/process.h"
 #include "sampler/shared/threads.h"
 
-/* Ignored by default, so a program that resets every handler survives it. */
+/* Ignored by default, so a program that resets every handler survives it. Its value is the index of
+ * the thread's slot. */
 #define TIMER_SIGNAL SIGURG
 
 /* Starts or stops every thread's timer. */
@@ -20,4 +21,8 @@ void timer_set_blocked(const struct process *process, struct thread *thread, boo
 /* From the handler: counts a sample, and slows to the set rate once there are enough. */
 void timer_count_sample(const struct process *process, struct thread *thread);
 
-void timer_delete_own(struct thread *thread);
+/* For a timer that is stopped. Its thread's id alone could be that of a later one. */
+bool timer_has_its_thread(const struct thread *thread);
+
+/* By its thread, or once that has gone. */
+void timer_remove(struct thread *thread);

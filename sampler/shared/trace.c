@@ -101,3 +101,22 @@ void trace_walk_task(struct trace *trace, const struct process *process, struct 
     if (trace->naming.count)
         label_registry_insert(trace, process, reader, true);
 }
+
+void trace_add_regions_of_thread(struct trace *trace, const struct process *process,
+                                 struct py_reader *reader, uintptr_t thread_state)
+{
+    if (!process->region_variable || !trace->depth)
+        return;
+    uintptr_t context = py_word(reader, thread_state, reader->runtime->at.thread_context);
+    reader->reach = REACH_OBJECTS;
+    label_registry_insert_regions(trace, process, reader, context);
+    reader->reach = REACH_FRAMES;
+}
+
+void trace_add_regions_of_task(struct trace *trace, const struct process *process,
+                               struct py_reader *reader, uintptr_t task)
+{
+    if (process->region_variable && trace->depth)
+        label_registry_insert_regions(trace, process, reader,
+                                      py_task_context(reader, process_regions(process), task));
+}

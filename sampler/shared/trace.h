@@ -9,7 +9,7 @@
 
 #define TRACE_MAX_FRAMES 256
 /* With labels, and the call. */
-#define TRACE_MAX_DEPTH (TRACE_MAX_FRAMES + MAX_NAMING_FRAMES + 1)
+#define TRACE_MAX_DEPTH (TRACE_MAX_FRAMES + MAX_NAMING_FRAMES + MAX_REGIONS + 1)
 
 struct trace {
     uint32_t depth;
@@ -34,3 +34,9 @@ bool trace_walk(struct trace *trace, const struct process *process, struct py_re
  */
 void trace_walk_task(struct trace *trace, const struct process *process, struct py_reader *reader,
                      uintptr_t coroutine);
+
+/* After a walk: adds the regions that a thread or a task is in. */
+void trace_add_regions_of_thread(struct trace *trace, const struct process *process,
+                                 struct py_reader *reader, uintptr_t thread_state);
+void trace_add_regions_of_task(struct trace *trace, const struct process *process,
+                               struct py_reader *reader, uintptr_t task);

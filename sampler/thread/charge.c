@@ -10,8 +10,10 @@
 
 static bool calls_native(struct sampler *sampler, struct cpu_sample sample)
 {
-    bool ends_in_label = sample.frames[0].code <= CODE_LABEL;
-    struct py_call_site *site = codes_call_site(sampler, sample.frames[ends_in_label]);
+    const struct raw_frame *leaf = sample.frames;
+    while (leaf->code <= CODE_LABEL)
+        leaf++;
+    struct py_call_site *site = codes_call_site(sampler, *leaf);
     return py_call_is_native(page_reader_begin_sparse(&sampler->peer.cache), site, sample.values,
                              sample.event->values);
 }

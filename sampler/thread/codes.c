@@ -188,8 +188,8 @@ void codes_learn(struct sampler *sampler, const struct code_event *event)
     for (int part = 0; part < PART_COUNT; at += event->sizes[part++])
         parts[part] = (struct span){at, event->sizes[part]};
     char buffer[FILE_NAME_SIZE];
-    struct span file =
-        file_name_resolve(parts[PART_FILE], sampler->process->settings.directory, buffer);
+    struct span file = file_name_resolve(cell_report_see(sampler, parts[PART_FILE]),
+                                         sampler->process->settings.directory, buffer);
     struct span name = parts[PART_NAME].size ? parts[PART_NAME] : span_of("<unknown>");
     uint8_t evidence[EVIDENCE_MAX_SIZE];
     const struct span texts[TEXT_COUNT] = {

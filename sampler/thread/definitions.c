@@ -2,7 +2,7 @@
 
 #include "sampler/thread/sampler.h"
 
-static bool define_string(struct sampler *sampler, uint32_t id)
+bool define_string(struct sampler *sampler, uint32_t id)
 {
     bool *defined = &sampler->defined.strings[id];
     if (!*defined)

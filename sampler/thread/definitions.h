@@ -12,4 +12,5 @@ struct defined {
 };
 
 /* False if there is no room; a later call goes on from there. */
+bool define_string(struct sampler *sampler, uint32_t id);
 bool define_stack(struct sampler *sampler, uint32_t stack);

@@ -9,6 +9,9 @@ const char *gpu_status_problem(const struct process *process)
     if (process->injection_taken)
         return UNTRACED INJECTION_VARIABLE " names another tool; unset it";
     switch (atomic_load(&process->shared->gpu.phase)) {
+    case GPU_IDLE:
+        return process->missed_cuda ? UNTRACED "the agent came late; start the program with pytop"
+                                    : NULL;
     case GPU_NO_LIBRARY:
         return UNTRACED "libcupti is missing; pip install nvidia-cuda-cupti (or, for CUDA 12, "
                         "nvidia-cuda-cupti-cu12)";

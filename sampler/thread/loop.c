@@ -33,6 +33,7 @@ static void connect_if_due(struct sampler *sampler, int64_t now_ns)
         memset(&sampler->defined, 0, sizeof sampler->defined);
         memset(sampler->watches.announced, 0, sizeof sampler->watches.announced);
         holdings_restate(sampler);
+        sampler->cells.sent = 0;
     }
     modules_resend(&sampler->modules);
     sampler->has_connected = true;
@@ -46,6 +47,7 @@ static bool report(struct sampler *sampler, int64_t now_ns, bool last)
         return false;
     watch_settle(sampler, false);
     thread_report_all(sampler, now_ns);
+    cell_report_send(sampler);
     bool whole = totals_send(sampler, now_ns);
     process_report_status(sampler, now_ns, last);
     return link_push(&sampler->link) && whole;
@@ -100,6 +102,14 @@ static int64_t report_interval(const struct sampler *sampler, struct last_report
                                                        : REPORT_INTERVAL_NS;
 }
 
+/* The end of an older thread is seen only here, and the sampler must not keep a process alive. */
+static bool is_over(struct sampler *sampler)
+{
+    return link_told_to_stop(&sampler->link) || sampler->shared->ending ||
+           (sampler->process->settings.connects_once && !sampler->link.socket.open) ||
+           (sampler->process->age_ns && !sampler->shared->threads.alive);
+}
+
 void loop_run(struct sampler *sampler)
 {
     struct control *control = &sampler->shared->control;
@@ -138,7 +148,7 @@ void loop_run(struct sampler *sampler)
             sampler->totals.count > MAX_TOTALS / 2 || is_at_high) {
             if (!rights_check(sampler, now))
                 sampler->shared->ending = ENDING_UNSEEN_CHANGE;
-            if (link_told_to_stop(&sampler->link) || sampler->shared->ending) {
+            if (is_over(sampler)) {
                 report_in_full(sampler, false);
                 process_deactivate(sampler->process);
                 return;
@@ -156,10 +166,19 @@ void loop_run(struct sampler *sampler)
     }
 }
 
+static pid_t first_thread(const struct sampler *sampler)
+{
+    const struct threads *threads = &sampler->shared->threads;
+    for (int index = 0; index < threads->used; index++)
+        if (threads->phases[index] == PHASE_LIVE && threads->all[index].is_first)
+            return threads->all[index].tid;
+    return sampler->process->pid;
+}
+
 static void open_files(struct sampler *sampler)
 {
     peer_reader_open(&sampler->peer, sampler->process);
-    pid_t first = sampler->shared->threads.all[0].tid;
+    pid_t first = first_thread(sampler);
     descriptors_keep(sampler, &sampler->watches.first_syscall,
                      os_source_open(OS_SELF, first, OS_SOURCE_WAIT));
     if (!descriptors_are_private(sampler))
@@ -187,4 +206,6 @@ void loop_begin(struct sampler *sampler)
     connect_if_due(sampler, now);
     if (is_first)
         open_files(sampler);
+    if (sampler->process->settings.connects_once && !sampler->link.socket.open)
+        process_deactivate(sampler->process);
 }

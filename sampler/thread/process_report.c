@@ -60,6 +60,7 @@ void process_report_greeting(struct sampler *sampler, int64_t now_ns)
                 .python = span_of(sampler->interpreter->version),
                 .executable = {(uint8_t *)executable, executable_size},
                 .directory = span_of(sampler->process->settings.directory),
+                .age_ns = sampler->process->age_ns,
             },
     };
     link_send(&sampler->link, &process);
@@ -101,6 +102,9 @@ void process_report_warnings(struct sampler *sampler)
          "on a kernel this old a signal could interrupt the program's calls, so none is used"},
         {layout_check_has_failed(&sampler->layout),
          "this Python's state is not laid out as expected, so waits and tasks may be missing"},
+        {sampler->process->greenlets.are_older,
+         "greenlets are not counted, and stacks end where one starts: they were in use before the "
+         "agent came; start the program with pytop"},
         {gpu_problem, gpu_problem},
         {sampler->shared->threads.overflowed, "threads beyond the first 8192 are not profiled"},
         {sampler->stacks.overflowed,

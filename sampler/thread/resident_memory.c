@@ -59,6 +59,7 @@ void resident_memory_open(struct sampler *sampler)
 {
     struct resident_memory *memory = &sampler->resident;
     const struct process *process = sampler->process;
+    memory->earlier_peak_bytes = process->age_ns ? os_resident_peak_bytes(OS_THIS_THREAD) : 0;
     if (!process->watching_memory)
         return;
     int page_map = os_pages_open(OS_THIS_THREAD);
@@ -73,8 +74,8 @@ void resident_memory_open(struct sampler *sampler)
         .own = {{(uintptr_t)sampler->shared, (uintptr_t)(sampler + 1) + getpagesize() - 1},
                 {process->object_pool.start, process->object_pool.end}},
     };
-    resident_open(&memory->map,
-                  (struct resident_options){source, charge, line_of, getpagesize(), false});
+    resident_open(&memory->map, (struct resident_options){source, charge, line_of, getpagesize(),
+                                                          process->age_ns != 0});
 }
 
 static bool is_watching(const struct resident_memory *memory)
@@ -209,7 +210,9 @@ void resident_memory_describe(struct sampler *sampler, struct record_status *sta
         memory->peak_bytes = number_max(memory->peak_bytes, os_resident_peak_bytes(OS_THIS_THREAD));
     memory->peak_activity = sampler->samples;
     status->rss_bytes = total;
-    status->rss_peak_bytes = number_max(memory->peak_bytes, memory->sent_high_bytes);
+    status->rss_peak_bytes =
+        number_max(memory->peak_bytes > memory->earlier_peak_bytes ? memory->peak_bytes : 0,
+                   memory->sent_high_bytes);
     if (!memory->is_measured)
         return;
     struct resident_parts parts = resident_parts(&memory->map);

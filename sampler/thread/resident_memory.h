@@ -31,6 +31,8 @@ struct resident_memory {
      * read.
      */
     int64_t total_bytes, sent_high_bytes, peak_bytes;
+    /* The kernel's mark as a late run began, which says nothing of that run. */
+    int64_t earlier_peak_bytes;
     uint64_t peak_activity;
     int64_t restating_until_ns;
     struct unwritten unwritten;

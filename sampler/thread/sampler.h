@@ -3,6 +3,7 @@
 
 #include "sampler/shared/shared.h"
 #include "sampler/thread/calls.h"
+#include "sampler/thread/cell_report.h"
 #include "sampler/thread/codes.h"
 #include "sampler/thread/deferred.h"
 #include "sampler/thread/definitions.h"
@@ -53,6 +54,7 @@ struct sampler {
     struct task_report tasks;
     struct greenlet_count greenlets;
     struct type_report types;
+    struct cell_report cells;
     struct gpu_join gpu;
     struct resident_memory resident;
 };

@@ -10,7 +10,7 @@
 static bool is_running_state(struct py_reader *reader, uintptr_t state, const struct thread *thread)
 {
     const struct py_offsets *at = &reader->runtime->at;
-    bool owned = thread->adopted
+    bool owned = !thread->handle
                      ? py_word(reader, state, at->thread_tid) == (uintptr_t)thread->tid
                      : py_word(reader, state, at->thread_handle) == (uintptr_t)thread->handle;
     return owned && py_current_frame(reader, state);
@@ -24,7 +24,7 @@ uintptr_t snapshot_thread_state(struct sampler *sampler, int index, int64_t now_
     if (sampler->interpreter->is_finalizing())
         return 0;
     /* Then a state's handle may be that of the thread which made it for another. */
-    if (!thread->adopted && py_has_subinterpreters(reader))
+    if (thread->handle && py_has_subinterpreters(reader))
         return watch->is_pythons || thread->thread_state
                    ? py_innermost_state(reader, thread_identity(thread))
                    : 0;
@@ -54,6 +54,9 @@ bool snapshot_read(struct sampler *sampler, int index, uintptr_t thread_state,
         greenlets_follow(&sampler->process->greenlets, &chain, snapshot->reader, snapshot->reader,
                          sampler->shared->threads.all[index].main_greenlet);
     bool whole = trace_walk(&snapshot->trace, sampler->process, walker, frame);
+    if (whole)
+        trace_add_regions_of_thread(&snapshot->trace, sampler->process, snapshot->reader,
+                                    thread_state);
     /* Code that the walk has just met arrives through the ring, as any thread's does. */
     return drain_events(sampler) && whole;
 }

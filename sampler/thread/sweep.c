@@ -261,6 +261,8 @@ static void has_moved(struct check *check)
                               number_max(seen.weight_ns - seen.runnable_ns, 0));
         watches->signal_free_ns += state ? number_min(check->used_ns, seen.weight_ns) : 0;
     }
+    if (has_run)
+        older_timer_offer(check->sampler->process, check->thread, &watch->mask_looks, watch->state);
 }
 
 /* A coarse clock stands still while a thread goes from one wait to another. */

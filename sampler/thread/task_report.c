@@ -10,11 +10,12 @@
 /* A count may take this share of a core. */
 #define COST_LIMIT 100
 
-static bool count_task(void *context, uintptr_t coroutine)
+static bool count_task(void *context, uintptr_t task, uintptr_t coroutine)
 {
     struct sampler *sampler = context;
     struct trace trace;
     trace_walk_task(&trace, sampler->process, &sampler->peer.cache.reader, coroutine);
+    trace_add_regions_of_task(&trace, sampler->process, &sampler->peer.cache.reader, task);
     if (!drain_events(sampler))
         return true;
     uint32_t stack = stacks_resolve(sampler, trace.frames, trace.depth).id;

@@ -1,6 +1,7 @@
 #include "sampler/thread/watch.h"
 
 #include "base/clock.h"
+#include "sampler/shared/timer.h"
 #include "sampler/thread/sampler.h"
 #include "sampler/thread/thread_report.h"
 
@@ -32,9 +33,9 @@ struct watch *watch_of(struct sampler *sampler, int index)
     const struct thread *thread = &sampler->shared->threads.all[index];
     watch->id = THREAD_SHORT_LIVED + ++watches->last_id;
     watches->announced[watch->id % ANNOUNCED_IDS] = false;
-    watch->is_pythons =
-        thread->is_first || range_holds(sampler->interpreter->module, (uintptr_t)thread->routine);
-    bool is_new = !thread->is_first && !thread->adopted;
+    watch->is_pythons = thread->is_first || thread->runs_python ||
+                        range_holds(sampler->interpreter->module, (uintptr_t)thread->routine);
+    bool is_new = !thread->is_first && !thread->adopted && !thread->is_older;
     watch->run_delay_ns = is_new ? 0 : -1;
     watch->account =
         (struct account){.thread = watch->id, .is_native = !watch->is_pythons, .is_young = is_new};
@@ -72,7 +73,11 @@ void watch_retire(struct sampler *sampler, int index)
 {
     struct watches *watches = &sampler->watches;
     struct watch *watch = watch_of(sampler, index);
-    const struct thread *thread = &sampler->shared->threads.all[index];
+    struct thread *thread = &sampler->shared->threads.all[index];
+    if (thread->adopted && thread->is_older) {
+        timer_remove(thread);
+        sampler->shared->threads.alive--;
+    }
     deferred_flush(sampler);
     account_close(&watches->accounts, &watch->account, thread->end_ns, thread->end_clock_ns);
     watch_set_host(watches, watch, 0, 0);

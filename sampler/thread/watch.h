@@ -8,6 +8,7 @@
 #include "sampler/shared/threads.h"
 #include "sampler/thread/descriptors.h"
 #include "sampler/thread/loop_block.h"
+#include "sampler/thread/older_timer.h"
 #include "wire/record.h"
 
 #define THREAD_NAME_SIZE 64
@@ -32,6 +33,7 @@ struct watch {
     /* The call in which it waits, until a second check has found it there. */
     struct raw_frame wait_call;
 
+    struct mask_looks mask_looks;
     uintptr_t thread_state;
     int64_t next_search_ns;
 

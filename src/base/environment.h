@@ -15,6 +15,8 @@
 #define ENV_NO_SIGNALS "PYTOP_NO_SIGNALS"
 /* "1", set by the launcher: it owns the collector, so an agent never starts another. */
 #define ENV_LAUNCHED "PYTOP_LAUNCHED"
+/* "1", set for a late run: profiling ends with the connection. */
+#define ENV_ONCE "PYTOP_ONCE"
 /* Set by an exec hook: from this variable on, the environment was added to bring the agent in, and
  * the agent takes it out again. */
 #define ENV_HIDDEN "PYTOP_HIDDEN"

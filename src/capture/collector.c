@@ -90,6 +90,7 @@ static bool has_finished(const struct collector *collector)
 unsigned collector_state(const struct collector *collector)
 {
     return (collector->keeper && collector->running ? STATE_HAS_PROGRAM : 0) |
+           (collector->offers_injection && !collector->wants_injection ? STATE_CAN_INJECT : 0) |
            (has_finished(collector) ? STATE_FINISHED : 0);
 }
 
@@ -270,6 +271,35 @@ void collector_adopt_agent(struct collector *collector, int fd, pid_t pid, int64
     struct peer *peer = peers_add(collector, fd, pid);
     peer->started_ns = started_ns;
     peer->adopted = true;
+}
+
+void collector_accept_agent(struct collector *collector, int fd, struct caller caller,
+                            int64_t started_ns)
+{
+    struct peer *peer = peers_add(collector, fd, caller.pid);
+    peer->started_ns = started_ns;
+    peer->is_stranger = !caller.is_trusted;
+    read_peer(collector, peer);
+}
+
+bool collector_has_agent(const struct collector *collector, pid_t pid)
+{
+    for (size_t fd = 0; fd < collector->peers.capacity; fd++) {
+        const struct peer *peer = peers_at(collector, fd);
+        if (peer && peer->pid == pid && peer->role == ROLE_AGENT && !peer->adopted)
+            return true;
+    }
+    return false;
+}
+
+void collector_offer_injection(struct collector *collector)
+{
+    collector->offers_injection = true;
+}
+
+bool collector_wants_injection(const struct collector *collector)
+{
+    return collector->wants_injection;
 }
 
 static bool is_wanted(const struct collector *collector, int64_t started_ns)

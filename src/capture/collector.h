@@ -29,6 +29,17 @@ void collector_adopt_keeper(struct collector *collector, int fd, pid_t pid);
  * code was loaded from `started_ns` on. */
 void collector_adopt_agent(struct collector *collector, int fd, pid_t pid, int64_t started_ns);
 
+/* The same for one that the process itself made. An untrusted caller may only be an agent. */
+void collector_accept_agent(struct collector *collector, int fd, struct caller caller,
+                            int64_t started_ns);
+
+/* Whether an agent inside that process is connected. */
+bool collector_has_agent(const struct collector *collector, pid_t pid);
+
+/* Lets viewers ask for the agent to be injected; and whether one has. */
+void collector_offer_injection(struct collector *collector);
+bool collector_wants_injection(const struct collector *collector);
+
 /* Freezes the profile, and stops every agent, present and future. */
 void collector_stop_watching(struct collector *collector);
 

@@ -13,7 +13,7 @@ struct relative {
     /* The rest is for the family's user. */
     struct tracee *tracee;
     int64_t probing_since_ns, next_probe_ns;
-    bool told;
+    bool told, was_offered_agent;
 };
 
 struct family {

@@ -87,7 +87,7 @@ static bool greet(struct collector *collector, struct peer *peer, const struct r
             peers_stop_agent(peer);
         else
             agent_link_open(&peer->agent, collector->profile, collector->images, peer->pid);
-    } else if (role == ROLE_VIEWER) {
+    } else if (role == ROLE_VIEWER && !peer->is_stranger) {
         collector->viewers++;
         collector->detached = false;
         peer->viewer = (struct viewer_link){encoder_new(collector->profile), .behind = true};
@@ -108,6 +108,9 @@ static void take_control(struct collector *collector, struct peer *viewer,
         break;
     case CONTROL_DETACH:
         collector->detached = true;
+        break;
+    case CONTROL_INJECT:
+        collector->wants_injection = collector->offers_injection;
         break;
     case CONTROL_SYNC:
         viewer->viewer.awaits_sync = collector->wants_drain = true;

@@ -14,6 +14,8 @@ struct peer {
     int64_t started_ns;
     /* It is a reader of pytop's own, which speaks for the process from outside. */
     bool adopted;
+    /* Another user's, who must not see the profile. */
+    bool is_stranger;
     /* 0 before its hello. */
     enum role role;
     struct agent_link agent;
@@ -53,6 +55,7 @@ struct collector {
     struct record_run ending;
     /* A viewer means to come back; or one has seen the launched command finish, and left. */
     bool detached, dismissed;
+    bool offers_injection, wants_injection;
     bool wants_drain, listener_paused;
 };
 

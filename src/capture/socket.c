@@ -176,20 +176,25 @@ int socket_restore(struct listener *listener)
     return removed && bind_listener(listener) ? former : -1;
 }
 
+int socket_accept_anyone(const struct listener *listener, struct caller *caller)
+{
+    int fd = accept4(listener->fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+    /* These date from connect, so a worker that has since dropped privileges passes. */
+    struct ucred peer = {.uid = (uid_t)-1};
+    socklen_t size = sizeof peer;
+    if (fd >= 0)
+        getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size);
+    *caller = (struct caller){peer.pid, peer.uid, peer.uid == geteuid() || peer.uid == 0};
+    return fd;
+}
+
 int socket_accept(const struct listener *listener, pid_t *peer)
 {
+    struct caller caller;
     int fd;
-    while ((fd = accept4(listener->fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK)) >= 0) {
-        /* These date from connect, so a worker that has since dropped privileges passes. */
-        struct ucred credentials;
-        socklen_t size = sizeof credentials;
-        if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &credentials, &size) == 0 &&
-            (credentials.uid == geteuid() || credentials.uid == 0)) {
-            *peer = credentials.pid;
-            break;
-        }
+    while ((fd = socket_accept_anyone(listener, &caller)) >= 0 && !caller.is_trusted)
         close(fd);
-    }
+    *peer = caller.pid;
     return fd;
 }
 

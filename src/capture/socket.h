@@ -30,6 +30,17 @@ enum listen_result socket_listen(struct listener *listener, const char *path, st
 /* Binds again if the file was removed. Returns the former descriptor, to be closed, or -1. */
 int socket_restore(struct listener *listener);
 
+/* As it was when it connected. */
+struct caller {
+    pid_t pid;
+    uid_t user;
+    /* It is this user, or root. */
+    bool is_trusted;
+};
+
+/* The next connection, or -1. */
+int socket_accept_anyone(const struct listener *listener, struct caller *caller);
+
 /* The next connection made by this user or by root, or -1. */
 int socket_accept(const struct listener *listener, pid_t *peer);
 

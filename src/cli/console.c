@@ -93,12 +93,12 @@ void console_print_output(const struct options *options, const struct profile *p
     terminal_text_free(&text);
 }
 
-void console_print_report(const struct options *options, struct profile *profile)
+void console_print_report(const struct options *options, struct profile *profile,
+                          struct report_options style)
 {
     if (options->quiet || !profile_run(profile).measured)
         return;
     /* In one write: stderr has no buffer, and the program may be writing there too. */
-    struct report_options style = console_style(options, profile, STDERR_FILENO);
     char *text = NULL;
     size_t size = 0;
     FILE *memory = open_memstream(&text, &size);

@@ -28,4 +28,5 @@ void console_tell_no_python(const struct program *program, bool cut_short);
 void console_print_output(const struct options *options, const struct profile *profile);
 
 /* The text report on stderr, unless it is unwanted or there is nothing in it. */
-void console_print_report(const struct options *options, struct profile *profile);
+void console_print_report(const struct options *options, struct profile *profile,
+                          struct report_options style);

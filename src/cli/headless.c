@@ -38,7 +38,7 @@ static void conclude(struct headless *headless)
     headless->concluded = true;
     headless->failed = !outputs_finish(&job->outputs, &error);
     console_tell_errors(job->profile, &headless->notices_told);
-    console_print_report(job->options, job->profile);
+    outputs_print_report(&job->outputs);
     if (headless->failed)
         say_once(headless, &error);
 }

@@ -32,9 +32,14 @@ int job_prepare(struct job *job, const struct options *options, struct error *er
         return EXIT_PYTOP_FAILED;
     if (options->mode != MODE_LAUNCH)
         return 0;
-    struct agent_settings settings = {(int)options->rate_hz, options->cpu_only, options->no_signals,
-                                      options->no_gpu};
-    return program_prepare(&job->program, options->command, settings, error);
+    return program_prepare(&job->program, options->command, job_agent_settings(job), error);
+}
+
+struct agent_settings job_agent_settings(const struct job *job)
+{
+    const struct options *options = job->options;
+    return (struct agent_settings){(int)options->rate_hz, options->cpu_only, options->no_signals,
+                                   options->no_gpu};
 }
 
 void job_free(struct job *job)

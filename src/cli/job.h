@@ -21,4 +21,5 @@ void job_free(struct job *job);
 /* An empty profile with the scope that the options give. */
 struct profile *job_new_profile(const struct options *options);
 
+struct agent_settings job_agent_settings(const struct job *job);
 struct tui_options job_screen_options(struct job *job);

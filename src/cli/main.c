@@ -57,6 +57,8 @@ static int run_job(const struct options *options)
         status = mode_attach(&job);
     else if (options->mode == MODE_RUNNING)
         status = mode_running(&job);
+    else if (options->mode == MODE_BLOCK)
+        status = mode_block(&job);
     else if (options->mode == MODE_OPEN)
         status = mode_open(&job);
     else if (options->mode == MODE_DIFF)
@@ -90,7 +92,8 @@ static int run(const struct options *options)
 static bool has_screen(const struct options *options)
 {
     bool converts = options->mode & (MODE_OPEN | MODE_DIFF) && options->outputs.count;
-    return !options->headless && isatty(STDOUT_FILENO) && !converts && options->fail_above < 0;
+    return !options->headless && options->mode != MODE_BLOCK && isatty(STDOUT_FILENO) &&
+           !converts && options->fail_above < 0;
 }
 
 int main(int count, char **arguments)

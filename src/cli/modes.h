@@ -28,6 +28,9 @@ int mode_watch(struct job *job, const struct words *sockets, const char *way_bac
 /* running.c */
 int mode_running(struct job *job);
 
+/* block.c */
+int mode_block(struct job *job);
+
 /* files.c */
 int mode_open(struct job *job);
 int mode_diff(struct job *job);

@@ -8,6 +8,7 @@
 
 #define FIELD(kind, member) .type = OPTION_##kind, .field = offsetof(struct options, member)
 #define LIVE (MODE_LAUNCH | MODE_ATTACH | MODE_RUNNING)
+#define SAMPLING (MODE_LAUNCH | MODE_RUNNING | MODE_BLOCK)
 #define FROM_FILES (MODE_OPEN | MODE_DIFF)
 #define SECONDS .value = "SECONDS", .low = 0.001, .high = 1e9
 
@@ -20,6 +21,8 @@ const struct option_spec option_table[] = {
      .name = "--pid", .letter = 'p', .value = "PID", FIELD(WHOLE_NUMBER, pid), .low = 1,
      .high = INT32_MAX, .chooses = MODE_RUNNING,
      .help = "watch a running process and its children; memory only if it has the agent"},
+    {.name = "--inject", FIELD(FLAG, inject), .fits = MODE_RUNNING,
+     .help = "with -p: load the agent into them, for memory, copies and native stacks"},
     {.name = "--attach", .value = "SOCKET", FIELD(LIST, attach), .chooses = MODE_ATTACH,
      .help = "watch a program that is already profiled; repeat it to merge several"},
     {.name = "--open", .value = "FILE", FIELD(TEXT, open), .chooses = MODE_OPEN,
@@ -39,17 +42,17 @@ const struct option_spec option_table[] = {
     {.name = "--duration", SECONDS, FIELD(NUMBER, duration_s), .fits = LIVE,
      .help = "stop watching after this long and write the outputs; the program runs on"},
     {.name = "--rate", .value = "HZ", FIELD(WHOLE_NUMBER, rate_hz), .low = 1, .high = RATE_MAX_HZ,
-     .fits = MODE_LAUNCH | MODE_RUNNING, .help = "samples per second (100)"},
-    {.name = "--cpu-only", FIELD(FLAG, cpu_only), .fits = MODE_LAUNCH,
+     .fits = SAMPLING, .help = "samples per second (100)"},
+    {.name = "--cpu-only", FIELD(FLAG, cpu_only), .fits = SAMPLING,
      .help = "no memory, copy or GPU hooks"},
-    {.name = "--no-gpu", FIELD(FLAG, no_gpu), .fits = MODE_LAUNCH,
+    {.name = "--no-gpu", FIELD(FLAG, no_gpu), .fits = SAMPLING,
      .help = "leave the GPU alone: no tracing and no meters"},
-    {.name = "--no-signals", FIELD(FLAG, no_signals), .fits = MODE_LAUNCH,
+    {.name = "--no-signals", FIELD(FLAG, no_signals), .fits = SAMPLING,
      .help = "sample without sending the program signals; less exact, and no native stacks"},
 
     {.heading = "Output",
      .name = "--output", .letter = 'o', .value = "FILE", FIELD(LIST, outputs),
-     .fits = LIVE | FROM_FILES,
+     .fits = LIVE | FROM_FILES | MODE_BLOCK,
      .help = "write the profile, in the format of its extension; repeatable"},
     {.name = "--format", .value = "NAME", FIELD(TEXT, format), .fits = LIVE | FROM_FILES,
      .help = "the format of the outputs, whatever their extensions"},
@@ -83,6 +86,8 @@ const struct option_spec option_table[] = {
      .help = "print the agent's path, for LD_PRELOAD"},
     {.name = SERVE_OPTION, .value = "SOCKET", FIELD(TEXT, serve), .chooses = MODE_SERVE,
      .help = "start a background collector, as a preloaded agent does when none listens"},
+    {.name = "--block", .value = "SOCKET", FIELD(TEXT, block), .chooses = MODE_BLOCK,
+     .help = "collect for a block of Python, as pytop.profile asks; not for use by hand"},
     {.name = "--generate", .value = "KIND", FIELD(TEXT, generate), .chooses = MODE_GENERATE,
      .help = "print the man page or a shell's completions: man, bash or zsh"},
     {.name = "--help", .letter = 'h', .chooses = MODE_HELP, .help = "print this help"},
@@ -95,7 +100,7 @@ const size_t option_count = COUNT_OF(option_table);
 const char option_usage[] =
     "Usage: pytop [OPTION]... COMMAND [ARGUMENT]...\n"
     "       pytop [OPTION]... SCRIPT.py | -m MODULE | -c CODE [ARGUMENT]...\n"
-    "       pytop [OPTION]... [-p PID]\n"
+    "       pytop [OPTION]... [-p PID] [--inject]\n"
     "       pytop [OPTION]... --attach SOCKET | --open FILE | --diff OLD NEW\n"
     "\n"
     "top for the lines of a Python program: CPU, waiting, memory and copies, live.\n"

@@ -17,6 +17,7 @@ enum mode {
     MODE_VERSION = 1 << 7,
     MODE_GENERATE = 1 << 8,
     MODE_RUNNING = 1 << 9,
+    MODE_BLOCK = 1 << 10,
 };
 
 /* Empty when zeroed. The words are main's. */
@@ -30,9 +31,10 @@ struct options {
     /* Ended by NULL. */
     char *const *command;
     struct words attach, diff_files;
-    const char *open, *serve, *socket, *generate;
+    const char *open, *serve, *socket, *generate, *block;
     /* 0 to choose from a list. */
     double pid;
+    bool inject;
 
     bool headless, quiet;
     struct words outputs;

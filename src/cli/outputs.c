@@ -1,6 +1,7 @@
 #include "cli/outputs.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "cli/console.h"
 #include "os/file.h"
@@ -55,10 +56,23 @@ bool outputs_need_descriptors(const struct outputs *outputs)
     return false;
 }
 
+static struct report_options style_for(const struct outputs *outputs, int fd)
+{
+    struct report_options style = console_style(outputs->options, outputs->profile, fd);
+    style.query.window = outputs->window;
+    style.query.process = outputs->process;
+    return style;
+}
+
+void outputs_print_report(const struct outputs *outputs)
+{
+    console_print_report(outputs->options, outputs->profile, style_for(outputs, STDERR_FILENO));
+}
+
 static bool save(const struct outputs *outputs, const char *path, const struct format *format,
                  struct error *error)
 {
-    struct report_options style = console_style(outputs->options, outputs->profile, -1);
+    struct report_options style = style_for(outputs, -1);
     return format_save(path, format, outputs->profile, &style, error);
 }
 
@@ -92,7 +106,7 @@ bool outputs_update(struct outputs *outputs, struct error *error)
         }
     }
     if (due && !outputs->files.count && outputs->options->headless)
-        console_print_report(outputs->options, outputs->profile);
+        outputs_print_report(outputs);
     if (due)
         outputs->rewritten_ns = clock_now();
     return sound;

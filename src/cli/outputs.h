@@ -16,6 +16,9 @@ struct outputs {
     const struct options *options;
     struct profile *profile;
     ARRAY(struct output) files;
+    /* The part of the profile to write; when zeroed, all of it. */
+    enum window window;
+    uint32_t process;
     int64_t rewritten_ns;
     bool finished;
     /* The first failure that cost a file. */
@@ -36,6 +39,9 @@ bool outputs_update(struct outputs *outputs, struct error *error);
 
 /* Writes all that can be written, once. Later calls give the same result. */
 bool outputs_finish(struct outputs *outputs, struct error *error);
+
+/* The short report on stderr, unless --quiet. */
+void outputs_print_report(const struct outputs *outputs);
 
 /* In place of outputs_finish, for --diff. It writes all that can be written. */
 bool outputs_finish_diff(const struct outputs *outputs, const struct diff *diff,

@@ -1,13 +1,15 @@
 /* Watching a process that is already running: the one of -p, or one chosen from a list. */
 #include <stdlib.h>
 
-#include "base/environment.h"
+#include "base/number.h"
 #include "cli/console.h"
 #include "cli/modes.h"
 #include "outside/process_list.h"
 #include "outside/reader.h"
 #include "outside/target.h"
 #include "tui/picker.h"
+
+#define PATIENCE_NS (5 * NS_PER_S)
 
 static int print_processes(void)
 {
@@ -34,10 +36,14 @@ static int watch_from_outside(struct job *job, pid_t pid)
 {
     struct reader reader;
     struct error error;
-    int rate_hz = (int)job->options->rate_hz ?: RATE_DEFAULT_HZ;
-    if (!reader_start(&reader, pid, rate_hz, job->profile, &error))
+    struct reader_settings settings = {job_agent_settings(job), job->options->inject, PATIENCE_NS};
+    /* Early enough for a short profile to say why it has no memory. */
+    if (job->options->duration_s > 0)
+        settings.patience_ns =
+            number_min(PATIENCE_NS, (int64_t)(job->options->duration_s * NS_PER_S * 3 / 4));
+    if (!reader_start(&reader, pid, settings, job->profile, &error))
         return status_of_code(console_fail(&error));
-    char *way_back = alloc_format("pytop -p %d", pid);
+    char *way_back = alloc_format("pytop -p %d%s", pid, settings.injects ? " --inject" : "");
     int status = watch_socket(job, reader.socket, way_back);
     free(way_back);
     reader_stop(&reader);

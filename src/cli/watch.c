@@ -137,7 +137,7 @@ static bool follow(struct job *job, struct session *session)
         session_step(session);
     session_sync(session);
     bool sound = conclude(job, session);
-    console_print_report(job->options, job->profile);
+    outputs_print_report(&job->outputs);
     return sound;
 }
 

@@ -27,3 +27,4 @@ bool os_each_mapping(pid_t pid, os_mapping_visitor *visit, void *context);
 
 /* A descriptor for pread, with addresses as offsets; or -1. */
 int os_memory_open(pid_t pid);
+int os_memory_open_for_writing(pid_t pid);

@@ -61,6 +61,9 @@ bool os_process_shares_ids(pid_t pid);
 /* -1 if there is no such thread. */
 pid_t os_process_of_thread(pid_t tid);
 
+/* The user that it acts as; -1 if unknown. */
+uid_t os_process_user(pid_t pid);
+
 /* Whether it acts as the caller's user. */
 bool os_process_is_ours(pid_t pid);
 

@@ -63,3 +63,9 @@ static inline enum thread_state os_wait_kind(struct os_wait wait, uintptr_t gil,
 
 /* For a thread that is not running. Tells less, but takes less permission; I/O when in doubt. */
 enum thread_state os_thread_guess_wait(pid_t pid, pid_t tid);
+
+/* False if it blocks the signal just now, or that is unknown. */
+bool os_thread_takes_signal(pid_t pid, pid_t tid, int number);
+
+/* How many seccomp filters it is under; before Linux 5.9, at most 1. */
+int os_thread_filters(pid_t pid, pid_t tid);

@@ -7,6 +7,7 @@
 #include "base/hash.h"
 #include "base/number.h"
 #include "os/lists.h"
+#include "python/cells.h"
 #include "python/event_loop.h"
 #include "python/file_name.h"
 #include "python/source_marks.h"
@@ -106,14 +107,35 @@ static struct span resolve_file(pid_t pid, struct span name, char buffer[FILE_NA
     return file_name_resolve_in(name, (struct file_places){root, directory, ""}, buffer);
 }
 
-static struct code_copy *make_copy(const struct code_copies *copies, struct sender *sender,
-                                   const struct py_code *code, const struct names *names)
+/* Returns the id of its path. */
+static uint32_t send_cell(struct code_copies *copies, struct py_reader *reader,
+                          struct sender *sender, struct span file)
+{
+    uint32_t id = (uint32_t)map_get(&copies->cells, hash_span(file));
+    if (id)
+        return id;
+    char path[CELL_PATH_SIZE];
+    py_cell_path(reader, file, path);
+    id = sender_string(sender, span_of(path));
+    map_set(&copies->cells, hash_span(file), id);
+    uint8_t *text = alloc_zeroed(MAX_CELL_TEXT_SIZE, 1);
+    struct record_source source = {id, SOURCE_PRESENT, {text, py_cell_text(reader, file, text)}};
+    if (source.text.size)
+        channel_send(&sender->channel, &(struct record){.type = RECORD_SOURCE, .source = source});
+    free(text);
+    return id;
+}
+
+static struct code_copy *make_copy(struct code_copies *copies, struct py_reader *reader,
+                                   struct sender *sender, const struct py_code *code,
+                                   const struct names *names)
 {
     char buffer[FILE_NAME_SIZE];
     struct span file = resolve_file(copies->pid, names->file, buffer);
     struct span function = names->function.size ? names->function : span_of("<unknown>");
     struct code_copy *copy = alloc_zeroed(1, sizeof *copy);
-    copy->file = sender_string(sender, file);
+    copy->file = py_is_cell(names->file) ? send_cell(copies, reader, sender, names->file)
+                                         : sender_string(sender, file);
     copy->function = sender_string(sender, function);
     copy->first_line = code->first_line;
     copy->body_start = code->body_start;
@@ -171,7 +193,7 @@ struct code_copy *copies_find(struct code_copies *copies, struct py_reader *read
     uint64_t contents_hash = read_contents(reader, &code, &names);
     if (!same_fields || copy->contents_hash != contents_hash || copy->lacks_lines) {
         make_room(copies, fresh_ns - LATELY_NS);
-        copy = make_copy(copies, sender, &code, &names);
+        copy = make_copy(copies, reader, sender, &code, &names);
         analyse(copy, reader, &code, names.file);
         copy->label_site = label_site_find(reader, address, names.file, names.function);
         copies->bytes += tables_size(copy);
@@ -208,5 +230,6 @@ void copies_clear(struct code_copies *copies)
     }
     free(copies->all.items);
     map_free(&copies->places);
+    map_free(&copies->cells);
     *copies = (struct code_copies){.pid = copies->pid};
 }

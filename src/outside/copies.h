@@ -37,6 +37,8 @@ struct code_copies {
     ARRAY(struct code_copy *) all;
     /* By address, one more than the index. */
     struct map places;
+    /* The id of each cell's path, by the hash of its code's file. */
+    struct map cells;
     /* Of their tables: now, and when room was last made. */
     size_t bytes, bytes_in_use;
 };

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/environment.h"
 #include "base/hash.h"
 #include "base/number.h"
 #include "capture/collector.h"
@@ -14,6 +15,7 @@
 #include "capture/descriptors.h"
 #include "capture/family.h"
 #include "os/control.h"
+#include "outside/injector.h"
 #include "outside/sweep.h"
 #include "outside/target.h"
 #include "outside/tracee.h"
@@ -26,12 +28,19 @@
 #define MIN_SCAN_PAUSE_NS (40 * NS_PER_MS)
 #define MAX_PAUSE_NS NS_PER_S
 #define PROBE_PAUSE_SHARE 8
+/* Time for a busy process to take the agent, and for a child to bring its own. */
+#define AGENT_WAIT_NS (300 * NS_PER_MS)
+#define NUDGE_PAUSE_NS (10 * NS_PER_MS)
+
+#define HINT "net memory and copies need the agent: add --inject, or press A"
 
 struct watcher {
     struct profile *profile;
     struct collector *collector;
     pid_t root;
     struct family family;
+    struct injector *injector;
+    bool injects, is_injecting;
     /* An agent with no process: the run goes on while the root does, Python or not, and while a
      * member may yet turn out to be a Python. */
     struct channel presence;
@@ -85,6 +94,26 @@ static void tell_left_out(struct watcher *watcher, struct relative *relative, co
     relative->told = true;
 }
 
+static void offer_agent(struct watcher *watcher, struct relative *relative, int64_t now_ns)
+{
+    relative->was_offered_agent = true;
+    if (!injector_begin(watcher->injector, relative->pid))
+        return;
+    watcher->is_injecting = true;
+    relative->next_probe_ns = now_ns + AGENT_WAIT_NS;
+}
+
+/* For a Python that has no agent. False if it is to be read from outside meanwhile. */
+static bool awaits_agent(struct watcher *watcher, struct relative *relative, int64_t now_ns)
+{
+    if (!watcher->injects || relative->was_offered_agent)
+        return false;
+    if (watcher->has_scanned && now_ns < relative->probing_since_ns + AGENT_WAIT_NS)
+        return true;
+    offer_agent(watcher, relative, now_ns);
+    return relative->next_probe_ns == now_ns + AGENT_WAIT_NS;
+}
+
 static void probe(struct watcher *watcher, struct relative *relative, int64_t now_ns)
 {
     enum remote_verdict verdict;
@@ -100,14 +129,18 @@ static void probe(struct watcher *watcher, struct relative *relative, int64_t no
         tell_left_out(watcher, relative, "permission denied; use sudo");
     if (!tracee)
         return;
-    int fd = thread_table_runs_python(&tracee->table, &tracee->remote)
+    int fd = thread_table_runs_python(&tracee->table, &tracee->remote) &&
+                     !awaits_agent(watcher, relative, now_ns)
                  ? connect_agent(watcher, tracee->copies.pid, code_loaded_ns(watcher, tracee))
                  : -1;
     if (fd < 0) {
         tracee_free(tracee);
         return;
     }
-    tracee_announce(tracee, fd, !watcher->has_scanned);
+    tracee_announce(tracee, fd, !watcher->has_scanned || relative->was_offered_agent);
+    if (!watcher->injects)
+        sender_notify(&tracee->sender, NOTICE_WARNING, HINT);
+    watcher->next_sweep_ns = number_min(watcher->next_sweep_ns, now_ns + watcher->period_ns);
     deliver(watcher, &tracee->sender.channel);
     collector_drain(watcher->collector);
     relative->tracee = tracee;
@@ -136,13 +169,16 @@ static void scan(struct watcher *watcher, int64_t now_ns)
     int64_t before_ns = own_cpu_ns();
     family_scan(&watcher->family);
     int64_t pause_ns = number_min((own_cpu_ns() - before_ns) * SCAN_COST_LIMIT, MAX_PAUSE_NS);
-    watcher->next_scan_ns = now_ns + number_max(pause_ns, MIN_SCAN_PAUSE_NS);
+    watcher->next_scan_ns =
+        now_ns + number_max(pause_ns, watcher->injects ? AGENT_WAIT_NS : MIN_SCAN_PAUSE_NS);
     bool goes_on = false;
     for (size_t i = 0; i < watcher->family.members.count; i++) {
         struct relative *relative = &watcher->family.members.items[i];
         if (relative->ended)
             continue;
-        if (!relative->tracee && now_ns >= relative->next_probe_ns)
+        bool has_agent = watcher->injects && collector_has_agent(watcher->collector, relative->pid);
+        relative->was_offered_agent |= has_agent;
+        if (!relative->tracee && !has_agent && now_ns >= relative->next_probe_ns)
             probe(watcher, relative, now_ns);
         goes_on |= relative->pid == watcher->root || relative->tracee ||
                    now_ns - relative->probing_since_ns < TARGET_START_UP_NS;
@@ -168,9 +204,9 @@ static bool sweep(struct watcher *watcher, int64_t now_ns)
         watcher->period_ns, number_min(watcher->sweep_cost_ns * SWEEP_COST_LIMIT, MAX_PAUSE_NS));
     /* Uneven, so that a program with a steady beat cannot fall into step. */
     int64_t jitter_ns = (int64_t)(hash_word(now_ns) % (uint64_t)(watcher->interval_ns / 2));
-    watcher->next_sweep_ns =
-        number_max(now_ns + watcher->interval_ns * 3 / 4, due_ns == INT64_MAX ? 0 : due_ns) +
-        jitter_ns;
+    if (due_ns == INT64_MAX)
+        due_ns = watcher->injects ? watcher->next_scan_ns : 0;
+    watcher->next_sweep_ns = number_max(now_ns + watcher->interval_ns * 3 / 4, due_ns) + jitter_ns;
     return all_there;
 }
 
@@ -188,7 +224,8 @@ static void report(struct watcher *watcher)
         tracee->status.flags &= ~(uint64_t)STATUS_RATE_LOWERED;
         if (watcher->interval_ns > 2 * watcher->period_ns)
             tracee->status.flags |= STATUS_RATE_LOWERED;
-        bool alive = tracee_report(tracee);
+        bool alive = tracee_report(
+            tracee, watcher->injects && collector_has_agent(watcher->collector, relative->pid));
         deliver(watcher, &tracee->sender.channel);
         if (!alive) {
             tracee_free(tracee);
@@ -197,10 +234,24 @@ static void report(struct watcher *watcher)
     }
 }
 
-static void open_watcher(struct watcher *watcher, pid_t root)
+static void start_injecting(struct watcher *watcher, int64_t now_ns)
+{
+    watcher->injects = true;
+    for (size_t i = 0; i < watcher->family.members.count; i++)
+        if (watcher->family.members.items[i].tracee)
+            offer_agent(watcher, &watcher->family.members.items[i], now_ns);
+}
+
+static void open_watcher(struct watcher *watcher, pid_t root, struct reader_settings settings)
 {
     watcher->root = root;
     family_open(&watcher->family, root);
+    watcher->injects = settings.injects;
+    watcher->injector = injector_new(&(struct injector_setup){watcher->profile, watcher->collector,
+                                                              &watcher->family, settings.agent,
+                                                              settings.patience_ns});
+    if (!settings.injects)
+        collector_offer_injection(watcher->collector);
     channel_open(&watcher->presence, connect_agent(watcher, getpid(), 0), -1);
     channel_greet(&watcher->presence, ROLE_AGENT);
     channel_flush(&watcher->presence);
@@ -217,40 +268,49 @@ static void watch(struct watcher *watcher, int lifeline)
     sigaddset(&ending, SIGTERM);
     struct pollfd waits[] = {{.fd = collector_fd(watcher->collector), .events = POLLIN},
                              {.fd = lifeline, .events = POLLIN},
-                             {.fd = os_signals_take(-1, &ending), .events = POLLIN}};
+                             {.fd = os_signals_take(-1, &ending), .events = POLLIN},
+                             {.fd = injector_fd(watcher->injector), .events = POLLIN}};
     while (!waits[1].revents && !waits[2].revents) {
         int64_t now_ns = clock_now();
+        if (!watcher->injects && collector_wants_injection(watcher->collector))
+            start_injecting(watcher, now_ns);
+        if (watcher->is_injecting || waits[3].revents)
+            watcher->is_injecting = injector_tend(watcher->injector);
         bool has_news = now_ns >= watcher->next_sweep_ns && !sweep(watcher, now_ns);
         if (now_ns >= watcher->next_scan_ns)
             scan(watcher, now_ns);
-        if (has_news || waits[0].revents) {
+        if (has_news || waits[0].revents || waits[3].revents) {
             report(watcher);
             collector_pump(watcher->collector);
             /* Or what one pump leaves of many reports would call for more at once. */
             collector_drain(watcher->collector);
         }
-        struct timespec pause = clock_timespec(number_max(0, watcher->next_sweep_ns - clock_now()));
+        struct timespec pause =
+            clock_timespec(number_within(watcher->next_sweep_ns - clock_now(), 0,
+                                         watcher->is_injecting ? NUDGE_PAUSE_NS : INT64_MAX));
         ppoll(waits, COUNT_OF(waits), &pause, NULL);
     }
 }
 
-static _Noreturn void run(pid_t root, int rate_hz, struct profile *profile,
+static _Noreturn void run(pid_t root, struct reader_settings settings, struct profile *profile,
                           struct listener *listener, int lifeline)
 {
     descriptors_keep_only((int[]){listener->fd, lifeline}, 2);
+    int rate_hz = settings.agent.rate_hz ?: RATE_DEFAULT_HZ;
     struct watcher watcher = {.profile = profile,
                               .collector = collector_new(profile, listener),
                               .period_ns = NS_PER_S / rate_hz,
                               .interval_ns = NS_PER_S / rate_hz};
-    open_watcher(&watcher, root);
+    open_watcher(&watcher, root, settings);
     (void)send(lifeline, "", 1, MSG_NOSIGNAL);
     watch(&watcher, lifeline);
+    injector_free(watcher.injector);
     collector_free(watcher.collector);
     _exit(0);
 }
 
-bool reader_start(struct reader *reader, pid_t root, int rate_hz, struct profile *profile,
-                  struct error *error)
+bool reader_start(struct reader *reader, pid_t root, struct reader_settings settings,
+                  struct profile *profile, struct error *error)
 {
     struct listener listener;
     int ends[2];
@@ -264,7 +324,7 @@ bool reader_start(struct reader *reader, pid_t root, int rate_hz, struct profile
         return false;
     }
     if (pid == 0)
-        run(root, rate_hz, profile, &listener, ends[1]);
+        run(root, settings, profile, &listener, ends[1]);
     close(ends[1]);
     *reader = (struct reader){pid, ends[0], alloc_text(span_of(listener.path))};
     socket_abandon(&listener);

@@ -1,6 +1,7 @@
 /* The process that reads a family of Python processes from outside, and is their collector. */
 #pragma once
 
+#include "capture/program.h"
 #include "capture/socket.h"
 #include "profile/model/profile.h"
 
@@ -11,7 +12,16 @@ struct reader {
     char *socket;
 };
 
+struct reader_settings {
+    /* The rate is also the reader's own. */
+    struct agent_settings agent;
+    /* From the start; otherwise when a viewer asks. */
+    bool injects;
+    /* How long a process has to take the agent. */
+    int64_t patience_ns;
+};
+
 /* `profile` is what the collector starts from. Returns once the first sweep has been made. */
-bool reader_start(struct reader *reader, pid_t root, int rate_hz, struct profile *profile,
-                  struct error *error);
+bool reader_start(struct reader *reader, pid_t root, struct reader_settings settings,
+                  struct profile *profile, struct error *error);
 void reader_stop(struct reader *reader);

@@ -29,6 +29,9 @@ struct step {
 /* Innermost first. Past the first half, the steps are a ring of the latest. */
 struct walk {
     size_t depth;
+    /* The frames of its regions. */
+    size_t region_count;
+    uint32_t regions[MAX_REGIONS];
     struct step steps[2 * KEPT_FRAMES];
 };
 
@@ -54,7 +57,7 @@ static bool walk_frames(struct walk *walk, struct tracee *tracee, struct py_read
 {
     bool are_objects = reader->runtime->layout->minor < 11;
     struct py_frame frame, last = {0};
-    walk->depth = 0;
+    walk->depth = walk->region_count = 0;
     for (int walked = 0; address; address = py_frame_caller(reader, &frame)) {
         /* A frame object with no references has returned. */
         if (++walked > MAX_FRAMES_WALKED || !py_frame_read(reader, address, &frame) ||
@@ -126,9 +129,39 @@ static void find_labels(struct walk *walk, struct tracee *tracee, bool is_suspen
         step_at(walk, naming.all[i].position)->label = naming.all[i].label;
 }
 
-static uint32_t extend(struct sender *sender, uint32_t stack, const struct step *step)
+void snapshot_look_for_regions(struct tracee *tracee)
 {
+    if (tracee->regions.variable)
+        return;
+    struct py_reader *reader = remote_begin(&tracee->remote);
+    size_t entries = py_dict_entries(
+        reader, py_word(reader, py_main_interpreter(reader), reader->runtime->at.interp_modules));
+    /* The module can be listed before it has its variable, so each count is searched twice. */
+    if (entries != tracee->modules_searched)
+        tracee->regions = py_regions_find(reader);
+    tracee->modules_searched = tracee->modules_seen;
+    tracee->modules_seen = entries;
+}
+
+static void find_regions(struct walk *walk, struct tracee *tracee, uintptr_t context)
+{
+    struct py_reader *reader = &tracee->remote.cache.reader;
+    uintptr_t names[MAX_REGIONS];
+    for (size_t i = py_regions_read(reader, tracee->regions, context, names); i-- > 0;) {
+        uint8_t text[MAX_LABEL_SIZE];
+        struct span name = {text, py_text(reader, names[i], text, sizeof text)};
+        if (name.size)
+            walk->regions[walk->region_count++] = sender_label(&tracee->sender, LABEL_REGION, name);
+    }
+}
+
+static uint32_t extend(struct sender *sender, uint32_t stack, const struct walk *walk,
+                       const struct step *step)
+{
+    size_t regions = stack ? 0 : walk->region_count;
     stack = sender_stack(sender, stack, copies_frame(step->code, sender, step->instruction));
+    for (size_t i = 0; i < regions; i++)
+        stack = sender_stack(sender, stack, walk->regions[i]);
     return step->label ? sender_stack(sender, stack, step->label) : stack;
 }
 
@@ -148,7 +181,7 @@ static struct loop_sample resolve(struct walk *walk, struct sender *sender,
         /* Making a generator or a closure's cells is the caller's doing. */
         if (caller && step->instruction < step->code->body_start)
             continue;
-        seen.stack = extend(sender, seen.stack, step);
+        seen.stack = extend(sender, seen.stack, walk, step);
         if (!seen.coroutine && step->code->flags & CODE_FLAG_COROUTINE)
             seen.coroutine = step->address;
         if (step->code->turns_loop)
@@ -223,6 +256,8 @@ bool snapshot_thread(struct tracee *tracee, struct outside_thread *thread, int64
         snapshot->collecting = py_collecting_garbage(reader, state);
     }
     find_labels(&walk, tracee, false, now_ns);
+    if (tracee->regions.variable)
+        find_regions(&walk, tracee, py_word(reader, state, remote->runtime.at.thread_context));
     snapshot->seen = resolve(&walk, &tracee->sender, &loop);
     snapshot->seen.time_ns = now_ns;
     /* A loop that is written in C shows no turns, so there only one unbroken wait is a block. */
@@ -230,20 +265,22 @@ bool snapshot_thread(struct tracee *tracee, struct outside_thread *thread, int64
     return true;
 }
 
-uint32_t snapshot_task(struct tracee *tracee, uintptr_t coroutine, int64_t now_ns)
+uint32_t snapshot_task(struct tracee *tracee, uintptr_t task, uintptr_t coroutine, int64_t now_ns)
 {
     struct py_reader *reader = &tracee->remote.cache.reader;
     /* Here the outermost step comes first. */
     struct walk walk;
-    walk.depth = 0;
+    walk.depth = walk.region_count = 0;
     for (struct py_frame frame;
          walk.depth < MAX_AWAIT_DEPTH && py_await_step(reader, &coroutine, &frame);)
         if (!add_step(&walk, tracee, frame.address, &frame, now_ns))
             return 0;
     find_labels(&walk, tracee, true, now_ns);
+    if (tracee->regions.variable)
+        find_regions(&walk, tracee, py_task_context(reader, tracee->regions, task));
     uint32_t stack = 0;
     for (size_t depth = 0; depth < walk.depth; depth++)
-        stack = extend(&tracee->sender, stack, step_at(&walk, depth));
+        stack = extend(&tracee->sender, stack, &walk, step_at(&walk, depth));
     return stack;
 }
 

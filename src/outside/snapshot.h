@@ -14,8 +14,11 @@ bool snapshot_thread(struct tracee *tracee, struct outside_thread *thread, int64
                      struct snapshot *snapshot);
 
 /* The stack on which a task's coroutine is suspended, or 0. */
-uint32_t snapshot_task(struct tracee *tracee, uintptr_t coroutine, int64_t now_ns);
+uint32_t snapshot_task(struct tracee *tracee, uintptr_t task, uintptr_t coroutine, int64_t now_ns);
 
 /* The stack on which a greenlet is suspended, or 0. */
 uint32_t snapshot_greenlet(struct tracee *tracee, struct py_reader *walker, uintptr_t frame,
                            int64_t now_ns);
+
+/* Notices that the program has imported pytop. */
+void snapshot_look_for_regions(struct tracee *tracee);

@@ -14,10 +14,10 @@ struct task_report {
     struct map tasks_by_stack;
 };
 
-static bool count_task(void *context, uintptr_t coroutine)
+static bool count_task(void *context, uintptr_t task, uintptr_t coroutine)
 {
     struct task_report *task_report = context;
-    uint32_t stack = snapshot_task(task_report->tracee, coroutine, task_report->now_ns);
+    uint32_t stack = snapshot_task(task_report->tracee, task, coroutine, task_report->now_ns);
     if (stack)
         map_set(&task_report->tasks_by_stack, stack,
                 map_get(&task_report->tasks_by_stack, stack) + 1);
@@ -61,6 +61,7 @@ void task_report_send(struct tracee *tracee, int64_t now_ns)
     if (now_ns < tracee->next_count_ns)
         return;
     greenlets_look_for(tracee);
+    snapshot_look_for_regions(tracee);
     int64_t before_ns = clock_read(CLOCK_THREAD_CPUTIME_ID);
     struct task_report task_report = {tracee, now_ns, {0}};
     struct py_reader *reader = tracee->task_index.failures

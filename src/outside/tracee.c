@@ -4,11 +4,10 @@
 
 #include "base/clock.h"
 #include "base/number.h"
+#include "outside/snapshot.h"
 #include "outside/sweep.h"
 #include "outside/task_report.h"
 #include "outside/thread_report.h"
-
-#define HINT "net memory and copies need the agent: start the program with `pytop COMMAND`"
 
 struct tracee *tracee_new(pid_t pid, enum remote_verdict *verdict, struct error *refusal)
 {
@@ -77,7 +76,6 @@ void tracee_announce(struct tracee *tracee, int fd, bool was_there)
     sender_open(&tracee->sender, fd, now_ns);
     channel_send(&tracee->sender.channel,
                  &(struct record){.type = RECORD_PROCESS, .process = process});
-    sender_notify(&tracee->sender, NOTICE_WARNING, HINT);
     buffer_free(&command);
     tracee->status = (struct record_status){.process = SENDER_PROCESS,
                                             .flags = STATUS_SIGNAL_FREE,
@@ -86,6 +84,7 @@ void tracee_announce(struct tracee *tracee, int fd, bool was_there)
     sender_send_totals(&tracee->sender, now_ns);
     send_status(tracee, now_ns);
     tracee->tasks_charged_ns = now_ns;
+    snapshot_look_for_regions(tracee);
     sweep_prepare(tracee, now_ns);
     sweep_tracee(tracee);
     thread_report_send(tracee, now_ns);
@@ -109,12 +108,12 @@ static void forget_ids(struct tracee *tracee)
     sender_forget_ids(&tracee->sender);
 }
 
-bool tracee_report(struct tracee *tracee)
+bool tracee_report(struct tracee *tracee, bool is_last)
 {
     struct channel *channel = &tracee->sender.channel;
     struct os_stat stat;
     int64_t now_ns = clock_now();
-    bool alive = is_same_program(tracee, &stat);
+    bool alive = !is_last && is_same_program(tracee, &stat);
     if (alive)
         task_report_send(tracee, now_ns);
     sweep_settle(tracee, now_ns, !alive);

@@ -8,6 +8,7 @@
 #include "outside/remote.h"
 #include "outside/resident_memory.h"
 #include "outside/thread_table.h"
+#include "python/regions.h"
 #include "python/tasks.h"
 
 struct tracee {
@@ -18,6 +19,8 @@ struct tracee {
     struct sender sender;
     struct code_copies copies;
     struct py_hints hints;
+    struct py_regions regions;
+    size_t modules_seen, modules_searched;
     struct thread_table table;
 
     int64_t swept_ns;
@@ -58,5 +61,5 @@ void tracee_free(struct tracee *tracee);
 void tracee_announce(struct tracee *tracee, int fd, bool was_there);
 
 /* Sends what has happened since the last call. False, after saying so, if the process has ended or
- * has become another program. */
-bool tracee_report(struct tracee *tracee);
+ * has become another program, or this `is_last`. */
+bool tracee_report(struct tracee *tracee, bool is_last);

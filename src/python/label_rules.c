@@ -97,6 +97,9 @@ const struct label_rule label_rules[] = {
     JINJA("Template.generate"),
     JINJA("Template.generate_async"),
 
+    RULE(LABEL_CELL, "/IPython/core/interactiveshell.py", "InteractiveShell.run_code", "result",
+         .role = RULE_PROMPT, .paths = {"execution_count"}),
+
     IMPORT("<frozen importlib._bootstrap>", "_find_and_load", "name", .role = RULE_NAME),
 };
 

@@ -6,11 +6,13 @@
 
 #define MAX_LABEL_PATHS 3
 
-/* All but the first two are for endpoints. */
+/* All but the first three are for endpoints. */
 enum label_role {
     RULE_NAME,
     /* The name follows that of the local's class. */
     RULE_METHOD_NAME,
+    /* The path leads to the number of a notebook's prompt. */
+    RULE_PROMPT,
     /* The name goes before what frames further in have given, as a mount's does. */
     RULE_PART_OF_NAME,
     /* The local is a task, or a future that one awaits. The thread works for that task. */

@@ -3,6 +3,7 @@
 #include "base/hash.h"
 #include "python/label_rules.h"
 #include "python/tasks.h"
+#include "wire/cell.h"
 
 #define NO_LOCAL UINT8_MAX
 /* Enough for a UUID, a float or a datetime. */
@@ -86,6 +87,18 @@ static void prepend(struct name *name, const uint8_t *text, size_t size)
     name->size = size + kept;
 }
 
+static bool read_prompt(struct py_reader *reader, uintptr_t number, struct name *name)
+{
+    uint32_t rest = py_small_number(reader, number);
+    if (!rest)
+        return false;
+    prepend(name, (const uint8_t *)"]", 1);
+    for (; rest; rest /= 10)
+        prepend(name, &(uint8_t){'0' + rest % 10}, 1);
+    prepend(name, (const uint8_t *)CELL_PREFIX, strlen(CELL_PREFIX));
+    return true;
+}
+
 /* Puts the frame's text before what `name` has. False if it has none, not even an empty one. */
 static bool read_name(struct labeller *labeller, const struct naming_frame *frame,
                       struct name *name)
@@ -95,6 +108,8 @@ static bool read_name(struct labeller *labeller, const struct naming_frame *fram
     uintptr_t local = py_local(reader, frame->address, frame->site.local);
     if (!local || (rule->unless && py_path(reader, labeller->hints, local, rule->unless)))
         return false;
+    if (rule->role == RULE_PROMPT)
+        return read_prompt(reader, py_path(reader, labeller->hints, local, rule->paths[0]), name);
     uint8_t text[MAX_LABEL_SIZE];
     size_t size = 0;
     bool found = false;

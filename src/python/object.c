@@ -1,5 +1,6 @@
 #include "python/object.h"
 
+#define TPFLAGS_LONG_SUBCLASS (1UL << 24)
 #define TPFLAGS_UNICODE_SUBCLASS (1UL << 28)
 #define WORD ((int32_t)sizeof(uintptr_t))
 #define FLAG_INLINE_VALUES (1u << 2)
@@ -68,6 +69,17 @@ size_t py_text(struct py_reader *reader, uintptr_t object, uint8_t *out, size_t 
         size += more;
     }
     return size;
+}
+
+uint32_t py_small_number(struct py_reader *reader, uintptr_t object)
+{
+    const struct py_offsets *at = &reader->runtime->at;
+    intptr_t size = (intptr_t)py_word(reader, object, at->object_count);
+    /* From 3.12 the lowest bits of the size hold the sign. */
+    bool is_positive = reader->runtime->layout->minor < 12 ? size > 0 : !(size & 3);
+    bool is_int =
+        py_word(reader, py_type_of(reader, object), at->type_flags) & TPFLAGS_LONG_SUBCLASS;
+    return is_int && is_positive ? (uint32_t)py_int(reader, object, at->object_count + WORD) : 0;
 }
 
 static bool text_equals(struct py_reader *reader, uintptr_t object, struct span name)

@@ -16,6 +16,9 @@ struct py_extent py_bytes(struct py_reader *reader, uintptr_t object);
  * those bytes again, so a file name is the one on disk. */
 size_t py_text(struct py_reader *reader, uintptr_t object, uint8_t *out, size_t capacity);
 
+/* The lowest 30 bits of a positive int; 0 for any other object. */
+uint32_t py_small_number(struct py_reader *reader, uintptr_t object);
+
 /* How many entries a dict has ever been given since it last grew. A cheap sign of change. */
 size_t py_dict_entries(struct py_reader *reader, uintptr_t dict);
 

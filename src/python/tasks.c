@@ -86,7 +86,7 @@ static bool visit_set(struct py_reader *reader, struct py_task_index *index, py_
             /* A hash of -1 marks a removed entry. */
             uintptr_t reference = entries[i].hash == -1 ? 0 : entries[i].key;
             uintptr_t task = py_word(reader, reference, at->weakref_target);
-            if (task && !visit(context, coroutine_of(reader, index, task)))
+            if (task && !visit(context, task, coroutine_of(reader, index, task)))
                 return false;
         }
     }
@@ -103,9 +103,11 @@ static bool is_task(struct py_reader *reader, const struct py_task_lists *lists,
 
 static bool visit_batch(struct py_task_index *index, py_task_visitor *visit, void *context)
 {
-    for (; index->batched; index->batched--)
-        if (!visit(context, index->batch[index->batched - 1]))
+    for (; index->batched; index->batched--) {
+        struct py_task task = index->batch[index->batched - 1];
+        if (!visit(context, task.address, task.coroutine))
             return false;
+    }
     return true;
 }
 
@@ -123,7 +125,8 @@ static bool read_list(struct py_reader *reader, struct py_task_index *index, uin
         if (count > MAX_TASKS || py_word(reader, node, WORD) != last ||
             !is_task(reader, lists, task))
             return false;
-        index->batch[index->batched++] = py_word(reader, task, lists->task_coroutine);
+        index->batch[index->batched++] =
+            (struct py_task){task, py_word(reader, task, lists->task_coroutine)};
         if (index->batched == COUNT_OF(index->batch) && !visit_batch(index, visit, context))
             return false;
         last = node;

@@ -16,7 +16,9 @@ struct py_task_index {
     bool is_expected;
     /* In a row. After one, use a sparse reader: whole pages are older by the time they are used. */
     int failures;
-    uintptr_t batch[PY_TASK_BATCH];
+    struct py_task {
+        uintptr_t address, coroutine;
+    } batch[PY_TASK_BATCH];
     size_t batched;
 };
 
@@ -33,9 +35,9 @@ enum py_tasks_outcome {
     "asyncio's tasks are not counted: they fail the self-check on this Python; try a newer pytop"
 
 /* Returns false to stop. */
-typedef bool py_task_visitor(void *context, uintptr_t coroutine);
+typedef bool py_task_visitor(void *context, uintptr_t task, uintptr_t coroutine);
 
-/* Visits the coroutine of every task of the main interpreter. */
+/* Visits every task of the main interpreter. */
 enum py_tasks_outcome py_tasks_visit(struct py_reader *reader, struct py_task_index *index,
                                      py_task_visitor *visit, void *context);
 

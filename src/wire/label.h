@@ -6,7 +6,9 @@
     X(LABEL_JOB, "job")                                                                            \
     X(LABEL_TEST, "test")                                                                          \
     X(LABEL_TEMPLATE, "template")                                                                  \
-    X(LABEL_IMPORT, "import")
+    X(LABEL_IMPORT, "import")                                                                      \
+    X(LABEL_CELL, "cell")                                                                          \
+    X(LABEL_REGION, "region")
 
 enum label_kind {
 #define LABEL_ENUM(id, name) id,

@@ -27,10 +27,11 @@ enum record_type {
     /* From an agent to its collector only. */
     RECORD_MODULE = 13,
     RECORD_NATIVE_SAMPLE = 14,
-    /* From a collector to an agent: stop profiling for good. No fields. */
+    /* From a collector to an agent: end this run. No fields. */
     RECORD_STOP = 15,
-    /* From a collector only. */
+    /* From a collector, and from an agent for a notebook's cell. */
     RECORD_SOURCE = 16,
+    /* From a collector only. */
     RECORD_OUTPUT = 17,
     RECORD_RUN = 18,
     RECORD_PEAKS = 19,
@@ -385,6 +386,8 @@ enum control_kind {
      * second was cut short. Early recordings have neither. */
     CONTROL_RECORDING_BEGINS = 9,
     CONTROL_RECORDING_ENDS = 10,
+    /* From a viewer: load the agent into the processes that are read from outside. */
+    CONTROL_INJECT = 11,
 };
 
 enum collector_state {
@@ -392,6 +395,8 @@ enum collector_state {
     STATE_HAS_PROGRAM = 1 << 0,
     /* No more costs are to come. */
     STATE_FINISHED = 1 << 1,
+    /* It would heed CONTROL_INJECT. */
+    STATE_CAN_INJECT = 1 << 2,
 };
 
 struct record_control {

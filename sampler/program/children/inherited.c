@@ -56,6 +56,12 @@ void inherited_remember(struct inherited *inherited)
     remember(inherited, environ);
 }
 
+void inherited_replace(struct inherited *inherited, char *const *entries)
+{
+    remember(inherited, entries);
+    inherited->hidden = true;
+}
+
 const char *inherited_setting(const struct inherited *inherited, const char *name)
 {
     if (!inherited->hidden)

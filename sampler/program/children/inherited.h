@@ -1,6 +1,6 @@
 /* How this process came by the agent, kept for children that are given a clean environment.
  *
- * Context: written as the agent loads and as Python starts; read anywhere. */
+ * Context: written as the agent loads and as a run starts; read anywhere. */
 #pragma once
 
 #include <limits.h>
@@ -35,6 +35,9 @@ void inherited_begin(struct inherited *inherited, int count, char **words);
 
 /* Takes the agent's path and settings from the environment as it is now. */
 void inherited_remember(struct inherited *inherited);
+
+/* Takes them from `entries`, which the program does not see. For a late run. */
+void inherited_replace(struct inherited *inherited, char *const *entries);
 
 /* As secure_getenv, but it also finds a hidden setting. */
 const char *inherited_setting(const struct inherited *inherited, const char *name);

@@ -28,7 +28,7 @@ struct python_allocator {
     size_t small_limit;
     /* What the debug hooks add to each request. */
     size_t padding;
-    atomic_bool wrapped;
+    atomic_bool wrapped, is_unwrapping;
 };
 
 /* What decides whether setuid and its kin succeed, and what they leave. */
@@ -57,6 +57,11 @@ struct agent {
     atomic_bool suspended;
     struct rights rights;
     pthread_key_t exit_key;
+    /* Where a pthread_t keeps its thread's id; known from the first late run. */
+    int32_t handle_tid;
+    /* It was not preloaded, and has patched its hooks in. */
+    bool is_patched_in;
+    /* NULL until the hooks that need an interpreter are in. */
     void (*next_code_destructor)(void *code);
 
     /* The program's action for the timers' signal, while the agent's stands in for it. */

@@ -112,6 +112,7 @@ static SLOW_PATH void push_traced(struct process *process, struct cpu_event *eve
         process->shared->dropped++;
         return;
     }
+    trace_add_regions_of_thread(&trace, process, reader, state->thread_state);
     event->depth = trace.depth;
     event->coroutine = trace.coroutine;
     struct py_extent values = {0}, memory = {0};

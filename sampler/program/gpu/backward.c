@@ -57,6 +57,7 @@ static bool is_in_backward(const struct process *process, int index, struct trac
             return false;
         }
         if (trace_walk(trace, process, &reader, frame) && clock_read(clock) == before) {
+            trace_add_regions_of_thread(trace, process, &reader, thread->thread_state);
             launch_event_push(
                 process, &(struct launch_event){.type = EVENT_GPU_CALLER, .caller = index}, trace);
             caller->seen = 2 * before + 1;

@@ -33,6 +33,7 @@ static void record(struct process *process, uint32_t correlation)
         trace.frames[0] = (struct raw_frame){CODE_OMITTED, 0};
         trace.depth = 1;
     }
+    trace_add_regions_of_thread(&trace, process, &state.own.reader, state.thread_state);
     own_state_close(&state);
     launch_event_push(process, &event, &trace);
     shared_count_overhead(process->shared, start, trace.walked);

@@ -23,7 +23,9 @@ void raised_open_pool(struct agent *agent)
     size_t size = (size_t)POOL_PAGES * POOL_PAGE;
     /* An allocator that stands before the agent may look into the blocks that pass it. This asks
      * for memalign, since an executable that takes the address of free has a stub by that name. */
-    if (!range_holds(agent->process.interpreter.agent, (uintptr_t)dlsym(RTLD_DEFAULT, "memalign")))
+    void *program = dlopen(NULL, RTLD_LAZY);
+    if (!program ||
+        !range_holds(agent->process.interpreter.agent, (uintptr_t)dlsym(program, "memalign")))
         return;
     if (!agent->process.no_handover && process_address_limit() < size * LIMIT_SHARE)
         return;

@@ -79,6 +79,7 @@ static bool push_traced(struct memory_event *event, struct own_state *state, str
         trace->frames[0] = (struct raw_frame){CODE_OMITTED, 0};
         trace->depth = 1;
     }
+    trace_add_regions_of_thread(trace, state->own.process, &state->own.reader, state->thread_state);
     event->depth = trace->depth;
     state->walked = trace->walked;
     return push(state->own.process, event, trace->frames);

@@ -6,8 +6,10 @@
 static struct spare_stack *map_above_guard(void)
 {
     size_t guard = getpagesize(), size = guard + sizeof(struct spare_stack);
-    uint8_t *area = real.mmap(NULL, size, PROT_READ | PROT_WRITE,
-                              MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK | MAP_NORESERVE, -1, 0);
+    /* Another library's mmap may not be safe in a signal handler. */
+    uint8_t *area = (uint8_t *)real.syscall(
+        SYS_mmap, 0L, size, (long)(PROT_READ | PROT_WRITE),
+        (long)(MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK | MAP_NORESERVE), -1L, 0L);
     if (area == MAP_FAILED)
         return NULL;
     mprotect(area, guard, PROT_NONE);
@@ -28,6 +30,14 @@ void spare_stack_enter(struct spare_stack **kept)
     stack_t current;
     if (local.spare && real.sigaltstack(NULL, &current) == 0 && current.ss_flags & SS_DISABLE)
         install();
+}
+
+/* The return from a handler puts back the signal stack that its context names. */
+void spare_stack_enter_in_handler(struct spare_stack **kept, ucontext_t *context)
+{
+    local.spare = *kept = *kept ? *kept : map_above_guard();
+    if (local.spare && !context->uc_stack.ss_size)
+        context->uc_stack = (stack_t){.ss_sp = local.spare, .ss_size = SIGNAL_STACK_SIZE};
 }
 
 void spare_stack_leave(void)

@@ -19,6 +19,7 @@ struct spare_stack {
 /* Sets local.spare, mapping `*kept` the first time that a slot is used. It stays NULL on failure.
  */
 void spare_stack_enter(struct spare_stack **kept);
+void spare_stack_enter_in_handler(struct spare_stack **kept, ucontext_t *context);
 void spare_stack_leave(void);
 
 /* sigaltstack as the program must see it: the agent's stands in only while it has none. */

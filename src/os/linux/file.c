@@ -55,6 +55,16 @@ int os_open_regular(int root, const char *path, struct stat *status)
     return keep_if_regular(open_under(root, path, flags), status);
 }
 
+int os_open_directory(int root, const char *path)
+{
+    return open_under(root, path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+}
+
+const char *os_descriptor_path(int fd, char path[OS_PATH_SIZE])
+{
+    return proc_descriptor_path(path, fd);
+}
+
 static bool starts_with(const char *text, const char *start)
 {
     return strncmp(text, start, strlen(start)) == 0;

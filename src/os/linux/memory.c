@@ -1,5 +1,6 @@
 #include "os/memory.h"
 
+#include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -66,4 +67,10 @@ bool os_each_mapping(pid_t pid, os_mapping_visitor *visit, void *context)
 int os_memory_open(pid_t pid)
 {
     return proc_open(pid, 0, "mem");
+}
+
+int os_memory_open_for_writing(pid_t pid)
+{
+    char path[OS_PATH_SIZE];
+    return open(proc_path(path, pid, 0, "mem"), O_WRONLY | O_CLOEXEC);
 }

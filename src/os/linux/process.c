@@ -71,9 +71,14 @@ pid_t os_process_of_thread(pid_t tid)
     return (pid_t)status_number(tid, 0, "Tgid");
 }
 
+uid_t os_process_user(pid_t pid)
+{
+    return (uid_t)status_number(pid, 0, "Uid");
+}
+
 bool os_process_is_ours(pid_t pid)
 {
-    return status_number(pid, 0, "Uid") == geteuid();
+    return os_process_user(pid) == geteuid();
 }
 
 bool os_process_runs(pid_t pid)

@@ -1,5 +1,6 @@
 #include "os/thread.h"
 
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -96,4 +97,23 @@ enum thread_state os_thread_guess_wait(pid_t pid, pid_t tid)
     char text[256];
     proc_read(pid, tid, "wchan", text, sizeof text);
     return parse_wchan(text);
+}
+
+bool os_thread_takes_signal(pid_t pid, pid_t tid, int number)
+{
+    char status[PROC_STATUS_SIZE];
+    proc_read(pid, tid, "status", status, sizeof status);
+    const char *mask = strstr(status, "\nSigBlk:");
+    if (!mask)
+        return false;
+    mask += strlen("\nSigBlk:");
+    return !(parse_number(&mask, 16) >> (number - 1) & 1);
+}
+
+int os_thread_filters(pid_t pid, pid_t tid)
+{
+    char status[PROC_STATUS_SIZE];
+    proc_read(pid, tid, "status", status, sizeof status);
+    int64_t count = parse_status_number(status, "Seccomp_filters");
+    return count > 0 ? (int)count : parse_status_number(status, "Seccomp") > 0;
 }

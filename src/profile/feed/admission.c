@@ -6,6 +6,7 @@
 #include "profile/feed/shipped.h"
 #include "profile/feed/source_match.h"
 #include "profile/model/collect.h"
+#include "wire/cell.h"
 
 static uint32_t folded_frame(struct profile *profile)
 {
@@ -87,7 +88,8 @@ static uint32_t add(struct profile *profile, const struct agent_frame *frame, co
 uint32_t admission_read_source(struct profile *profile, const struct agent_frame *frame)
 {
     enum frame_origin origin = key_under(profile, frame, frame->file).origin;
-    if (frame->file[0] != '/' || !has_room(profile, frame, frame->file, origin))
+    if (frame->file[0] != '/' || cell_prompt(frame->file) ||
+        !has_room(profile, frame, frame->file, origin))
         return 0;
     uint32_t name = code_name(profile, span_of(frame->file));
     if (name == profile->code.omitted_name)

@@ -233,6 +233,21 @@ static bool take_tasks(struct feed *feed, struct member *member, struct span gro
     return true;
 }
 
+/* A kernel runs cells in its loop on purpose. A loop that a cell runs for itself is another. */
+static bool is_in_cell(const struct profile *profile, uint32_t stack)
+{
+    for (; stack; stack = model_stack(profile, stack)->parent) {
+        struct span file =
+            span_of(code_text(&profile->code, model_frame(profile, stack)->key.file_name));
+        if (span_ends_with(file, "/asyncio/events.py") ||
+            span_ends_with(file, "/asyncio/runners.py"))
+            return false;
+        if (span_ends_with(file, "/IPython/core/interactiveshell.py"))
+            return true;
+    }
+    return false;
+}
+
 static bool take_loop_block(struct feed *feed, const struct member *member,
                             struct record_loop_block block, struct error *error)
 {
@@ -244,6 +259,8 @@ static bool take_loop_block(struct feed *feed, const struct member *member,
     if ((block.duration_ns | block.earlier_count | block.earlier_total_ns |
          block.earlier_longest_ns) > FEED_MAX_TIME_NS)
         return error_set(error, "damaged stream: a loop block is over the limit of 18 years");
+    if (!is_relayed(feed) && is_in_cell(feed->profile, stack))
+        return true;
     block.process = member ? member->process.id : 0;
     block.thread = thread_of(block.thread);
     block.stack = stack;
