@@ -10,16 +10,16 @@ FIRST_RELEASES ?= $(patsubst %t.0,%.0t,$(MATRIX:=.0))
 FIRST_PYTHONS ?= $(if $(filter file,$(origin PYTHONS)),$$(scripts/interpreters $(FIRST_RELEASES)))
 LAYOUT_TESTS = tests/e2e/test_layouts.py tests/e2e/test_agent.py::test_readers_agree_with_the_interpreter
 VERSION_TESTS = $(patsubst %,tests/e2e/test_%.py,outside_figures large_code source_text layouts \
-	hosts labels)
+	hosts labels blocks regions inject)
 REPORTS = $(BUILD)/reports
-QUICK = 'not (software or exports or released or packaging or aarch64 or gpu)'
+QUICK = 'not (slow or software or exports or released or packaging or aarch64 or gpu)'
 IN_PARALLEL = --numprocesses=logical --maxprocesses=8 --dist=worksteal
 
 # The shell expands these, so an environment is made only when a recipe needs it.
 venv_bin = "$$(scripts/venv $(1) $(PYTHON))"/bin
 pytest = $(call venv_bin,$(1))/pytest --pytop=$(BUILD)/pytop --python=$(PYTHON) $(PYTEST_ARGS)
 
-.PHONY: test test-e2e test-software test-released test-matrix test-sanitizers test-cpython
+.PHONY: test test-e2e test-slow test-software test-released test-matrix test-late test-sanitizers test-cpython
 
 # Both runners always run; the count decides the outcome.
 test:
@@ -32,6 +32,11 @@ test:
 
 test-e2e: all
 	$(call pytest,test) -m $(QUICK)
+
+test-slow:
+	@scripts/install-packages build test
+	@$(MAKE) $(SUBMAKE_FLAGS) all
+	$(call pytest,test) $(IN_PARALLEL) -m slow
 
 test-software:
 	@scripts/install-packages build test software
@@ -53,6 +58,14 @@ test-matrix:
 	pythons="$(FIRST_PYTHONS)" && for python in $$pythons; do \
 	    $(call pytest,test) -q --python="$$python" $(LAYOUT_TESTS) || exit; \
 	done
+
+LATE_MATRIX ?= $(MATRIX)
+
+test-late:
+	@scripts/install-packages build test
+	@$(MAKE) $(SUBMAKE_FLAGS) all
+	pythons="$$(scripts/interpreters $(LATE_MATRIX))" && \
+	    $(PYTHON) scripts/matrix.py --late --pytop $(BUILD)/pytop $$pythons
 
 SANITIZE = -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 

@@ -19,8 +19,9 @@ class Outcome(NamedTuple):
     output: str
 
 
-def run_check(pytop: str, python: str, check: str) -> Outcome:
+def run_check(pytop: str, python: str, check: str, late: bool) -> Outcome:
     command = [sys.executable, str(CHECKS / f"{check}.py"), "--pytop", pytop, "--python", python]
+    command += ["--late"] * late
     run = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
     lines = run.stdout.splitlines()
     others = [line for line in lines if not line.startswith("ok ")]
@@ -49,11 +50,12 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--pytop", default="build/pytop")
     parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
+    parser.add_argument("--late", action="store_true", help="load the agent once Python runs")
     parser.add_argument("pythons", nargs="+")
     args = parser.parse_args()
     with ThreadPoolExecutor(args.jobs) as pool:
         runs = [
-            pool.submit(run_check, args.pytop, python, check)
+            pool.submit(run_check, args.pytop, python, check, args.late)
             for python in args.pythons
             for check in ("accuracy", "unchanged")
         ]

@@ -81,6 +81,12 @@ def agent(pytop):
     return subprocess.check_output([pytop, "--agent-path"], text=True).strip()
 
 
+@pytest.fixture(scope="session")
+def package(pytop):
+    """The environment in which `import pytop` finds the package under test."""
+    return {"PYTHONPATH": str(Path(pytop).with_name("python")), "PYTHONDONTWRITEBYTECODE": "1"}
+
+
 @pytest.fixture
 def socket_path():
     """A free path that is short enough for a socket, which tmp_path need not be."""

@@ -6,11 +6,15 @@ from pathlib import Path
 import pytest
 
 CHECKS = Path(__file__).resolve().parents[1] / "checks"
+SLOW = {"leak", "leak_in_workers", "leak_small_objects", "short_threads", "slow_leak", "straight_line"}
 
 
 def programs(folder):
     found = sorted((CHECKS / folder).glob("[!_]*.py"))
-    return pytest.mark.parametrize("path", found, ids=[path.stem for path in found])
+    marks = {path: [pytest.mark.slow] * (path.stem in SLOW) for path in found}
+    return pytest.mark.parametrize(
+        "path", [pytest.param(path, id=path.stem, marks=marks[path]) for path in found]
+    )
 
 
 @pytest.fixture
