@@ -53,6 +53,7 @@ OFFSETS: dict[str, dict[int, str]] = {
     },
     "queue_limit": {13: at(INTERP, "ceval.pending.max")},
     "queue_calls": {9: at(INTERP, "ceval.pending.calls")},
+    "queue_entry_size": {9: "sizeof ((PyInterpreterState *)0)->ceval.pending.calls[0]"},
     "queue_first": {9: at(INTERP, "ceval.pending.first")},
     "queue_next": {9: at(INTERP, "ceval.pending.last"), 13: at(INTERP, "ceval.pending.next")},
     "thread_next": {9: at(THREAD, "next")},

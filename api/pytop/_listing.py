@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 MB = 1 << 20
 CPU_FIELDS = ("python_s", "native_s", "system_s")
+LEVEL_FIELDS = ("live_bytes", "peak_bytes", "resident_bytes")
 # Each column's title, its field, and the least that it shows.
 COLUMNS = (
     ("Python", "python_s", 0.005),
@@ -17,6 +18,7 @@ COLUMNS = (
     ("System", "system_s", 0.005),
     ("Wait", "wait_s", 0.005),
     ("GPU", "gpu_s", 0.005),
+    ("Allocated", "alloc_bytes", MB / 2),
     ("Net", "live_bytes", MB / 2),
     ("Peak", "peak_bytes", MB / 2),
     ("Resident", "resident_bytes", MB / 2),
@@ -62,6 +64,10 @@ class Listing:
 
     def __init__(self, profile: Costs, cell_file: str) -> None:
         self._profile = profile
+        # In a part of a longer run, these would be that run's.
+        for costs in [profile["totals"], *profile["lines"]] if "window" in profile else []:
+            for field in ("peak_bytes", "resident_bytes"):
+                costs.pop(field, None)
         self._files: dict[str, list[Row]] = defaultdict(list)
         own = [line for line in profile["lines"] if _is_in(line["file"], cell_file)]
         by_number = {line["line"]: line for line in own}
@@ -85,8 +91,8 @@ class Listing:
         seconds = _cpu(costs) + costs.get("gpu_s", 0)
         # Idle threads of the kernel wait for as long as the cell runs.
         seconds += costs.get("wait_s", 0) if costs.get("yours") else 0
-        size = max(costs.get(field, 0) for field in ("live_bytes", "peak_bytes", "resident_bytes"))
-        most = max(totals.get("peak_bytes", 0), totals.get("resident_peak_bytes", 0), size, 3 * MB)
+        size = max(costs.get(field, 0) for field in LEVEL_FIELDS)
+        most = max(size, 3 * MB, *(totals.get(field, 0) for field in LEVEL_FIELDS))
         return float(max(seconds / max(self._profile["elapsed_s"], _cpu(totals), 0.1), size / most))
 
     def _is_active(self, costs: Costs) -> bool:

@@ -18,7 +18,7 @@ static void *run(void *context)
     local_step_aside();
     sampler_run(agent->sampler);
     /* The program may go on for months. A next run joins this thread first. */
-    if (agent->process.is_late && !agent->process.active)
+    if (agent->process.is_late && !agent->process.active && !agent->process.shared->handover.pauses)
         real.madvise(agent->sampler, sampler_size(), MADV_DONTNEED);
     return NULL;
 }
@@ -69,6 +69,13 @@ bool sampler_thread_pause(struct agent *agent)
     struct handover *handover = &shared->handover;
     if (!claim(&shared->control))
         return false;
+    /* Before the test: a sampler that is ending the run by itself either sees this, or is seen. */
+    handover->pauses++;
+    if (!process->active) {
+        handover->pauses--;
+        join(&shared->control, process->pid);
+        return false;
+    }
     bool goes_on = !process->no_new_sampler, is_private = handover->is_private;
     int receiver =
         goes_on && is_private && !process->no_handover ? handover_open_receiver(handover) : -1;
@@ -95,9 +102,15 @@ bool sampler_thread_resume(struct agent *agent)
 {
     struct shared *shared = agent->process.shared;
     struct handover *handover = &shared->handover;
-    if (!handover->wanted)
+    bool is_wanted = atomic_exchange(&handover->wanted, false);
+    handover->pauses--;
+    /* Its run was over by the time that it left. */
+    if (is_wanted && !agent->process.active) {
+        sampler_abandon(agent->sampler);
+        return true;
+    }
+    if (!is_wanted)
         return false;
-    handover->wanted = false;
     if (!sampler_thread_start(agent)) {
         shared->ending = ENDING_NO_SUCCESSOR;
         sampler_abandon(agent->sampler);

@@ -182,7 +182,9 @@ enum rights_change seccomp_prepare(struct agent *agent, bool strict, uintptr_t p
                                    bool all_threads)
 {
     bool is_profiled = process_is_profiled(&agent->process) || rights_follow_caller(agent);
-    if (!is_profiled && !agent->suspended && agent->inherited.cannot_inspect)
+    /* Between runs, a thread that ends or changes its mask still works for the agent. */
+    bool is_idle = agent->suspended || (agent->process.shared && !agent->process.active);
+    if (!is_profiled && !is_idle && agent->inherited.cannot_inspect)
         return CHANGE_NOTHING;
     resolved();
     struct aside aside = local_step_aside();
@@ -197,7 +199,7 @@ enum rights_change seccomp_prepare(struct agent *agent, bool strict, uintptr_t p
         agent->inherited.cannot_inspect |= WORST_OF(&filter, exec_calls) != ALLOWED;
         if (is_profiled)
             change = retreat(agent, &filter, all_threads);
-        else if (agent->suspended)
+        else if (is_idle)
             agent->process.hands_off |= rule_out(&agent->process, &filter, true);
     }
     local_step_back(aside);

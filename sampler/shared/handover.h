@@ -15,6 +15,8 @@
 struct handover {
     /* The sampler is being replaced. */
     atomic_bool wanted;
+    /* Threads that have stopped it, and may yet need its state. */
+    atomic_int pauses;
     /* The sampler has a table of descriptors of its own. */
     atomic_bool is_private;
     /* The process's key in the stream, which marks a packet as the sampler's. */

@@ -52,14 +52,20 @@ static bool check_length(const char *path, struct error *error)
                      strlen(path), PATH_MAX_SIZE, path);
 }
 
-static int open_socket(const char *path, bool listening)
+enum socket_end {
+    CONNECTING,
+    LISTENING,
+    LISTENING_TO_ANYONE,
+};
+
+static int open_socket(const char *path, enum socket_end listening)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     memcpy(address.sun_path, path, strlen(path));
     int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     if (fd < 0)
         return -1;
-    mode_t mask = umask(0177);
+    mode_t mask = umask(listening == LISTENING_TO_ANYONE ? 0111 : 0177);
     bool done = listening ? bind(fd, &address, sizeof address) == 0 && listen(fd, SOMAXCONN) == 0
                           : connect(fd, &address, sizeof address) == 0;
     int cause = errno;
@@ -95,7 +101,7 @@ static enum listen_result clear_path(const char *path, struct error *error)
         error_set(error, "%s exists and is not a socket; choose another path", path);
         return LISTEN_FAILED;
     }
-    int fd = open_socket(path, false);
+    int fd = open_socket(path, CONNECTING);
     if (fd >= 0 || errno == EAGAIN || errno == EPROTOTYPE) {
         if (fd >= 0)
             close(fd);
@@ -112,7 +118,7 @@ static enum listen_result clear_path(const char *path, struct error *error)
 static bool bind_listener(struct listener *listener)
 {
     struct stat status = {0};
-    int fd = open_socket(listener->path, true);
+    int fd = open_socket(listener->path, LISTENING);
     if (fd < 0)
         return false;
     (void)lstat(listener->path, &status);
@@ -168,6 +174,12 @@ enum listen_result socket_listen(struct listener *listener, const char *path, st
     return result;
 }
 
+bool socket_listen_to_anyone(struct listener *listener, const char *path)
+{
+    *listener = (struct listener){.fd = open_socket(path, LISTENING_TO_ANYONE)};
+    return listener->fd >= 0;
+}
+
 int socket_restore(struct listener *listener)
 {
     struct stat status;
@@ -219,7 +231,7 @@ int socket_connect(const char *path, struct error *error)
 {
     if (!check_length(path, error))
         return -1;
-    int fd = open_socket(path, false);
+    int fd = open_socket(path, CONNECTING);
     if (fd >= 0)
         return fd;
     int cause = errno;

@@ -27,6 +27,9 @@ char *socket_private_directory(struct error *error);
 /* Replaces a dead socket, and nothing else. With no path, picks one in the private directory. */
 enum listen_result socket_listen(struct listener *listener, const char *path, struct error *error);
 
+/* For a short path where nothing is yet. It is the caller's to remove. */
+bool socket_listen_to_anyone(struct listener *listener, const char *path);
+
 /* Binds again if the file was removed. Returns the former descriptor, to be closed, or -1. */
 int socket_restore(struct listener *listener);
 

@@ -16,7 +16,7 @@ int os_root_open(pid_t pid);
  * file, so it never waits on a FIFO or wakes a device. */
 int os_open_regular(int root, const char *path, struct stat *status);
 
-/* A descriptor that serves only to name a directory under `root`, or -1. */
+/* A descriptor that serves only to name a directory under `root`; -1 for a symbolic link too. */
 int os_open_directory(int root, const char *path);
 
 /* Returns `path`, by which the caller reaches what its descriptor is open on. */

@@ -3,7 +3,6 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/random.h>
 #include <sys/sendfile.h>
@@ -16,7 +15,7 @@
 #include "os/process.h"
 
 #define SOCKET_NAME "socket"
-#define NEW_FILE (O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC)
+#define NEW_FILE (O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC)
 
 static int open_folder_of(pid_t pid, const char *path)
 {
@@ -41,9 +40,9 @@ static bool listen_in(struct drop_box *box)
 {
     char folder[OS_PATH_SIZE];
     char *path = alloc_format("%s/" SOCKET_NAME, os_descriptor_path(box->folder, folder));
-    bool listens = socket_listen(&box->listener, path, &(struct error){0}) == LISTEN_OK;
+    bool listens = socket_listen_to_anyone(&box->listener, path);
     free(path);
-    return listens && fchmodat(box->folder, SOCKET_NAME, 0666, 0) == 0;
+    return listens;
 }
 
 static bool open_in(struct drop_box *box, pid_t pid, const char *parent, const char *agent)
@@ -113,27 +112,12 @@ bool drop_box_serves(const struct drop_box *box, pid_t pid)
     return is_same;
 }
 
-char *drop_box_add_note(const struct drop_box *box, pid_t pid)
+int drop_box_add_note(const struct drop_box *box, pid_t pid, char **path)
 {
-    char *path = alloc_format("%s/%d", box->path, pid);
-    unlinkat(box->folder, basename(path), 0);
-    int note = openat(box->folder, basename(path), NEW_FILE, 0);
-    if (note >= 0) {
+    *path = alloc_format("%s/%d", box->path, pid);
+    unlinkat(box->folder, basename(*path), 0);
+    int note = openat(box->folder, basename(*path), NEW_FILE, 0);
+    if (note >= 0)
         (void)!(fchmod(note, 0600) || fchown(note, os_process_user(pid), (gid_t)-1));
-        close(note);
-    }
-    return path;
-}
-
-bool drop_box_read_note(const struct drop_box *box, pid_t pid, struct error *note)
-{
-    char name[16], text[256];
-    (void)snprintf(name, sizeof name, "%d", pid);
-    int file = openat(box->folder, name, O_RDONLY | O_CLOEXEC);
-    ssize_t size = file >= 0 ? read(file, text, sizeof text) : 0;
-    if (file >= 0)
-        close(file);
-    if (size > 0)
-        error_set(note, "%.*s", (int)size, text);
-    return size > 0;
+    return note;
 }

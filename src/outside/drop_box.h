@@ -1,5 +1,6 @@
-/* A folder where a process can reach the agent and a socket, whatever its user and its mounts. Only
- * pytop can change it. Anyone can connect, so the caller must check who has. */
+/* A folder where a process can reach the agent and a socket, whatever its user and its mounts.
+ * Anyone can connect, so the caller must check who has. A container's root can swap its files, so
+ * none is opened by name once it has been made. */
 #pragma once
 
 #include "capture/socket.h"
@@ -18,9 +19,6 @@ void drop_box_close(struct drop_box *box);
 
 bool drop_box_serves(const struct drop_box *box, pid_t pid);
 
-/* Makes a file in which only that process's user can leave a note. Its path, to be freed, is as the
- * process sees it. */
-char *drop_box_add_note(const struct drop_box *box, pid_t pid);
-
-/* False while the note is empty. */
-bool drop_box_read_note(const struct drop_box *box, pid_t pid, struct error *note);
+/* Makes a file in which only that process's user can leave a note, and returns its descriptor or
+ * -1. The path, to be freed, is as the process sees it. */
+int drop_box_add_note(const struct drop_box *box, pid_t pid, char **path);

@@ -31,6 +31,8 @@
 struct injection {
     struct pending_call call;
     const struct drop_box *box;
+    /* Where the script says why it failed. */
+    int note;
     /* When the interpreter took the call, or 0. */
     int64_t taken_ns;
 };
@@ -55,6 +57,8 @@ struct injector *injector_new(const struct injector_setup *setup)
 static void end_injection(struct injection *injection)
 {
     pending_call_close(&injection->call);
+    if (injection->note >= 0)
+        close(injection->note);
     free(injection);
 }
 
@@ -159,7 +163,8 @@ static bool send_script(struct injector *injector, struct injection *injection,
     const struct drop_box *box = injection->box;
     char *agent = escaped_agent(injection->call.pid, box);
     char *request = start_request_new(box->socket, box->agent, injector->setup.settings);
-    char *literal = escape(span_of(request)), *note = drop_box_add_note(box, injection->call.pid);
+    char *literal = escape(span_of(request)), *note;
+    injection->note = drop_box_add_note(box, injection->call.pid, &note);
     char *script = alloc_format(SCRIPT, agent, literal, note);
     bool is_sent = pending_call_send(&injection->call, script, refusal);
     free(script);
@@ -173,6 +178,7 @@ static bool send_script(struct injector *injector, struct injection *injection,
 bool injector_begin(struct injector *injector, pid_t pid)
 {
     struct injection *injection = alloc_zeroed(1, sizeof *injection);
+    injection->note = -1;
     struct error refusal;
     bool is_sent =
         pending_call_open(&injection->call, pid, &refusal) &&
@@ -222,6 +228,15 @@ static void accept_agents(struct injector *injector, const struct drop_box *box)
     }
 }
 
+static bool read_note(const struct injection *injection, struct error *refusal)
+{
+    char text[256];
+    ssize_t size = pread(injection->note, text, sizeof text, 0);
+    if (size > 0)
+        error_set(refusal, "%.*s", (int)size, text);
+    return size > 0;
+}
+
 /* False once there is no more to wait for. */
 static bool tend(struct injector *injector, struct injection *injection)
 {
@@ -239,7 +254,7 @@ static bool tend(struct injector *injector, struct injection *injection)
         error_set(&refusal, "%s ran no bytecode for %.2g s; try again while it works",
                   call->remote.runtime.layout->minor < 12 ? "its main thread" : "it",
                   (double)patience_ns / NS_PER_S);
-    else if (!drop_box_read_note(injection->box, call->pid, &refusal))
+    else if (!read_note(injection, &refusal))
         return true;
     tell_refusal(injector, call->pid, &refusal);
     return false;

@@ -16,6 +16,8 @@
 
 struct entry {
     uintptr_t function, argument;
+    /* From 3.13. */
+    uintptr_t flags;
 };
 
 struct queue {
@@ -33,13 +35,19 @@ static bool put_int(const struct pending_call *call, int32_t offset, int32_t val
     return put(call, call->interpreter + offset, &value, sizeof value);
 }
 
+static uintptr_t entry_at(const struct pending_call *call, int32_t index)
+{
+    const struct py_offsets *at = &call->remote.runtime.at;
+    return call->interpreter + at->queue_calls + (uintptr_t)index * at->queue_entry_size;
+}
+
 /* False unless it makes sense. */
 static bool read_queue(struct pending_call *call, struct queue *queue)
 {
     struct py_reader *reader = remote_begin(&call->remote);
     const struct py_offsets *at = &reader->runtime->at;
     uintptr_t interpreter = call->interpreter, lock = py_word(reader, interpreter, at->queue_lock);
-    *queue = (struct queue){.size = (at->queue_first - at->queue_calls) / (int)sizeof(struct entry),
+    *queue = (struct queue){.size = (at->queue_first - at->queue_calls) / at->queue_entry_size,
                             .first = py_int(reader, interpreter, at->queue_first),
                             .next = py_int(reader, interpreter, at->queue_next),
                             .count = py_int(reader, interpreter, at->queue_count)};
@@ -52,14 +60,18 @@ static bool read_queue(struct pending_call *call, struct queue *queue)
            (uint32_t)queue->first < (uint32_t)queue->size &&
            (uint32_t)queue->next < (uint32_t)queue->size &&
            (uint32_t)queue->count <= (uint32_t)queue->size &&
-           reader->read(reader, interpreter + at->queue_calls + queue->first * sizeof queue->head,
-                        &queue->head, sizeof queue->head);
+           reader->read(reader, entry_at(call, queue->first), &queue->head, at->queue_entry_size);
 }
 
 static bool holds_own(const struct pending_call *call, const struct queue *queue)
 {
-    return queue->first != queue->next && queue->head.function == call->function &&
-           queue->head.argument == call->script;
+    return queue->first != queue->next && queue->head.argument == call->script;
+}
+
+static bool set_function(const struct pending_call *call, const struct queue *queue,
+                         uintptr_t function)
+{
+    return put(call, entry_at(call, queue->first), &function, sizeof function);
 }
 
 /* The rest of the last page of a library's variables belongs to nobody. 0 if it is too small. */
@@ -76,7 +88,7 @@ static uintptr_t room_after(struct py_reader *reader, struct py_extent data)
 }
 
 /* In a library that is never unloaded. The loader does use the room after its own variables. */
-static void find_places(struct pending_call *call, bool *has_glibc)
+static void find_places(struct pending_call *call)
 {
     struct py_reader *reader = remote_begin(&call->remote);
     struct os_modules modules;
@@ -89,7 +101,8 @@ static void find_places(struct pending_call *call, bool *has_glibc)
             continue;
         bool is_python = exports.bias == call->remote.bias;
         bool is_libc = exports_find(&exports, reader, "gnu_get_libc_version").address;
-        *has_glibc |= is_libc;
+        if (is_libc)
+            call->nothing = exports_find(&exports, reader, "atoi").address;
         if (is_python)
             call->function = exports_find(&exports, reader, "PyRun_SimpleString").address;
         if (!call->script && (is_python || is_libc || strstr(path, "/libm.")))
@@ -114,12 +127,11 @@ bool pending_call_open(struct pending_call *call, pid_t pid, struct error *refus
     error_set(refusal, "it has ended, or no longer runs Python");
     if (remote_open(&call->remote, pid, refusal) != REMOTE_READY)
         return false;
-    bool has_glibc = false;
-    find_places(call, &has_glibc);
+    find_places(call);
     struct py_reader *reader = remote_begin(&call->remote);
     const struct py_offsets *at = &reader->runtime->at;
     call->interpreter = py_main_interpreter(reader);
-    if (!has_glibc)
+    if (!call->nothing)
         return error_set(refusal, "the agent needs glibc, and it uses another C library, as musl");
     if (at->interp_debuggable != PY_ABSENT &&
         py_int(reader, call->interpreter, at->interp_debuggable) != 1)
@@ -134,9 +146,8 @@ bool pending_call_open(struct pending_call *call, pid_t pid, struct error *refus
 static bool push(const struct pending_call *call, const struct queue *queue)
 {
     const struct py_offsets *at = &call->remote.runtime.at;
-    struct entry entry = {call->function, call->script};
-    return put(call, call->interpreter + at->queue_calls + queue->next * sizeof entry, &entry,
-               sizeof entry) &&
+    struct entry entry = {call->function, call->script, 0};
+    return put(call, entry_at(call, queue->next), &entry, at->queue_entry_size) &&
            put_int(call, at->queue_next, (queue->next + 1) % queue->size) &&
            put_int(call, at->queue_count, 1);
 }
@@ -168,7 +179,9 @@ bool pending_call_send(struct pending_call *call, const char *script, struct err
     bool is_written = put(call, call->script, "", 1) &&
                       put(call, call->script + 1, script + 1, size) &&
                       put(call, call->script, script, 1) && read_queue(call, &queue);
-    return (is_written && (!is_empty(call, &queue) || push(call, &queue))) ||
+    return (is_written &&
+            (holds_own(call, &queue) ? set_function(call, &queue, call->function)
+                                     : !is_empty(call, &queue) || push(call, &queue))) ||
            error_set(refusal, "its memory cannot be written: %m");
 }
 
@@ -187,9 +200,9 @@ static void nudge_thread(struct pending_call *call, uintptr_t state, bool is_mai
     bool is_settled = clock_now() > call->sent_ns + SETTLED_NS &&
                       py_word(reader, state, at->thread_id) <= call->last_thread &&
                       py_word(reader, state, at->thread_interp) == call->interpreter;
-    uint8_t bits = (uint8_t)py_word(reader, state, at->thread_breaker);
-    if ((is_main || is_settled) && !(bits & CALLS_TO_DO))
-        put(call, state + at->thread_breaker, &(uint8_t){bits | CALLS_TO_DO}, 1);
+    /* To write another request back after it has been met could hang the thread. */
+    if ((is_main || is_settled) && !(uint8_t)py_word(reader, state, at->thread_breaker))
+        put(call, state + at->thread_breaker, &(uint8_t){CALLS_TO_DO}, 1);
 }
 
 bool pending_call_nudge(struct pending_call *call)
@@ -211,9 +224,13 @@ bool pending_call_nudge(struct pending_call *call)
 
 void pending_call_close(struct pending_call *call)
 {
-    /* The entry cannot be taken out without the queue's lock. */
+    struct queue queue;
     if (call->sent_ns)
         put(call, call->script, "", 1);
+    /* The entry cannot be taken out without the queue's lock. Even an empty script would make
+     * Python forget, as it exits, that it was interrupted. */
+    if (call->sent_ns && read_queue(call, &queue) && holds_own(call, &queue))
+        set_function(call, &queue, call->nothing);
     if (call->memory >= 0)
         close(call->memory);
     remote_close(&call->remote);

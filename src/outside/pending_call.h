@@ -12,6 +12,8 @@ struct pending_call {
     /* For writing. */
     int memory;
     uintptr_t interpreter, function, script;
+    /* A function that gives 0 for any script. */
+    uintptr_t nothing;
     int64_t sent_ns;
     /* The id of the newest thread state at that time. */
     uint64_t last_thread;

@@ -13,6 +13,7 @@ struct py_offsets {
     int32_t interp_breaker, interp_recursion_limit, interp_debuggable;
     /* Of the interpreter's queue of pending calls, from the interpreter's start. */
     int32_t queue_lock, queue_count, queue_limit, queue_calls, queue_first, queue_next;
+    int32_t queue_entry_size;
     int32_t thread_next, thread_interp, thread_handle, thread_tid, thread_status, thread_frame;
     int32_t thread_cframe, thread_chunk, thread_executor, thread_tasks, thread_active_shift;
     int32_t thread_id, thread_contexts, thread_context, thread_breaker;

@@ -79,7 +79,9 @@ def test_older_threads_get_timers_in_every_run(script):
         found = read(f"{name}.json")
         assert found.total("cpu_s", path, "burn") == about_seconds(0.3)
         assert found.total("native_s", path, "native") == about_seconds(native)
-        assert found.total("wait_s", path, "idle") == pytest.approx(found.json["elapsed_s"], abs=0.1)
+        assert found.total("wait_s", path, "idle") == pytest.approx(
+            found.json["elapsed_s"], abs=0.1
+        )
         assert "deflate" in path.with_name(f"{name}.folded").read_text(), "only a timer shows C"
 
 
@@ -232,3 +234,45 @@ def test_a_process_that_dies_in_its_block_has_a_profile(program, run, python, pa
     assert run(python, path, env=package).returncode == 3
     wait_until((tmp_path / "out.json").exists, "the profile")
     assert Profile(tmp_path / "out.json").total("cpu_s", path, "inside") == about_seconds(0.2)
+
+
+def test_a_filter_that_comes_between_runs_is_heeded(script, root):
+    _, ended, _ = script(f"""
+        import pytop, sys
+        sys.path.insert(0, "{root}/tests/checks/behaviour")
+        from _seccomp import ALLOW, KILL, confiner
+
+        with pytop.profile("out.json"):
+            pass
+        assert confiner("timer_create", KILL, ALLOW)(1) == 0
+        try:
+            with pytop.profile("out.json"):
+                print("ran")
+        except pytop.Error as error:
+            print(error)
+    """)
+    assert "seccomp" in ended.stdout
+
+
+def test_small_holdings_of_older_threads_count_in_a_second_run(script):
+    path, _, read = script("""
+        import pytop, threading
+
+        turns, kept = threading.Barrier(33), []
+
+        def work():
+            for _ in range(2):
+                bytes(1 << 21), turns.wait()
+                kept.append([bytes(1000) for _ in range(500)])  # @keep
+                turns.wait(), turns.wait()
+
+        with pytop.profile("first.json"):
+            for _ in range(32):
+                threading.Thread(target=work).start()
+            turns.wait(), turns.wait()
+        turns.wait()
+        with pytop.profile("second.json"):
+            turns.wait(), turns.wait()
+        turns.wait()
+    """)
+    assert read("second.json").total("live_bytes", path, "keep") == about_megabytes(16)

@@ -6,7 +6,14 @@ from pathlib import Path
 import pytest
 
 CHECKS = Path(__file__).resolve().parents[1] / "checks"
-SLOW = {"leak", "leak_in_workers", "leak_small_objects", "short_threads", "slow_leak", "straight_line"}
+SLOW = {
+    "leak",
+    "leak_in_workers",
+    "leak_small_objects",
+    "short_threads",
+    "slow_leak",
+    "straight_line",
+}
 
 
 def programs(folder):

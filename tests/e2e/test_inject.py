@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from harness import Profile, about_megabytes, descendants, wait_until
-from harness.outside import needs_ptrace
+from harness.outside import has_agent, needs_ptrace
 
 pytestmark = needs_ptrace
 
@@ -24,7 +24,7 @@ WORK = """
         while True:
             if orders and orders.pop():
                 kept.append([bytes(200) + b"%d" % n for n in range(100_000)])  # @keep
-            for n in range(10_000): n * n  # @spin
+            for n in range(10_000): n << 200  # @spin
 
     print(flush=True)
 """
@@ -36,11 +36,6 @@ def version(run, python):
     return int(run(python, "-c", "import sys; print(sys.version_info[1])").stdout)
 
 
-def threads_of(pid):
-    names = Path(f"/proc/{pid}/task").glob("*/comm")
-    return sorted(name.read_text().strip() for name in names)
-
-
 def folders_of(pid):
     """Those that the process has loaded an agent from."""
     maps = Path(f"/proc/{pid}/maps").read_text()
@@ -48,19 +43,21 @@ def folders_of(pid):
 
 
 def assert_memory_is_seen(watcher, script, *pids):
-    wait_until(lambda: all("pytop-sampler" in threads_of(pid) for pid in pids), "the agents")
+    wait_until(lambda: all(has_agent(pid) for pid in pids), "the agents")
     for pid in pids:
         os.kill(pid, signal.SIGUSR1)
     wanted = about_megabytes(KEPT_MB * len(pids))
     return watcher.until(
-        lambda found: found.total("live_bytes", script, "keep") == wanted
-        and found.total("python_s", script, "spin") > 0.05,
+        lambda found: (
+            found.total("live_bytes", script, "keep") == wanted
+            and found.total("python_s", script, "spin") > 0.05
+        ),
         "the memory",
     )
 
 
 def assert_agent_leaves(pid):
-    wait_until(lambda: "pytop-sampler" not in threads_of(pid), "the agent's thread to end")
+    wait_until(lambda: not has_agent(pid), "the agent's thread to end")
     (folder,) = folders_of(pid)
     wait_until(lambda: not os.path.exists(folder), "its files to go")
 
@@ -88,7 +85,7 @@ def test_a_busy_thread_takes_it_while_the_main_one_waits(spawn, watch, program, 
     script = program(f"{WORK}\n    threading.Thread(target=work).start()\n    time.sleep(1000)")
     target = spawn(python, script)
     watcher = watch(target.pid, "--inject")
-    wait_until(lambda: "pytop-sampler" in threads_of(target.pid), "the agent")
+    wait_until(lambda: has_agent(target.pid), "the agent")
     watcher.until(lambda found: found.total("alloc_bytes", script, "spin"), "allocations")
 
 
@@ -118,6 +115,59 @@ def test_a_call_that_is_not_taken_does_nothing_later(spawn, refusal, watch, prog
     assert "ran no bytecode" in refusal(target.pid)
     print(file=target.stdin)
     assert_memory_is_seen(watch(target.pid, "--inject"), script, target.pid)
+
+
+def test_a_withdrawn_call_does_not_change_how_ctrl_c_ends_it(spawn, refusal, python):
+    target = spawn(python, "-c", "import time; print(flush=True); time.sleep(1000)")
+    refusal(target.pid)
+    target.send_signal(signal.SIGINT)
+    assert target.wait() == -signal.SIGINT
+
+
+def test_it_may_change_its_rights_as_pytop_leaves(spawn, pytop, run, program, python):
+    script = program("""
+        import ctypes
+        keep_capabilities, prctl = 8, ctypes.CDLL(None).prctl
+        print(flush=True)
+        while True: prctl(keep_capabilities, 0, 0, 0, 0)
+    """)
+    target = spawn(python, script)
+    for _ in range(5):
+        assert run(pytop, "-q", "--inject", "--duration=0.15", f"-p{target.pid}").stderr == ""
+        wait_until(lambda: target.poll() or not has_agent(target.pid), "the agent to leave")
+    assert target.poll() is None
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="it takes root")
+def test_a_child_does_not_pass_on_a_library_from_anothers_folder(spawn, watch, program, python):
+    script = program("""
+        import os, subprocess, sys, time
+        if sys.argv[1:]:
+            print(flush=True)
+            input()
+            os.execvp("sh", ["sh", "-c", "grep -c libpytop /proc/$$/maps; :"])
+        print(flush=True)
+        while not os.path.exists("go"): time.sleep(0.01)
+        subprocess.run([sys.executable, __file__, "child"])
+    """)
+    target = spawn(python, script)
+    watcher = watch(target.pid, "--inject")
+    wait_until(lambda: has_agent(target.pid), "the agent")
+    (folder,) = folders_of(target.pid)
+    library = Path(folder, "libpytop.so").read_bytes()
+    script.with_name("go").touch()
+    target.stdout.readline()
+    watcher.interrupt()
+    assert_agent_leaves(target.pid)
+    os.mkdir(folder)
+    try:
+        Path(folder, "libpytop.so").write_bytes(library)
+        Path(folder, "socket").touch()
+        os.chown(folder, 65534, 65534)
+        print(file=target.stdin)
+        assert target.stdout.readline() == "0\n"
+    finally:
+        shutil.rmtree(folder)
 
 
 def test_remote_debugging_that_is_off_stays_off(spawn, refusal, program, python, version):
@@ -159,7 +209,7 @@ def test_a_container_with_a_tmp_of_its_own(spawn, watch, namespaces, program, py
     launcher = spawn(*namespaces, "sh", "-ec", command, "sh", python, outer.name)
     (pid,) = descendants(launcher.pid)
     watcher = watch(launcher.pid, "--inject")
-    wait_until(lambda: "pytop-sampler" in threads_of(pid), "the agent")
+    wait_until(lambda: has_agent(pid), "the agent")
     os.kill(pid, signal.SIGUSR1)
     inner, wanted = f"/dev/shm/{outer.name}", about_megabytes(KEPT_MB)
     watcher.until(lambda found: found.total("live_bytes", inner) == wanted, "the memory")

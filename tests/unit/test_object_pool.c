@@ -73,3 +73,11 @@ Test(object_pool, a_full_pool_refuses_until_a_block_comes_back)
     object_pool_return(&pool, last);
     cr_assert_eq(object_pool_take(&pool, POOL_LARGEST), last);
 }
+
+/* A forked child finds its blocks by this, and would give one that it missed to libc's free. */
+Test(object_pool, the_very_first_block_is_visited)
+{
+    cr_assert(object_pool_take(&pool, 16));
+    object_pool_each(&pool, visit, &visited);
+    cr_assert_eq(visited, 1);
+}

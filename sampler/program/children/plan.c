@@ -66,12 +66,25 @@ static bool is_confined(const struct inherited *inherited, const char *socket)
            !can_read(inherited->agent);
 }
 
+/* After a late run its folder is removed, and anyone could make another by that name. */
+static bool may_be_replaced(const struct inherited *inherited, const char *socket)
+{
+    if (!environment_find(inherited->settings, ENV_ONCE "="))
+        return false;
+    size_t size = (size_t)(strrchr(socket, '/') - socket);
+    char folder[size + 1];
+    *(char *)mempcpy(folder, socket, size) = '\0';
+    struct stat status;
+    return lstat(folder, &status) != 0 || (status.st_uid != 0 && status.st_uid != geteuid());
+}
+
 /* The agent has to load there, or nothing would take its variables out again. */
 static bool can_follow(const struct inherited *inherited, const struct child *child)
 {
     char *const *setting = environment_find(inherited->settings, ENV_SOCKET "=/");
     return setting && inherited->agent && inherited->agent[0] == '/' &&
            (binary_is_python(&child->binary, child->name) || is_go_between(child->name)) &&
+           !may_be_replaced(inherited, *setting + strlen(ENV_SOCKET "=")) &&
            !is_confined(inherited, *setting + strlen(ENV_SOCKET "=")) &&
            binary_fit(&child->binary, inherited->agent, inherited->loader) == BINARY_FITS &&
            !binary_gains_privileges(child->name);

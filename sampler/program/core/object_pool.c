@@ -38,7 +38,8 @@ void *object_pool_take(struct object_pool *pool, size_t size)
     if (!pool->start || size > POOL_LARGEST)
         return NULL;
     size_t size_class = size ? (size + POOL_STEP - 1) / POOL_STEP : 1;
-    void *block = take_from(pool, pool->latest[size_class], size_class);
+    /* A class that has had no page yet names the first, which `used` may not count. */
+    void *block = pool->used ? take_from(pool, pool->latest[size_class], size_class) : NULL;
     for (unsigned page = 0; !block && page < POOL_PAGES; page++) {
         block = take_from(pool, page, size_class);
         if (!block)

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/number.h"
-#include "os/process.h"
+#include "os/thread.h"
 #include "sampler/program/core/signals.h"
 #include "sampler/program/discovery.h"
 #include "sampler/program/environment.h"
@@ -29,14 +29,15 @@ const char *late_run_check(struct agent *agent, void *caller)
         return "it has confined itself so that the agent can have no thread";
     if (process->refusal[0])
         return process->refusal;
-    /* From then on, the hooks see each new filter. */
+    int filters = os_thread_filters(OS_THIS_THREAD, 0);
+    if (filters != agent->filters_tried && !seccomp_inherited_is_safe(process))
+        return FILTER_FORBIDS;
+    agent->filters_tried = filters;
     if (agent->next_code_destructor)
         return NULL;
     enum interpreter_verdict verdict = discovery_find_interpreter(process, caller);
     if (verdict != INTERPRETER_READY)
         return verdict == INTERPRETER_REFUSED ? process->refusal : "its interpreter is not CPython";
-    if (!seccomp_inherited_is_safe(process))
-        return FILTER_FORBIDS;
     return process->shared || lifecycle_map_state(agent) ? NULL : "it has no room for the agent";
 }
 

@@ -8,8 +8,9 @@
 #include "sampler/shared/shared.h"
 #include "sampler/shared/trace.h"
 
-/* How often a thread looks whether profiling has started. */
-#define INERT_STRIDE ((uint64_t)1 << 20)
+/* How often a thread looks whether profiling has started, and so the most that a late run misses.
+ */
+#define INERT_STRIDE HEAP_STRIDE
 #define SMALL_SIZE 128
 
 /* What the program held as it ended is what counts, so teardown goes unrecorded. */

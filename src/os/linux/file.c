@@ -57,7 +57,7 @@ int os_open_regular(int root, const char *path, struct stat *status)
 
 int os_open_directory(int root, const char *path)
 {
-    return open_under(root, path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    return open_under(root, path, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 }
 
 const char *os_descriptor_path(int fd, char path[OS_PATH_SIZE])

@@ -20,6 +20,7 @@ const struct py_layout cpython_3_11 = {
         .queue_count = 120,
         .queue_limit = PY_ABSENT,
         .queue_calls = 128,
+        .queue_entry_size = 16,
         .queue_first = 640,
         .queue_next = 644,
         .thread_next = 8,

@@ -20,6 +20,7 @@ const struct py_layout cpython_3_12 = {
         .queue_count = 416,
         .queue_limit = PY_ABSENT,
         .queue_calls = 424,
+        .queue_entry_size = 16,
         .queue_first = 936,
         .queue_next = 940,
         .thread_next = 8,

@@ -20,6 +20,7 @@ const struct py_layout cpython_3_15 = {
         .queue_count = 44,
         .queue_limit = 48,
         .queue_calls = 56,
+        .queue_entry_size = 24,
         .queue_first = 7256,
         .queue_next = 7260,
         .thread_next = 8,

@@ -20,6 +20,7 @@ const struct py_layout cpython_3_9 = {
         .queue_count = 88,
         .queue_limit = PY_ABSENT,
         .queue_calls = 96,
+        .queue_entry_size = 16,
         .queue_first = 608,
         .queue_next = 612,
         .thread_next = 8,

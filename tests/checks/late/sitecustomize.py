@@ -6,17 +6,18 @@ import os
 import types
 
 
-def start(agent):
-    socket = os.environ["PYTOP_SOCKET"]
-    for name in [name for name in os.environ if name.startswith(("PYTOP_", "PYTHONPATH"))]:
-        del os.environ[name]
+def start(agent, socket):
+    request = f"start\nPYTOP_SOCKET={socket}\nLD_PRELOAD={agent}\nPYTOP_ONCE=1"
     try:
         _imp.create_dynamic(types.SimpleNamespace(name="pytop", origin=agent))
     except LookupError as entry:
         with contextlib.suppress(LookupError):
-            entry.args[0](f"start\nPYTOP_SOCKET={socket}\nLD_PRELOAD={agent}\nPYTOP_ONCE=1".encode())
+            entry.args[0](request.encode())
 
 
-# A subinterpreter comes here again.
-if "LATE_AGENT" in os.environ:
-    start(os.environ.pop("LATE_AGENT"))
+agent, socket = os.environ.get("LATE_AGENT"), os.environ.get("PYTOP_SOCKET")
+for name in [name for name in os.environ if name.startswith(("PYTOP_", "PYTHONPATH", "LATE_"))]:
+    del os.environ[name]
+# There is none in the run to compare with, nor for a subinterpreter.
+if agent:
+    start(agent, socket)

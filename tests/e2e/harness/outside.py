@@ -21,6 +21,14 @@ needs_ptrace = pytest.mark.skipif(
 )
 
 
+def has_agent(pid):
+    names = []
+    for name in Path(f"/proc/{pid}/task").glob("*/comm"):
+        with contextlib.suppress(OSError):
+            names.append(name.read_text())
+    return "pytop-sampler\n" in names
+
+
 class Watcher:
     """A headless pytop that keeps rewriting its profile."""
 

@@ -22,6 +22,11 @@ INSTALLED_FILES = {
     "share/bash-completion/completions/pytop",
     "share/zsh/site-functions/_pytop",
 }
+# Where `make install` puts the Python package. A wheel puts it where `import` finds it.
+PACKAGE_FILES = {
+    f"lib/pytop/python/pytop/{name}"
+    for name in ("py.typed", *(path.name for path in ROOT.glob("api/pytop/*.py")))
+}
 
 
 def attempt(*words, env=None, cwd=ROOT, **options):

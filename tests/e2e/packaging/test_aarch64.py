@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from installs import (
     INSTALLED_FILES,
+    PACKAGE_FILES,
     ROOT,
     WORKLOAD,
     architecture,
@@ -52,7 +53,7 @@ def profiled(emulated, system, tmp_path_factory):
 
 
 def test_every_binary_is_for_aarch64(tree):
-    assert files_under(tree) == INSTALLED_FILES
+    assert files_under(tree) == INSTALLED_FILES | PACKAGE_FILES
     assert [architecture(binary) for binary in binaries_under(tree)] == ["aarch64"] * 2
 
 

@@ -7,6 +7,7 @@ import stat
 import pytest
 from installs import (
     INSTALLED_FILES,
+    PACKAGE_FILES,
     architecture,
     assert_profiles,
     binaries_under,
@@ -18,7 +19,7 @@ pytestmark = pytest.mark.packaging
 
 
 def test_the_tree_is_for_this_machine_and_works(prefix, python, tmp_path):
-    assert files_under(prefix) == INSTALLED_FILES
+    assert files_under(prefix) == INSTALLED_FILES | PACKAGE_FILES
     assert [architecture(binary) for binary in binaries_under(prefix)] == [platform.machine()] * 2
     assert_profiles(prefix / "bin/pytop", python, tmp_path)
 
@@ -36,7 +37,7 @@ def test_uninstall_removes_what_install_wrote(make, tmp_path, tmp_path_factory, 
     # Where cc is ccache, it would otherwise write to this home.
     home = {"HOME": tmp_path / "home", "CCACHE_DIR": tmp_path_factory.mktemp("ccache")}
     make("install", *words, env=home)
-    assert files_under(tmp_path) == {f"{place}/{name}" for name in INSTALLED_FILES}
+    assert files_under(tmp_path) == {f"{place}/{name}" for name in INSTALLED_FILES | PACKAGE_FILES}
     (tmp_path / place / "bin/other").touch()
     for _ in range(2):
         make("uninstall", *words, env=home)

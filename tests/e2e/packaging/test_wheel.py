@@ -3,6 +3,7 @@
 import base64
 import csv
 import hashlib
+import json
 import os
 import platform
 import re
@@ -10,7 +11,7 @@ import zipfile
 
 import pytest
 from clean_root import HOME
-from installs import architecture, assert_profiles, binaries_under, succeed
+from installs import ROOT, architecture, assert_profiles, binaries_under, succeed
 
 pytestmark = pytest.mark.packaging
 
@@ -87,3 +88,23 @@ def test_its_screen_works_in_the_clean_root(clean_root, terminal):
     window = terminal(*clean_root.enter, *words)
     window.wait_for(lambda screen: screen.is_hot("<string>:1") or screen.is_hot("total = 7 ** 99"))
     assert "Functions" in window.screen()
+
+
+def test_a_kernel_that_installs_it_needs_no_restart(wheel, python, tmp_path):
+    venv = tmp_path / "my venv"
+    succeed(python, "-m", "venv", venv)
+    (kernel,) = re.findall(
+        "^ipykernel==.*", (ROOT / "tests/requirements/software.txt").read_text(), re.MULTILINE
+    )
+    succeed(venv / "bin/python", "-m", "pip", "install", "--no-compile", kernel)
+    cells = [
+        "def grow(): return b'x' * (80 << 20)",
+        f"%pip install --quiet --no-index '{wheel}'",
+        "%load_ext pytop",
+        "%%pytop\nkept = grow()",
+    ]
+    driver = ROOT / "tests/e2e/harness/kernel.py"
+    shown = succeed(venv / "bin/python", "-P", driver, *cells, cwd=tmp_path).splitlines()[-1]
+    (listing,) = json.loads(shown)[-1]
+    assert re.search(r"80 MB +1  def grow", listing["data"]["text/plain"])
+    assert list(venv.glob("lib/*/site-packages/pytop/py.typed"))
