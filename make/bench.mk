@@ -17,3 +17,9 @@ bench-memory:
 	@scripts/install-packages build bench
 	@$(MAKE) $(SUBMAKE_FLAGS) --silent all
 	$(call venv_bin,bench-memory)/python tests/bench/memory.py --pytop $(BUILD)/pytop
+
+.PHONY: bench-late
+bench-late: all
+	@for python in $(BENCH_PYTHONS); do \
+		$(PYTHON) -B tests/bench/late.py --pytop $(BUILD)/pytop --python "$$python" || exit; \
+	done

@@ -14,8 +14,6 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#define NEEDS_AGENT "memory and copies need the agent"
-
 enum {
     ROWS_PER_ALERT = 12,
     ALERT_ROWS_MAX = 4,
@@ -86,7 +84,7 @@ static void add_leak(struct screen *screen)
 static bool tells_of_loss(const struct notice *notice)
 {
     static const char *const standing[] = {
-        NEEDS_AGENT,
+        "memory and copies need the agent",
         "a signal could interrupt the program's calls",
         "GPU% is an estimate",
         "GPU launches are not traced",
@@ -112,9 +110,7 @@ static void add_notices(struct screen *screen, enum notice_kind kind, enum style
 {
     for (size_t i = 0; i < profile_notice_count(screen->profile); i++) {
         const struct notice *notice = profile_notice_at(screen->profile, i);
-        bool is_outdated =
-            strstr(notice->text, NEEDS_AGENT) && screen->summary.basis.measured & MEASURED_MEMORY;
-        if (notice->kind == kind && !tells_of_loss(notice) && !is_outdated)
+        if (notice->kind == kind && !tells_of_loss(notice))
             add(&screen->alerts, style, 0, "%s", notice->text);
     }
 }

@@ -101,7 +101,7 @@ static void key_for_quit(struct screen *screen, int key)
 static void key_for_inject(struct screen *screen, int key)
 {
     if (key == 'y')
-        session_inject(screen->session);
+        screen_leave(screen, TUI_INJECT);
     screen->prompt.kind = PROMPT_NONE;
 }
 
@@ -160,6 +160,7 @@ static const struct dialog_row inject_rows[] = {
     {"", "writes to each process and has it load a library,"},
     {"", "which costs a few percent while you watch, and"},
     {"", "stays there, idle, until the process ends."},
+    {"", "The figures start again from zero."},
     {"", ""},
     {"y", "Load it"},
     {"Esc", "Go on reading from outside"},

@@ -86,7 +86,7 @@ static void start_typing(struct screen *screen)
 
 static void offer_agent(struct screen *screen)
 {
-    if (screen->session && session_can_inject(screen->session))
+    if (screen->options->can_inject && session_state(screen->session) == SESSION_RUNNING)
         prompt_open(screen, PROMPT_INJECT);
     else
         screen_say(screen, STYLE_WARNING, "Only a program that plain -p reads can take the agent");

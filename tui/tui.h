@@ -17,6 +17,8 @@ struct tui_options {
     double threshold;
     /* NO_COLOR and a locale that is not UTF-8 are noticed whatever these say. */
     bool colour, ascii, mouse;
+    /* The program is read from outside, and could be given the agent. */
+    bool can_inject;
 };
 
 enum tui_exit {
@@ -25,6 +27,8 @@ enum tui_exit {
     /* The user chose to stop the program, and session_stop_program has been called. */
     TUI_STOPPED,
     TUI_DETACHED,
+    /* The user has agreed to start again, with the agent loaded into the program. */
+    TUI_INJECT,
     /* The terminal could not be used; `error` says why. */
     TUI_FAILED,
 };

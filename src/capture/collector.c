@@ -90,7 +90,6 @@ static bool has_finished(const struct collector *collector)
 unsigned collector_state(const struct collector *collector)
 {
     return (collector->keeper && collector->running ? STATE_HAS_PROGRAM : 0) |
-           (collector->offers_injection && !collector->wants_injection ? STATE_CAN_INJECT : 0) |
            (has_finished(collector) ? STATE_FINISHED : 0);
 }
 
@@ -290,16 +289,6 @@ bool collector_has_agent(const struct collector *collector, pid_t pid)
             return true;
     }
     return false;
-}
-
-void collector_offer_injection(struct collector *collector)
-{
-    collector->offers_injection = true;
-}
-
-bool collector_wants_injection(const struct collector *collector)
-{
-    return collector->wants_injection;
 }
 
 static bool is_wanted(const struct collector *collector, int64_t started_ns)

@@ -36,10 +36,6 @@ void collector_accept_agent(struct collector *collector, int fd, struct caller c
 /* Whether an agent inside that process is connected. */
 bool collector_has_agent(const struct collector *collector, pid_t pid);
 
-/* Lets viewers ask for the agent to be injected; and whether one has. */
-void collector_offer_injection(struct collector *collector);
-bool collector_wants_injection(const struct collector *collector);
-
 /* Freezes the profile, and stops every agent, present and future. */
 void collector_stop_watching(struct collector *collector);
 

@@ -109,9 +109,6 @@ static void take_control(struct collector *collector, struct peer *viewer,
     case CONTROL_DETACH:
         collector->detached = true;
         break;
-    case CONTROL_INJECT:
-        collector->wants_injection = collector->offers_injection;
-        break;
     case CONTROL_SYNC:
         viewer->viewer.awaits_sync = collector->wants_drain = true;
         break;

@@ -55,7 +55,6 @@ struct collector {
     struct record_run ending;
     /* A viewer means to come back; or one has seen the launched command finish, and left. */
     bool detached, dismissed;
-    bool offers_injection, wants_injection;
     bool wants_drain, listener_paused;
 };
 

@@ -328,17 +328,6 @@ void session_stop_program(struct session *session)
     tell_keeper(session, (struct record_control){.kind = CONTROL_END_PROGRAM});
 }
 
-bool session_can_inject(const struct session *session)
-{
-    return session_state(session) == SESSION_RUNNING && session->upstreams.count == 1 &&
-           session->upstreams.items[0].state & STATE_CAN_INJECT;
-}
-
-void session_inject(struct session *session)
-{
-    upstreams_tell(&session->upstreams, CONTROL_INJECT);
-}
-
 const char *session_attach_command(const struct session *session)
 {
     return session->upstreams.attach_command;

@@ -56,10 +56,6 @@ void session_resize(struct session *session, int rows, int columns);
  * Closing the screen without this call detaches, and pytop prints the command below. */
 void session_stop_program(struct session *session);
 
-/* Whether the program is read from outside, and may be given the agent; and asking for that. */
-bool session_can_inject(const struct session *session);
-void session_inject(struct session *session);
-
 /* As "pytop --attach /run/user/1000/pytop/71.sock". */
 const char *session_attach_command(const struct session *session);
 

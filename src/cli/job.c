@@ -58,5 +58,6 @@ struct tui_options job_screen_options(struct job *job)
                                 .threshold = options->threshold,
                                 .colour = !options->no_color,
                                 .ascii = options->ascii,
-                                .mouse = !options->no_mouse};
+                                .mouse = !options->no_mouse,
+                                .can_inject = job->can_inject};
 }

@@ -11,6 +11,8 @@ struct job {
     struct outputs outputs;
     /* Only when launching. */
     struct program program;
+    /* With plain -p: the screen may offer the agent; and the user has taken that up. */
+    bool can_inject, wants_agent;
 };
 
 /* Finds every mistake that it can before anything starts. Returns 0 or an exit code; call job_free

@@ -40,13 +40,27 @@ static int watch_from_outside(struct job *job, pid_t pid)
     /* Early enough for a short profile to say why it has no memory. */
     if (job->options->duration_s > 0)
         settings.patience_ns =
-            number_min(PATIENCE_NS, (int64_t)(job->options->duration_s * NS_PER_S * 3 / 4));
+            number_min(PATIENCE_NS, (int64_t)(job->options->duration_s * NS_PER_S / 2));
     if (!reader_start(&reader, pid, settings, job->profile, &error))
         return status_of_code(console_fail(&error));
     char *way_back = alloc_format("pytop -p %d%s", pid, settings.injects ? " --inject" : "");
+    job->can_inject = !settings.injects;
     int status = watch_socket(job, reader.socket, way_back);
     free(way_back);
     reader_stop(&reader);
+    return status;
+}
+
+/* A new run, since figures from outside and from the agent would not add up. */
+static int watch_again_with_agent(const struct job *first, pid_t pid)
+{
+    struct options options = *first->options;
+    struct job job;
+    struct error error;
+    options.inject = true;
+    int status = job_prepare(&job, &options, &error) ? status_of_code(console_fail(&error))
+                                                     : watch_from_outside(&job, pid);
+    job_free(&job);
     return status;
 }
 
@@ -74,5 +88,5 @@ int mode_running(struct job *job)
     int status = target.socket ? watch_socket(job, target.socket, NULL)
                                : watch_from_outside(job, target.pid);
     free(target.socket);
-    return status;
+    return job->wants_agent ? watch_again_with_agent(job, target.pid) : status;
 }

@@ -65,6 +65,8 @@ static bool show(struct job *job, struct session *session, const char *way_back)
     struct tui_options look = job_screen_options(job);
     struct error error;
     enum tui_exit choice = tui_run(&run_layout, session, job->profile, &look, &error);
+    if ((job->wants_agent = choice == TUI_INJECT))
+        return conclude(job, session);
     if (choice == TUI_STOPPED || (choice == TUI_CLOSED && session_launched(session)))
         await_program(job, session);
     bool detaching = session_has_program(session);

@@ -81,6 +81,19 @@ int injector_fd(const struct injector *injector)
     return injector->poller;
 }
 
+bool injector_is_waiting(const struct injector *injector)
+{
+    return injector->waiting.count;
+}
+
+bool injector_covers(const struct injector *injector, pid_t pid)
+{
+    for (size_t i = 0; i < injector->waiting.count; i++)
+        if (injector->waiting.items[i]->call.pid == pid)
+            return true;
+    return collector_has_agent(injector->setup.collector, pid);
+}
+
 static void tell_refusal(struct injector *injector, pid_t pid, const struct error *refusal)
 {
     char *text = alloc_format("process %d cannot take the agent, so it is read from outside: %s",
@@ -265,12 +278,16 @@ bool injector_tend(struct injector *injector)
     for (size_t i = 0; i < injector->boxes.count; i++)
         accept_agents(injector, injector->boxes.items[i]);
     size_t kept = 0;
+    bool has_given_up = false;
     for (size_t i = 0; i < injector->waiting.count; i++) {
         struct injection *injection = injector->waiting.items[i];
-        if (tend(injector, injection))
+        if (tend(injector, injection)) {
             injector->waiting.items[kept++] = injection;
-        else
-            end_injection(injection);
+            continue;
+        }
+        has_given_up |= !collector_has_agent(injector->setup.collector, injection->call.pid);
+        end_injection(injection);
     }
-    return (injector->waiting.count = kept);
+    injector->waiting.count = kept;
+    return has_given_up;
 }

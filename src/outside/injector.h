@@ -26,8 +26,12 @@ void injector_free(struct injector *injector);
 /* False if the process is refused at once. */
 bool injector_begin(struct injector *injector, pid_t pid);
 
-/* Readable when an agent connects. */
-int injector_fd(const struct injector *injector);
+/* Whether the process has the agent, or may yet take it. */
+bool injector_covers(const struct injector *injector, pid_t pid);
 
-/* Call when that is, and every few milliseconds for as long as it returns true. */
+/* Call injector_tend when this is readable, and every few milliseconds while any call waits. */
+int injector_fd(const struct injector *injector);
+bool injector_is_waiting(const struct injector *injector);
+
+/* True if it has given up on a process. */
 bool injector_tend(struct injector *injector);

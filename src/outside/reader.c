@@ -28,7 +28,7 @@
 #define MIN_SCAN_PAUSE_NS (40 * NS_PER_MS)
 #define MAX_PAUSE_NS NS_PER_S
 #define PROBE_PAUSE_SHARE 8
-/* Time for a busy process to take the agent, and for a child to bring its own. */
+/* Time for a child to bring its own agent. */
 #define AGENT_WAIT_NS (300 * NS_PER_MS)
 #define NUDGE_PAUSE_NS (10 * NS_PER_MS)
 
@@ -39,8 +39,8 @@ struct watcher {
     struct collector *collector;
     pid_t root;
     struct family family;
+    /* NULL without --inject. */
     struct injector *injector;
-    bool injects, is_injecting;
     /* An agent with no process: the run goes on while the root does, Python or not, and while a
      * member may yet turn out to be a Python. */
     struct channel presence;
@@ -94,24 +94,15 @@ static void tell_left_out(struct watcher *watcher, struct relative *relative, co
     relative->told = true;
 }
 
-static void offer_agent(struct watcher *watcher, struct relative *relative, int64_t now_ns)
-{
-    relative->was_offered_agent = true;
-    if (!injector_begin(watcher->injector, relative->pid))
-        return;
-    watcher->is_injecting = true;
-    relative->next_probe_ns = now_ns + AGENT_WAIT_NS;
-}
-
-/* For a Python that has no agent. False if it is to be read from outside meanwhile. */
+/* For a Python that has no agent. False if it is to be read from outside. */
 static bool awaits_agent(struct watcher *watcher, struct relative *relative, int64_t now_ns)
 {
-    if (!watcher->injects || relative->was_offered_agent)
+    if (!watcher->injector || relative->was_offered_agent)
         return false;
     if (watcher->has_scanned && now_ns < relative->probing_since_ns + AGENT_WAIT_NS)
         return true;
-    offer_agent(watcher, relative, now_ns);
-    return relative->next_probe_ns == now_ns + AGENT_WAIT_NS;
+    relative->was_offered_agent = true;
+    return injector_begin(watcher->injector, relative->pid);
 }
 
 static void probe(struct watcher *watcher, struct relative *relative, int64_t now_ns)
@@ -138,7 +129,7 @@ static void probe(struct watcher *watcher, struct relative *relative, int64_t no
         return;
     }
     tracee_announce(tracee, fd, !watcher->has_scanned || relative->was_offered_agent);
-    if (!watcher->injects)
+    if (!watcher->injector)
         sender_notify(&tracee->sender, NOTICE_WARNING, HINT);
     watcher->next_sweep_ns = number_min(watcher->next_sweep_ns, now_ns + watcher->period_ns);
     deliver(watcher, &tracee->sender.channel);
@@ -170,17 +161,17 @@ static void scan(struct watcher *watcher, int64_t now_ns)
     family_scan(&watcher->family);
     int64_t pause_ns = number_min((own_cpu_ns() - before_ns) * SCAN_COST_LIMIT, MAX_PAUSE_NS);
     watcher->next_scan_ns =
-        now_ns + number_max(pause_ns, watcher->injects ? AGENT_WAIT_NS : MIN_SCAN_PAUSE_NS);
+        now_ns + number_max(pause_ns, watcher->injector ? AGENT_WAIT_NS : MIN_SCAN_PAUSE_NS);
     bool goes_on = false;
     for (size_t i = 0; i < watcher->family.members.count; i++) {
         struct relative *relative = &watcher->family.members.items[i];
         if (relative->ended)
             continue;
-        bool has_agent = watcher->injects && collector_has_agent(watcher->collector, relative->pid);
+        bool has_agent = watcher->injector && injector_covers(watcher->injector, relative->pid);
         relative->was_offered_agent |= has_agent;
         if (!relative->tracee && !has_agent && now_ns >= relative->next_probe_ns)
             probe(watcher, relative, now_ns);
-        goes_on |= relative->pid == watcher->root || relative->tracee ||
+        goes_on |= relative->pid == watcher->root || relative->tracee || has_agent ||
                    now_ns - relative->probing_since_ns < TARGET_START_UP_NS;
     }
     watcher->has_scanned = true;
@@ -205,7 +196,7 @@ static bool sweep(struct watcher *watcher, int64_t now_ns)
     /* Uneven, so that a program with a steady beat cannot fall into step. */
     int64_t jitter_ns = (int64_t)(hash_word(now_ns) % (uint64_t)(watcher->interval_ns / 2));
     if (due_ns == INT64_MAX)
-        due_ns = watcher->injects ? watcher->next_scan_ns : 0;
+        due_ns = watcher->injector ? watcher->next_scan_ns : 0;
     watcher->next_sweep_ns = number_max(now_ns + watcher->interval_ns * 3 / 4, due_ns) + jitter_ns;
     return all_there;
 }
@@ -224,8 +215,7 @@ static void report(struct watcher *watcher)
         tracee->status.flags &= ~(uint64_t)STATUS_RATE_LOWERED;
         if (watcher->interval_ns > 2 * watcher->period_ns)
             tracee->status.flags |= STATUS_RATE_LOWERED;
-        bool alive = tracee_report(
-            tracee, watcher->injects && collector_has_agent(watcher->collector, relative->pid));
+        bool alive = tracee_report(tracee);
         deliver(watcher, &tracee->sender.channel);
         if (!alive) {
             tracee_free(tracee);
@@ -234,24 +224,14 @@ static void report(struct watcher *watcher)
     }
 }
 
-static void start_injecting(struct watcher *watcher, int64_t now_ns)
-{
-    watcher->injects = true;
-    for (size_t i = 0; i < watcher->family.members.count; i++)
-        if (watcher->family.members.items[i].tracee)
-            offer_agent(watcher, &watcher->family.members.items[i], now_ns);
-}
-
 static void open_watcher(struct watcher *watcher, pid_t root, struct reader_settings settings)
 {
     watcher->root = root;
     family_open(&watcher->family, root);
-    watcher->injects = settings.injects;
-    watcher->injector = injector_new(&(struct injector_setup){watcher->profile, watcher->collector,
-                                                              &watcher->family, settings.agent,
-                                                              settings.patience_ns});
-    if (!settings.injects)
-        collector_offer_injection(watcher->collector);
+    if (settings.injects)
+        watcher->injector = injector_new(
+            &(struct injector_setup){watcher->profile, watcher->collector, &watcher->family,
+                                     settings.agent, settings.patience_ns});
     channel_open(&watcher->presence, connect_agent(watcher, getpid(), 0), -1);
     channel_greet(&watcher->presence, ROLE_AGENT);
     channel_flush(&watcher->presence);
@@ -266,28 +246,28 @@ static void watch(struct watcher *watcher, int lifeline)
     sigset_t ending;
     sigemptyset(&ending);
     sigaddset(&ending, SIGTERM);
-    struct pollfd waits[] = {{.fd = collector_fd(watcher->collector), .events = POLLIN},
-                             {.fd = lifeline, .events = POLLIN},
-                             {.fd = os_signals_take(-1, &ending), .events = POLLIN},
-                             {.fd = injector_fd(watcher->injector), .events = POLLIN}};
+    struct pollfd waits[] = {
+        {.fd = collector_fd(watcher->collector), .events = POLLIN},
+        {.fd = lifeline, .events = POLLIN},
+        {.fd = os_signals_take(-1, &ending), .events = POLLIN},
+        {.fd = watcher->injector ? injector_fd(watcher->injector) : -1, .events = POLLIN}};
     while (!waits[1].revents && !waits[2].revents) {
         int64_t now_ns = clock_now();
-        if (!watcher->injects && collector_wants_injection(watcher->collector))
-            start_injecting(watcher, now_ns);
-        if (watcher->is_injecting || waits[3].revents)
-            watcher->is_injecting = injector_tend(watcher->injector);
+        /* One that has been refused is read from the next scan on. */
+        if (watcher->injector && injector_tend(watcher->injector))
+            watcher->next_scan_ns = watcher->scanned_clock_ns = 0;
         bool has_news = now_ns >= watcher->next_sweep_ns && !sweep(watcher, now_ns);
         if (now_ns >= watcher->next_scan_ns)
             scan(watcher, now_ns);
-        if (has_news || waits[0].revents || waits[3].revents) {
+        if (has_news || waits[0].revents) {
             report(watcher);
             collector_pump(watcher->collector);
             /* Or what one pump leaves of many reports would call for more at once. */
             collector_drain(watcher->collector);
         }
-        struct timespec pause =
-            clock_timespec(number_within(watcher->next_sweep_ns - clock_now(), 0,
-                                         watcher->is_injecting ? NUDGE_PAUSE_NS : INT64_MAX));
+        bool nudges = watcher->injector && injector_is_waiting(watcher->injector);
+        struct timespec pause = clock_timespec(number_within(
+            watcher->next_sweep_ns - clock_now(), 0, nudges ? NUDGE_PAUSE_NS : INT64_MAX));
         ppoll(waits, COUNT_OF(waits), &pause, NULL);
     }
 }
@@ -304,7 +284,8 @@ static _Noreturn void run(pid_t root, struct reader_settings settings, struct pr
     open_watcher(&watcher, root, settings);
     (void)send(lifeline, "", 1, MSG_NOSIGNAL);
     watch(&watcher, lifeline);
-    injector_free(watcher.injector);
+    if (watcher.injector)
+        injector_free(watcher.injector);
     collector_free(watcher.collector);
     _exit(0);
 }

@@ -15,7 +15,6 @@ struct reader {
 struct reader_settings {
     /* The rate is also the reader's own. */
     struct agent_settings agent;
-    /* From the start; otherwise when a viewer asks. */
     bool injects;
     /* How long a process has to take the agent. */
     int64_t patience_ns;

@@ -108,12 +108,12 @@ static void forget_ids(struct tracee *tracee)
     sender_forget_ids(&tracee->sender);
 }
 
-bool tracee_report(struct tracee *tracee, bool is_last)
+bool tracee_report(struct tracee *tracee)
 {
     struct channel *channel = &tracee->sender.channel;
     struct os_stat stat;
     int64_t now_ns = clock_now();
-    bool alive = !is_last && is_same_program(tracee, &stat);
+    bool alive = is_same_program(tracee, &stat);
     if (alive)
         task_report_send(tracee, now_ns);
     sweep_settle(tracee, now_ns, !alive);

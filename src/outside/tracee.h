@@ -61,5 +61,5 @@ void tracee_free(struct tracee *tracee);
 void tracee_announce(struct tracee *tracee, int fd, bool was_there);
 
 /* Sends what has happened since the last call. False, after saying so, if the process has ended or
- * has become another program, or this `is_last`. */
-bool tracee_report(struct tracee *tracee, bool is_last);
+ * has become another program. */
+bool tracee_report(struct tracee *tracee);

@@ -386,8 +386,6 @@ enum control_kind {
      * second was cut short. Early recordings have neither. */
     CONTROL_RECORDING_BEGINS = 9,
     CONTROL_RECORDING_ENDS = 10,
-    /* From a viewer: load the agent into the processes that are read from outside. */
-    CONTROL_INJECT = 11,
 };
 
 enum collector_state {
@@ -395,8 +393,6 @@ enum collector_state {
     STATE_HAS_PROGRAM = 1 << 0,
     /* No more costs are to come. */
     STATE_FINISHED = 1 << 1,
-    /* It would heed CONTROL_INJECT. */
-    STATE_CAN_INJECT = 1 << 2,
 };
 
 struct record_control {

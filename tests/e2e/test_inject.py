@@ -95,7 +95,7 @@ def refusal(pytop, run, tmp_path):
 
     def refuse(pid):
         output = tmp_path / "outside.json"
-        ended = run(pytop, "-q", "--duration=0.8", "--inject", f"-p{pid}", "-o", output)
+        ended = run(pytop, "-q", "--duration=1", "--inject", f"-p{pid}", "-o", output)
         assert ended.returncode == 0
         assert Profile(output).total("cpu_s") + Profile(output).total("wait_s") > 0.2
         assert "alloc_bytes" not in Profile(output).json["totals"]
