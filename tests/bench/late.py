@@ -1,6 +1,7 @@
 """What the agent costs when it is loaded late and once it has stopped, and what a region costs."""
 
 import argparse
+import operator
 import os
 import statistics
 import subprocess
@@ -10,10 +11,10 @@ from pathlib import Path
 
 # It does a slice of work for each line that it reads, so that the arms can take turns.
 PROGRAM = """
-import contextlib, json, sys, time, pytop
+import contextlib, json, os, sys, time, pytop
 
 def work():
-    for _ in range(60):
+    for _ in range(10):
         rows = [{"id": n, "name": f"item {n}"} for n in range(500)]
         sorted(json.loads(json.dumps(rows)), key=lambda row: row["name"])
 
@@ -22,6 +23,8 @@ with contextlib.ExitStack() as stack:
         stack.enter_context(pytop.profile("late.json"))
     if sys.argv[1] == "stopped":
         stack.close()
+    # Only this thread: cores differ more than the arms do.
+    os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
     for _ in sys.stdin:
         start = time.perf_counter()
         work()
@@ -38,11 +41,11 @@ for run in "first", "second":
         print(f"the {run} start: {1000 * (time.perf_counter() - start):.0f} ms")
 """
 ARMS = ("plain", "preloaded", "late", "stopped")
-SLICES = 12
+SLICES = 80
 
 
 def take_turns(pytop: Path, python: str) -> dict[str, float]:
-    """The median time of a slice in each arm."""
+    """For each arm, the median of its slices' ratios to the plain ones beside them."""
     launchers = {"preloaded": [str(pytop), "--headless", "-q"]}
     programs = {
         arm: subprocess.Popen(
@@ -60,7 +63,7 @@ def take_turns(pytop: Path, python: str) -> dict[str, float]:
         seconds[arm].append(float(program.stdout.readline()))
     for program in programs.values():
         program.communicate()
-    return {arm: statistics.median(seconds[arm]) for arm in ARMS}
+    return {arm: statistics.median(map(operator.truediv, seconds[arm], seconds["plain"])) for arm in ARMS}
 
 
 def main() -> None:
@@ -76,7 +79,7 @@ def main() -> None:
         subprocess.run([args.python, "-B", "-c", START], check=True)
         rounds = [take_turns(pytop, args.python) for _ in range(args.rounds)]
     for arm in ARMS[1:]:
-        ratios = [seconds[arm] / seconds["plain"] for seconds in rounds]
+        ratios = [found[arm] for found in rounds]
         error = statistics.stdev(ratios) / len(ratios) ** 0.5
         print(f"{arm}: {statistics.mean(ratios):.3f}x, standard error {error:.3f}")
 
