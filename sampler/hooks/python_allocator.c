@@ -1,6 +1,7 @@
 #include "sampler/hooks/python_allocator.h"
 
 #include "sampler/hooks/global.h"
+#include "sampler/hooks/table.h"
 #include "sampler/program/memory/raised.h"
 #include "sampler/program/memory/sample.h"
 #include "sampler/shared/real.h"
@@ -271,6 +272,8 @@ static void unwrap_if_over(void)
     }
     for (int domain = DOMAIN_MEM; is_on_top && domain < DOMAIN_COUNT; domain++)
         replace(domain, found[domain].place, wrapped->next[domain]);
+    if (is_on_top && !agent.process.no_new_sampler)
+        table_hook_interpreters_copies(false);
     wrapped->wrapped = !is_on_top;
     wrapped->is_unwrapping = false;
 }
@@ -285,6 +288,7 @@ bool python_allocator_wrap(void)
     if (!atomic_exchange(&agent.python_allocator.wrapped, true)) {
         struct aside aside = local_step_aside();
         wrap();
+        table_hook_interpreters_copies(true);
         local_step_back(aside);
     }
     return true;

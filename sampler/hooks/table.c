@@ -69,6 +69,7 @@ static void *resolver_of(void *hook)
 /* Kept, since a search finds the hooks once any are in. */
 static struct redirection late[COUNT_OF(hook_table)];
 static size_t late_count;
+static struct dl_phdr_info interpreter_module;
 
 static bool is_same_library(void *function, void *other)
 {
@@ -100,5 +101,16 @@ void table_resolve_late(void)
 bool table_install_late(void)
 {
     agent.is_patched_in = late_count;
+    interpreter_module = redirect_find_module(agent.process.interpreter.module.start);
     return !late_count || redirect_everywhere(late, late_count);
+}
+
+void table_hook_interpreters_copies(bool are_hooked)
+{
+    for (size_t i = 0; i < late_count; i++) {
+        struct redirection copy = late[i];
+        copy.replacement = are_hooked ? copy.replacement : copy.original;
+        if (copy.resolver)
+            redirect_imports_of(&interpreter_module, &copy, 1);
+    }
 }

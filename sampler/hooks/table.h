@@ -37,7 +37,11 @@ void table_install_for_python(const struct interpreter *interpreter);
 bool table_install_for_cupti(const struct cupti *cupti);
 
 /* Context: the thread that starts a late run. For an agent that was not preloaded, the first sets
- * `real` as a preloaded one would have it, and the second installs all that it exports. They are
- * never taken out. False if some calls would escape. */
+ * `real` as a preloaded one would have it, and the second installs all that it exports. False if
+ * some calls would escape. */
 void table_resolve_late(void);
 bool table_install_late(void);
+
+/* Context: one thread at a time, in any hook. These are the only ones of those to be taken out
+ * between runs: they are the busiest, and no block depends on them. */
+void table_hook_interpreters_copies(bool are_hooked);

@@ -240,12 +240,10 @@ static bool rebind_imports(const struct dl_phdr_info *module, const struct rebin
     return found;
 }
 
-static int rebind_all_imports(struct dl_phdr_info *module, size_t size, void *context)
+bool redirect_imports_of(const struct dl_phdr_info *module, const struct redirection *redirections,
+                         size_t count)
 {
-    (void)size;
-    const struct rebinding *rebinding = context;
-    if (!starts_at(module, rebinding->module_start))
-        return 0;
+    const struct rebinding *rebinding = &(struct rebinding){redirections, count, 0};
     bool found = rebind_imports(module, rebinding, DT_JMPREL, DT_PLTRELSZ, 0);
     /* Most entries of this table name no symbol, and come first. */
     found |=
@@ -253,10 +251,29 @@ static int rebind_all_imports(struct dl_phdr_info *module, size_t size, void *co
     return found;
 }
 
+static int copy_if_at(struct dl_phdr_info *module, size_t size, void *context)
+{
+    (void)size;
+    struct dl_phdr_info *found = context;
+    if (!starts_at(module, found->dlpi_addr))
+        return 0;
+    *found = (struct dl_phdr_info){.dlpi_addr = module->dlpi_addr,
+                                   .dlpi_phdr = module->dlpi_phdr,
+                                   .dlpi_phnum = module->dlpi_phnum};
+    return 1;
+}
+
+struct dl_phdr_info redirect_find_module(uintptr_t start)
+{
+    struct dl_phdr_info found = {.dlpi_addr = start};
+    dl_iterate_phdr(copy_if_at, &found);
+    return found;
+}
+
 bool redirect_imports(uintptr_t module_start, const struct redirection *redirections, size_t count)
 {
-    return dl_iterate_phdr(rebind_all_imports,
-                           &(struct rebinding){redirections, count, module_start});
+    struct dl_phdr_info module = redirect_find_module(module_start);
+    return redirect_imports_of(&module, redirections, count);
 }
 
 static bool has_segment_at(const struct dl_phdr_info *module, const void *address, unsigned flags)

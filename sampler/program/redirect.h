@@ -32,6 +32,11 @@ void redirect_lookups(uintptr_t module_start, const struct redirection *redirect
 /* Covers only the calls that the module at `module_start` makes. False if it makes none. */
 bool redirect_imports(uintptr_t module_start, const struct redirection *redirections, size_t count);
 
+/* The same in two steps, for a module that stays loaded. The second takes no lock. */
+struct dl_phdr_info redirect_find_module(uintptr_t start);
+bool redirect_imports_of(const struct dl_phdr_info *module, const struct redirection *redirections,
+                         size_t count);
+
 /* The words before a C++ class's first virtual method: an offset, and its type_info. */
 #define VIRTUAL_TABLE_HEADER 2
 

@@ -63,7 +63,10 @@ def take_turns(pytop: Path, python: str) -> dict[str, float]:
         seconds[arm].append(float(program.stdout.readline()))
     for program in programs.values():
         program.communicate()
-    return {arm: statistics.median(map(operator.truediv, seconds[arm], seconds["plain"])) for arm in ARMS}
+    return {
+        arm: statistics.median(map(operator.truediv, seconds[arm], seconds["plain"]))
+        for arm in ARMS
+    }
 
 
 def main() -> None:

@@ -30,8 +30,9 @@ TWICE = """
             burn(0.3)  # @inside
             kept = [bytes(200) + b"%d" % n for n in range(100_000)]  # @keep
             older = None
+            copied = bytes(bytearray(40 << 20))  # @copy
         print(sys.getsizeof(kept) + sum(map(sys.getsizeof, kept)) >> 20)
-        kept = None
+        kept = copied = None
 """
 
 
@@ -44,6 +45,7 @@ def test_each_block_has_only_its_own_costs(script, pytop, launched):
         assert read(name).total("cpu_s", path, "outside") < 0.02
         kept = read(name).total("live_bytes", path, "keep")
         assert kept == about_megabytes(int(ended.stdout.split()[0]))
+        assert read(name).total("copy_bytes", path, "copy") == about_megabytes(40)
         assert not read(name).json["signal_free"]
     if launched:
         assert read("whole.json").total("cpu_s", path, "inside") == about_seconds(0.6)
