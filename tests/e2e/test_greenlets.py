@@ -81,7 +81,8 @@ def test_a_query_has_its_memory_and_its_waits_once(profile, program, python):
             event.listen(engine.sync_engine, "connect", slow)
             async with engine.connect() as connection:
                 start = time.monotonic()
-                await connection.execute(text("select slow(1.5)"))  # @query
+                # Tasks are counted about 0.4 s apart, and that must be under a tenth of this.
+                await connection.execute(text("select slow(5.5)"))  # @query
                 print(time.monotonic() - start)
                 await connection.run_sync(library["block"])  # @blocks
                 kept = await connection.run_sync(library["allocate"])  # @allocates
