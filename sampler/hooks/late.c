@@ -11,6 +11,7 @@
 #include "sampler/hooks/timer.h"
 #include "sampler/program/late/run.h"
 #include "sampler/program/loaded.h"
+#include "sampler/shared/glibc_only.h"
 
 #define METH_O 8
 

@@ -3,6 +3,7 @@
 #include "sampler/hooks/global.h"
 #include "sampler/program/loaded.h"
 #include "sampler/program/redirect.h"
+#include "sampler/shared/glibc_only.h"
 
 #define ROW(name, hook, group) {#name, hook, (void **)&real.name, group},
 const struct hook hook_table[] = {HOOKS(ROW)};

@@ -156,7 +156,7 @@ static bool is_definition(void *context, const char *name, uint32_t index)
 {
     const struct lookup *lookup = context;
     const char *names = (void *)dynamic_address(lookup->module, DT_STRTAB);
-    return lookup->symbols[index].st_shndx != SHN_UNDEF &&
+    return names && lookup->symbols[index].st_shndx != SHN_UNDEF &&
            strcmp(names + lookup->symbols[index].st_name, name) == 0;
 }
 

@@ -293,8 +293,11 @@ static int64_t check_thread(struct sampler *sampler, int index, int64_t now_ns)
     check.clock_ns = clock_read(os_thread_clock(thread->tid, OS_CLOCK_PRECISE));
     check.now_ns = number_max(now_ns, watch->account.checked_ns);
     if (check.clock_ns < 0) {
-        if (thread->adopted)
-            watch_retire(sampler, index);
+        /* One that was bound may have left events in the ring. */
+        if (thread->adopted) {
+            thread->end_position = sampler->shared->ring.reserved;
+            sampler->shared->threads.phases[index] = PHASE_ENDED;
+        }
         return check.cost_ns;
     }
     check.used_ns = check.clock_ns - watch->account.checked_clock_ns;

@@ -8,7 +8,7 @@
 
 #define FIELD(kind, member) .type = OPTION_##kind, .field = offsetof(struct options, member)
 #define LIVE (MODE_LAUNCH | MODE_ATTACH | MODE_RUNNING)
-#define SAMPLING (MODE_LAUNCH | MODE_RUNNING | MODE_BLOCK)
+#define WITH_AGENT (MODE_LAUNCH | MODE_INJECT | MODE_BLOCK)
 #define FROM_FILES (MODE_OPEN | MODE_DIFF)
 #define SECONDS .value = "SECONDS", .low = 0.001, .high = 1e9
 
@@ -42,12 +42,12 @@ const struct option_spec option_table[] = {
     {.name = "--duration", SECONDS, FIELD(NUMBER, duration_s), .fits = LIVE,
      .help = "stop watching after this long and write the outputs; the program runs on"},
     {.name = "--rate", .value = "HZ", FIELD(WHOLE_NUMBER, rate_hz), .low = 1, .high = RATE_MAX_HZ,
-     .fits = SAMPLING, .help = "samples per second (100)"},
-    {.name = "--cpu-only", FIELD(FLAG, cpu_only), .fits = SAMPLING,
+     .fits = WITH_AGENT | MODE_RUNNING, .help = "samples per second (100)"},
+    {.name = "--cpu-only", FIELD(FLAG, cpu_only), .fits = WITH_AGENT,
      .help = "no memory, copy or GPU hooks"},
-    {.name = "--no-gpu", FIELD(FLAG, no_gpu), .fits = SAMPLING,
+    {.name = "--no-gpu", FIELD(FLAG, no_gpu), .fits = WITH_AGENT,
      .help = "leave the GPU alone: no tracing and no meters"},
-    {.name = "--no-signals", FIELD(FLAG, no_signals), .fits = SAMPLING,
+    {.name = "--no-signals", FIELD(FLAG, no_signals), .fits = WITH_AGENT,
      .help = "sample without sending the program signals; less exact, and no native stacks"},
 
     {.heading = "Output",

@@ -156,6 +156,11 @@ static bool check_sort(const char *name, struct error *error)
     return false;
 }
 
+static bool fits(const struct option_spec *spec, const struct options *options, enum mode mode)
+{
+    return !spec->fits || spec->fits & (mode | (options->inject ? MODE_INJECT : 0));
+}
+
 /* In a script, options with no command are a mistake and not a wish for the list of processes. */
 static bool wants_list(const struct parser *parser)
 {
@@ -163,7 +168,7 @@ static bool wants_list(const struct parser *parser)
     bool wanted = !parser->chooser && !options->command[0] &&
                   (!parser->given.count || (isatty(STDOUT_FILENO) && !options->headless));
     for (size_t i = 0; i < parser->given.count; i++)
-        wanted &= !parser->given.items[i]->fits || parser->given.items[i]->fits & MODE_RUNNING;
+        wanted &= fits(parser->given.items[i], options, MODE_RUNNING);
     return wanted;
 }
 
@@ -177,7 +182,7 @@ static bool check(const struct parser *parser)
     const char *mode = parser->chooser ? parser->chooser->name : "a command";
     for (size_t i = 0; i < parser->given.count; i++) {
         const struct option_spec *spec = parser->given.items[i];
-        if (spec->fits && !(spec->fits & options->mode))
+        if (!fits(spec, options, options->mode))
             return error_set(error, "%s does not go with %s; leave it out", spec->name, mode);
     }
     if (!check_sort(options->sort, error))

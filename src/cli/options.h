@@ -18,6 +18,8 @@ enum mode {
     MODE_GENERATE = 1 << 8,
     MODE_RUNNING = 1 << 9,
     MODE_BLOCK = 1 << 10,
+    /* Never a mode itself: the options that --inject adds to those of MODE_RUNNING. */
+    MODE_INJECT = 1 << 11,
 };
 
 /* Empty when zeroed. The words are main's. */

@@ -94,7 +94,8 @@ static struct thread *enlist(const struct enlisting *enlisting, pid_t tid)
         return thread;
     thread->tid = tid;
     thread->is_first = tid == enlisting->process->pid;
-    thread->adopted = thread->blocks_signal = true;
+    thread->adopted = true;
+    thread->blocks_signal = true;
     thread->may_get_timer = enlisting->may_get_timers;
     start_account(thread);
     threads_expect(threads);
