@@ -274,7 +274,8 @@ static void unwrap_if_over(void)
         replace(domain, found[domain].place, wrapped->next[domain]);
     if (is_on_top && !agent.process.no_new_sampler)
         table_hook_interpreters_copies(false);
-    wrapped->wrapped = !is_on_top;
+    if (is_on_top)
+        wrapped->wrapped = false;
     wrapped->is_unwrapping = false;
 }
 

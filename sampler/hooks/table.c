@@ -103,7 +103,10 @@ bool table_install_late(void)
 {
     agent.is_patched_in = late_count;
     interpreter_module = redirect_find_module(agent.process.interpreter.module.start);
-    return !late_count || redirect_everywhere(late, late_count);
+    bool is_whole = !late_count || redirect_everywhere(late, late_count);
+    /* They go in with the wrappers of Python's allocator, whose end takes them out. */
+    table_hook_interpreters_copies(false);
+    return is_whole;
 }
 
 void table_hook_interpreters_copies(bool are_hooked)

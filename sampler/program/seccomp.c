@@ -184,7 +184,7 @@ enum rights_change seccomp_prepare(struct agent *agent, bool strict, uintptr_t p
     bool is_profiled = process_is_profiled(&agent->process) || rights_follow_caller(agent);
     /* Between runs, a thread that ends or changes its mask still works for the agent. */
     bool is_idle = agent->suspended || (agent->process.shared && !agent->process.active);
-    if (!is_profiled && !is_idle && agent->inherited.cannot_inspect)
+    if (!is_profiled && agent->inherited.cannot_inspect && (!is_idle || agent->process.hands_off))
         return CHANGE_NOTHING;
     resolved();
     struct aside aside = local_step_aside();
@@ -247,8 +247,8 @@ bool seccomp_inherited_is_safe(struct process *process)
         return true;
     if (!child_survives(0))
         return false;
-    process->avoid_vm_read = !child_survives(WITH_VM_READ);
-    process->avoid_unshare = !child_survives(WITH_UNSHARE);
-    process->no_handover = !child_survives(WITH_HANDOVER);
+    process->avoid_vm_read |= !child_survives(WITH_VM_READ);
+    process->avoid_unshare |= !child_survives(WITH_UNSHARE);
+    process->no_handover |= !child_survives(WITH_HANDOVER);
     return true;
 }

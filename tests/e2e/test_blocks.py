@@ -278,3 +278,16 @@ def test_small_holdings_of_older_threads_count_in_a_second_run(script):
         turns.wait()
     """)
     assert read("second.json").total("live_bytes", path, "keep") == about_megabytes(16)
+
+
+def test_a_run_with_memory_can_follow_one_without(script):
+    path, _, read = script("""
+        import pytop
+
+        for name in "cpu", "all":
+            with pytop.profile(f"{name}.json", cpu_only=name == "cpu"):
+                kept = bytes(bytearray(40 << 20)), [bytes(200) for _ in range(100_000)]  # @keep
+    """)
+    assert "live_bytes" not in read("cpu.json").json["totals"]
+    assert read("all.json").total("copy_bytes", path, "keep") == about_megabytes(40)
+    assert read("all.json").total("live_bytes", path, "keep") == about_megabytes(63)

@@ -79,6 +79,18 @@ def test_a_process_and_its_worker_take_the_agent_again_and_again(spawn, watch, p
     assert target.poll() is None
 
 
+def test_a_master_that_takes_it_last_is_above_its_worker(pytop, spawn, terminal, program, python):
+    script = program(f"{WORK}\n    if os.fork(): print(flush=True); input()\n    work()")
+    target = spawn(python, script)
+    target.stdout.readline()
+    (worker,) = descendants(target.pid)
+    window = terminal(pytop, "-p", str(target.pid), "--inject")
+    window.wait_for("memory is counted since")
+    print(file=target.stdin)
+    window.press("6")
+    window.wait_for(re.compile(rf"{target.pid} .*\n.*\n.* {worker} .*└"))
+
+
 def test_a_busy_thread_takes_it_while_the_main_one_waits(spawn, watch, program, python, version):
     if version < 12:
         pytest.skip("only the main thread runs pending calls")

@@ -59,7 +59,7 @@ struct agent {
     pthread_key_t exit_key;
     /* Where a pthread_t keeps its thread's id; known from the first late run. */
     int32_t handle_tid;
-    /* How many seccomp filters a late run has been found safe under. */
+    /* One more than the seccomp filters that a late run has been found safe under; at first 0. */
     int filters_tried;
     /* It was not preloaded, and has patched its hooks in. */
     bool is_patched_in;

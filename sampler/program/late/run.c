@@ -29,7 +29,7 @@ const char *late_run_check(struct agent *agent, void *caller)
         return "it has confined itself so that the agent can have no thread";
     if (process->refusal[0])
         return process->refusal;
-    int filters = os_thread_filters(OS_THIS_THREAD, 0);
+    int filters = os_thread_filters(OS_THIS_THREAD, 0) + 1;
     if (filters != agent->filters_tried && !seccomp_inherited_is_safe(process))
         return FILTER_FORBIDS;
     agent->filters_tried = filters;

@@ -82,12 +82,15 @@ static struct member *latest_with_pid(const struct processes *processes, uint64_
 }
 
 /* Under --inject, busy workers take the agent before their master does. */
-static void claim_children(struct processes *processes, const struct process *parent)
+static void claim_children(struct profile *profile, const struct process *parent)
 {
-    for (size_t i = 0; i < processes->members.count; i++) {
-        struct process *child = &processes->members.items[i]->process;
-        /* One that has a parent already could close a cycle. */
-        if (!parent->parent && !child->parent && child->age_ns && child->ppid == parent->pid &&
+    const struct process *root = parent;
+    while (profile_process(profile, root->parent))
+        root = profile_process(profile, root->parent);
+    for (size_t i = 0; i < profile->processes.members.count; i++) {
+        struct process *child = &profile->processes.members.items[i]->process;
+        /* Pids that have been used again could close a cycle. */
+        if (!child->parent && child != root && child->age_ns && child->ppid == parent->pid &&
             strcmp(child->host, parent->host) == 0)
             child->parent = parent->id;
     }
@@ -118,7 +121,7 @@ static struct member *add_member(struct profile *profile, const struct record_pr
     if (record->age_ns) {
         processes->attached_ns = member->process.start_ns;
         processes->age_ns = number_max(processes->age_ns, member->process.age_ns);
-        claim_children(processes, &member->process);
+        claim_children(profile, &member->process);
     }
     ARRAY_PUSH(processes->members, member);
     processes->live++;
