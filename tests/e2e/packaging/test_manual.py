@@ -18,7 +18,7 @@ SHELLS = {
     "zsh": (
         ["zsh", "--no-rcs"],
         "PS1='> '; fpath=($XDG_DATA_DIRS/zsh/site-functions $fpath); "
-        "autoload compinit; compinit -uD",
+        "autoload compinit; compinit -uD; LISTMAX=0",
     ),
 }
 

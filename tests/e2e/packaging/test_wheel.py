@@ -106,5 +106,5 @@ def test_a_kernel_that_installs_it_needs_no_restart(wheel, python, tmp_path):
     driver = ROOT / "tests/e2e/harness/kernel.py"
     shown = succeed(venv / "bin/python", "-P", driver, *cells, cwd=tmp_path).splitlines()[-1]
     (listing,) = json.loads(shown)[-1]
-    assert re.search(r"80 MB +1  def grow", listing["data"]["text/plain"])
+    assert re.search(r"(80 MB +){3}.* 1  def grow", listing["data"]["text/plain"])
     assert list(venv.glob("lib/*/site-packages/pytop/py.typed"))
