@@ -18,11 +18,13 @@ ALLOWED = {
     "sampler/program": "sampler/thread/entry.h sampler/shared src/elf src/os src/python src/wire",
     "sampler/thread": "sampler/shared src/account src/os src/python src/resident src/wire",
     "sampler/shared": "src/os src/python src/wire",
-    "src/cli": "tui src/capture src/outside src/report src/profile src/os",
+    "src/cli": "tui src/capture src/dump src/outside src/report src/profile src/os",
     "tui": "src/capture src/outside src/profile src/report",
-    "src/outside": "src/account src/capture src/elf src/os src/profile src/python src/resident "
-    "src/wire",
-    "src/capture": "src/device src/elf src/os src/profile src/symbols src/wire",
+    "src/outside": "src/account src/capture src/elf src/os src/profile src/python src/remote "
+    "src/resident src/wire",
+    "src/capture": "src/device src/dump src/elf src/os src/profile src/report src/symbols src/wire",
+    "src/dump": "src/os src/profile src/python src/remote src/symbols src/wire",
+    "src/remote": "src/elf src/os src/python",
     "src/report": "src/os src/profile src/wire",
     "src/device": "src/os src/profile src/symbols src/wire",
     "src/symbols": "src/os src/profile src/wire",

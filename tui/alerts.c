@@ -2,6 +2,7 @@
 
 #include "base/terminal_text.h"
 #include "base/text.h"
+#include "profile/query/events.h"
 #include "profile/query/kills.h"
 #include "profile/query/leak_stories.h"
 #include "profile/query/tasks.h"
@@ -18,6 +19,7 @@ enum {
     ROWS_PER_ALERT = 12,
     ALERT_ROWS_MAX = 4,
     BLOCKS_COUNTED = 16,
+    HANGS_SHOWN = 3,
     OUTPUT_SEARCHED = 16 << 10,
 };
 
@@ -131,6 +133,30 @@ static void add_kills(struct screen *screen)
     free(text);
 }
 
+/* The latest first. */
+static void add_hangs(struct screen *screen)
+{
+    struct events events = {0};
+    events_query_log(&events, screen->profile, &screen->query);
+    screen->alerts.is_hung = false;
+    for (size_t i = events.all.count, shown = 0; i-- && shown < HANGS_SHOWN;) {
+        const struct event *event = &events.all.items[i];
+        if (event->kind != EVENT_DEADLOCK && event->kind != EVENT_STUCK_IN_C)
+            continue;
+        shown++;
+        bool lasts = event->lasts && screen->state == SESSION_RUNNING;
+        screen->alerts.is_hung |= lasts;
+        if (lasts)
+            add(&screen->alerts, STYLE_HOT, event->line_id, "%s", event->text);
+        else
+            add(&screen->alerts, STYLE_WARNING, event->line_id, "%s, from %s for %s", event->text,
+                period_time(&screen->run, event->start_ns, CALENDAR_SHORT).text,
+                cell_duration(event->end_ns - event->start_ns).text);
+    }
+    screen->alerts.has_events = events_are_logged(screen->profile);
+    events_free(&events);
+}
+
 static void add_doubts(struct alerts *alerts, const struct summary *summary)
 {
     if (summary->flags & STATUS_JIT)
@@ -203,6 +229,7 @@ void alerts_refresh(struct screen *screen)
             screen->silence_ns / NS_PER_S);
     if (problem)
         add(&screen->alerts, STYLE_WARNING, 0, "%s", problem);
+    add_hangs(screen);
     add_notices(screen, NOTICE_ERROR, STYLE_WARNING);
     add_kills(screen);
     add_output_news(screen);
@@ -230,6 +257,18 @@ static void draw_sampling(const struct summary *summary, struct pen *pen)
         pen_right(pen, STYLE_FAINT, text, pen_room(pen));
 }
 
+/* A recording has its times on its time line. */
+static void draw_clock(const struct screen *screen, struct pen *pen)
+{
+    struct label now = period_time(&screen->run, screen->summary.basis.to_ns, CALENDAR_SHORT);
+    int width = text_width(span_of(now.text)) + 2;
+    if (!screen->run.calendar_offset_ns || !screen->run.now_ns || screen->period.held ||
+        (!screen->session && !screen->run.totals_only) || pen_room(pen) < width)
+        return;
+    struct pen end = pen_take_end(pen, width);
+    pen_format(&end, STYLE_PLAIN, " %s", now.text);
+}
+
 void alerts_draw(struct screen *screen, struct area *area)
 {
     struct alerts *alerts = &screen->alerts;
@@ -244,8 +283,10 @@ void alerts_draw(struct screen *screen, struct area *area)
         }
         if ((size_t)row < alerts->count)
             pen_format(&pen, alerts->items[row].style, " ! %s", alerts->items[row].text);
-        if (row == 0)
+        if (row == 0) {
+            draw_clock(screen, &pen);
             draw_sampling(&screen->summary, &pen);
+        }
     }
 }
 

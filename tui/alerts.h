@@ -18,6 +18,8 @@ struct alerts {
     /* The most pressing first. */
     struct alert items[ALERTS_MAX];
     size_t count;
+    /* The event log has something, at any time of the run; and a hang in view has not ended. */
+    bool has_events, is_hung;
     /* The rows that they have needed so far, which they keep so that the page does not jump. */
     int rows;
     struct area area;

@@ -66,25 +66,30 @@ void bars_draw_breadcrumb(const struct screen *screen, struct area area)
 
 void bars_draw_timeline(const struct screen *screen, struct area area)
 {
+    const struct summary *whole = &screen->timeline;
     struct pen pen = pen_at(&screen->theme, area, 0);
-    struct query query = screen->query;
-    query.window = WINDOW_WHOLE_RUN;
-    pen_text(&pen, STYLE_FAINT, " 00:00 ");
-    struct pen end = pen_take_end(&pen, 9);
-    struct summary whole;
-    int width = pen_room(&pen);
-    summary_query(&whole, screen->profile, &query, (size_t)MAX(1, MIN(width, TREND_MAX_POINTS)));
-    int64_t start_ns = whole.basis.from_ns;
-    double length = (double)MAX(1, whole.basis.to_ns - start_ns);
-    pen_format(&end, STYLE_FAINT, " %s", period_clock((int64_t)length).text);
+    int64_t start_ns = whole->basis.from_ns;
+    struct label first = period_time(&screen->run, start_ns, CALENDAR_SHORT);
+    struct label last = period_time(&screen->run, whole->basis.to_ns, CALENDAR_SHORT);
+    size_t date = strlen("Dec 31 ");
+    const char *ending = last.text + (strncmp(first.text, last.text, date) == 0 ? date : 0);
+    pen_format(&pen, STYLE_FAINT, " %s ", first.text);
+    struct pen end = pen_take_end(&pen, (int)strlen(ending) + 2);
+    pen_format(&end, STYLE_FAINT, " %s", ending);
 
     const struct basis *shown = &screen->summary.basis;
+    int width = pen_room(&pen);
+    double length = (double)MAX(1, whole->basis.to_ns - start_ns);
     int from = MIN(width - 1, (int)((double)(shown->from_ns - start_ns) / length * width));
     int to = MAX(from + 1, (int)((double)(shown->to_ns - start_ns) / length * width));
-    struct chart chart = chart_of(whole.trend.cpu, whole.trend.count, 10, STYLE_FAINT);
-    for (int x = 0; x < width && whole.trend.count > 0; x++) {
+    struct chart chart = chart_of(whole->trend.cpu, whole->trend.count, 10, STYLE_FAINT);
+    for (int x = 0; x < width && chart.count > 0; x++) {
+        /* Its highest point, so that a short spike shows. */
         struct chart column = chart;
         column.values += (size_t)x * chart.count / (size_t)width;
+        for (const float *value = column.values;
+             value < chart.values + (size_t)(x + 1) * chart.count / (size_t)width; value++)
+            column.values = *value > *column.values ? value : column.values;
         column.count = 1;
         pen.selected = screen->query.window != WINDOW_WHOLE_RUN && x >= from && x < to;
         chart_draw_row(&column, &pen, 1, 0, 1);
@@ -160,13 +165,28 @@ static bool offers_peak(const struct screen *screen)
             page_is(screen_page(screen), VIEW_OF_MEMORY));
 }
 
+/* One that is wider than the screen starts on the row above. */
+static void draw_message(const struct screen *screen, struct area footer, struct pen pen)
+{
+    const char *text = screen->message.message;
+    struct span first = text_line(text, MAX(footer.width - 1, 2));
+    if (text[first.size] && footer.height && footer.y > 0) {
+        footer.y--;
+        struct pen above = pen_at(&screen->theme, footer, 0);
+        pen_clear(&above, STYLE_PLAIN);
+        pen_format(&above, screen->message_style, " %.*s", (int)first.size, text);
+        text += first.size;
+    }
+    pen_format(&pen, screen->message_style, " %s", text);
+}
+
 void bars_draw_footer(const struct screen *screen, struct area area)
 {
     static const char always[] = "? help\tq quit\t";
     struct pen pen = pen_at(&screen->theme, area, 0);
     draw_restrictions(screen, &pen);
     if (screen->message.message[0]) {
-        pen_format(&pen, screen->message_style, " %s", screen->message.message);
+        draw_message(screen, area, pen);
         return;
     }
     const struct list *list = &screen_page(screen)->list;
@@ -180,6 +200,10 @@ void bars_draw_footer(const struct screen *screen, struct area area)
         bars_draw_hints(&own, "Esc back\t");
     if (screen->period.held)
         bars_draw_hints(&own, "Space resume\t[ earlier\t] later\t");
+    if (!screen->trail.count && screen->alerts.is_hung)
+        bars_draw_hints(&own, "D dump\t");
+    if (!screen->trail.count && screen->alerts.has_events)
+        bars_draw_hints(&own, screen->period.past ? "C compare\tE events\t" : "E events\t");
     if (offers_peak(screen))
         bars_draw_hints(&own, "p peak\t");
     draw_view_hints(screen, &own);

@@ -79,11 +79,15 @@ static void draw_title(const struct screen *screen, struct pen pen)
     pen_take_end(&pen, 1);
     if (screen->query.label)
         draw_label(screen, &pen);
-    char *command = items_command(profile_run(screen->profile).command);
+    char *command = profile_short_command(profile_run(screen->profile).command);
     int kept = MIN(text_width(span_of(command)), MAX(COMMAND_MIN_WIDTH, screen->area.width / 4));
 
     add_fact(&pen, 0, STYLE_ACCENT, "%s%s", screen->area.width >= 100 ? "window: " : "",
              period_label(&screen->period, &screen->run, &summary->basis).text);
+    /* The name of a window in the past has only its times. */
+    if (screen->period.past && screen->run.calendar_offset_ns)
+        add_fact(&pen, 0, STYLE_ACCENT, "%.*s", (int)strlen("Dec 31"),
+                 period_time(&screen->run, summary->basis.from_ns, CALENDAR_SHORT).text);
     int64_t length_ns = summary->age_ns + screen->run.now_ns - screen->run.start_ns;
     if (screen->state == SESSION_FINISHED)
         add_fact(&pen, kept, STYLE_PLAIN, "ran %s", cell_duration(length_ns).text);

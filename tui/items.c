@@ -224,23 +224,6 @@ void items_draw_empty(struct screen *screen, struct area area, const char *other
     pen_fit(&pen, STYLE_PLAIN, text);
 }
 
-char *items_command(struct span command)
-{
-    struct buffer shorter = {0};
-    for (int word = 0; word < 2 && command.size > 0; word++) {
-        size_t size = MIN(command.size, strnlen((const char *)command.data, command.size) + 1);
-        const uint8_t *slash = memrchr(command.data, '/', size);
-        size_t folder =
-            slash && (word == 0 || command.data[0] == '/') ? (size_t)(slash + 1 - command.data) : 0;
-        buffer_append(&shorter, (struct span){command.data + folder, size - folder});
-        command = (struct span){command.data + size, command.size - size};
-    }
-    buffer_append(&shorter, command);
-    char *text = profile_command_text(buffer_span(&shorter));
-    buffer_free(&shorter);
-    return text;
-}
-
 struct label items_thread_name(const struct process *process, uint32_t thread_id)
 {
     const struct thread *thread = process ? profile_thread(process, thread_id) : NULL;

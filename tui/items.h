@@ -28,8 +28,5 @@ void items_draw_statement(struct screen *screen, struct place place, struct pen 
 /* Says why there are no rows: the session, the filter, or else `otherwise`. */
 void items_draw_empty(struct screen *screen, struct area area, const char *otherwise);
 
-/* A command without the folders of its program and script, which would hide the rest. To be freed.
- */
-char *items_command(struct span command);
 /* As "MainThread" or "thread 4711". */
 struct label items_thread_name(const struct process *process, uint32_t thread_id);

@@ -16,6 +16,8 @@ void prompt_open(struct screen *screen, enum prompt_kind kind)
     *prompt = (struct prompt){.kind = kind};
     if (kind == PROMPT_FILTER)
         prompt->typed = screen->filter;
+    if (kind == PROMPT_TIME)
+        prompt->suggestion = (struct label){"03:12, or 03:12 to 03:15, or 2026-12-31 03:12"};
     if (kind == PROMPT_SAVE) {
         struct tm local;
         localtime_r(&(time_t){time(NULL)}, &local);
@@ -86,6 +88,23 @@ static void save(struct screen *screen)
     free(path);
 }
 
+static void key_for_time(struct screen *screen, int key)
+{
+    struct prompt *prompt = &screen->prompt;
+    if (!cancels(key) && !keys_is_enter(key)) {
+        edit(&prompt->typed, key);
+        return;
+    }
+    prompt->kind = PROMPT_NONE;
+    int64_t from_ns, to_ns;
+    if (cancels(key) || !prompt->typed.text[0])
+        return;
+    if (period_find(&screen->run, prompt->typed.text, &from_ns, &to_ns, &screen->message))
+        screen_go_to(screen, from_ns, to_ns);
+    else
+        screen->message_style = STYLE_WARNING;
+}
+
 static void key_for_quit(struct screen *screen, int key)
 {
     if (key == 's' || key == CONTROL_KEY('c')) {
@@ -111,6 +130,8 @@ void prompt_key(struct screen *screen, int key)
     char storage[TEXT_UTF8_MAX];
     if (prompt->kind == PROMPT_SEARCH || prompt->kind == PROMPT_FILTER)
         key_for_match(screen, key);
+    else if (prompt->kind == PROMPT_TIME)
+        key_for_time(screen, key);
     else if (prompt->kind == PROMPT_QUIT)
         key_for_quit(screen, key);
     else if (prompt->kind == PROMPT_INJECT)
@@ -195,6 +216,8 @@ void prompt_draw(const struct screen *screen, struct area footer)
         draw_line(prompt, &pen, "Search", "Enter keep\tEsc clear\t");
     } else if (prompt->kind == PROMPT_FILTER) {
         draw_line(prompt, &pen, "Filter", "Enter keep\tEsc clear\t");
+    } else if (prompt->kind == PROMPT_TIME) {
+        draw_line(prompt, &pen, "Go to", "Enter go\tEsc cancel\t");
     } else if (prompt->kind == PROMPT_SAVE) {
         char *title = alloc_format("Save %s as", save_subject(screen).text);
         draw_line(prompt, &pen, title, "Enter save\tEsc cancel\t");

@@ -10,6 +10,7 @@ enum prompt_kind {
     PROMPT_NONE,
     PROMPT_SEARCH,
     PROMPT_FILTER,
+    PROMPT_TIME,
     PROMPT_SAVE,
     PROMPT_REPLACE,
     PROMPT_QUIT,

@@ -2,6 +2,7 @@
 
 #include "profile/model/marks.h"
 #include "profile/model/scope.h"
+#include "report/replay.h"
 #include "tui/editor.h"
 #include "tui/items.h"
 
@@ -161,6 +162,8 @@ static void mark(struct screen *screen)
 static void toggle_yours(struct screen *screen)
 {
     struct place place = screen_place(screen);
+    /* Memory is counted again, which takes the whole history. */
+    replay_blur(screen->options->replay, screen->profile);
     if (screen->run.totals_only) {
         screen_say(screen, STYLE_WARNING, "A JSON profile has no stacks, so its costs cannot move");
     } else if (!place.file || place.kind != FRAME_PYTHON) {
@@ -190,8 +193,7 @@ static bool handle_query(struct screen *screen, enum request request)
     } else if (request == REQUEST_PAUSE && period->held) {
         period_resume(period);
     } else if (request == REQUEST_PAUSE) {
-        /* What is on the screen stays there, so there is nothing to ask. */
-        period_pause(period, &screen->summary.basis);
+        screen_pause(screen);
         return true;
     } else if (request == REQUEST_REDUCED) {
         screen->reduced = !screen->reduced;
@@ -206,7 +208,7 @@ static bool handle_query(struct screen *screen, enum request request)
         screen_reset_columns(screen);
     } else if (request == REQUEST_CALLEES && page_is(screen_page(screen), VIEW_WITH_CALLEES)) {
         screen->with_callees = !screen->with_callees;
-    } else if (request == REQUEST_CALLEES || request == REQUEST_FOLD) {
+    } else if (request == REQUEST_CALLEES || request == REQUEST_FOLD || request == REQUEST_VALUES) {
         screen_say(screen, STYLE_PLAIN, "That key is for another view: %s",
                    keys_binding(request)->help);
     } else {
@@ -216,9 +218,30 @@ static bool handle_query(struct screen *screen, enum request request)
     return true;
 }
 
+static bool handle_incident(struct screen *screen, enum request request)
+{
+    bool needs_history = request == REQUEST_GO_TO || request == REQUEST_COMPARE;
+    if (needs_history && screen->run.totals_only)
+        screen_say(screen, STYLE_PLAIN, "A JSON profile has no history; a recording has");
+    else if (request == REQUEST_DUMP && screen->state != SESSION_RUNNING)
+        screen_say(screen, STYLE_PLAIN, "Only a running program has threads to show; E has events");
+    else if (request == REQUEST_DUMP)
+        screen_push(screen, screen->layout->dump, NULL);
+    else if (request == REQUEST_EVENTS)
+        screen_push(screen, screen->layout->events, NULL);
+    else if (request == REQUEST_COMPARE)
+        screen_push(screen, screen->layout->change, NULL);
+    else if (request == REQUEST_GO_TO)
+        prompt_open(screen, PROMPT_TIME);
+    else
+        return false;
+    return true;
+}
+
 static void handle_for_run(struct screen *screen, enum request request)
 {
-    if (handle_sorting(screen, request) || handle_query(screen, request))
+    if (handle_sorting(screen, request) || handle_query(screen, request) ||
+        handle_incident(screen, request))
         return;
     if (request == REQUEST_ENTER)
         drill_down(screen);

@@ -1,6 +1,7 @@
 #include "tui/save.h"
 
 #include "report/format.h"
+#include "report/replay.h"
 #include "tui/screen.h"
 
 #include <inttypes.h>
@@ -39,7 +40,12 @@ void save_screen(struct screen *screen, const char *path)
         .query = screen->query, .reduced = screen->reduced, .ascii = screen->theme.ascii};
     struct error error;
     const struct format *format = format_find(NULL, path, &error);
-    if (!format || !format_save(path, format, screen->profile, &options, &error)) {
+    if (format && format->streamed)
+        replay_blur(screen->options->replay, screen->profile);
+    bool saved = format && format_save(path, format, screen->profile, &options, &error);
+    if (screen->options->replay)
+        screen_refresh(screen);
+    if (!saved) {
         screen_say(screen, STYLE_WARNING, "%s", error.message);
         return;
     }

@@ -2,6 +2,7 @@
 
 #include "profile/query/callees.h"
 #include "profile/query/resident.h"
+#include "report/replay.h"
 #include "tui/bars.h"
 #include "tui/terminal.h"
 
@@ -64,6 +65,7 @@ void screen_start(struct screen *screen)
 
 void screen_free(struct screen *screen)
 {
+    replay_blur(screen->options->replay, screen->profile);
     close_trail(screen);
     free(screen->trail.items);
     for (size_t i = 0; i < screen->tab_count; i++)
@@ -104,9 +106,34 @@ static void follow_session(struct screen *screen)
     catch_up(screen);
 }
 
+static bool shows_timeline(const struct screen *screen)
+{
+    return !screen->diff && !screen->run.totals_only && (screen->period.held || !screen->session);
+}
+
+static void query_timeline(struct screen *screen)
+{
+    struct query query = screen->query;
+    query.window = WINDOW_WHOLE_RUN;
+    summary_query(&screen->timeline, screen->profile, &query, TREND_MAX_POINTS);
+}
+
+/* While a recording is in focus, the time line stays as it was. */
+static void follow_period(struct screen *screen)
+{
+    struct replay *replay = screen->options->replay;
+    if (replay && screen->period.past)
+        replay_focus(replay, screen->profile, screen->period.from_ns, screen->period.to_ns);
+    else
+        replay_blur(replay, screen->profile);
+    if (shows_timeline(screen) && !replay_is_focused(replay))
+        query_timeline(screen);
+}
+
 void screen_refresh(struct screen *screen)
 {
     follow_session(screen);
+    follow_period(screen);
     period_apply(&screen->period, &screen->query);
     summary_query(&screen->summary, screen->profile, &screen->query, HEADER_TREND_POINTS);
     screen->limit_in_ns = resident_time_to_limit(screen->profile, &screen->query, &screen->summary);
@@ -126,7 +153,7 @@ void screen_draw(struct screen *screen)
     bars_draw_tabs(screen, area_take_top(&area, screen->area.height >= BARS_FROM_ROWS));
     if (screen->trail.count > 0 && area.height >= BARS_FROM_ROWS)
         bars_draw_breadcrumb(screen, area_take_top(&area, 1));
-    if (!screen->diff && !screen->run.totals_only && (screen->period.held || !screen->session))
+    if (shows_timeline(screen))
         bars_draw_timeline(screen, area_take_bottom(&area, area.height >= BARS_FROM_ROWS));
     struct page *page = screen_page(screen);
     page->view->draw(screen, page, area);
@@ -196,6 +223,24 @@ void screen_pop(struct screen *screen)
 {
     page_free(screen->trail.items[--screen->trail.count]);
     screen_refresh(screen);
+}
+
+void screen_pause(struct screen *screen)
+{
+    period_pause(&screen->period, &screen->summary.basis);
+    query_timeline(screen);
+}
+
+void screen_go_to(struct screen *screen, int64_t from_ns, int64_t to_ns)
+{
+    while (page_is(screen_page(screen), VIEW_OF_WHOLE_RUN))
+        page_free(screen->trail.items[--screen->trail.count]);
+    period_go_to(&screen->period, &screen->run, from_ns, to_ns);
+    screen_refresh(screen);
+    int64_t shown_ns = screen->summary.basis.to_ns - screen->summary.basis.from_ns;
+    if (shown_ns > 2 * (to_ns - from_ns) + LATE_NS)
+        screen_say(screen, STYLE_WARNING, "That time is kept only in steps of %s; see --record-dir",
+                   cell_duration(shown_ns).text);
 }
 
 void screen_query_lines(struct screen *screen)

@@ -16,8 +16,8 @@
 /* What differs between the screen of a run and that of a comparison. */
 struct layout {
     const struct view *tabs[TABS_MAX];
-    /* What Enter on a line opens, and what p and ? do. A comparison has only `help`. */
-    const struct view *detail, *peak, *help;
+    /* What Enter on a line opens, and what some keys do. A comparison has only `help`. */
+    const struct view *detail, *peak, *dump, *events, *change, *help;
     /* Takes its rows from `area`. */
     void (*draw_header)(struct screen *screen, struct area *area);
 };
@@ -52,6 +52,8 @@ struct screen {
     int64_t silence_ns;
     struct run run;
     struct summary summary;
+    /* The same for the whole run, while its time line is shown. */
+    struct summary timeline;
     /* See resident_time_to_limit. */
     int64_t limit_in_ns;
     struct alerts alerts;
@@ -98,6 +100,12 @@ void screen_show_tab_of_key(struct screen *screen, int key);
 /* Opens a drill-down about `subject`, which may be NULL. */
 void screen_push(struct screen *screen, const struct view *view, const struct item *subject);
 void screen_pop(struct screen *screen);
+
+/* What is on the screen stays there. */
+void screen_pause(struct screen *screen);
+
+/* Holds the screen on that stretch of the past. */
+void screen_go_to(struct screen *screen, int64_t from_ns, int64_t to_ns);
 
 /* Fills `lines`, in no order, with or without their callees. */
 void screen_query_lines(struct screen *screen);

@@ -6,6 +6,7 @@
 struct diff;
 struct layout;
 struct profile;
+struct replay;
 struct session;
 
 struct tui_options {
@@ -19,6 +20,8 @@ struct tui_options {
     bool colour, ascii, mouse;
     /* The program is read from outside, and could be given the agent. */
     bool can_inject;
+    /* Where a window in the past is read again in detail; or NULL. */
+    struct replay *replay;
 };
 
 enum tui_exit {

@@ -41,6 +41,8 @@ enum view_flag {
     VIEW_OF_PEAK = 1 << 9,
     /* Its lines' times can include all that they call. */
     VIEW_WITH_CALLEES = 1 << 10,
+    /* It takes no notice of the window. */
+    VIEW_OF_WHOLE_RUN = 1 << 11,
 };
 
 /* A hint whose key is that of the tab with VIEW_OF_SOURCE. */

@@ -21,6 +21,10 @@
  * the agent takes it out again. */
 #define ENV_HIDDEN "PYTOP_HIDDEN"
 
+/* For the collector that a bare preload starts: --record-dir and --keep. */
+#define ENV_RECORD_DIR "PYTOP_RECORD_DIR"
+#define ENV_KEEP "PYTOP_KEEP"
+
 /* `pytop --serve SOCKET` exits once a background collector listens there. The first agent of a
  * bare preload runs it, from the agent's own directory or from ../../bin. */
 #define SERVE_OPTION "--serve"

@@ -135,3 +135,14 @@ const char *text_find(const char *text, const char *needle)
     bool exact = strpbrk(needle, "ABCDEFGHIJKLMNOPQRSTUVWXYZ") != NULL;
     return exact ? strstr(text, needle) : strcasestr(text, needle);
 }
+
+struct span text_line(const char *text, int columns)
+{
+    /* No column takes more bytes, apart from marks that have no width. */
+    size_t size = strnlen(text, (size_t)columns * TEXT_UTF8_MAX);
+    struct span line = text_head((struct span){(const uint8_t *)text, size}, columns);
+    const uint8_t *space = text[line.size] ? memrchr(line.data, ' ', line.size) : NULL;
+    if (space)
+        line.size = (size_t)(space + 1 - line.data);
+    return line;
+}

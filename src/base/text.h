@@ -31,5 +31,8 @@ int text_width(struct span text);
 struct span text_head(struct span text, int columns);
 struct span text_tail(struct span text, int columns);
 
+/* The same start, ended after a space if more follows. Never empty unless the text is. */
+struct span text_line(const char *text, int columns);
+
 /* As strstr, but it ignores the case of ASCII letters unless `needle` has a capital. */
 const char *text_find(const char *text, const char *needle);

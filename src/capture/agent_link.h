@@ -13,6 +13,8 @@ struct agent_link {
     pid_t pid;
     /* The profile's id; 0 until the agent has said who it is. */
     uint32_t process;
+    /* When it was last searched for a hang, on the profile's clock. */
+    int64_t looked_into_ns;
     bool said_exit;
     /* When to read the process's title again, and its memory limit. */
     int64_t title_due_ns, limit_due_ns;

@@ -8,21 +8,28 @@
 #include "capture/daemon.h"
 #include "capture/descriptors.h"
 #include "capture/keeper.h"
+#include "os/control.h"
 
 /* Without "pytop": `pkill -9 pytop` must not take the program's terminal away. */
 #define KEEPER_TITLE "pty-keeper"
 
-static bool start_collector(struct profile *profile, struct listener *listener, int keeper_fd,
-                            pid_t keeper, struct error *error)
+static _Noreturn void serve(struct collected collected, struct listener *listener, int keeper_fd,
+                            pid_t keeper)
+{
+    os_set_title(COLLECTOR_TITLE);
+    descriptors_keep_only((int[]){listener->fd, keeper_fd}, 2);
+    struct collector *collector = collector_new(collected.profile, listener);
+    collector_set_recorder(collector, collected.recorder);
+    if (keeper_fd >= 0)
+        collector_adopt_keeper(collector, keeper_fd, keeper);
+    collector_serve(collector);
+}
+
+bool background_collect(struct collected collected, struct listener *listener, struct error *error)
 {
     pid_t pid = daemon_fork(COLLECTOR_TITLE);
-    if (pid == 0) {
-        descriptors_keep_only((int[]){listener->fd, keeper_fd}, 2);
-        struct collector *collector = collector_new(profile, listener);
-        if (keeper_fd >= 0)
-            collector_adopt_keeper(collector, keeper_fd, keeper);
-        collector_serve(collector);
-    }
+    if (pid == 0)
+        serve(collected, listener, -1, 0);
     if (pid < 0) {
         error_set(error, "cannot start the collector: %m; check `ulimit -u`");
         socket_remove(listener);
@@ -31,9 +38,26 @@ static bool start_collector(struct profile *profile, struct listener *listener, 
     return pid > 0;
 }
 
-bool background_collect(struct profile *profile, struct listener *listener, struct error *error)
+/* The collector is the keeper's parent, since Yama lets only an ancestor read the program. */
+static _Noreturn void start_keeper_and_serve(const struct program *program,
+                                             struct collected collected, struct listener *listener,
+                                             int launcher_fd)
 {
-    return start_collector(profile, listener, -1, 0, error);
+    int ends[2];
+    pid_t keeper = -1;
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0 ||
+        (keeper = daemon_fork(KEEPER_TITLE)) < 0)
+        _exit(EXIT_PYTOP_FAILED);
+    if (keeper == 0)
+        keeper_run(&(struct keeper_setup){program, listener->path, launcher_fd, ends[1]});
+    close(launcher_fd);
+    close(ends[1]);
+    signal(SIGCHLD, SIG_IGN);
+    /* It speaks once the program has started, and ends without a word if that fails. */
+    char first;
+    if (recv(ends[0], &first, 1, MSG_PEEK) != 1)
+        _exit(0);
+    serve(collected, listener, ends[0], keeper);
 }
 
 static int await_start(struct channel *keeper, struct error *error)
@@ -50,34 +74,33 @@ static int await_start(struct channel *keeper, struct error *error)
             }
         }
     }
-    error_set(error, "the keeper of the program's terminal did not start; use --headless");
+    error_set(error,
+              "the keeper of the program's terminal did not start; check `ulimit -u`, or use "
+              "--headless");
     return EXIT_PYTOP_FAILED;
 }
 
-int background_launch(const struct program *program, struct profile *profile,
+int background_launch(const struct program *program, struct collected collected,
                       struct listener *listener, struct channel *keeper, struct error *error)
 {
-    int to_launcher[2], to_collector[2];
+    int ends[2];
     pid_t pid = -1;
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, to_launcher) != 0 ||
-        socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, to_collector) != 0 ||
-        (pid = daemon_fork(KEEPER_TITLE)) < 0) {
+    /* With no title yet: setting one overwrites the command line. */
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0 ||
+        (pid = daemon_fork(NULL)) < 0) {
         error_set(error, "cannot start a process: %m; check `ulimit -u` and `ulimit -n`");
         socket_remove(listener);
         return EXIT_PYTOP_FAILED;
     }
     if (pid == 0)
-        keeper_run(
-            &(struct keeper_setup){program, listener->path, to_launcher[1], to_collector[1]});
-    close(to_launcher[1]);
-    close(to_collector[1]);
-    channel_open(keeper, to_launcher[0], -1);
+        start_keeper_and_serve(program, collected, listener, ends[1]);
+    close(ends[1]);
+    channel_open(keeper, ends[0], -1);
     channel_greet(keeper, ROLE_VIEWER);
     int code = await_start(keeper, error);
     if (code)
         socket_remove(listener);
-    else if (!start_collector(profile, listener, to_collector[0], pid, error))
-        code = EXIT_PYTOP_FAILED;
-    close(to_collector[0]);
+    else
+        socket_abandon(listener);
     return code;
 }

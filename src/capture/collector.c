@@ -16,6 +16,7 @@
 #include "os/lists.h"
 #include "os/process.h"
 #include "profile/model/collect.h"
+#include "report/recorder.h"
 
 /* exec and unshare leave a process without a connection for a moment. */
 #define RECONNECT_NS (500 * NS_PER_MS)
@@ -49,6 +50,11 @@ struct collector *collector_new(struct profile *profile, struct listener *listen
     endings_tend(&collector->endings, profile, clock_now());
     *listener = (struct listener){.fd = -1};
     return collector;
+}
+
+void collector_set_recorder(struct collector *collector, struct recorder *recorder)
+{
+    collector->recorder = recorder;
 }
 
 int collector_fd(const struct collector *collector)
@@ -98,6 +104,7 @@ void collector_stop_watching(struct collector *collector)
     if (!collector->stopped && (collector->running || collector->agents))
         profile_advance(collector->profile, clock_now());
     profile_close_audits(collector->profile);
+    recorder_finish(collector->recorder);
     collector->stopped = true;
     for (size_t fd = 0; fd < collector->peers.capacity; fd++)
         if (peers_at(collector, fd) && peers_at(collector, fd)->agent.feed)
@@ -213,6 +220,8 @@ static void tick(struct collector *collector)
         tend_listener(collector);
         poll_gpus(collector, now_ns);
         source_files_check(&collector->sources, collector->profile);
+        hang_watch_tend(collector);
+        profile_follow_calendar(collector->profile);
     }
     /* A stopped keeper would block the program's next print. */
     if (collector->keeper && collector->keeper->pid)
@@ -220,6 +229,7 @@ static void tick(struct collector *collector)
     tend_endings(collector, now_ns);
     settle_vanished(collector, now_ns);
     unprofiled_search(collector, now_ns);
+    recorder_update(collector->recorder);
 }
 
 void collector_pump(struct collector *collector)
@@ -327,6 +337,8 @@ void collector_serve(struct collector *collector)
         poll(waits, COUNT_OF(waits), -1);
         collector_pump(collector);
     }
+    /* A service manager stops the program and its collector at the same moment. */
+    collector_drain(collector);
     collector_free(collector);
     _exit(0);
 }
@@ -336,6 +348,7 @@ void collector_free(struct collector *collector)
     socket_remove(&collector->listener);
     if (collector->launched && !collector->running)
         collector_stop_watching(collector);
+    recorder_finish(collector->recorder);
     for (int64_t end_ns = clock_now() + FLUSH_TIMEOUT_NS;
          !update_viewers(collector) && clock_now() < end_ns;)
         usleep(1000);
@@ -344,6 +357,7 @@ void collector_free(struct collector *collector)
             peers_remove(collector, peers_at(collector, fd));
     free(collector->peers.items);
     free(collector->vanished.items);
+    hang_watch_free(&collector->hangs);
     endings_free(&collector->endings);
     unprofiled_free(&collector->unprofiled);
     source_files_free(&collector->sources);

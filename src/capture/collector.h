@@ -7,9 +7,13 @@
 #define COLLECTOR_TITLE "pytop-collector"
 
 struct collector;
+struct recorder;
 
 /* Takes over `listener`. */
 struct collector *collector_new(struct profile *profile, struct listener *listener);
+
+/* Has it keep up a recorder of its profile, which may be NULL, and finish that as it ends. */
+void collector_set_recorder(struct collector *collector, struct recorder *recorder);
 
 /* Tells viewers the rest and agents to stop, and removes the socket. */
 void collector_free(struct collector *collector);

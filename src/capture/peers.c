@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "capture/command.h"
+#include "capture/dumps.h"
 #include "profile/model/collect.h"
 
 #define KEEPER_QUEUE_MAX_SIZE ((size_t)1 << 20)
@@ -111,6 +112,9 @@ static void take_control(struct collector *collector, struct peer *viewer,
         break;
     case CONTROL_SYNC:
         viewer->viewer.awaits_sync = collector->wants_drain = true;
+        break;
+    case CONTROL_DUMP:
+        dumps_answer(collector, viewer, &record->control);
         break;
     default:
         if (keeper && buffer_span(&keeper->channel.output).size < KEEPER_QUEUE_MAX_SIZE) {

@@ -3,6 +3,7 @@
 
 #include "capture/agent_link.h"
 #include "capture/collector.h"
+#include "capture/hang_watch.h"
 #include "capture/source_files.h"
 #include "capture/unprofiled.h"
 #include "capture/viewer_link.h"
@@ -44,6 +45,9 @@ struct collector {
     ARRAY(struct vanished) vanished;
     struct endings endings;
     struct unprofiled unprofiled;
+    struct hang_watch hangs;
+    /* NULL without --record-dir. */
+    struct recorder *recorder;
     /* When an agent was last connected or the command last ran; 0 for never. */
     int64_t active_ns;
     bool launched, running, stopped;

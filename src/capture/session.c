@@ -136,8 +136,9 @@ int session_launch(struct session *session, const struct program *program, const
         socket_remove(&listener);
         return EXIT_PYTOP_FAILED;
     }
-    int code =
-        background_launch(program, session->setup.profile, &listener, &session->keeper, error);
+    int code = background_launch(
+        program, (struct collected){session->setup.profile, session->setup.recorder}, &listener,
+        &session->keeper, error);
     if (code)
         return code;
     session->launched = true;
@@ -246,11 +247,29 @@ void session_step(struct session *session)
     session_pump(session);
 }
 
-void session_sync(struct session *session)
+bool session_ask_for_dumps(struct session *session, bool locals, struct json_t *processes)
+{
+    upstreams_request_dumps(&session->upstreams, locals);
+    while (upstreams_await_dumps(&session->upstreams) && !session_should_leave(session))
+        session_step(session);
+    return upstreams_take_dumps(&session->upstreams, processes);
+}
+
+const struct profile *session_profile(const struct session *session)
+{
+    return session->setup.profile;
+}
+
+void session_catch_up(struct session *session)
 {
     upstreams_request_sync(&session->upstreams);
     while (upstreams_await_sync(&session->upstreams))
         session_step(session);
+}
+
+void session_sync(struct session *session)
+{
+    session_catch_up(session);
     note_silence(session);
     profile_close_audits(session->setup.profile);
 }

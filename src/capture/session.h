@@ -8,8 +8,10 @@
 #include "base/error.h"
 #include "base/span.h"
 
+struct json_t;
 struct profile;
 struct program;
+struct recorder;
 struct session;
 
 enum session_state {
@@ -63,6 +65,8 @@ const char *session_attach_command(const struct session *session);
 
 struct session_setup {
     struct profile *profile;
+    /* For the collector of a program that is launched; or NULL. */
+    struct recorder *recorder;
     /* --duration; 0 for none. */
     int64_t duration_ns;
     /* Called a few times a second; false, with `error` set, makes that the session's problem. */
@@ -86,7 +90,15 @@ int session_launch(struct session *session, const struct program *program, const
 /* Waits for work and pumps. */
 void session_step(struct session *session);
 
-/* Before leaving: brings the profile up to this moment, or notes that a collector is silent. */
+const struct profile *session_profile(const struct session *session);
+
+/* Adds the processes of each collector's dump to an array. False if one is too old or is silent. */
+bool session_ask_for_dumps(struct session *session, bool locals, struct json_t *processes);
+
+/* Brings the profile up to this moment, unless a collector is silent. */
+void session_catch_up(struct session *session);
+
+/* The same before leaving, with a notice of any silence. */
 void session_sync(struct session *session);
 
 /* Asks the collector to keep the profile for a later viewer, even if the program ends. */

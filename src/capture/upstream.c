@@ -6,6 +6,7 @@
 #include "capture/socket.h"
 
 #define READS_PER_CALL 4
+#define MAX_DUMP_SIZE ((size_t)512 << 20)
 
 bool upstream_open(struct upstream *upstream, const char *path, struct profile *profile, int poller,
                    struct error *error)
@@ -26,6 +27,7 @@ void upstream_close(struct upstream *upstream)
 {
     channel_close(&upstream->channel);
     feed_free(upstream->feed);
+    buffer_free(&upstream->dump);
     free(upstream->path);
 }
 
@@ -33,6 +35,17 @@ void upstream_control(struct upstream *upstream, struct record_control control)
 {
     channel_control(&upstream->channel, control);
     channel_flush(&upstream->channel);
+}
+
+static void take_piece_of_dump(struct upstream *upstream, const struct record_control *piece)
+{
+    /* One that comes after the viewer has given up is dropped. */
+    if (!upstream->awaits_dump || piece->extra != upstream->dump_number ||
+        buffer_span(&upstream->dump).size > MAX_DUMP_SIZE)
+        return;
+    buffer_append(&upstream->dump, piece->bytes);
+    upstream->awaits_dump = piece->value != 1;
+    upstream->has_dump = !upstream->awaits_dump;
 }
 
 static bool take_records(struct upstream *upstream, struct error *cause)
@@ -49,6 +62,8 @@ static bool take_records(struct upstream *upstream, struct error *cause)
         }
         if (record.type == RECORD_CONTROL && record.control.kind == CONTROL_SYNC)
             upstream->awaits_sync = false;
+        if (record.type == RECORD_CONTROL && record.control.kind == CONTROL_DUMP)
+            take_piece_of_dump(upstream, &record.control);
     }
     return result == WIRE_INCOMPLETE || error_set(cause, "%s", channel_problem(result));
 }

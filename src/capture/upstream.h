@@ -15,6 +15,10 @@ struct upstream {
     /* Without a heartbeat, a collector speaks only while a process runs. */
     bool has_heartbeat;
     int64_t heard_ns;
+    /* What has come of a dump. A collector that knows none answers the SYNC after it. */
+    struct buffer dump;
+    bool awaits_dump, has_dump;
+    uint64_t dump_number;
 };
 
 bool upstream_open(struct upstream *upstream, const char *path, struct profile *profile, int poller,

@@ -6,6 +6,7 @@
 #include "base/number.h"
 
 #define SYNC_PATIENCE_NS (3 * NS_PER_S)
+#define DUMP_PATIENCE_NS (8 * NS_PER_S)
 #define SUSPECT_SILENCE_NS (2 * NS_PER_S)
 #define SHELL_SAFE "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+.,/:@"
 
@@ -67,6 +68,46 @@ void upstreams_request_sync(struct upstreams *upstreams)
 {
     upstreams->sync_requested_ns = clock_now();
     upstreams_tell(upstreams, CONTROL_SYNC);
+}
+
+void upstreams_request_dumps(struct upstreams *upstreams, bool locals)
+{
+    for (size_t i = 0; i < upstreams->count; i++) {
+        upstream_control(&upstreams->items[i],
+                         (struct record_control){.kind = CONTROL_DUMP,
+                                                 .value = locals,
+                                                 .extra = ++upstreams->items[i].dump_number});
+        upstreams->items[i].awaits_dump = true;
+    }
+    upstreams_request_sync(upstreams);
+}
+
+bool upstreams_await_dumps(const struct upstreams *upstreams)
+{
+    int64_t silent_since_ns = clock_now() - DUMP_PATIENCE_NS;
+    for (size_t i = 0; i < upstreams->count; i++) {
+        const struct upstream *upstream = &upstreams->items[i];
+        if (upstream->awaits_dump && upstream->awaits_sync &&
+            number_max(upstream->heard_ns, upstreams->sync_requested_ns) > silent_since_ns)
+            return true;
+    }
+    return false;
+}
+
+bool upstreams_take_dumps(struct upstreams *upstreams, json_t *processes)
+{
+    bool all_came = true;
+    for (size_t i = 0; i < upstreams->count; i++) {
+        struct upstream *upstream = &upstreams->items[i];
+        struct span text = buffer_span(&upstream->dump);
+        json_t *answer =
+            upstream->has_dump ? json_loadb((const char *)text.data, text.size, 0, NULL) : NULL;
+        all_came &= json_array_extend(processes, answer) == 0;
+        json_decref(answer);
+        buffer_free(&upstream->dump);
+        upstream->awaits_dump = upstream->has_dump = false;
+    }
+    return all_came;
 }
 
 int64_t upstreams_silence_ns(const struct upstreams *upstreams, bool has_processes)

@@ -1,6 +1,8 @@
 /* A viewer's connections to all of its collectors, taken together. */
 #pragma once
 
+#include <jansson.h>
+
 #include "base/alloc.h"
 #include "capture/upstream.h"
 
@@ -25,6 +27,12 @@ void upstreams_request_sync(struct upstreams *upstreams);
 
 /* False once each has answered, or has been silent for too long. */
 bool upstreams_await_sync(const struct upstreams *upstreams);
+
+void upstreams_request_dumps(struct upstreams *upstreams, bool locals);
+bool upstreams_await_dumps(const struct upstreams *upstreams);
+
+/* Adds the answers to an array. False if any is missing. */
+bool upstreams_take_dumps(struct upstreams *upstreams, json_t *processes);
 
 /* The longest silence, once that shows a collector to be stopped or stuck; else 0. An old collector
  * speaks only while the profile `has_processes`. */

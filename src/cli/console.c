@@ -49,6 +49,11 @@ struct report_options console_style(const struct options *options, const struct 
 {
     struct report_options style = report_defaults(profile);
     style.query.threshold_percent = options->threshold;
+    if (options->from || options->to || profile_run(profile).began_earlier) {
+        style.query.window = WINDOW_RANGE;
+        style.query.from_ns = profile_run(profile).baseline_ns;
+        style.query.to_ns = profile_run(profile).now_ns;
+    }
     style.reduced = options->reduced;
     style.ascii = options->ascii || strcmp(nl_langinfo(CODESET), "UTF-8") != 0;
     struct winsize size;

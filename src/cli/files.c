@@ -1,13 +1,18 @@
 /* The modes that read finished profiles. */
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/console.h"
 #include "cli/modes.h"
 #include "report/diff_report.h"
 #include "report/load.h"
+#include "report/recording_folder.h"
+#include "report/replay.h"
 #include "tui/views/layouts.h"
 
 #define EXIT_REGRESSION 1
+/* A few seconds of reading. */
+#define SLOW_FOLDER_BYTES (16 << 20)
 
 static void tell_notices(const struct job *job)
 {
@@ -15,11 +20,38 @@ static void tell_notices(const struct job *job)
         console_say("%s", profile_notice_at(job->profile, i)->text);
 }
 
+static bool check_spares_source(const struct options *options, struct error *error)
+{
+    struct stat source, output;
+    for (size_t i = 0; (options->from || options->to) && i < options->outputs.count; i++)
+        if (stat(options->open, &source) == 0 && stat(options->outputs.items[i], &output) == 0 &&
+            source.st_dev == output.st_dev && source.st_ino == output.st_ino)
+            return error_set(error, "the part would replace all of %s; give -o another name",
+                             options->open);
+    return true;
+}
+
+static void tell_of_wait(const struct options *options)
+{
+    struct folder_files files = {0};
+    int64_t bytes = 0;
+    if (!options->quiet && !options->from && !options->to && isatty(STDERR_FILENO))
+        recording_folder_list(options->open, &files);
+    for (size_t i = 0; i < files.count; i++)
+        bytes += files.items[i].bytes;
+    if (bytes > SLOW_FOLDER_BYTES)
+        console_say("reading %d MB of recordings; --from and --to open a part sooner",
+                    (int)(bytes >> 20));
+    recording_folder_free(&files);
+}
+
 static int open_file(struct job *job)
 {
     const struct options *options = job->options;
     struct error error;
-    if (!load_profile(job->profile, options->open, &error))
+    tell_of_wait(options);
+    if (!check_spares_source(options, &error) ||
+        !load_part(job->profile, options->open, options->from, options->to, &error))
         return console_fail(&error);
     if (options->outputs.count) {
         tell_notices(job);
@@ -31,9 +63,10 @@ static int open_file(struct job *job)
         return console_finish();
     }
     struct tui_options look = job_screen_options(job);
-    return tui_run(&run_layout, NULL, job->profile, &look, &error) == TUI_FAILED
-               ? console_fail(&error)
-               : 0;
+    look.replay = replay_open(options->open, &error);
+    enum tui_exit exit = tui_run(&run_layout, NULL, job->profile, &look, &error);
+    replay_free(look.replay);
+    return exit == TUI_FAILED ? console_fail(&error) : 0;
 }
 
 int mode_open(struct job *job)

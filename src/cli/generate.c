@@ -43,6 +43,7 @@ static const struct completer {
 } completers[] = {
     {.value = "FILE", .bash = "_pytop_offer -f", .zsh = "_files"},
     {.value = "PATH", .bash = "_pytop_offer -f", .zsh = "_files"},
+    {.value = "DIR", .bash = "_pytop_offer -d", .zsh = "_files -/"},
     {.value = "SOCKET", .bash = "_pytop_offer -f", .zsh = "_files"},
     {.value = "PID", .bash = "_pytop_offer -W \"$(" OS_SHELL_LIST_PIDS ")\"", .zsh = "_pids"},
     {.value = "KIND", .list = list_kinds},

@@ -84,7 +84,7 @@ static void await_program(struct headless *headless)
 
 static bool leaves_daemon(const struct headless *headless)
 {
-    return headless->job->options->socket && !headless->concluded &&
+    return (headless->job->options->socket || headless->job->recorder) && !headless->concluded &&
            collector_expects_agents(headless->collector);
 }
 
@@ -117,6 +117,7 @@ static int start(struct headless *headless, struct error *error)
     headless->run.pid = pid;
     headless->run.command = buffer_span(&job->program.words);
     headless->collector = collector_new(job->profile, &listener);
+    collector_set_recorder(headless->collector, job->recorder);
     collector_set_run(headless->collector, &headless->run);
     return 0;
 }
@@ -139,11 +140,17 @@ int mode_launch_headless(struct job *job)
     }
 
     bool cut_short = headless.concluded, daemon = leaves_daemon(&headless);
+    /* First, so that a failure is among the errors that are told. */
+    if (!daemon)
+        recorder_finish(job->recorder);
     conclude(&headless);
     if (!profile_run(job->profile).processes && !unprofiled && !daemon)
         console_tell_no_python(&job->program, cut_short);
     if (!daemon || !move_to_background(&headless))
         collector_free(headless.collector);
+    else if (!job->options->quiet && !job->options->socket)
+        console_say("the command left processes running; they go on being recorded in %s",
+                    job->options->record_dir);
     else if (!job->options->quiet)
         console_say("the command left processes running; watch them with pytop --attach %s",
                     job->options->socket);

@@ -24,11 +24,25 @@ struct profile *job_new_profile(const struct options *options)
     return profile;
 }
 
+struct recorder *job_new_recorder(const struct options *options, struct profile *profile,
+                                  struct error *error)
+{
+    int64_t keep_bytes = (int64_t)options->keep_bytes ?: RECORDER_DEFAULT_KEEP_BYTES;
+    error->message[0] = '\0';
+    return options->record_dir ? recorder_new(options->record_dir, keep_bytes, profile, error)
+                               : NULL;
+}
+
 int job_prepare(struct job *job, const struct options *options, struct error *error)
 {
     *job = (struct job){.options = options, .profile = job_new_profile(options)};
+    if (options->dump)
+        return 0;
     if (!outputs_check(&job->outputs, options, job->profile, error) ||
         (!options->headless && !tui_check_terminal(error)))
+        return EXIT_PYTOP_FAILED;
+    job->recorder = job_new_recorder(options, job->profile, error);
+    if (error->message[0])
         return EXIT_PYTOP_FAILED;
     if (options->mode != MODE_LAUNCH)
         return 0;
@@ -46,6 +60,7 @@ void job_free(struct job *job)
 {
     program_free(&job->program);
     outputs_free(&job->outputs);
+    recorder_free(job->recorder);
     profile_free(job->profile);
 }
 

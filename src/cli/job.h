@@ -9,6 +9,8 @@ struct job {
     const struct options *options;
     struct profile *profile;
     struct outputs outputs;
+    /* NULL without --record-dir. */
+    struct recorder *recorder;
     /* Only when launching. */
     struct program program;
     /* With plain -p: the screen may offer the agent; and the user has taken that up. */
@@ -22,6 +24,10 @@ void job_free(struct job *job);
 
 /* An empty profile with the scope that the options give. */
 struct profile *job_new_profile(const struct options *options);
+
+/* NULL with an empty message if the options ask for none. */
+struct recorder *job_new_recorder(const struct options *options, struct profile *profile,
+                                  struct error *error);
 
 struct agent_settings job_agent_settings(const struct job *job);
 struct tui_options job_screen_options(struct job *job);

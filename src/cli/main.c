@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/environment.h"
 #include "capture/background.h"
 #include "capture/descriptors.h"
 #include "capture/imitate.h"
@@ -10,6 +11,7 @@
 #include "cli/generate.h"
 #include "cli/modes.h"
 #include "cli/version.h"
+#include "profile/model/collect.h"
 
 static int print_agent_path(void)
 {
@@ -28,6 +30,25 @@ static int generate(const char *kind)
     return generate_print(stdout, kind, &error) ? console_finish() : console_fail(&error);
 }
 
+/* A program must start whatever its variables say, so a mistake in them costs only the recorder. */
+static struct recorder *recorder_of_environment(struct profile *profile)
+{
+    struct options options = {.record_dir = getenv(ENV_RECORD_DIR)};
+    const char *keep = getenv(ENV_KEEP);
+    struct error error;
+    if (!options.record_dir || !*options.record_dir)
+        return NULL;
+    struct recorder *recorder =
+        !keep || !*keep || options_parse_size(ENV_KEEP, keep, &options.keep_bytes, &error)
+            ? job_new_recorder(&options, profile, &error)
+            : NULL;
+    if (!recorder) {
+        console_say("not recording: %s", error.message);
+        profile_add_notice(profile, 0, NOTICE_ERROR, span_of(error.message));
+    }
+    return recorder;
+}
+
 static int serve(const struct options *options)
 {
     struct listener listener;
@@ -36,7 +57,13 @@ static int serve(const struct options *options)
     if (result != LISTEN_OK)
         return result == LISTEN_TAKEN ? 0 : console_fail(&error);
     struct profile *profile = job_new_profile(options);
-    bool started = background_collect(profile, &listener, &error);
+    struct recorder *recorder = options->record_dir ? job_new_recorder(options, profile, &error)
+                                                    : recorder_of_environment(profile);
+    bool started = (recorder || !options->record_dir) &&
+                   background_collect((struct collected){profile, recorder}, &listener, &error);
+    if (!recorder && options->record_dir)
+        socket_remove(&listener);
+    recorder_free(recorder);
     profile_free(profile);
     return started ? 0 : console_fail(&error);
 }
@@ -53,6 +80,8 @@ static int run_job(const struct options *options)
     sigprocmask(SIG_BLOCK, &limit, NULL);
     if (status)
         console_fail(&error);
+    else if (options->dump)
+        status = mode_dump(&job);
     else if (options->mode == MODE_ATTACH)
         status = mode_attach(&job);
     else if (options->mode == MODE_RUNNING)
@@ -92,8 +121,8 @@ static int run(const struct options *options)
 static bool has_screen(const struct options *options)
 {
     bool converts = options->mode & (MODE_OPEN | MODE_DIFF) && options->outputs.count;
-    return !options->headless && options->mode != MODE_BLOCK && isatty(STDOUT_FILENO) &&
-           !converts && options->fail_above < 0;
+    return !options->headless && !options->dump && options->mode != MODE_BLOCK &&
+           isatty(STDOUT_FILENO) && !converts && options->fail_above < 0;
 }
 
 int main(int count, char **arguments)

@@ -20,6 +20,8 @@ static const struct entry environment[] = {
     {ENV_NO_GPU "=1", "for a preloaded agent, as --no-gpu"},
     {ENV_EXPECT_GPU "=1", "trace CUDA although no NVIDIA driver is seen as Python starts"},
     {ENV_NO_SIGNALS "=1", "for a preloaded agent, as --no-signals"},
+    {ENV_RECORD_DIR, "for the collector that a preloaded agent starts, as --record-dir"},
+    {ENV_KEEP, "with that, as --keep"},
     {"NO_COLOR", "as --no-color"},
     {"TMPDIR", "the parent of pytop's private directory, which holds its sockets"},
     {"VISUAL, EDITOR", "the editor that the screen opens a line in"},

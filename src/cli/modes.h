@@ -24,6 +24,10 @@ int mode_launch_on_screen(struct job *job);
 int mode_attach(struct job *job);
 /* `way_back` is the command to offer on leaving, or NULL for --attach. */
 int mode_watch(struct job *job, const struct words *sockets, const char *way_back);
+bool watch_attach_all(struct session *session, const struct words *paths, struct error *error);
+
+/* dump.c */
+int mode_dump(struct job *job);
 
 /* running.c */
 int mode_running(struct job *job);

@@ -10,6 +10,7 @@
 #define LIVE (MODE_LAUNCH | MODE_ATTACH | MODE_RUNNING)
 #define WITH_AGENT (MODE_LAUNCH | MODE_INJECT | MODE_BLOCK)
 #define FROM_FILES (MODE_OPEN | MODE_DIFF)
+#define DUMPED (MODE_RUNNING | MODE_ATTACH | MODE_DUMP)
 #define SECONDS .value = "SECONDS", .low = 0.001, .high = 1e9
 
 #define HELP_COLUMN 30
@@ -25,8 +26,16 @@ const struct option_spec option_table[] = {
      .help = "with -p: load the agent into them, for memory, copies and native stacks"},
     {.name = "--attach", .value = "SOCKET", FIELD(LIST, attach), .chooses = MODE_ATTACH,
      .help = "watch a program that is already profiled; repeat it to merge several"},
+    {.name = "--dump", FIELD(FLAG, dump), .fits = DUMPED,
+     .help = "with -p or --attach: print where every thread and task is now, and name deadlocks"},
+    {.name = "--locals", FIELD(FLAG, locals), .fits = DUMPED,
+     .help = "with --dump: add arguments and local values, which may be secrets"},
     {.name = "--open", .value = "FILE", FIELD(TEXT, open), .chooses = MODE_OPEN,
-     .help = "show a recording or a JSON profile, or convert it with -o"},
+     .help = "show a recording, a folder of them or a JSON profile, or convert it with -o"},
+    {.name = "--from", .value = "TIME", FIELD(TEXT, from), .fits = MODE_OPEN,
+     .help = "with --open: only from then on; seconds from the start, 03:12 or 2026-12-31T03:12"},
+    {.name = "--to", .value = "TIME", FIELD(TEXT, to), .fits = MODE_OPEN,
+     .help = "with --open: only until then"},
     {.name = "--diff", .value = "OLD NEW", .chooses = MODE_DIFF,
      .help = "show what got slower or bigger, or save it with -o as text or JSON"},
     {.name = "--fail-above", .value = "PERCENT", FIELD(NUMBER, fail_above), .high = 1e9,
@@ -52,12 +61,17 @@ const struct option_spec option_table[] = {
 
     {.heading = "Output",
      .name = "--output", .letter = 'o', .value = "FILE", FIELD(LIST, outputs),
-     .fits = LIVE | FROM_FILES | MODE_BLOCK,
+     .fits = LIVE | FROM_FILES | MODE_BLOCK | MODE_DUMP,
      .help = "write the profile, in the format of its extension; repeatable"},
-    {.name = "--format", .value = "NAME", FIELD(TEXT, format), .fits = LIVE | FROM_FILES,
+    {.name = "--format", .value = "NAME", FIELD(TEXT, format),
+     .fits = LIVE | FROM_FILES | MODE_DUMP,
      .help = "the format of the outputs, whatever their extensions"},
     {.name = "--profile-interval", SECONDS, FIELD(NUMBER, interval_s), .fits = LIVE,
      .help = "rewrite the outputs this often"},
+    {.name = "--record-dir", .value = "DIR", FIELD(TEXT, record_dir), .fits = LIVE | MODE_SERVE,
+     .help = "keep recordings there, named by their start and never overwritten"},
+    {.name = "--keep", .value = "SIZE", FIELD(SIZE, keep_bytes), .fits = LIVE | MODE_SERVE,
+     .help = "with --record-dir: remove the oldest beyond this size (1G)"},
     {.name = "--quiet", .letter = 'q', FIELD(FLAG, quiet),
      .help = "pytop itself prints nothing but errors"},
 

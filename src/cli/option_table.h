@@ -6,12 +6,13 @@
 enum option_type {
     /* It only chooses the mode. */
     OPTION_MODE,
-    /* By the type of the field: bool, const char *, struct words, and double for the last two. */
+    /* By the type of the field: bool, const char *, struct words, and double for the last three. */
     OPTION_FLAG,
     OPTION_TEXT,
     OPTION_LIST,
     OPTION_NUMBER,
     OPTION_WHOLE_NUMBER,
+    OPTION_SIZE,
 };
 
 struct option_spec {

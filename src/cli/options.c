@@ -1,14 +1,18 @@
 #include "cli/options.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
+#include <strings.h>
 #include <unistd.h>
 
 #include "cli/option_table.h"
 #include "profile/query/columns.h"
+#include "report/recorder.h"
 
 #define DELAY_DEFAULT_S 0.5
 #define SIMILAR_START_SIZE 5
+#define MAX_SIZE_BYTES 0x1p60
 
 struct parser {
     struct options *options;
@@ -32,6 +36,25 @@ static bool store_number(const struct option_spec *spec, const char *value, doub
                      spec->name, whole ? "whole " : "", spec->low, spec->high);
 }
 
+bool options_parse_size(const char *name, const char *text, double *bytes, struct error *error)
+{
+    static const char prefixes[] = "KMGT";
+    char *rest;
+    *bytes = strtod(text, &rest);
+    rest += strspn(rest, " ");
+    const char *prefix = *rest ? strchr(prefixes, toupper((uint8_t)*rest)) : NULL;
+    if (prefix) {
+        *bytes = ldexp(*bytes, 10 * (int)(prefix - prefixes + 1));
+        rest += 1 + (rest[1] == 'i');
+    }
+    if (isdigit((uint8_t)*text) && (!*rest || strcasecmp(rest, "B") == 0) &&
+        *bytes >= RECORDER_LEAST_KEEP_BYTES && *bytes < MAX_SIZE_BYTES)
+        return true;
+    return error_set(error,
+                     "bad value '%s' for %s; give a size of at least %dK, such as 500M or 2G", text,
+                     name, RECORDER_LEAST_KEEP_BYTES >> 10);
+}
+
 static bool store(struct parser *parser, const struct option_spec *spec, const char *value)
 {
     void *field = (char *)parser->options + spec->field;
@@ -51,6 +74,8 @@ static bool store(struct parser *parser, const struct option_spec *spec, const c
         *(const char **)field = value;
     else if (spec->type == OPTION_LIST)
         ARRAY_PUSH(*(struct words *)field, value);
+    else if (spec->type == OPTION_SIZE)
+        return options_parse_size(spec->name, value, field, parser->error);
     else
         return store_number(spec, value, field, parser->error);
     return true;
@@ -172,11 +197,28 @@ static bool wants_list(const struct parser *parser)
     return wanted;
 }
 
+/* Of options that need one another, or exclude one another, in a mode that both fit. */
+static bool check_companions(const struct parser *parser)
+{
+    const struct options *options = parser->options;
+    for (size_t i = 0; options->dump && i < parser->given.count; i++) {
+        const struct option_spec *spec = parser->given.items[i];
+        if (spec->fits && !(spec->fits & MODE_DUMP))
+            return error_set(parser->error, "%s does not go with --dump; leave it out", spec->name);
+    }
+    if (options->dump && options->mode == MODE_RUNNING && options->pid == 0)
+        return error_set(parser->error, "--dump needs -p PID or --attach SOCKET");
+    if (options->locals && !options->dump)
+        return error_set(parser->error, "--locals needs --dump");
+    return options->keep_bytes == 0 || options->record_dir ||
+           error_set(parser->error, "--keep needs --record-dir");
+}
+
 static bool check(const struct parser *parser)
 {
     struct options *options = parser->options;
     struct error *error = parser->error;
-    if (wants_list(parser))
+    if (wants_list(parser) || (options->dump && !parser->chooser && !options->command[0]))
         options->mode = MODE_RUNNING;
     const char *first = options->command[0];
     const char *mode = parser->chooser ? parser->chooser->name : "a command";
@@ -185,7 +227,7 @@ static bool check(const struct parser *parser)
         if (!fits(spec, options, options->mode))
             return error_set(error, "%s does not go with %s; leave it out", spec->name, mode);
     }
-    if (!check_sort(options->sort, error))
+    if (!check_companions(parser) || !check_sort(options->sort, error))
         return false;
     if (options->mode == MODE_DIFF && options->diff_files.count != 2)
         return error_set(error, "--diff needs two files, as in --diff before.pytop after.pytop");

@@ -20,6 +20,8 @@ enum mode {
     MODE_BLOCK = 1 << 10,
     /* Never a mode itself: the options that --inject adds to those of MODE_RUNNING. */
     MODE_INJECT = 1 << 11,
+    /* Nor this: the only options, besides those that fit all, that go with --dump. */
+    MODE_DUMP = 1 << 12,
 };
 
 /* Empty when zeroed. The words are main's. */
@@ -36,11 +38,16 @@ struct options {
     const char *open, *serve, *socket, *generate, *block;
     /* 0 to choose from a list. */
     double pid;
-    bool inject;
+    bool inject, dump, locals;
+    /* As typed. */
+    const char *from, *to;
 
     bool headless, quiet;
     struct words outputs;
     const char *format;
+    const char *record_dir;
+    /* 0 for the default. */
+    double keep_bytes;
     /* 0 for none. */
     double duration_s, interval_s;
     /* Negative for none. */
@@ -60,5 +67,8 @@ struct options {
 /* `arguments` are main's without the first. Call options_free whatever the result. */
 bool options_parse(struct options *options, char *const *arguments, struct error *error);
 void options_free(struct options *options);
+
+/* "500M", "1.5 GB" or a number of bytes. `name` is for the message. */
+bool options_parse_size(const char *name, const char *text, double *bytes, struct error *error);
 
 void options_print_help(FILE *out);

@@ -59,7 +59,7 @@ bool outputs_need_descriptors(const struct outputs *outputs)
 static struct report_options style_for(const struct outputs *outputs, int fd)
 {
     struct report_options style = console_style(outputs->options, outputs->profile, fd);
-    style.query.window = outputs->window;
+    style.query.window = outputs->window ?: style.query.window;
     style.query.process = outputs->process;
     return style;
 }
@@ -90,6 +90,7 @@ bool outputs_update(struct outputs *outputs, struct error *error)
 {
     if (outputs->finished)
         return true;
+    recorder_update(outputs->recorder);
     double interval_s = outputs->options->interval_s;
     bool due = interval_s > 0 &&
                (double)(clock_now() - outputs->rewritten_ns) >= interval_s * (double)NS_PER_S;
@@ -114,6 +115,7 @@ bool outputs_update(struct outputs *outputs, struct error *error)
 
 bool outputs_finish(struct outputs *outputs, struct error *error)
 {
+    recorder_finish(outputs->recorder);
     for (size_t i = 0; !outputs->finished && i < outputs->files.count; i++) {
         struct output *file = &outputs->files.items[i];
         bool written = file->recording ? recording_finish(file->recording, error)

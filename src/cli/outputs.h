@@ -3,6 +3,7 @@
 
 #include "cli/options.h"
 #include "report/format.h"
+#include "report/recorder.h"
 #include "report/recording.h"
 
 struct output {
@@ -16,7 +17,9 @@ struct outputs {
     const struct options *options;
     struct profile *profile;
     ARRAY(struct output) files;
-    /* The part of the profile to write; when zeroed, all of it. */
+    /* That of --record-dir, where no collector of this pytop's keeps it up; otherwise NULL. */
+    struct recorder *recorder;
+    /* The part of the profile to write; when zeroed, all that the options ask for. */
     enum window window;
     uint32_t process;
     int64_t rewritten_ns;

@@ -24,6 +24,7 @@ static struct session *open_session(struct job *job)
 {
     return session_new(
         &(struct session_setup){.profile = job->profile,
+                                .recorder = job->recorder,
                                 .duration_ns = (int64_t)(job->options->duration_s * NS_PER_S),
                                 .tick = update_outputs,
                                 .expire = finish_outputs,
@@ -120,7 +121,7 @@ static bool is_same_file(const char *a, const char *b)
            first.st_ino == second.st_ino;
 }
 
-static bool attach_all(struct session *session, const struct words *paths, struct error *error)
+bool watch_attach_all(struct session *session, const struct words *paths, struct error *error)
 {
     for (size_t i = 0; i < paths->count; i++) {
         for (size_t earlier = 0; earlier < i; earlier++)
@@ -147,7 +148,12 @@ int mode_watch(struct job *job, const struct words *sockets, const char *way_bac
 {
     struct error error;
     struct session *session = open_session(job);
-    bool sound = attach_all(session, sockets, &error);
+    bool sound = watch_attach_all(session, sockets, &error);
+    /* The collector's past is too coarse for the recorder, which starts from the present. */
+    if (sound && job->recorder) {
+        session_catch_up(session);
+        job->outputs.recorder = job->recorder;
+    }
     if (!sound)
         console_fail(&error);
     else

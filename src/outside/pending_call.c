@@ -6,7 +6,7 @@
 #include "base/clock.h"
 #include "os/lists.h"
 #include "os/memory.h"
-#include "outside/exports.h"
+#include "remote/exports.h"
 
 /* _PY_CALLS_TO_DO_BIT, from 3.13. */
 #define CALLS_TO_DO (1 << 2)

@@ -2,7 +2,7 @@
  * handler. The process is never stopped. docs/late.md has the method and its risks. */
 #pragma once
 
-#include "outside/remote.h"
+#include "remote/remote.h"
 
 #define MAX_SCRIPT_SIZE 768
 

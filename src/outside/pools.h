@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "outside/remote.h"
+#include "remote/remote.h"
 
 struct pools {
     /* The interpreter's variables that pointed to its table of arenas. One always does; the others

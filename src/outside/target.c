@@ -8,8 +8,8 @@
 #include "capture/preload.h"
 #include "capture/socket.h"
 #include "os/file.h"
-#include "os/kernel.h"
-#include "outside/remote.h"
+#include "remote/denial.h"
+#include "remote/remote.h"
 
 #define RETRY_US 20000
 
@@ -97,25 +97,6 @@ static char *agent_socket(pid_t pid, struct remote *remote)
     return path ?: reach_socket(pid, first_socket_variable(pid));
 }
 
-static void explain_denial(pid_t pid, struct error *error)
-{
-    int scope = os_kernel_ptrace_scope();
-    const char *way_out = "use sudo; in a container, add the SYS_PTRACE capability";
-    if (scope == 3)
-        way_out = "Yama's ptrace_scope is 3, which forbids it until reboot; start the program with "
-                  "`pytop COMMAND`";
-    else if (geteuid() == 0)
-        way_out = "even root needs the SYS_PTRACE capability, as from `docker run --cap-add "
-                  "SYS_PTRACE`";
-    else if (!os_process_is_ours(pid))
-        way_out = "it is another user's, so use sudo; in a container, also add the SYS_PTRACE "
-                  "capability";
-    else if (scope == 1 || scope == 2)
-        way_out = "Yama forbids it, so use sudo or `sudo sysctl kernel.yama.ptrace_scope=0`; in a "
-                  "container, add the SYS_PTRACE capability";
-    error_set(error, "permission denied to read process %d: %s", pid, way_out);
-}
-
 static bool is_young(pid_t pid)
 {
     struct os_stat stat;
@@ -148,7 +129,7 @@ static enum finding examine(struct target *target, pid_t pid, struct error *erro
     if (verdict == REMOTE_REFUSED)
         error_set(error, "cannot profile process %d: %s", pid, refusal.message);
     else if (verdict == REMOTE_DENIED && (pid == target->pid || target_seems_python(pid)))
-        explain_denial(pid, error);
+        denial_explain(pid, error);
     else
         return FOUND_NOTHING;
     return verdict == REMOTE_DENIED ? FOUND_DENIAL : FOUND_REFUSAL;

@@ -4,8 +4,8 @@
 #include "account/account.h"
 #include "base/map.h"
 #include "os/lists.h"
-#include "outside/remote.h"
 #include "python/event_loop.h"
+#include "remote/remote.h"
 #include "wire/record.h"
 
 #define THREAD_NAME_SIZE 64

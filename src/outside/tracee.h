@@ -5,11 +5,11 @@
 #include "outside/copies.h"
 #include "outside/greenlets.h"
 #include "outside/idle.h"
-#include "outside/remote.h"
 #include "outside/resident_memory.h"
 #include "outside/thread_table.h"
 #include "python/regions.h"
 #include "python/tasks.h"
+#include "remote/remote.h"
 
 struct tracee {
     pid_t pid;

@@ -43,10 +43,11 @@ bool py_next_handler(struct span *table, struct py_handler *handler)
 {
     if (!table->size)
         return false;
-    handler_number(table);
-    handler_number(table);
+    handler->start = handler_number(table);
+    handler->length = handler_number(table);
     handler->target = handler_number(table);
     uint32_t stored = handler_number(table), depth = (stored >> 1) + (stored & 1) + 1;
+    handler->saves_position = stored & 1;
     handler->depth = (int16_t)(depth <= INT16_MAX ? (int)depth : DEPTH_UNREACHED);
     return true;
 }

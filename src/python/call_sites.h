@@ -53,8 +53,11 @@ size_t py_call_sites_in(const struct py_bytecode *code, struct py_code_part *par
                         struct py_call_site *sites, size_t capacity);
 
 struct py_handler {
-    uint32_t target;
+    /* The instructions that it covers, and its own first. */
+    uint32_t start, length, target;
+    /* As it begins. */
     int16_t depth;
+    bool saves_position;
 };
 
 /* Takes the next entry of an exception table. False when there is none. */

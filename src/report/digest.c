@@ -4,7 +4,9 @@
 #include <stdlib.h>
 #include <sys/wait.h>
 
+#include "base/calendar.h"
 #include "base/text.h"
+#include "profile/query/events.h"
 #include "profile/query/kills.h"
 #include "profile/query/tasks.h"
 #include "profile/query/unattributed.h"
@@ -13,6 +15,7 @@
 
 #define MAX_TRENDS 5000
 #define MAX_ALERTS 10
+#define MAX_EVENTS_OF_KIND 12
 #define MAX_TYPES 2
 #define MAX_TITLES 8
 #define MAX_TITLE_WIDTH 80
@@ -57,6 +60,13 @@ static void remark_on_run(struct digest *digest, const struct query *query)
         extend(digest, alloc_format(", killed by signal %d", WTERMSIG(run.wait_status)));
     else if (run.exited && WEXITSTATUS(run.wait_status))
         extend(digest, alloc_format(", exit code %d", WEXITSTATUS(run.wait_status)));
+    if (run.calendar_offset_ns && run.now_ns)
+        remark(digest, REMARK_FIGURES,
+               alloc_format(
+                   "%s", calendar_format_span(
+                             (struct calendar_span){summary->basis.from_ns + run.calendar_offset_ns,
+                                                    summary->basis.to_ns + run.calendar_offset_ns})
+                             .text));
 }
 
 struct title_count {
@@ -171,6 +181,49 @@ static void remark_on_alerts(struct digest *digest, const struct query *query)
     }
 }
 
+static bool is_among_largest(const struct events *events, const struct event *event)
+{
+    size_t larger = 0;
+    for (const struct event *other = events->all.items;
+         other < events->all.items + events->all.count && larger < MAX_EVENTS_OF_KIND; other++)
+        larger += other->kind == event->kind &&
+                  (other->size > event->size || (other->size == event->size && other > event));
+    return larger < MAX_EVENTS_OF_KIND;
+}
+
+/* Hangs and gaps come before the leaks; jumps come last, and are no cause for alarm. */
+static void remark_on_events(struct digest *digest, const struct query *query, bool alarming)
+{
+    struct events events = {0};
+    events_query_log(&events, digest->profile, query);
+    size_t left_out = 0;
+    for (const struct event *event = events.all.items; event < events.all.items + events.all.count;
+         event++) {
+        if (event->is_alarming != alarming)
+            continue;
+        if (!is_among_largest(&events, event)) {
+            left_out++;
+            continue;
+        }
+        struct place place = profile_line(digest->profile, event->line_id);
+        char *where = page_where(&place);
+        int64_t time_ns = event->start_ns + profile_run(digest->profile).calendar_offset_ns;
+        remark(digest, alarming ? REMARK_WARNING : REMARK_FIGURES,
+               alloc_format("%s, for %s: %s%s%s", calendar_format(time_ns, CALENDAR_FULL).text,
+                            cell_duration(event->end_ns - event->start_ns).text, event->text,
+                            events_link_word(event), *events_link_word(event) ? where : ""));
+        set_topic(digest, TOPIC_EVENT, 0);
+        free(where);
+    }
+    if (left_out) {
+        remark(
+            digest, REMARK_FIGURES,
+            alloc_format("and %zu smaller events, which the screen and the JSON have", left_out));
+        set_topic(digest, TOPIC_EVENT, 0);
+    }
+    events_free(&events);
+}
+
 static void remark_on_trust(struct digest *digest, const struct query *query)
 {
     static const struct {
@@ -252,8 +305,10 @@ void digest_make(struct digest *digest, struct profile *profile, const struct qu
         remark_on_costs(digest);
     remark_on_kills(digest, query, false);
     remark_on_kills(digest, query, true);
+    remark_on_events(digest, query, true);
     remark_on_alerts(digest, query);
     remark_on_trust(digest, query);
+    remark_on_events(digest, query, false);
 }
 
 void digest_free(struct digest *digest)

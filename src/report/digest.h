@@ -22,6 +22,7 @@ enum remark_topic {
     TOPIC_LEAK,
     TOPIC_LOOP,
     TOPIC_HINT,
+    TOPIC_EVENT,
     TOPIC_COUNT
 };
 

@@ -16,7 +16,7 @@ char *extent_notice(const struct profile *profile, const struct query *query,
 {
     const struct process *process = profile_process(profile, query->process);
     const struct thread *thread = profile_thread(process, query->thread);
-    int64_t start_ns = profile_run(profile).start_ns;
+    int64_t start_ns = profile_run(profile).origin_ns;
     char who[160] = "", when[160] = "";
     if (thread && thread->name[0])
         snprintf(who, sizeof who, "%s of pid %" PRIu64, thread->name, process->pid);

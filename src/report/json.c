@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <sys/wait.h>
 
-#include "base/text.h"
 #include "profile/model/model.h"
 #include "profile/model/scope.h"
 #include "profile/query/leaks.h"
@@ -14,6 +13,7 @@
 #include "report/diff_report.h"
 #include "report/extent.h"
 #include "report/format.h"
+#include "report/json_events.h"
 #include "report/json_labels.h"
 #include "report/json_rss.h"
 
@@ -47,24 +47,6 @@ static const struct json_field fields[] = {
 const struct json_field *json_field_at(size_t index)
 {
     return index < COUNT_OF(fields) ? &fields[index] : NULL;
-}
-
-json_t *json_from_bytes(struct span bytes)
-{
-    struct buffer valid = {0};
-    while (bytes.size) {
-        const uint8_t *start = bytes.data;
-        if (text_decode(&bytes) == TEXT_REPLACEMENT && bytes.data == start + 1) {
-            char escape[8];
-            snprintf(escape, sizeof escape, "\\x%02x", *start);
-            buffer_append(&valid, span_of(escape));
-        } else {
-            buffer_append(&valid, (struct span){start, (size_t)(bytes.data - start)});
-        }
-    }
-    json_t *string = json_stringn((const char *)buffer_span(&valid).data, buffer_span(&valid).size);
-    buffer_free(&valid);
-    return string;
 }
 
 bool json_put(FILE *out, json_t *value)
@@ -111,7 +93,7 @@ void json_set_costs(json_t *object, const struct cost *cost, const struct row *p
     }
 }
 
-static json_t *place_object(struct place place)
+json_t *json_from_place(struct place place)
 {
     return json_pack("{so sI so}", "file", text(place.file), "line", (json_int_t)place.line,
                      "function", text(place.function));
@@ -119,7 +101,7 @@ static json_t *place_object(struct place place)
 
 static json_t *line_object(const struct row *row, unsigned measured, struct statements *statements)
 {
-    json_t *object = place_object(row->place);
+    json_t *object = json_from_place(row->place);
     json_set_costs(object, &row->cost, row, measured);
     if (measured & MEASURED_MEMORY) {
         /* Rounded down, so that nothing under the threshold reaches it. */
@@ -206,7 +188,7 @@ static json_t *loop_block_list(const struct profile *profile, const struct query
     size_t count = tasks_loop_blocks(profile, query, blocks, COUNT_OF(blocks));
     json_t *list = json_array();
     for (size_t i = 0; i < count; i++) {
-        json_t *object = place_object(profile_line(profile, blocks[i].line_id));
+        json_t *object = json_from_place(profile_line(profile, blocks[i].line_id));
         json_object_update_new(object, json_pack("{sI so so}", "count", (json_int_t)blocks[i].count,
                                                  "longest_s", seconds(blocks[i].longest_ns),
                                                  "total_s", seconds(blocks[i].total_ns)));
@@ -228,7 +210,7 @@ const char *json_leak_state(enum leak_state state)
 static json_t *leak_object(const struct profile *profile, const struct logged_leak *entry)
 {
     const struct leak *leak = &entry->leak;
-    json_t *object = place_object(profile_line(profile, leak->line_id)), *types = json_array();
+    json_t *object = json_from_place(profile_line(profile, leak->line_id)), *types = json_array();
     for (size_t i = 0; i < entry->types.count; i++) {
         struct object_type type = entry->types.items[i];
         json_array_append_new(types, json_pack("{so so sI}", "name",
@@ -280,8 +262,8 @@ static json_t *head_object(struct profile *profile, const struct query *query)
                              seconds(basis->to_ns - basis->from_ns));
     if (extent_is_window(profile, basis))
         json_object_set_new(head, "window",
-                            json_pack("{so so}", "from_s", seconds(basis->from_ns - run.start_ns),
-                                      "to_s", seconds(basis->to_ns - run.start_ns)));
+                            json_pack("{so so}", "from_s", seconds(basis->from_ns - run.origin_ns),
+                                      "to_s", seconds(basis->to_ns - run.origin_ns)));
     if (run.exited && WIFSIGNALED(run.wait_status))
         json_object_set_new(head, "exit_signal", json_integer(WTERMSIG(run.wait_status)));
     else if (run.exited)
@@ -307,6 +289,7 @@ static json_t *head_object(struct profile *profile, const struct query *query)
                   "overhead_s", seconds(basis->total.values[METRIC_OVERHEAD]), "notices",
                   notice_list(profile, query, basis), "totals", totals, "processes",
                   process_list(profile, query), "loop_blocks", loop_block_list(profile, query)));
+    json_events_write(head, profile, query, basis);
     const struct leak_log *log = leaks_log(profile, query->scope);
     if (log && basis->measured & MEASURED_MEMORY)
         json_object_set_new(head, "leaks", leak_list(profile, query, log));

@@ -1,8 +1,7 @@
 /* The JSON profile; docs/json.md describes it. */
 #pragma once
 
-#include <jansson.h>
-
+#include "base/json_text.h"
 #include "report/report.h"
 
 #define JSON_PROFILE_FORMAT "pytop-profile"
@@ -31,12 +30,16 @@ void json_set_costs(json_t *object, const struct cost *cost, const struct row *p
                     unsigned measured);
 struct cost json_get_costs(const json_t *object);
 
+/* The fields "file", "line" and "function"; and a stack of one frame from them. */
+json_t *json_from_place(struct place place);
+uint32_t json_get_stack(struct profile *profile, const json_t *object);
+
+/* The latest process with the object's "pid", or 0. */
+uint32_t json_get_process(const struct profile *profile, const json_t *object);
+
 /* True if the field is absent or can be an amount. `what` and `index` name the object. */
 bool json_check_amount(const json_t *object, const char *key, const char *what, size_t index,
                        struct error *error);
-
-/* A string from any bytes: those that are not UTF-8 are spelled \xNN. */
-json_t *json_from_bytes(struct span bytes);
 
 /* Writes `value` on one line and releases it. */
 bool json_put(FILE *out, json_t *value);

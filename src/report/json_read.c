@@ -10,6 +10,7 @@
 #include "profile/model/model.h"
 #include "profile/model/timeline.h"
 #include "report/json.h"
+#include "report/json_events.h"
 #include "report/json_labels.h"
 #include "report/json_rss.h"
 
@@ -152,7 +153,7 @@ static void add_processes(struct profile *profile, const json_t *root, unsigned 
         (json_is_true(json_object_get(root, "signal_free")) ? STATUS_SIGNAL_FREE : 0);
 }
 
-static uint32_t stack_of(struct profile *profile, const json_t *object)
+uint32_t json_get_stack(struct profile *profile, const json_t *object)
 {
     static const struct program unknown;
     struct frame_key key = {
@@ -192,11 +193,11 @@ struct cost json_get_costs(const json_t *object)
 
 static void add_line(struct profile *profile, const json_t *object, uint32_t process)
 {
-    uint32_t stack = stack_of(profile, object), line = model_frame(profile, stack)->line;
+    uint32_t stack = json_get_stack(profile, object), line = model_frame(profile, stack)->line;
     struct delta_entry entry = {.stack = stack};
     struct cost cost = json_get_costs(object);
     memcpy(entry.values, cost.values, sizeof entry.values);
-    ledger_relay(profile, process, &entry, &(struct ledger_batch){0});
+    ledger_relay(profile, process, &entry, NULL);
     struct leak leak = {
         .line_id = line,
         .likelihood = number_of(object, "leak_likelihood"),
@@ -286,7 +287,7 @@ static void add_loop_blocks(struct profile *profile, const json_t *blocks, uint3
         model_add_loop_block(
             profile, &(struct record_loop_block){
                          .process = process,
-                         .stack = stack_of(profile, block),
+                         .stack = json_get_stack(profile, block),
                          .start_ns = START_NS + i,
                          .duration_ns = (uint64_t)longest_ns,
                          .earlier_count = (uint64_t)number_max(count_of(block, "count") - 1, 0),
@@ -295,8 +296,9 @@ static void add_loop_blocks(struct profile *profile, const json_t *blocks, uint3
     }
 }
 
-static uint32_t latest_with_pid(const struct profile *profile, uint64_t pid)
+uint32_t json_get_process(const struct profile *profile, const json_t *object)
 {
+    uint64_t pid = (uint64_t)count_of(object, "pid");
     for (size_t i = profile_process_count(profile); i--;)
         if (profile_process_at(profile, i)->pid == pid)
             return profile_process_at(profile, i)->id;
@@ -305,7 +307,7 @@ static uint32_t latest_with_pid(const struct profile *profile, uint64_t pid)
 
 static struct logged_leak leak_of(struct profile *profile, const json_t *object)
 {
-    uint32_t stack = stack_of(profile, object);
+    uint32_t stack = json_get_stack(profile, object);
     uint64_t pid = (uint64_t)count_of(object, "pid");
     struct logged_leak leak = {
         .leak = {.line_id = model_frame(profile, stack)->line,
@@ -313,7 +315,7 @@ static struct logged_leak leak_of(struct profile *profile, const json_t *object)
                  .bytes_per_s = (double)count_of(object, "bytes_per_s"),
                  .span_ns = ns_of(object, "grown_s"),
                  .grown_bytes = count_of(object, "grown_bytes")},
-        .process = latest_with_pid(profile, pid),
+        .process = json_get_process(profile, object),
         .pid = pid,
     };
     while (leak.state < LEAK_STOPPED &&
@@ -375,6 +377,7 @@ static void fill(struct profile *profile, const json_t *root, unsigned measured)
     add_notices(profile, json_object_get(root, "notices"));
     add_loop_blocks(profile, json_object_get(root, "loop_blocks"), process);
     add_leaks(profile, json_object_get(root, "leaks"));
+    json_events_read(profile, root);
     json_labels_read(profile, json_object_get(root, "labels"));
     profile->totals_only = true;
 }

@@ -4,10 +4,12 @@
 #include <errno.h>
 #include <iconv.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
 #include "profile/model/model.h"
 #include "report/json.h"
 #include "report/recording_read.h"
+#include "report/replay.h"
 
 /* JSON is parsed into one tree, where a value takes up to 250 bytes however short its text is. A
  * real profile reaches the limit of size first. */
@@ -122,12 +124,36 @@ static bool read_any(struct profile *profile, struct input_file *input, struct e
                                                     : read_json(profile, input, error);
 }
 
-bool load_profile(struct profile *profile, const char *path, struct error *error)
+static bool read_whole(struct profile *profile, const char *path, struct error *error)
 {
     struct input_file input;
-    struct error cause;
-    bool loaded = input_file_open(&input, path, &cause) && read_any(profile, &input, &cause);
+    bool loaded = input_file_open(&input, path, error) && read_any(profile, &input, error);
     input_file_close(&input);
+    return loaded;
+}
+
+static bool read_part(struct profile *profile, const char *path, const char *from, const char *to,
+                      struct error *error)
+{
+    struct replay *replay = replay_open(path, error);
+    bool loaded = replay && replay_load(replay, profile, from, to, error);
+    replay_free(replay);
+    return loaded;
+}
+
+bool load_part(struct profile *profile, const char *path, const char *from, const char *to,
+               struct error *error)
+{
+    struct stat status;
+    struct error cause;
+    bool is_folder = stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+    bool loaded = is_folder || from || to ? read_part(profile, path, from, to, &cause)
+                                          : read_whole(profile, path, &cause);
     profile->closed = true;
     return loaded || error_set(error, "cannot open %s: %s", path, cause.message);
+}
+
+bool load_profile(struct profile *profile, const char *path, struct error *error)
+{
+    return load_part(profile, path, NULL, NULL, error);
 }

@@ -6,7 +6,7 @@
 #include "base/text.h"
 
 #define UNLIMITED_WIDTH 100000
-#define WRAP_INDENT "  "
+#define WRAP_INDENT 2
 
 static const char *const escapes[] = {
     [PAGE_BOLD] = "\033[1m",     [PAGE_DIM] = "\033[2m",   [PAGE_HOT] = "\033[1;31m",
@@ -59,8 +59,7 @@ bool page_has_rows(const struct page *page, size_t count)
     return !page->row_limit || page->rows + count <= page->row_limit;
 }
 
-static void write_row(struct page *page, const char *indent, struct span text,
-                      enum page_style style)
+static void write_row(struct page *page, int indent, struct span text, enum page_style style)
 {
     if (!page_has_rows(page, 1))
         return;
@@ -68,22 +67,22 @@ static void write_row(struct page *page, const char *indent, struct span text,
     while (text.size && text.data[text.size - 1] == ' ')
         text.size--;
     bool styled = page->options->color && style != PAGE_PLAIN && text.size;
-    fprintf(page->out, "%s%s%.*s%s\n", styled ? escapes[style] : "", indent, (int)text.size,
+    fprintf(page->out, "%s%*s%.*s%s\n", styled ? escapes[style] : "", indent, "", (int)text.size,
             (const char *)text.data, styled ? "\033[0m" : "");
 }
 
 void page_end_line(struct page *page, enum page_style style)
 {
     struct span line = buffer_span(&page->line);
-    write_row(page, "", text_head(line, width_of(page)), style);
+    write_row(page, 0, text_head(line, width_of(page)), style);
     buffer_consume(&page->line, line.size);
 }
 
 void page_end_paragraph(struct page *page, enum page_style style)
 {
-    for (const char *indent = ""; buffer_span(&page->line).size; indent = WRAP_INDENT) {
+    for (int indent = 0; buffer_span(&page->line).size; indent = page->wrap_indent ?: WRAP_INDENT) {
         struct span rest = buffer_span(&page->line);
-        struct span row = text_head(rest, (int)number_max(width_of(page) - (int)strlen(indent), 2));
+        struct span row = text_head(rest, (int)number_max(width_of(page) - indent, 2));
         const uint8_t *space = row.size < rest.size ? memrchr(rest.data, ' ', row.size + 1) : NULL;
         if (space)
             row.size = (size_t)(space + 1 - row.data);

@@ -20,6 +20,8 @@ struct page {
     struct buffer line;
     /* Rows written so far; and, unless it is 0, how many are written at most. */
     size_t rows, row_limit;
+    /* Of a paragraph's later rows; 0 for the usual. */
+    int wrap_indent;
 };
 
 /* Adds to the current line. The text may hold any bytes. */

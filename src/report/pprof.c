@@ -189,7 +189,9 @@ static bool write_pprof(FILE *out, struct profile *profile, const struct report_
     add_number(&writer.top, DEFAULT_SAMPLE_TYPE, cpu);
     /* Values are already in their units. */
     add_number(&writer.top, PERIOD, 1);
-    add_number(&writer.top, TIME_NANOS, (uint64_t)(basis.from_ns + profile->calendar_offset_ns));
+    if (profile->calendar_offset_ns)
+        add_number(&writer.top, TIME_NANOS,
+                   (uint64_t)(basis.from_ns + profile->calendar_offset_ns));
     add_number(&writer.top, DURATION_NANOS, (uint64_t)(basis.to_ns - basis.from_ns));
     drain(&writer);
     if (gzclose(writer.out) != Z_OK && !writer.failure)

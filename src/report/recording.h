@@ -3,9 +3,6 @@
 
 #include "report/report.h"
 
-/* Each Zstandard frame has a checksum; a longer one compresses better. */
-#define RECORDING_FRAME_SIZE (4U << 20)
-
 struct recording;
 
 /* Replaces `path`. NULL on failure. */

@@ -21,8 +21,11 @@
 #define NOTABLE_LABEL_PARTS 20
 
 /* So that a program with many leaks still shows what limits trust in its figures. */
-static const size_t most_of_topic[TOPIC_COUNT] = {
-    [TOPIC_GENERAL] = SIZE_MAX, [TOPIC_LEAK] = 3, [TOPIC_LOOP] = 2, [TOPIC_HINT] = 2};
+static const size_t most_of_topic[TOPIC_COUNT] = {[TOPIC_GENERAL] = SIZE_MAX,
+                                                  [TOPIC_LEAK] = 3,
+                                                  [TOPIC_LOOP] = 2,
+                                                  [TOPIC_HINT] = 2,
+                                                  [TOPIC_EVENT] = 3};
 
 static void write_head(struct page *page, struct digest *digest)
 {

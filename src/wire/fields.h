@@ -49,7 +49,10 @@
            F(block_type.stack) F(block_type.size) F(block_type.bytes) F(block_type.name))          \
     RECORD(RECORD_LEAK, leak, F(leak.scope) F(leak.frame) F(leak.process) F(leak.pid)              \
            F(leak.state) F(leak.likelihood_ppm) F(leak.bytes_per_s) F(leak.span_ns)                \
-           F(leak.grown_bytes) F(leak.blocks_born) F(leak.blocks_freed) F(leak.types))             \
+           F(leak.grown_bytes) F(leak.blocks_born) F(leak.blocks_freed) F(leak.types)              \
+           F(leak.start_ns))                                                                       \
+    RECORD(RECORD_EVENT, event, F(event.process) F(event.kind) F(event.start_ns) F(event.end_ns)   \
+           F(event.frame) F(event.size) F(event.text))                                             \
     RECORD(RECORD_GPU, gpu, F(gpu.process) F(gpu.device) F(gpu.flags) F(gpu.busy_percent)          \
            F(gpu.used_bytes) F(gpu.total_bytes) F(gpu.own_busy_percent) F(gpu.own_bytes)           \
            F(gpu.name))

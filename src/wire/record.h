@@ -44,6 +44,7 @@ enum record_type {
     RECORD_BLOCK_TYPE = 22,
     /* From a collector only. */
     RECORD_LEAK = 23,
+    RECORD_EVENT = 24,
 };
 
 enum role {
@@ -383,9 +384,14 @@ enum control_kind {
      * after about that many nanoseconds, so that silence means trouble. */
     CONTROL_STATE = 8,
     /* In a recording: after its HELLO, and as its last record. One that has the first without the
-     * second was cut short. Early recordings have neither. */
+     * second was cut short. Early recordings have neither. A file that goes on from another has a
+     * time as `value`: the deltas of one microsecond that end then restate the memory held. */
     CONTROL_RECORDING_BEGINS = 9,
     CONTROL_RECORDING_ENDS = 10,
+    /* From a viewer: dump the threads, with their locals if `value` is 1. From a collector: `bytes`
+     * is a piece of the JSON array of processes, and the last if `value` is 1. An answer repeats
+     * its request's `extra`. */
+    CONTROL_DUMP = 11,
 };
 
 enum collector_state {
@@ -460,6 +466,31 @@ struct record_leak {
     uint64_t span_ns, grown_bytes, blocks_born, blocks_freed;
     /* Triples of varints: the string id of a type's name, a count or 0, and bytes. */
     struct span types;
+    /* When it began; 0 if unknown. */
+    uint64_t start_ns;
+};
+
+enum event_kind {
+    /* No event: it says that this stream states them, so its reader need not look for jumps. */
+    EVENT_NONE = 0,
+    EVENT_CPU_JUMP = 1,
+    EVENT_MEMORY_JUMP = 2,
+    EVENT_DEADLOCK = 3,
+    EVENT_STUCK_IN_C = 4,
+    /* A time that a recorder has missed. */
+    EVENT_GAP = 5,
+    EVENT_KIND_COUNT
+};
+
+/* In place of the event with the same process, kind and start. */
+struct record_event {
+    /* `process` is 0 for the whole run, and `end_ns` while it lasts. */
+    uint64_t process, kind, start_ns, end_ns;
+    /* Of the line that it is about, or 0. */
+    uint64_t frame;
+    /* Ranks it among its kind: nanoseconds, or bytes for memory. */
+    uint64_t size;
+    struct span text;
 };
 
 struct record {
@@ -487,5 +518,6 @@ struct record {
         struct record_gpu gpu;
         struct record_block_type block_type;
         struct record_leak leak;
+        struct record_event event;
     };
 };

@@ -2,10 +2,12 @@
 #include <stdlib.h>
 
 #include "profile/feed/encoder.h"
-#include "profile/feed/feed.h"
+#include "profile/feed/excerpt.h"
 #include "profile/model/marks.h"
+#include "profile/query/change.h"
 #include "profile/query/detail.h"
 #include "profile/query/diff.h"
+#include "profile/query/events.h"
 #include "profile/query/labels.h"
 #include "profile/query/tasks.h"
 #include "report/diff_report.h"
@@ -24,6 +26,12 @@ static void look_at(struct profile *profile, struct query query)
         detail_query(&detail, profile, &query, table.rows[0]->id, COLUMN_TREND_POINTS);
     tasks_query(&tasks, profile, &query);
     labels_query(&labels, profile, &query, LABEL_PER_CALL);
+    struct events events = {0};
+    struct change change = {0};
+    events_query(&events, profile, &query);
+    change_query(&change, profile, &query);
+    events_free(&events);
+    free(change.lines.items);
     labels_table_free(&labels);
     table_free(&table);
     detail_free(&detail);
@@ -65,6 +73,26 @@ static void relay(struct profile *profile)
     profile_free(copy);
 }
 
+/* Twice over, as from two recorders of a folder. */
+static void read_as_excerpt(struct span stream)
+{
+    struct profile *profile = profile_new(NULL);
+    struct excerpt *excerpt =
+        excerpt_new(profile, &(struct excerpt_plan){.span = EXCERPT_ALL_TIME});
+    for (int i = 0; i < 2; i++) {
+        struct feed *feed = feed_new(profile, NULL, NULL);
+        struct error error;
+        excerpt_begin_stream(excerpt, feed, NULL);
+        feed_bytes(feed, stream, &error);
+        feed_close(feed, 0);
+        excerpt_end_stream(excerpt);
+        feed_free(feed);
+    }
+    if (excerpt_finish(excerpt))
+        look_at(profile, query_default(profile));
+    profile_free(profile);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct profile *profile = profile_new(NULL);
@@ -83,5 +111,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         marks_toggle(profile, place.file_id, !place.yours);
     relay(profile);
     profile_free(profile);
+    read_as_excerpt((struct span){data, size});
     return 0;
 }

@@ -25,8 +25,7 @@ static bool is_real(const struct diff_change *change)
     return change->verdict == DIFF_BETTER || change->verdict == DIFF_WORSE;
 }
 
-static void draw_change(struct pen *pen, enum diff_measure measure,
-                        const struct diff_change *change)
+void diff_draw_change(struct pen *pen, enum diff_measure measure, const struct diff_change *change)
 {
     struct diff_text text = diff_describe(measure, change);
     pen_right(pen, STYLE_PLAIN, text.before, FIGURE_WIDTH);
@@ -40,8 +39,8 @@ void diff_draw_header(struct screen *screen, struct area *area)
 {
     const struct diff *diff = screen->diff;
     struct pen pen = pen_at(&screen->theme, area_take_top(area, area->height > 5), 0);
-    char *before = items_command(profile_run(diff->before).command);
-    char *after = items_command(profile_run(diff->after).command);
+    char *before = profile_short_command(profile_run(diff->before).command);
+    char *after = profile_short_command(profile_run(diff->after).command);
     pen_text(&pen, STYLE_BADGE, " pytop ");
     pen_text(&pen, STYLE_HEADING, " diff ");
     pen_format(&pen, STYLE_STRONG, " %s", before);
@@ -57,7 +56,7 @@ void diff_draw_header(struct screen *screen, struct area *area)
         pen = pen_at(&screen->theme, area_take_top(area, 1), 0);
         pen_format(&pen, chosen ? STYLE_HEADING_SORTED : STYLE_KEY, " %-6s",
                    diff_measure_title(measure));
-        draw_change(&pen, measure, &diff->totals[measure]);
+        diff_draw_change(&pen, measure, &diff->totals[measure]);
     }
 }
 
@@ -67,7 +66,7 @@ static void draw_row(struct screen *screen, const struct item *item, struct pen 
     const struct page *page = screen_page(screen);
     struct catalog *catalog = row->after.file ? &screen->catalog : &screen->catalog_before;
     struct place place = row->after.file ? row->after : row->before;
-    draw_change(pen, screen->measure, &row->changes[screen->measure]);
+    diff_draw_change(pen, screen->measure, &row->changes[screen->measure]);
     struct pen where = pen_take(pen, page->sheet.where_width);
     pen_fit_tail(&where, row->after.file ? STYLE_ACCENT : STYLE_FAINT,
                  catalog_where_within(catalog, place, pen_room(&where)).text);
@@ -92,6 +91,12 @@ static int compare_items(const void *left, const void *right, void *measure)
     if (is_real(x) != is_real(y))
         return is_real(x) ? -1 : 1;
     return difference > 0 ? 1 : difference < 0 ? -1 : (a > b) - (a < b);
+}
+
+void diff_sort_items(struct list *list, enum diff_measure measure)
+{
+    if (list->items.count > 0)
+        qsort_r(list->items.items, list->items.count, sizeof(struct item), compare_items, &measure);
 }
 
 static bool is_wanted(struct screen *screen, const struct diff_row *row)
@@ -121,28 +126,32 @@ static void refresh(struct screen *screen, struct page *page)
                                     .text = rows[i].after.file ? NULL : rows[i].before.function,
                                     .place = rows[i].after,
                                     .data = &rows[i]});
-    if (page->list.items.count > 0)
-        qsort_r(page->list.items.items, page->list.items.count, sizeof(struct item), compare_items,
-                &screen->measure);
+    diff_sort_items(&page->list, screen->measure);
 }
 
-static void draw(struct screen *screen, struct page *page, struct area area)
+void diff_draw_heading(struct screen *screen, struct area *area, const char *where,
+                       const char *what)
 {
-    struct pen heading = pen_at(&screen->theme, area_take_top(&area, area.height > 1), 0);
+    struct pen heading = pen_at(&screen->theme, area_take_top(area, area->height > 1), 0);
     char change[32];
     snprintf(change, sizeof change, "%s▼", diff_measure_title(screen->measure));
-    sheet_measure_places(screen, area);
+    sheet_measure_places(screen, *area);
     pen_clear(&heading, STYLE_HEADING);
     pen_right(&heading, STYLE_HEADING, "BEFORE", FIGURE_WIDTH);
     pen_right(&heading, STYLE_HEADING, "AFTER", FIGURE_WIDTH);
     pen_right(&heading, STYLE_HEADING_SORTED, change, CHANGE_WIDTH);
     pen_take(&heading, PERCENT_WIDTH + 2);
+    sheet_draw_title(&heading, where, screen_page(screen)->sheet.where_width);
+    pen_text(&heading, STYLE_HEADING, what);
+}
+
+static void draw(struct screen *screen, struct page *page, struct area area)
+{
     bool labels = page->view->rows == TABLE_LABELS;
-    sheet_draw_title(&heading, labels ? "KIND" : "WHERE", page->sheet.where_width);
-    pen_text(&heading, STYLE_HEADING,
-             labels                            ? "LABEL"
-             : page->view->rows == TABLE_LINES ? "SOURCE"
-                                               : "FUNCTION");
+    diff_draw_heading(screen, &area, labels ? "KIND" : "WHERE",
+                      labels                            ? "LABEL"
+                      : page->view->rows == TABLE_LINES ? "SOURCE"
+                                                        : "FUNCTION");
     items_draw(screen, area);
     items_draw_empty(screen, area,
                      labels && !screen->diff->labels.count
@@ -150,28 +159,34 @@ static void draw(struct screen *screen, struct page *page, struct area area)
                          : "Nothing has changed in this measure. s shows the next.");
 }
 
+bool diff_choose_measure(struct screen *screen, enum request request,
+                         const struct diff_change *totals, enum diff_measure of_memory)
+{
+    const enum diff_measure named[] = {DIFF_CPU, of_memory, DIFF_WAIT};
+    if (request >= REQUEST_SORT_CPU && request <= REQUEST_SORT_WALL) {
+        screen->measure = named[request - REQUEST_SORT_CPU];
+        return true;
+    }
+    if (request != REQUEST_SORT_NEXT && request != REQUEST_SORT_PREVIOUS)
+        return false;
+    int step = request == REQUEST_SORT_NEXT ? 1 : DIFF_MEASURE_COUNT - 1;
+    do
+        screen->measure = (screen->measure + step) % DIFF_MEASURE_COUNT;
+    while (screen->measure != DIFF_CPU && totals[screen->measure].verdict == DIFF_UNMEASURED);
+    return true;
+}
+
 static bool request(struct screen *screen, struct page *page, enum request request)
 {
     const struct diff_change *totals = screen->diff->totals;
     bool only_rss = is_real(&totals[DIFF_RSS_PEAK]) && !is_real(&totals[DIFF_PEAK]);
-    const enum diff_measure named[] = {DIFF_CPU, only_rss ? DIFF_RSS_PEAK : DIFF_PEAK, DIFF_WAIT};
     const struct item *item = list_selected(&page->list);
-    if (request == REQUEST_ENTER && page->view->rows == TABLE_FUNCTIONS && item &&
-        item->place.file) {
+    if (request == REQUEST_ENTER && page->view->rows == TABLE_FUNCTIONS && item && item->place.file)
         screen_push(screen, &diff_lines_view, item);
-    } else if (request >= REQUEST_SORT_CPU && request <= REQUEST_SORT_WALL) {
-        screen->measure = named[request - REQUEST_SORT_CPU];
-    } else if (request == REQUEST_SORT_NEXT || request == REQUEST_SORT_PREVIOUS) {
-        int step = request == REQUEST_SORT_NEXT ? 1 : DIFF_MEASURE_COUNT - 1;
-        do
-            screen->measure = (screen->measure + step) % DIFF_MEASURE_COUNT;
-        while (screen->measure != DIFF_CPU &&
-               screen->diff->totals[screen->measure].verdict == DIFF_UNMEASURED);
-    } else if (request == REQUEST_REDUCED) {
+    else if (request == REQUEST_REDUCED)
         screen->reduced = !screen->reduced;
-    } else {
+    else if (!diff_choose_measure(screen, request, totals, only_rss ? DIFF_RSS_PEAK : DIFF_PEAK))
         return false;
-    }
     screen_refresh(screen);
     return true;
 }

@@ -25,11 +25,7 @@ static void add(struct screen *screen, const char *term, const char *meaning)
 {
     struct list *list = &screen_page(screen)->list;
     for (; *meaning; term = "") {
-        struct span row =
-            text_head(span_of(meaning), MAX(20, screen->area.width - LABEL_WIDTH - 1));
-        const uint8_t *space = meaning[row.size] ? memrchr(row.data, ' ', row.size) : NULL;
-        if (space)
-            row.size = (size_t)(space + 1 - row.data);
+        struct span row = text_line(meaning, MAX(20, screen->area.width - LABEL_WIDTH - 1));
         meaning += row.size;
         ARRAY_PUSH(list->items, (struct item){.key = list->items.count + 1,
                                               .draw = draw_entry,

@@ -14,6 +14,9 @@ const struct layout run_layout = {
     .tabs = {RUN_TABS(ADDRESS)},
     .detail = &detail_view,
     .peak = &peak_view,
+    .dump = &dump_view,
+    .events = &events_view,
+    .change = &change_view,
     .help = &help_view,
     .draw_header = header_draw,
 };

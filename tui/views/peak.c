@@ -58,7 +58,7 @@ static void draw(struct screen *screen, struct page *page, struct area area)
     }
     char label[64];
     snprintf(label, sizeof label, "RSS at %.20s",
-             period_clock(rss->time_ns - screen->run.start_ns).text);
+             period_time(&screen->run, rss->time_ns, CALENDAR_TIME).text);
     rss_parts_draw(screen, &area, label, &rss->parts, rss->bytes);
     sheet_draw_places(screen, area, "SOURCE");
     items_draw_empty(screen, area, "No line held as much as 1 MB then.");

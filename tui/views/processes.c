@@ -86,7 +86,7 @@ static char *name_of(const struct process *process, uint32_t thread, bool with_h
     if (thread)
         return alloc_text(span_of(items_thread_name(process, thread).text));
     char *command =
-        process->title ? profile_process_title(process) : items_command(process->command);
+        process->title ? profile_process_title(process) : profile_short_command(process->command);
     if (!with_host)
         return command;
     char *name = alloc_format("%s: %s", process->host, command);

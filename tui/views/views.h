@@ -25,4 +25,4 @@ RUN_TABS(DECLARE_VIEW)
 DIFF_TABS(DECLARE_VIEW)
 
 /* These open on top of a tab. */
-extern const struct view detail_view, peak_view, help_view;
+extern const struct view detail_view, peak_view, help_view, dump_view, events_view, change_view;

@@ -3,19 +3,29 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "profile/feed/definitions.h"
+#include "profile/feed/put.h"
 #include "profile/model/leak_review.h"
 #include "profile/model/model.h"
+#include "profile/model/slice_sums.h"
 #include "profile/model/timeline.h"
-#include "wire/codec.h"
 
 #define CHUNK_ENTRIES 4096
 #define CHUNK_BYTES (64U << 10)
 
 struct encoder {
     struct profile *profile;
-    bool greeted;
-    /* The next of each that the reader lacks. The stream's ids are the profile's. */
-    uint32_t name, frame, stack;
+    bool greeted, announced_events;
+    struct definitions definitions;
+    /* For a file of a series: only what it uses is defined, and source has this much room left. */
+    bool is_part;
+    size_t source_room;
+    /* If it goes on from another: the profile's revision and time then, and the ended processes
+     * that still held memory. */
+    uint64_t part_revision;
+    int64_t part_ns;
+    struct map holders;
+    /* The next of each that the reader lacks. */
     size_t notice, source_change;
     uint64_t output_end;
     /* The profile's revisions when processes, and then all else, were last written. */
@@ -30,14 +40,49 @@ struct encoder {
     struct buffer scratch;
 };
 
-struct encoder *encoder_new(struct profile *profile)
+static struct encoder *subscribe(struct profile *profile)
 {
     struct encoder *encoder = alloc_zeroed(1, sizeof *encoder);
-    *encoder = (struct encoder){.profile = profile, .name = 1, .frame = 1, .stack = 1};
+    *encoder = (struct encoder){.profile = profile, .definitions.profile = profile};
     timeline_seal(profile);
+    ARRAY_PUSH(profile->subscribers, &encoder->queue);
+    return encoder;
+}
+
+struct encoder *encoder_new(struct profile *profile)
+{
+    struct encoder *encoder = subscribe(profile);
     for (size_t i = 0; i < profile->history.slices.count; i++)
         history_add(&encoder->queue, profile, profile->history.slices.items[i]);
-    ARRAY_PUSH(profile->subscribers, &encoder->queue);
+    return encoder;
+}
+
+static void start_from_baseline(struct encoder *encoder)
+{
+    const struct profile *profile = encoder->profile;
+    encoder->part_revision = profile->revision;
+    encoder->part_ns = profile->now_ns;
+    encoder->output_end = profile->output_end;
+    struct slice *baseline = slice_sums_of(profile, profile->history.slices.items,
+                                           profile->history.slices.count, METRICS_OF_MEMORY_HELD,
+                                           profile->now_ns - HISTORY_BASELINE_NS, profile->now_ns);
+    struct span bytes = buffer_span(&baseline->entries);
+    for (struct slice_entry entry = {.end = bytes.data}; entry.end < bytes.data + bytes.size;) {
+        entry = slice_read(entry.end);
+        map_set(&encoder->holders, entry.process, 1);
+    }
+    history_add(&encoder->queue, profile, baseline);
+    slice_release(baseline);
+}
+
+struct encoder *encoder_new_part(struct profile *profile, bool continues, size_t source_bytes)
+{
+    struct encoder *encoder = continues ? subscribe(profile) : encoder_new(profile);
+    encoder->is_part = true;
+    encoder->source_room = source_bytes;
+    encoder->source_change = profile->source_changes.count;
+    if (continues)
+        start_from_baseline(encoder);
     return encoder;
 }
 
@@ -52,6 +97,8 @@ void encoder_free(struct encoder *encoder)
     profile->subscribers.items[at] = profile->subscribers.items[--profile->subscribers.count];
     history_free(&encoder->queue);
     slice_release(encoder->slice);
+    definitions_free(&encoder->definitions);
+    map_free(&encoder->holders);
     map_free(&encoder->running);
     buffer_free(&encoder->scratch);
     free(encoder);
@@ -67,16 +114,6 @@ void encoder_coalesce(struct encoder *encoder, bool join_processes)
     history_collapse(&encoder->queue, encoder->profile,
                      join_processes ? FOLDING_PROCESSES : FOLDING_NONE);
 }
-
-static void put(struct buffer *out, const struct record *record)
-{
-    size_t size = wire_size(record);
-    wire_write(buffer_reserve(out, size), record);
-    buffer_commit(out, size);
-}
-
-#define PUT(out, kind, member, ...)                                                                \
-    put(out, &(struct record){.type = (kind), .member = {__VA_ARGS__}})
 
 /* Another collector's history can lie before the start of this one's clock. */
 static uint64_t wire_time(int64_t time_ns)
@@ -108,34 +145,21 @@ static void write_hello(const struct profile *profile, struct buffer *out)
         .unix_ns = clock_ns + (uint64_t)profile->calendar_offset_ns, .host = span_of(host));
 }
 
-/* Writes one name, frame or stack. False when the reader has them all. */
-static bool write_definition(struct encoder *encoder, struct buffer *out)
-{
-    const struct profile *profile = encoder->profile;
-    const struct code *code = &profile->code;
-    if (encoder->name < code->names.count) {
-        struct span text = span_of(code_text(code, encoder->name));
-        text.size = (size_t)number_min((int64_t)text.size, FEED_MAX_NAME_SIZE);
-        PUT(out, RECORD_STRING, string, encoder->name++, text);
-    } else if (encoder->frame < code->frames.count) {
-        const struct frame_key *key = &code->frames.items[encoder->frame].key;
-        PUT(out, RECORD_FRAME, frame, .id = encoder->frame++, .kind = key->kind,
-            .file = key->file_name, .function = key->function_name, .line = key->number,
-            .first_line = key->first_line, .origin = key->origin);
-    } else if (encoder->stack < profile->stacks.all.count) {
-        const struct stack *stack = model_stack(profile, encoder->stack);
-        PUT(out, RECORD_STACK, stack, encoder->stack++, stack->parent, stack->frame);
-    } else {
-        return false;
-    }
-    return true;
-}
-
 static void write_run(const struct profile *profile, struct buffer *out, bool with_end)
 {
     PUT(out, RECORD_RUN, run, .pid = profile->pid, .start_ns = wire_time(profile->launch_ns),
         .end_ns = with_end ? wire_time(profile->exit_ns) : 0,
         .wait_status = with_end ? (unsigned)profile->wait_status : 0, .command = profile->command);
+}
+
+/* It was over before this part began. */
+static bool is_left_out(const struct encoder *encoder, const struct member *member)
+{
+    return member->process.end_ns && member->process.end_ns < encoder->part_ns &&
+           member->ending_changed <= encoder->part_revision &&
+           member->defined <= encoder->part_revision &&
+           !map_get(&encoder->holders, member->process.id) &&
+           !map_get(&encoder->running, member->process.id);
 }
 
 static void write_process(struct encoder *encoder, struct buffer *out, const struct member *member)
@@ -164,19 +188,21 @@ static void write_process(struct encoder *encoder, struct buffer *out, const str
         record.status.process = process->id;
         record.status.time_ns = wire_time((int64_t)record.status.time_ns);
         record.status.title = span_of(title ? title : "");
-        put(out, &record);
+        put_record(out, &record);
         free(title);
     }
     for (size_t i = 0; member->gpus.changed > since && i < member->gpus.all.count; i++) {
         struct record record = {RECORD_GPU, .gpu = member->gpus.all.items[i].reading};
         record.gpu.process = process->id;
         record.gpu.name = span_of(member->gpus.all.items[i].name);
-        put(out, &record);
+        put_record(out, &record);
     }
     if (member->tasks_changed > since) {
         for (size_t i = 0; i < member->tasks.count; i++)
-            add_pair(&encoder->scratch, member->tasks.items[i].stack,
-                     (uint64_t)member->tasks.items[i].count);
+            add_pair(
+                &encoder->scratch,
+                definitions_need_stack(&encoder->definitions, out, member->tasks.items[i].stack),
+                (uint64_t)member->tasks.items[i].count);
         PUT(out, RECORD_TASKS, tasks, process->id, wire_time(encoder->profile->now_ns),
             take_scratch(encoder));
     }
@@ -191,7 +217,8 @@ static void write_processes(struct encoder *encoder, struct buffer *out)
     if (profile->run_changed > encoder->processes_written)
         write_run(profile, out, false);
     for (size_t i = 0; i < processes->members.count; i++)
-        write_process(encoder, out, processes->members.items[i]);
+        if (!is_left_out(encoder, processes->members.items[i]))
+            write_process(encoder, out, processes->members.items[i]);
     encoder->processes_written = profile->revision;
 }
 
@@ -213,6 +240,7 @@ static void write_chunk(struct encoder *encoder, struct buffer *out)
     for (; count < CHUNK_ENTRIES && encoder->offset < bytes.size; count++) {
         entries[count] = slice_read(bytes.data + encoder->offset);
         encoder->offset = (size_t)(entries[count].end - bytes.data);
+        definitions_need_stack(&encoder->definitions, out, entries[count].stack);
     }
     qsort(entries, count, sizeof *entries, compare_by_process);
     do {
@@ -232,6 +260,21 @@ static void write_chunk(struct encoder *encoder, struct buffer *out)
     }
 }
 
+/* In a part, libraries may take only half of the room that is left. */
+static void write_source(struct encoder *encoder, struct buffer *out, uint32_t file_id)
+{
+    const struct file *file = &encoder->profile->code.files.items[file_id];
+    struct source source = profile_source(encoder->profile, file_id);
+    if (encoder->is_part) {
+        if (!map_get(&encoder->definitions.files, file_id) || source.state == SOURCE_MISSING)
+            return;
+        if (source.text.size > encoder->source_room / (file->wanted ? 1 : 2))
+            source = (struct source){.state = SOURCE_TOO_LARGE};
+        encoder->source_room -= source.text.size;
+    }
+    PUT(out, RECORD_SOURCE, source, file->name, source.state, source.text);
+}
+
 /* Writes one source, notice or piece of output. False when the reader has them all. */
 static bool write_text(struct encoder *encoder, struct buffer *out)
 {
@@ -241,9 +284,10 @@ static bool write_text(struct encoder *encoder, struct buffer *out)
         PUT(out, RECORD_NOTICE, notice, notice->process, notice->kind, span_of(notice->text));
     } else if (encoder->source_change < profile->source_changes.count) {
         uint32_t file = profile->source_changes.items[encoder->source_change++];
-        struct source source = profile_source(profile, file);
-        PUT(out, RECORD_SOURCE, source, profile->code.files.items[file].name, source.state,
-            source.text);
+        if (!definitions_is_new_file(&encoder->definitions, file))
+            write_source(encoder, out, file);
+    } else if (encoder->definitions.new_files.count) {
+        write_source(encoder, out, definitions_take_new_file(&encoder->definitions));
     } else if (encoder->output_end < profile->output_end) {
         struct span kept = buffer_span(&profile->output);
         int64_t behind =
@@ -268,8 +312,10 @@ static void write_peaks(struct encoder *encoder, struct buffer *out, enum scope 
         while (next < profile->peaked_lines.count &&
                buffer_span(&encoder->scratch).size + buffer_span(&resident).size < CHUNK_BYTES) {
             const struct line *line = &lines[profile->peaked_lines.items[next++]];
-            if (line->peak_changed <= encoder->rest_written)
+            if (line->peak_changed <= encoder->rest_written ||
+                line->peak_changed <= encoder->part_revision)
                 continue;
+            definitions_need_frame(&encoder->definitions, out, line->frame);
             if (line->peak[scope])
                 add_pair(&encoder->scratch, line->frame, (uint64_t)line->peak[scope]);
             if (line->resident_peak[scope])
@@ -292,17 +338,19 @@ static void write_leak(struct encoder *encoder, struct buffer *out, struct span 
     const struct leak *leak = &entry->leak;
     for (size_t i = 0; i < entry->types.count; i++) {
         struct object_type type = entry->types.items[i];
-        add_pair(&encoder->scratch, type.name, (uint64_t)type.count);
+        add_pair(&encoder->scratch, definitions_need_name(&encoder->definitions, out, type.name),
+                 (uint64_t)type.count);
         uint8_t *start = buffer_reserve(&encoder->scratch, VARINT_MAX_SIZE);
         buffer_commit(&encoder->scratch,
                       (size_t)(varint_write(start, (uint64_t)type.bytes) - start));
     }
-    PUT(out, RECORD_LEAK, leak, scope, encoder->profile->code.lines.items[leak->line_id].frame,
-        entry->process, entry->pid, entry->state,
+    uint32_t frame = encoder->profile->code.lines.items[leak->line_id].frame;
+    definitions_need_frame(&encoder->definitions, out, frame);
+    PUT(out, RECORD_LEAK, leak, scope, frame, entry->process, entry->pid, entry->state,
         (uint64_t)number_from_double(leak->likelihood * 1e6),
         (uint64_t)number_from_double(leak->bytes_per_s), (uint64_t)leak->span_ns,
         (uint64_t)leak->grown_bytes, (uint64_t)leak->blocks_born, (uint64_t)leak->blocks_freed,
-        take_scratch(encoder));
+        take_scratch(encoder), wire_time(entry->start_ns));
 }
 
 static void write_leaks(struct encoder *encoder, struct buffer *out, enum scope scope)
@@ -313,7 +361,9 @@ static void write_leaks(struct encoder *encoder, struct buffer *out, enum scope 
     if (afresh)
         PUT(out, RECORD_LEAK, leak, .scope = name);
     for (size_t i = 0; i < log->all.count; i++)
-        if (afresh || log->all.items[i].changed > encoder->rest_written)
+        if ((afresh || log->all.items[i].changed > encoder->rest_written) &&
+            (log->all.items[i].changed > encoder->part_revision ||
+             log->all.items[i].state == LEAK_GROWING))
             write_leak(encoder, out, name, &log->all.items[i]);
 }
 
@@ -335,13 +385,44 @@ static void write_exits(struct encoder *encoder, struct buffer *out)
     for (size_t i = 0; i < processes->members.count; i++) {
         const struct member *member = processes->members.items[i];
         const struct process *process = &member->process;
-        if (process->end_ns && (member->ending_changed > encoder->rest_written ||
-                                map_get(&encoder->running, process->id)))
+        if (process->end_ns && !is_left_out(encoder, member) &&
+            (member->ending_changed > encoder->rest_written ||
+             map_get(&encoder->running, process->id)))
             PUT(out, RECORD_EXIT, exit, process->id, wire_time(process->end_ns),
                 process->ending.fate, (uint64_t)process->ending.signal, process->ending.oom);
     }
     map_free(&encoder->running);
     encoder->running = running;
+}
+
+static void write_loop_blocks(struct encoder *encoder, struct buffer *out)
+{
+    const struct profile *profile = encoder->profile;
+    for (size_t i = 0; i < profile->blocks.count; i++) {
+        const struct stored_block *block = &profile->blocks.items[i];
+        if (block->changed <= encoder->rest_written || block->changed <= encoder->part_revision)
+            continue;
+        struct record record = {RECORD_LOOP_BLOCK, .loop_block = block->record};
+        record.loop_block.start_ns = wire_time((int64_t)block->record.start_ns);
+        definitions_need_stack(&encoder->definitions, out, (uint32_t)block->record.stack);
+        put_record(out, &record);
+    }
+}
+
+static void write_events(struct encoder *encoder, struct buffer *out)
+{
+    const struct event_log *log = &encoder->profile->events;
+    for (size_t i = 0; i < log->all.count; i++) {
+        const struct logged_event *event = &log->all.items[i];
+        const struct process *process = profile_process(encoder->profile, event->process);
+        bool lasts = !event->end_ns && process && !process->end_ns;
+        if (event->changed <= encoder->rest_written ||
+            (event->changed <= encoder->part_revision && !lasts))
+            continue;
+        definitions_need_frame(&encoder->definitions, out, event->frame);
+        PUT(out, RECORD_EVENT, event, event->process, event->kind, wire_time(event->start_ns),
+            wire_time(event->end_ns), event->frame, (uint64_t)event->size, span_of(event->text));
+    }
 }
 
 /* Endings come last, so that a reader who stops at them has everything. */
@@ -351,12 +432,10 @@ static void write_rest(struct encoder *encoder, struct buffer *out)
     uint64_t since = encoder->rest_written;
     for (int scope = 0; profile->peaks_changed > since && scope < SCOPE_COUNT; scope++)
         write_peaks(encoder, out, scope);
-    for (size_t i = 0; profile->blocks_changed > since && i < profile->blocks.count; i++) {
-        struct record record = {RECORD_LOOP_BLOCK, .loop_block = profile->blocks.items[i].record};
-        record.loop_block.start_ns = wire_time((int64_t)record.loop_block.start_ns);
-        if (profile->blocks.items[i].changed > since)
-            put(out, &record);
-    }
+    if (profile->blocks_changed > since)
+        write_loop_blocks(encoder, out);
+    if (profile->events.changed > since)
+        write_events(encoder, out);
     for (int scope = 0; scope < SCOPE_COUNT; scope++)
         write_leaks(encoder, out, scope);
     if (profile->processes.last_ended > since)
@@ -387,13 +466,17 @@ bool encoder_write(struct encoder *encoder, struct buffer *out, size_t limit)
             write_chunk(encoder, out);
             continue;
         }
-        if (write_definition(encoder, out))
+        if (!encoder->announced_events)
+            PUT(out, RECORD_EVENT, event, .kind = EVENT_NONE);
+        encoder->announced_events = true;
+        if (!encoder->is_part && definitions_write_next(&encoder->definitions, out))
             continue;
         write_processes(encoder, out);
         encoder->slice = history_take(&encoder->queue);
         if (!encoder->slice && !write_text(encoder, out)) {
             write_rest(encoder, out);
-            return true;
+            if (!encoder->definitions.new_files.count)
+                return true;
         }
     }
     return false;

@@ -8,6 +8,10 @@
 struct encoder;
 
 struct encoder *encoder_new(struct profile *profile);
+
+/* For a file of a series. It defines only what it uses, and holds at most so much source. One that
+ * `continues` leaves out the past, and starts with a baseline of the memory held now. */
+struct encoder *encoder_new_part(struct profile *profile, bool continues, size_t source_bytes);
 void encoder_free(struct encoder *encoder);
 
 /* Appends whole records to `out`, from the preamble and HELLO on, until it holds about `limit`

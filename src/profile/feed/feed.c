@@ -36,8 +36,7 @@ void feed_free(struct feed *feed)
     free(feed->names.ids.items);
     free(feed->frames.ids.items);
     free(feed->stacks.ids.items);
-    for (int kind = 0; kind < LEDGER_KIND_COUNT; kind++)
-        free(feed->batch.moves[kind].items);
+    ledger_free_batch(&feed->batch);
     free(feed);
 }
 
@@ -112,11 +111,18 @@ static bool define(struct id_table *table, uint64_t id, uint32_t value)
 }
 
 /* The first collector's clock becomes the profile's. Another's is matched to it by when each HELLO
- * came, since calendars can disagree. */
+ * came, since calendars can disagree; but recordings have only their calendars. */
 static void match_collector(struct feed *feed, const struct record_hello *hello)
 {
     struct profile *profile = feed->profile;
     int64_t local_offset_ns = clock_now() - (int64_t)hello->clock_ns;
+    if (profile->greeted && feed->excerpt) {
+        int64_t calendar_ns =
+            (int64_t)(hello->unix_ns % (INT64_MAX / 2)) - (int64_t)hello->clock_ns;
+        feed->offset_ns = number_within(calendar_ns - profile->calendar_offset_ns,
+                                        -FEED_MAX_TIME_NS, FEED_MAX_TIME_NS);
+        return;
+    }
     if (profile->greeted) {
         feed->offset_ns = local_offset_ns - profile->local_offset_ns;
         return;
@@ -280,7 +286,7 @@ static bool take(struct feed *feed, const struct record *record, struct error *e
         return take_hello(feed, &record->hello, error) && hand_over(feed, record, error);
     if (!feed->role)
         return error_set(error, "damaged stream: it does not start with a HELLO");
-    bool foreign = record->type == 0 || record->type > RECORD_LEAK ||
+    bool foreign = record->type == 0 || record->type > RECORD_EVENT ||
                    record->type == RECORD_CONTROL ||
                    (record->type >= RECORD_MODULE && record->type <= RECORD_STOP);
     if (foreign)
@@ -294,12 +300,13 @@ static bool take(struct feed *feed, const struct record *record, struct error *e
         return take_frame(feed, &record->frame, error);
     case RECORD_STACK:
         return take_stack(feed, &record->stack, error);
-    case RECORD_PROCESS:
-    case RECORD_EXIT:
-        return feed_event(feed, record, error) && hand_over(feed, record, error);
     default:
-        return feed_event(feed, record, error);
+        break;
     }
+    if (feed->excerpt)
+        return excerpt_take(feed, record, error);
+    bool is_passed_on = record->type == RECORD_PROCESS || record->type == RECORD_EXIT;
+    return feed_event(feed, record, error) && (!is_passed_on || hand_over(feed, record, error));
 }
 
 static bool verdict(const struct feed *feed, struct error *error)
@@ -316,7 +323,7 @@ bool feed_record(struct feed *feed, const struct record *record, struct error *e
     return verdict(feed, error);
 }
 
-static bool explain(enum wire_result result, struct error *error)
+bool feed_explain(enum wire_result result, struct error *error)
 {
     switch (result) {
     case WIRE_FOREIGN:
@@ -348,7 +355,7 @@ static bool take_all(struct feed *feed, struct span *input, struct error *error)
         if (result == WIRE_OK && !take(feed, &record, error))
             return false;
     }
-    return explain(result, error);
+    return feed_explain(result, error);
 }
 
 bool feed_bytes(struct feed *feed, struct span bytes, struct error *error)

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "profile/model/profile.h"
+#include "wire/codec.h"
 
 struct feed;
 
@@ -39,7 +40,10 @@ void feed_set_source_reader(struct feed *feed, struct source_reader reader);
  * what came before the fault stays in the profile. The message reads well after "NAME: ". */
 bool feed_bytes(struct feed *feed, struct span bytes, struct error *error);
 
-/* The same for a sender in this process: no preamble, and a HELLO first. */
+/* False, with the same kind of message, if that result refuses a stream. */
+bool feed_explain(enum wire_result result, struct error *error);
+
+/* The same as feed_bytes for a sender in this process: no preamble, and a HELLO first. */
 bool feed_record(struct feed *feed, const struct record *record, struct error *error);
 
 /* The connection is gone: ends those of its processes that sent no EXIT. With a `time_ns` of 0 they

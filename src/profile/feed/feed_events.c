@@ -99,13 +99,14 @@ static bool enters_label(const struct profile *profile, uint32_t stack)
 static void charge(struct feed *feed, struct member *member, struct delta_entry *entry)
 {
     struct profile *profile = feed->profile;
-    entry->thread = thread_of(entry->thread);
     if (!entry->stack && !is_relayed(feed))
         entry->stack = profile->stacks.omitted;
     int64_t *values = entry->values;
     if ((values[METRIC_CALLS] || values[METRIC_CALLS_SEEN] || values[METRIC_CALLS_SEEN_AGAIN]) &&
         !enters_label(profile, (uint32_t)entry->stack))
         values[METRIC_CALLS] = values[METRIC_CALLS_SEEN] = values[METRIC_CALLS_SEEN_AGAIN] = 0;
+    if (member)
+        processes_see_thread_cost(profile, member, entry);
     if (member && !is_relayed(feed)) {
         audit_charge(&member->audit, entry);
         ledger_charge(profile, member, entry, &feed->batch);
@@ -120,7 +121,27 @@ static bool resolve_entry(const struct feed *feed, struct delta_entry *entry, st
     if (entry->stack && !find_stack(feed, entry->stack, &stack, error))
         return false;
     entry->stack = stack;
+    entry->thread = thread_of(entry->thread);
     return check_values(entry, error);
+}
+
+bool feed_read_entry(const struct feed *feed, struct span *entries, struct delta_entry *entry,
+                     struct error *error)
+{
+    return delta_read(entries, entry)
+               ? resolve_entry(feed, entry, error)
+               : error_set(error, "damaged stream: a delta's entries cannot be read");
+}
+
+bool feed_interval(const struct feed *feed, const struct record_delta *delta, int64_t *start_ns,
+                   int64_t *end_ns, struct error *error)
+{
+    if (!feed_time(feed, delta->end_ns, end_ns, error))
+        return false;
+    if (delta->duration_ns > FEED_MAX_TIME_NS)
+        return error_set(error, "damaged stream: an interval is over the limit of 18 years");
+    *start_ns = *end_ns - (int64_t)delta->duration_ns;
+    return true;
 }
 
 bool feed_charge(struct feed *feed, uint64_t process, const struct delta_entry *entry,
@@ -147,12 +168,10 @@ static bool take_delta(struct feed *feed, const struct record_delta *delta, stru
 {
     struct profile *profile = feed->profile;
     struct member *member;
-    int64_t end_ns;
+    int64_t start_ns = 0, end_ns = 0;
     if (!find_member(feed, delta->process, &member, error) ||
-        !feed_time(feed, delta->end_ns, &end_ns, error))
+        !feed_interval(feed, delta, &start_ns, &end_ns, error))
         return false;
-    if (delta->duration_ns > FEED_MAX_TIME_NS)
-        return error_set(error, "damaged stream: an interval is over the limit of 18 years");
     if (delta->end_ns != feed->batch_end_ns ||
         (delta->process != feed->batch_process && !is_relayed(feed)))
         ledger_settle(profile, &feed->batch);
@@ -162,16 +181,13 @@ static bool take_delta(struct feed *feed, const struct record_delta *delta, stru
         member->heard_ns = number_max(member->heard_ns, end_ns);
     else if (delta->entries.size && profile->processes.last_id <= PROFILE_MAX_ENDED_PROCESSES)
         model_warn_folded(profile);
-    int64_t start_ns = end_ns - (int64_t)delta->duration_ns;
     if (member && !is_relayed(feed))
         audit_see_delta(&member->audit, start_ns > member->process.start_ns);
     processes_release_lingering(profile);
     timeline_enter(profile, start_ns, end_ns, is_relayed(feed));
     for (struct span rest = delta->entries; rest.size;) {
         struct delta_entry entry;
-        if (!delta_read(&rest, &entry))
-            return error_set(error, "damaged stream: a delta's entries cannot be read");
-        if (!resolve_entry(feed, &entry, error))
+        if (!feed_read_entry(feed, &rest, &entry, error))
             return false;
         charge(feed, member, &entry);
     }
@@ -317,17 +333,24 @@ static bool take_line_peaks(struct feed *feed, enum ledger_kind kind, enum scope
     return true;
 }
 
-static bool take_peaks(struct feed *feed, const struct record_peaks *peaks, struct error *error)
+bool feed_rss_peak(const struct feed *feed, const struct record_peaks *peaks, struct rss_peak *peak,
+                   struct error *error)
 {
-    struct profile *profile = feed->profile;
-    struct rss_peak peak = {
+    *peak = (struct rss_peak){
         .bytes = clamped(peaks->rss_peak_bytes),
         .parts = {.total = clamped(peaks->rss_bytes),
                   .lines = clamped(peaks->lines_bytes),
                   .library = clamped(peaks->library_bytes),
                   .kept = clamped(peaks->kept_bytes)},
     };
-    if (!feed_time(feed, peaks->time_ns, &peak.time_ns, error))
+    return feed_time(feed, peaks->time_ns, &peak->time_ns, error);
+}
+
+static bool take_peaks(struct feed *feed, const struct record_peaks *peaks, struct error *error)
+{
+    struct profile *profile = feed->profile;
+    struct rss_peak peak;
+    if (!feed_rss_peak(feed, peaks, &peak, error))
         return false;
     rss_relay_peak(profile, &feed->rss_peak, &peak);
     if (is_relayed(feed))
@@ -392,7 +415,8 @@ static bool take_leak(struct feed *feed, const struct record_leak *record, struc
         .state = record->state > LEAK_STOPPED ? LEAK_STOPPED : (enum leak_state)record->state,
         .feed = feed->serial,
     };
-    if (!read_types(feed, record->types, &leak.types, error))
+    if (!read_types(feed, record->types, &leak.types, error) ||
+        (record->start_ns && !feed_time(feed, record->start_ns, &leak.start_ns, error)))
         return false;
     marks_follow(profile, record->scope, &feed->marks);
     for (int scope = 0; scope < SCOPE_COUNT; scope++) {
@@ -403,6 +427,27 @@ static bool take_leak(struct feed *feed, const struct record_leak *record, struc
         else if (leak.leak.line_id)
             leak_log_put(profile, scope, leak);
     }
+    return true;
+}
+
+static bool take_event(struct feed *feed, const struct record_event *record, struct error *error)
+{
+    struct logged_event event = {.kind = (enum event_kind)record->kind,
+                                 .process = feed_process(feed, record->process),
+                                 .frame = feed_lookup(&feed->frames, record->frame),
+                                 .size = clamped(record->size)};
+    feed->profile->events.stated = true;
+    if (record->kind == EVENT_NONE || record->kind >= EVENT_KIND_COUNT)
+        return true;
+    if (record->frame && !event.frame)
+        return feed_undefined(error, "frame", record->frame);
+    if (!feed_time(feed, record->start_ns, &event.start_ns, error) ||
+        (record->end_ns && !feed_time(feed, record->end_ns, &event.end_ns, error)))
+        return false;
+    if (record->text.size)
+        memcpy(event.text, record->text.data,
+               (size_t)number_min((int64_t)record->text.size, sizeof event.text - 1));
+    event_log_put(feed->profile, event);
     return true;
 }
 
@@ -483,6 +528,9 @@ bool feed_event(struct feed *feed, const struct record *record, struct error *er
     case RECORD_LEAK:
         return is_relayed(feed) ? take_leak(feed, &record->leak, error)
                                 : error_set(error, "only a collector may state leaks");
+    case RECORD_EVENT:
+        return is_relayed(feed) ? take_event(feed, &record->event, error)
+                                : error_set(error, "only a collector may state events");
     case RECORD_PEAKS:
         return take_peaks(feed, &record->peaks, error);
     default:
@@ -499,6 +547,7 @@ void feed_close(struct feed *feed, int64_t time_ns)
         /* A process that has come back on a new connection lives on. */
         if (!member || member->feed != feed->serial)
             continue;
+        member->is_cut_off |= is_relayed(feed) && !member->process.end_ns;
         processes_close_audit(feed->profile, member,
                               is_relayed(feed) ? CAUSE_STOPPED_WATCHING : CAUSE_CUT_SHORT);
         processes_end(feed->profile, member, time_ns ? time_ns : member->heard_ns);

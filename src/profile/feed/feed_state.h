@@ -43,6 +43,8 @@ struct feed {
     uint64_t batch_end_ns, batch_process;
     /* As a collector last stated it. */
     struct rss_peak rss_peak;
+    /* NULL unless only a part of the stream is wanted. */
+    struct excerpt *excerpt;
 };
 
 /* A time of the stream as the profile's. */
@@ -50,6 +52,17 @@ bool feed_time(const struct feed *feed, uint64_t time, int64_t *time_ns, struct 
 
 /* Takes a record that is not a HELLO or a definition of a string, frame or stack. */
 bool feed_event(struct feed *feed, const struct record *record, struct error *error);
+
+/* In place of that, for a feed that has an excerpt. */
+bool excerpt_take(struct feed *feed, const struct record *record, struct error *error);
+
+/* These three check what they read, and give it the profile's times and ids. */
+bool feed_interval(const struct feed *feed, const struct record_delta *delta, int64_t *start_ns,
+                   int64_t *end_ns, struct error *error);
+bool feed_read_entry(const struct feed *feed, struct span *entries, struct delta_entry *entry,
+                     struct error *error);
+bool feed_rss_peak(const struct feed *feed, const struct record_peaks *peaks, struct rss_peak *peak,
+                   struct error *error);
 
 /* Always returns false. */
 bool feed_undefined(struct error *error, const char *what, uint64_t id);

@@ -360,6 +360,11 @@ struct place profile_file(const struct profile *profile, uint32_t file_id)
     };
 }
 
+uint32_t profile_find_file(const struct profile *profile, const char *path)
+{
+    return profile->code.names.items[code_find_name(&profile->code, span_of(path))].file;
+}
+
 uint32_t profile_find_line(const struct profile *profile, uint32_t file_id, uint32_t number)
 {
     return (uint32_t)map_get(&profile->code.line_by_place, pair(file_id, number));

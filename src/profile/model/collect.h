@@ -9,6 +9,9 @@
  * must not: its time comes from the stream. */
 void profile_advance(struct profile *profile, int64_t now_ns);
 
+/* The calendar jumps when it is set, and when the machine has slept. */
+void profile_follow_calendar(struct profile *profile);
+
 /* No more is to be collected, or viewed, so CPU time that is on no line yet never will be. */
 void profile_close_audits(struct profile *profile);
 

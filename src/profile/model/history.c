@@ -73,7 +73,8 @@ static void merge_at(struct history *history, const struct profile *profile, siz
 static double blur_of(const struct history *history, const struct profile *profile, size_t at)
 {
     const struct slice *a = history->slices.items[at], *b = history->slices.items[at + 1];
-    if (a->end_ns <= profile->mark_ns && profile->mark_ns < b->end_ns)
+    if ((a->end_ns <= profile->mark_ns && profile->mark_ns < b->end_ns) ||
+        a->end_ns == profile->baseline_ns)
         return INFINITY;
     int64_t width = b->end_ns - number_min(a->start_ns, b->start_ns);
     /* Not the profile's clock, so that a replay merges the same slices and finds the same leaks. */

@@ -3,6 +3,9 @@
 
 #include "profile/model/slice.h"
 
+/* The length of a slice that restates the memory that is held as a part of a run begins. */
+#define HISTORY_BASELINE_NS NS_PER_US
+
 /* Empty when zeroed. */
 struct history {
     ARRAY(struct slice *) slices;

@@ -17,7 +17,7 @@ static int64_t *held_by(struct profile *profile, enum ledger_kind kind, enum sco
     return kind == LEDGER_LIVE ? &line->held[scope] : &line->resident[scope];
 }
 
-static void add_entry(struct profile *profile, uint32_t process, struct delta_entry *entry)
+static void hold(struct profile *profile, struct delta_entry *entry)
 {
     assert(entry->stack < profile->stacks.all.count);
     for (int kind = 0; kind < LEDGER_KIND_COUNT; kind++) {
@@ -31,6 +31,11 @@ static void add_entry(struct profile *profile, uint32_t process, struct delta_en
     }
     entry->values[METRIC_LIVE_RISE] = entry->values[METRIC_LIVE_AT_PEAK] = 0;
     entry->values[METRIC_RESIDENT_RISE] = 0;
+}
+
+static void add_entry(struct profile *profile, uint32_t process, struct delta_entry *entry)
+{
+    hold(profile, entry);
     timeline_add(profile, process, entry);
 }
 
@@ -87,12 +92,19 @@ void ledger_charge(struct profile *profile, struct member *member, struct delta_
     add_entry(profile, member->process.id, entry);
 }
 
+void ledger_follow(struct profile *profile, struct delta_entry *entry, struct ledger_batch *batch)
+{
+    hold(profile, entry);
+    for (int kind = 0; batch && kind < LEDGER_KIND_COUNT; kind++)
+        if (entry->values[metric_of[kind]] > 0)
+            ARRAY_PUSH(batch->risen[kind], (uint32_t)entry->stack);
+}
+
 void ledger_relay(struct profile *profile, uint32_t process, struct delta_entry *entry,
                   struct ledger_batch *batch)
 {
-    for (int kind = 0; kind < LEDGER_KIND_COUNT; kind++)
-        batch->relayed[kind] |= entry->values[metric_of[kind]] != 0;
-    add_entry(profile, process, entry);
+    ledger_follow(profile, entry, batch);
+    timeline_add(profile, process, entry);
 }
 
 void ledger_raise_peak(struct profile *profile, enum ledger_kind kind, enum scope scope,
@@ -150,6 +162,17 @@ static void settle_scope(struct profile *profile, enum ledger_kind kind, enum sc
     settle_line(profile, kind, scope, 0, moves, count);
 }
 
+static void settle_risen(struct profile *profile, enum ledger_kind kind, enum scope scope,
+                         const struct ledger_batch *batch)
+{
+    for (size_t i = 0; i < batch->risen[kind].count; i++) {
+        uint32_t line = model_charged_line(profile, batch->risen[kind].items[i], scope);
+        ledger_raise_peak(profile, kind, scope, line, *held_by(profile, kind, scope, line));
+    }
+    if (batch->risen[kind].count)
+        ledger_raise_peak(profile, kind, scope, 0, *held_by(profile, kind, scope, 0));
+}
+
 void ledger_settle(struct profile *profile, struct ledger_batch *batch)
 {
     for (int kind = 0; kind < LEDGER_KIND_COUNT; kind++) {
@@ -157,11 +180,17 @@ void ledger_settle(struct profile *profile, struct ledger_batch *batch)
             if (batch->moves[kind].count)
                 settle_scope(profile, kind, scope, batch->moves[kind].items,
                              batch->moves[kind].count);
-            for (uint32_t id = 0; batch->relayed[kind] && id < profile->code.lines.count; id++)
-                ledger_raise_peak(profile, kind, scope, id, *held_by(profile, kind, scope, id));
+            settle_risen(profile, kind, scope, batch);
         }
-        batch->moves[kind].count = 0;
-        batch->relayed[kind] = false;
+        batch->moves[kind].count = batch->risen[kind].count = 0;
+    }
+}
+
+void ledger_free_batch(struct ledger_batch *batch)
+{
+    for (int kind = 0; kind < LEDGER_KIND_COUNT; kind++) {
+        free(batch->moves[kind].items);
+        free(batch->risen[kind].items);
     }
 }
 

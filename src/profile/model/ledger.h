@@ -20,20 +20,26 @@ struct ledger_move {
 /* An interval may come in several records, and only the whole of it shows a peak. */
 struct ledger_batch {
     ARRAY(struct ledger_move) moves[LEDGER_KIND_COUNT];
-    /* Bytes changed, as told by a collector. */
-    bool relayed[LEDGER_KIND_COUNT];
+    /* Stacks whose bytes rose, as told by a collector. */
+    ARRAY(uint32_t) risen[LEDGER_KIND_COUNT];
 };
 
 /* Adds an agent's entry, whose ids are the profile's, to the history. */
 void ledger_charge(struct profile *profile, struct member *member, struct delta_entry *entry,
                    struct ledger_batch *batch);
 
-/* The same for a collector's entry; that collector releases bytes and states peaks itself. */
+/* The same for a collector's entry; that collector releases bytes and states peaks itself.
+ * `batch` may be NULL. */
 void ledger_relay(struct profile *profile, uint32_t process, struct delta_entry *entry,
                   struct ledger_batch *batch);
 
+/* The same, for an entry that the caller puts into the history itself. */
+void ledger_follow(struct profile *profile, struct delta_entry *entry, struct ledger_batch *batch);
+
 /* Raises the peaks to what the batch proves, and empties it. */
 void ledger_settle(struct profile *profile, struct ledger_batch *batch);
+
+void ledger_free_batch(struct ledger_batch *batch);
 
 /* Line 0 stands for all lines together. */
 void ledger_raise_peak(struct profile *profile, enum ledger_kind kind, enum scope scope,

@@ -4,6 +4,7 @@
 #include "profile/model/bounds.h"
 #include "profile/model/code.h"
 #include "profile/model/history.h"
+#include "profile/model/jumps.h"
 #include "profile/model/labels.h"
 #include "profile/model/leak_log.h"
 #include "profile/model/processes.h"
@@ -37,6 +38,9 @@ struct profile {
     /* Read from a file, so nothing more comes; and from one without stacks or history. */
     bool closed, totals_only;
     int64_t start_ns, now_ns, mark_ns, calendar_offset_ns;
+    /* Of an excerpt: where its baseline ends, and where the recordings that it is from begin. */
+    int64_t baseline_ns, origin_ns;
+    bool began_earlier;
     /* This machine's clock less the profile's, once a collector has greeted it. */
     bool greeted;
     int64_t local_offset_ns;
@@ -64,6 +68,8 @@ struct profile {
     int64_t leaks_reviewed_ns;
     ARRAY(struct stored_block) blocks;
     uint64_t blocks_changed;
+    struct event_log events;
+    struct jumps jumps;
     ARRAY(struct notice) notices;
     struct buffer output;
     uint64_t output_end;

@@ -291,7 +291,7 @@ static struct member *resume(struct profile *profile, uint64_t key)
             continue;
         processes->live += member->process.end_ns != 0;
         member->process.end_ns = 0;
-        member->leaks_are_final = false;
+        member->leaks_are_final = member->is_cut_off = false;
         member->process.ending = (struct ending){0};
         release(profile, member);
         return member;

@@ -28,6 +28,8 @@ struct member {
     struct audit audit;
     /* It has ended, but keeps its bytes since it may have been the program itself. */
     bool lingering;
+    /* Its end is only that of a viewer's stream. */
+    bool is_cut_off;
     /* Kept until its leaks have been judged for the last time, after its end. */
     struct type_tally types;
     bool leaks_are_final;
@@ -77,4 +79,8 @@ void processes_release_lingering(struct profile *profile);
 
 void processes_set_thread(struct profile *profile, struct member *member,
                           const struct record_thread *record);
+
+/* Follows how long a thread has waited. `entry` has the profile's ids. */
+void processes_see_thread_cost(const struct profile *profile, struct member *member,
+                               const struct delta_entry *entry);
 void processes_free(struct processes *processes);

@@ -51,10 +51,10 @@ void profile_free(struct profile *profile)
     }
     leak_findings_free(&profile->narrowed_leaks);
     const void *owned[] = {
-        profile->options.only,         profile->options.exclude, profile->subscribers.items,
-        profile->command.data,         profile->blocks.items,    profile->peaked_lines.items,
-        profile->source_changes.items, profile->notices.items,   profile->source_requests.items,
-        profile->options.marks,
+        profile->options.only,         profile->options.exclude,  profile->subscribers.items,
+        profile->command.data,         profile->blocks.items,     profile->peaked_lines.items,
+        profile->source_changes.items, profile->notices.items,    profile->source_requests.items,
+        profile->options.marks,        profile->events.all.items,
     };
     for (size_t i = 0; i < COUNT_OF(owned); i++)
         free((void *)owned[i]);
@@ -99,6 +99,9 @@ struct run profile_run(const struct profile *profile)
         .pid = profile->pid,
         .start_ns = profile->start_ns,
         .now_ns = profile->now_ns,
+        .baseline_ns = profile->baseline_ns,
+        .began_earlier = profile->began_earlier,
+        .origin_ns = profile->origin_ns ?: profile->start_ns,
         .mark_ns = profile->mark_ns,
         .calendar_offset_ns = profile->calendar_offset_ns,
         .exited = exited,
@@ -118,6 +121,36 @@ char *profile_command_text(struct span command)
     for (size_t i = 0; i + 1 < command.size; i++)
         if (!text[i])
             text[i] = ' ';
+    return text;
+}
+
+char *profile_short_command(struct span command)
+{
+    struct buffer shorter = {0};
+    for (int word = 0; word < 2 && command.size > 0; word++) {
+        size_t size = (size_t)number_min(
+            (int64_t)command.size, (int64_t)strnlen((const char *)command.data, command.size) + 1);
+        const uint8_t *slash = memrchr(command.data, '/', size);
+        size_t folder =
+            slash && (word == 0 || command.data[0] == '/') ? (size_t)(slash + 1 - command.data) : 0;
+        buffer_append(&shorter, (struct span){command.data + folder, size - folder});
+        command = (struct span){command.data + size, command.size - size};
+    }
+    buffer_append(&shorter, command);
+    char *text = profile_command_text(buffer_span(&shorter));
+    buffer_free(&shorter);
+    return text;
+}
+
+char *profile_short_title(const char *title)
+{
+    char *words = alloc_text(span_of(title)), *space = words;
+    if (title[0] != '/')
+        return words;
+    for (int word = 0; word < 2 && (space = strchr(space, ' ')); word++)
+        *space++ = '\0';
+    char *text = profile_short_command((struct span){(uint8_t *)words, strlen(title)});
+    free(words);
     return text;
 }
 
@@ -150,6 +183,13 @@ void profile_advance(struct profile *profile, int64_t now_ns)
     if (!profile_run(profile).finished)
         timeline_reach(profile, now_ns - PATIENCE_NS);
     leak_review(profile);
+}
+
+void profile_follow_calendar(struct profile *profile)
+{
+    int64_t offset_ns = clock_read(CLOCK_REALTIME) - clock_now();
+    if (llabs(offset_ns - profile->calendar_offset_ns) > NS_PER_S)
+        profile->calendar_offset_ns = offset_ns;
 }
 
 void profile_add_output(struct profile *profile, struct span bytes)

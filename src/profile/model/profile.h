@@ -50,9 +50,15 @@ struct run {
     uint64_t pid;
     /* The first and the latest moment heard of; both 0 before anything is. */
     int64_t start_ns, now_ns;
+    /* In a part of a recording, costs begin just after `start_ns`; otherwise this is 0. */
+    int64_t baseline_ns;
+    /* It is such a part, and memory that was held before it is in its baseline. */
+    bool began_earlier;
+    /* Where the whole recording starts. */
+    int64_t origin_ns;
     /* 0 without a mark. */
     int64_t mark_ns;
-    /* Added to a time, gives nanoseconds since 1970. */
+    /* Added to a time, gives nanoseconds since 1970. 0 if the file does not say. */
     int64_t calendar_offset_ns;
     /* The launched command has ended, with this status as from waitpid. */
     bool exited;
@@ -72,12 +78,24 @@ struct run profile_run(const struct profile *profile);
 /* The words of a command with spaces between them. Release with free(). */
 char *profile_command_text(struct span command);
 
+/* The same without the folders of its program and script, which would hide the rest; and that for
+ * a process's title. */
+char *profile_short_command(struct span command);
+char *profile_short_title(const char *title);
+
 struct thread {
     /* THREAD_SHORT_LIVED also stands for threads that ended long ago. */
     uint32_t id;
     uint64_t tid;
     enum thread_state state;
     char name[64];
+    /* When it was last known to run, the stack that it last waited on, and a bit for each kind of
+     * wait that it had there. */
+    int64_t ran_ns;
+    uint32_t wait_stack, waits;
+    /* Its latest sample that has C frames. */
+    uint32_t sampled_stack;
+    int64_t sampled_ns;
     /* The profile's revision when it last changed. */
     uint64_t changed;
 };
@@ -158,6 +176,9 @@ struct place {
 struct place profile_line(const struct profile *profile, uint32_t line_id);
 struct place profile_function(const struct profile *profile, uint32_t function_id);
 struct place profile_file(const struct profile *profile, uint32_t file_id);
+
+/* 0 when that file was never on a stack. */
+uint32_t profile_find_file(const struct profile *profile, const char *path);
 
 /* 0 when that line was never on a stack. */
 uint32_t profile_find_line(const struct profile *profile, uint32_t file_id, uint32_t number);

@@ -77,6 +77,11 @@ static inline void slice_add_entry(const struct slice_entry *entry, int64_t valu
 #define METRICS_LEVELS (METRIC_BIT(METRIC_RESIDENT) | METRIC_BIT(METRIC_FIRST_TOUCHED))
 #define METRICS_AT_PEAK (METRIC_BIT(METRIC_AT_PEAK) | METRIC_BIT(METRIC_FIRST_TOUCHED_AT_PEAK))
 
+/* All whose sum since the run began is an amount that is held. */
+#define METRICS_OF_MEMORY_HELD                                                                     \
+    (METRICS_LEVELS | METRICS_AT_PEAK | METRIC_BIT(METRIC_LIVE) | METRIC_BIT(METRIC_RSS) |         \
+     METRIC_BIT(METRIC_RSS_SHARED) | METRIC_BIT(METRIC_RSS_LIBRARY) | METRIC_BIT(METRIC_RSS_KEPT))
+
 static inline bool slice_has_any(const struct slice_entry *entry, uint64_t metrics)
 {
     const uint8_t *at = entry->metrics;

@@ -77,12 +77,18 @@ void processes_set_thread(struct profile *profile, struct member *member,
         memmove(&process->threads.items[at + 1], &process->threads.items[at],
                 (process->threads.count++ - at) * sizeof(struct thread));
         profile->processes.threads++;
+        process->threads.items[at] = (struct thread){.ran_ns = profile->now_ns};
     }
     struct thread *thread = &process->threads.items[at];
     *thread = (struct thread){
         .id = (uint32_t)record->id,
         .tid = record->tid,
         .state = record->state > THREAD_ENDED ? THREAD_RUNNING : (enum thread_state)record->state,
+        .ran_ns = thread->ran_ns,
+        .wait_stack = thread->wait_stack,
+        .waits = thread->waits,
+        .sampled_stack = thread->sampled_stack,
+        .sampled_ns = thread->sampled_ns,
         .changed = member->threads_changed = ++profile->revision,
     };
     assert(at == 0 || thread[-1].id < thread->id);
@@ -93,4 +99,36 @@ void processes_set_thread(struct profile *profile, struct member *member,
                (size_t)number_min((int64_t)record->name.size, sizeof thread->name - 1));
     if (thread->state == THREAD_ENDED)
         unlist_ended(&profile->processes, process);
+}
+
+void processes_see_thread_cost(const struct profile *profile, struct member *member,
+                               const struct delta_entry *entry)
+{
+    if (entry->thread <= THREAD_SHORT_LIVED)
+        return;
+    struct thread *thread =
+        (struct thread *)profile_thread(&member->process, (uint32_t)entry->thread);
+    if (!thread)
+        return;
+    const int64_t *values = entry->values;
+    uint32_t stack = (uint32_t)entry->stack;
+    /* CPU time that no sample caught is handed out for seconds after, so it shows nothing. */
+    bool ran = values[METRIC_SAMPLES] > 0;
+    unsigned waits = 0;
+    for (int metric = METRIC_WAIT_IO; metric < METRIC_WAIT_RUNNABLE; metric++)
+        waits |= values[metric] ? 1U << (metric - METRIC_WAIT_IO) : 0;
+    bool waits_anew =
+        waits && thread->waits &&
+        (stack != thread->wait_stack || waits != thread->waits || waits & (waits - 1));
+    /* One that waits for the GIL wakes every few milliseconds to ask for it. */
+    if (waits_anew || (ran && (values[METRIC_GIL_HELD] || thread->state != THREAD_WAIT_GIL)))
+        thread->ran_ns = profile->now_ns;
+    if (waits) {
+        thread->wait_stack = stack;
+        thread->waits = waits;
+    }
+    if (ran && model_frame(profile, stack)->key.kind == FRAME_NATIVE) {
+        thread->sampled_stack = stack;
+        thread->sampled_ns = profile->now_ns;
+    }
 }

@@ -25,6 +25,7 @@ static void publish(struct profile *profile)
     history_add(&profile->history, profile, slice);
     for (size_t i = 0; i < profile->subscribers.count; i++)
         history_add(profile->subscribers.items[i], profile, slice);
+    jumps_see(profile, slice);
     slice_release(slice);
     if (profile->history.slices.items[0]->folding)
         model_warn_folded(profile);
@@ -57,6 +58,15 @@ void timeline_enter(struct profile *profile, int64_t start_ns, int64_t end_ns, b
         profile->open_is_exact = true;
         profile->now_ns = number_max(profile->now_ns, end_ns);
     }
+}
+
+void timeline_cover(struct profile *profile, int64_t start_ns, int64_t end_ns)
+{
+    profile->started = true;
+    profile->start_ns = start_ns;
+    profile->now_ns = end_ns;
+    reopen(profile, end_ns, end_ns);
+    profile->revision++;
 }
 
 void timeline_reach(struct profile *profile, int64_t time_ns)

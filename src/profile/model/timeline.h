@@ -9,6 +9,9 @@
  * the interval is `exact`: one that a collector has already made. */
 void timeline_enter(struct profile *profile, int64_t start_ns, int64_t end_ns, bool exact);
 
+/* Begins the run with a history that has been filled directly. */
+void timeline_cover(struct profile *profile, int64_t start_ns, int64_t end_ns);
+
 /* Moves the present forward, if the run has begun. */
 void timeline_reach(struct profile *profile, int64_t time_ns);
 

@@ -141,6 +141,11 @@ static struct diff_row row_of_sum(struct pair pair, unsigned measured)
     return row;
 }
 
+struct diff_row diff_of_sums(const struct row *before, const struct row *after, unsigned measured)
+{
+    return row_of_sum((struct pair){{before, after}}, measured);
+}
+
 static void rank_rows(struct diff_row *rows, size_t count, struct diff *diff)
 {
     if (count)

@@ -62,6 +62,9 @@ struct diff {
 void diff_make(struct diff *diff, struct profile *before, struct profile *after);
 void diff_free(struct diff *diff);
 
+/* Compares all but the peaks. Either row may be NULL. `measured` has bits of enum measured. */
+struct diff_row diff_of_sums(const struct row *before, const struct row *after, unsigned measured);
+
 /* For --fail-above: whether total CPU time, GPU time, peak memory or peak RSS really grew by more
  * than `percent`. `which` receives the first that did. */
 bool diff_exceeds(const struct diff *diff, double percent, enum diff_measure *which);

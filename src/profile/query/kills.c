@@ -43,7 +43,7 @@ struct kill_text kills_state(struct ending ending)
 }
 
 /* Without a signal it is most often a pool's SIGTERM, on a kernel that forgets. */
-static bool is_alarming(struct ending ending)
+bool kills_is_alarming(struct ending ending)
 {
     int signal = ending.signal;
     return signal && signal != SIGTERM && signal != SIGINT && signal != SIGHUP && signal != SIGPIPE;
@@ -75,7 +75,7 @@ char *kills_notice(const struct profile *profile, const struct query *query, boo
     size_t count = 0, others = 0;
     for (size_t i = profile_process_count(profile); i--;) {
         const struct process *process = profile_process_at(profile, i);
-        if (process->ending.fate != FATE_KILLED || is_alarming(process->ending) != alarming ||
+        if (process->ending.fate != FATE_KILLED || kills_is_alarming(process->ending) != alarming ||
             (query->process && process->id != query->process))
             continue;
         struct kill_text words = kills_describe(process->ending);

@@ -1,4 +1,4 @@
-#include "outside/exports.h"
+#include "remote/exports.h"
 
 #include <elf.h>
 

@@ -22,6 +22,8 @@ struct remote {
     /* Before 3.12: where the state of the thread that has the GIL is kept. */
     uintptr_t gil_holder;
     uintptr_t float_type;
+    /* The function that evaluates bytecode. */
+    struct py_extent eval;
     /* libc's `environ`, and where a pthread_t keeps its thread's id; 0 if unknown. */
     uintptr_t environment;
     int32_t handle_tid;

@@ -1,4 +1,4 @@
-#include "outside/remote.h"
+#include "remote/remote.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -7,8 +7,8 @@
 
 #include "os/lists.h"
 #include "os/memory.h"
-#include "outside/exports.h"
 #include "python/frame.h"
+#include "remote/exports.h"
 
 #define WORD ((int32_t)sizeof(uintptr_t))
 #define MAX_DATA_SIZE ((size_t)256 << 20)
@@ -166,6 +166,7 @@ static const char *open_threads(struct remote *remote, struct modules *modules)
     remote->bias = modules->python.bias;
     remote->data = modules->python.data;
     remote->float_type = lookup(modules, "PyFloat_Type");
+    remote->eval = exports_find(&modules->python, modules->reader, "_PyEval_EvalFrameDefault");
     remote->handle_tid = find_handle_tid(modules);
     if (!remote->handle_tid && at->thread_tid == PY_ABSENT)
         return "without glibc its threads cannot be told apart";
