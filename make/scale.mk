@@ -14,4 +14,9 @@ bench-scale: $(BUILD)/scale all
 	$(PYTHON) tests/bench/keys.py $(BUILD)/pytop \
 	    $(addprefix $(BUILD)/,100k-stacks.pytop 1m-stacks.pytop busy-hour.pytop)
 
+.PHONY: bench-incident
+bench-incident: $(BUILD)/scale all
+	rm -rf $(BUILD)/day && $< day $(BUILD)/day
+	$(PYTHON) tests/bench/incident.py $(BUILD)/pytop $(BUILD)/day
+
 -include $(SCALE_OBJECTS:.o=.d)

@@ -10,9 +10,10 @@ FIRST_RELEASES ?= $(patsubst %t.0,%.0t,$(MATRIX:=.0))
 FIRST_PYTHONS ?= $(if $(filter file,$(origin PYTHONS)),$$(scripts/interpreters $(FIRST_RELEASES)))
 LAYOUT_TESTS = tests/e2e/test_layouts.py tests/e2e/test_agent.py::test_readers_agree_with_the_interpreter \
 	tests/e2e/test_inject.py::test_a_process_and_its_worker_take_the_agent_again_and_again \
+	tests/e2e/test_dump.py::test_rings_of_every_kind_of_link \
 	tests/e2e/test_regions.py::test_regions_nest_and_belong_to_their_thread
 VERSION_TESTS = $(patsubst %,tests/e2e/test_%.py,outside_figures large_code source_text layouts \
-	hosts labels blocks regions inject)
+	hosts labels blocks regions inject dump)
 REPORTS = $(BUILD)/reports
 QUICK = 'not (slow or software or exports or released or packaging or aarch64 or gpu)'
 IN_PARALLEL = --numprocesses=logical --maxprocesses=8 --dist=worksteal

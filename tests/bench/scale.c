@@ -1,10 +1,11 @@
 /* Records a profile of the stated scale for keys.py, and simulates a day of a busy server.
- * `make bench-scale` runs it. */
+ * `make bench-scale` and `make bench-incident` run it. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 
+#include "report/recorder.h"
 #include "report/recording.h"
 #include "tests/unit/actor.h"
 #include "wire/label.h"
@@ -151,6 +152,36 @@ static void run_long(int hours, const char *path)
     profile_free(profile);
 }
 
+/* Four workers that take turns, and so use one core. */
+static void run_day(const char *folder)
+{
+    struct profile *profile = profile_new(NULL);
+    struct error error;
+    struct recorder *recorder = recorder_new(folder, RECORDER_DEFAULT_KEEP_BYTES, profile, &error);
+    if (!recorder)
+        fail(&error);
+    struct actor workers[4];
+    uint64_t dice = 1;
+    for (uint64_t i = 0; i < COUNT_OF(workers); i++) {
+        workers[i] = actor_start(profile, (struct casting){.pid = 100 + i});
+        define_code(&workers[i], 0, 5000, 20000, 0);
+    }
+    for (size_t tick = 0; tick < (size_t)24 * 36000; tick++) {
+        for (size_t i = 0; i < COUNT_OF(workers); i++) {
+            if (i == tick % COUNT_OF(workers))
+                serve(&workers[i], &dice);
+            else
+                actor_tick(&workers[i], 100);
+        }
+        recorder_update(recorder);
+    }
+    for (size_t i = 0; i < COUNT_OF(workers); i++)
+        actor_exit(&workers[i]);
+    recorder_finish(recorder);
+    recorder_free(recorder);
+    profile_free(profile);
+}
+
 int main(int argc, char **argv)
 {
     setvbuf(stdout, NULL, _IOLBF, 0);
@@ -158,8 +189,11 @@ int main(int argc, char **argv)
         run_wide(strtoul(argv[2], NULL, 10), strtoul(argv[3], NULL, 10), argv[4]);
     } else if (argc == 4 && strcmp(argv[1], "long") == 0) {
         run_long((int)strtol(argv[2], NULL, 10), argv[3]);
+    } else if (argc == 3 && strcmp(argv[1], "day") == 0) {
+        run_day(argv[2]);
     } else {
-        fputs("usage: scale wide LINES STACKS RECORDING | scale long HOURS RECORDING\n", stderr);
+        fputs("usage: scale wide LINES STACKS RECORDING | long HOURS RECORDING | day FOLDER\n",
+              stderr);
         return 2;
     }
     return 0;

@@ -23,6 +23,7 @@ from harness import (  # noqa: E402
     wait_for_reports,
     wait_until,
 )
+from harness.dumped import dump, hang  # noqa: E402, F401
 from harness.labelled import labelled  # noqa: E402, F401
 from harness.outside import namespaces, spawn, watch  # noqa: E402, F401
 from harness.recorded import recording, replay  # noqa: E402, F401

@@ -4,6 +4,7 @@ import subprocess
 
 import pytest
 from harness import Profile, running, wait_until
+from harness.outside import needs_ptrace
 from harness.played_site import write_site
 
 pytestmark = pytest.mark.released
@@ -19,7 +20,17 @@ def released(root, tmp_path_factory):
         pytest.skip(f"this checkout lacks commit {RELEASE}")
     folder = tmp_path_factory.mktemp("released")
     subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
-    make = ["env", "-u", "MAKEFLAGS", "make", "-s", "-j2", "CFLAGS=-O0", "WERROR=", "build/pytop"]
+    make = [
+        "env",
+        "-u",
+        "MAKEFLAGS",
+        "make",
+        "-s",
+        "-j2",
+        "CFLAGS=-O0",
+        "WERROR=",
+        "AGENT_CFLAGS=-O0",
+    ]
     subprocess.run(make, cwd=folder, check=True)
     return folder / "build/pytop"
 
@@ -62,3 +73,17 @@ def test_it_watches_a_labelled_run(released, pytop, python, program, socket_path
 def has_heard(released, folder):
     report = subprocess.run([released, "--open", "old.pytop"], cwd=folder, capture_output=True)
     return b"heavy.py" in report.stdout
+
+
+@needs_ptrace
+def test_a_dump_through_its_collector_and_of_its_agent(released, pytop, dump, hang, socket_path):
+    text = "lock = threading.Lock()\nprint(flush=True)\nwith lock, lock: pass"
+    preload = [f"LD_PRELOAD={released.with_name('libpytop.so')}", f"PYTOP_SOCKET={socket_path}2"]
+    hang(text, released, "-q", "--socket", socket_path)
+    subprocess.run([pytop, "--serve", f"{socket_path}2"], check=True)
+    hang(text, "env", *preload)
+    for path in (socket_path, f"{socket_path}2"):
+        found = dump(
+            "--attach", path, until=lambda found: "waited_s" in found.threads["MainThread"]
+        )
+        assert found.rings() == [{"MainThread"}]

@@ -87,7 +87,7 @@ def test_saving_takes_the_window_that_is_shown(replay, tmp_path):
     window = replay(size=(80, 24))
     assert "(whole run)" in save(window, "whole.json")
     window.type("[" * 30)
-    shown = re.search(r"00:00 to \d\d:\d\d", window.wait_for("00:00 to ").text)[0]
+    shown = re.search(r"[\d:]{8} to [\d:]{8}", window.wait_for("the start of the run").text)[0]
     for name in ("part.json", "part.txt", "part.folded", "part.html"):
         assert f"({shown})" in save(window, name)
     assert "(whole run: a recording cannot hold only a part)" in save(window, "all.pytop")

@@ -253,7 +253,7 @@ def test_stepping_through_the_past(replay):
     window = replay()
     window.press(*"[" * 30)
     screen = window.wait_for("This is the start of the run")
-    assert " past " in screen.lines[0] and "00:00 to 00:0" in screen.lines[0]
+    assert " past " in screen.lines[0] and re.search(r"[\d:]{8} to [\d:]{8}", screen.lines[0])
     assert "# copies" not in screen and "# in the child" in screen
     window.press(*"]" * 30)
     assert "whole run" in window.wait_for("# copies").lines[0]

@@ -8,7 +8,6 @@ import socket
 import subprocess
 
 import pytest
-from clean_root import HOME
 from harness import descendants, running, wait_until
 from installs import ROOT, attempt
 
@@ -27,7 +26,6 @@ while True:
 def test_the_image_runs_as_process_1_and_is_watched_from_outside(clean_root, pytop, terminal):
     (clean_root.home / "server.py").write_text(SERVER)
     words = json.loads(re.search(r"^CMD (.*)", GUIDE, re.MULTILINE)[1])
-    words[1:1] = ["-o", HOME / "run.pytop"]
     with running([*clean_root.enter, *words], stdout=subprocess.PIPE) as container:
         assert container.stdout.readline()
         window = terminal(pytop, "--attach", "app.sock", cwd=clean_root.tmp)
@@ -35,7 +33,7 @@ def test_the_image_runs_as_process_1_and_is_watched_from_outside(clean_root, pyt
         first = next(pid for pid in descendants(container.pid) if is_process_1(pid))
         os.kill(first, signal.SIGTERM)
         assert container.wait(60) == 128 + signal.SIGTERM
-    assert "total = 7" in clean_root.succeed("pytop", "--open", "run.pytop")
+    assert "total = 7" in clean_root.succeed("pytop", "--open", "recordings")
 
 
 def is_process_1(pid):
@@ -54,6 +52,7 @@ def test_systemd_accepts_the_unit(prefix, tmp_path, number):
 def test_a_preloaded_service_keeps_its_activation(prefix, program, python, socket_path, terminal):
     folder = socket_path.parent
     unit = UNITS[0].replace("/usr/local", str(prefix)).replace("/run/app", str(folder))
+    unit = unit.replace("/var/lib/app", str(folder))
     settings = [f"--setenv={line}" for line in re.findall(r"^Environment=(.*)", unit, re.MULTILINE)]
     words = ["systemd-socket-activate", f"--listen={socket_path}", *settings]
     with running([*words, python, program(SERVER)], stdout=subprocess.PIPE) as service:
@@ -62,3 +61,6 @@ def test_a_preloaded_service_keeps_its_activation(prefix, program, python, socke
         assert service.stdout.readline() == b"True\n"
         window = terminal(prefix / "bin/pytop", "--attach", folder / "pytop.sock")
         window.wait_for(lambda screen: screen.is_hot("total = 7"))
+        wait_until(
+            lambda: "total = 7" in attempt(prefix / "bin/pytop", "--open", folder / "pytop")[1]
+        )
