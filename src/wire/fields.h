@@ -21,7 +21,8 @@
            F(status.samples) F(status.dropped_samples) F(status.cpu_ns) F(status.unattributed_ns)  \
            F(status.unattributed_cause) F(status.title) F(status.rss_peak_bytes)                   \
            F(status.shared_bytes) F(status.library_bytes) F(status.kept_bytes)                     \
-           F(status.limit_bytes) F(status.limit_group))                                            \
+           F(status.limit_bytes) F(status.limit_group) F(status.gpu_spare_bytes)                   \
+           F(status.gpu_traced_ppm))                                                               \
     RECORD(RECORD_NOTICE, notice, F(notice.process) F(notice.kind) F(notice.text))                 \
     RECORD(RECORD_EXIT, exit, F(exit.process) F(exit.time_ns) F(exit.fate) F(exit.signal)          \
            F(exit.oom))                                                                            \
@@ -53,6 +54,8 @@
            F(leak.start_ns))                                                                       \
     RECORD(RECORD_EVENT, event, F(event.process) F(event.kind) F(event.start_ns) F(event.end_ns)   \
            F(event.frame) F(event.size) F(event.text))                                             \
+    RECORD(RECORD_GPU_OOM, gpu_oom, F(gpu_oom.process) F(gpu_oom.time_ns) F(gpu_oom.stack)         \
+           F(gpu_oom.wanted_bytes) F(gpu_oom.spare_bytes))                                         \
     RECORD(RECORD_GPU, gpu, F(gpu.process) F(gpu.device) F(gpu.flags) F(gpu.busy_percent)          \
            F(gpu.used_bytes) F(gpu.total_bytes) F(gpu.own_busy_percent) F(gpu.own_bytes)           \
            F(gpu.name))

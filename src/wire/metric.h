@@ -69,5 +69,22 @@ enum metric {
     METRIC_CALLS_SEEN,
     METRIC_CALLS_SEEN_AGAIN,
 
+    /* The part of the CPU time spent spinning for a device. */
+    METRIC_GPU_WAIT,
+    /* Nanoseconds that the launching thread was on this stack while the process's devices had
+     * nothing to do, and while they had work. */
+    METRIC_GPU_IDLE,
+    METRIC_GPU_BUSY,
+    /* As METRIC_LIVE and the four after it, for device memory. Every block counts. */
+    METRIC_GPU_LIVE,
+    METRIC_GPU_LIVE_RISE,
+    METRIC_GPU_LIVE_AT_PEAK,
+    METRIC_GPU_BLOCKS_BORN,
+    METRIC_GPU_BLOCKS_FREED,
+    /* From a collector only: the change in the device memory that the stack held when its process
+     * held most, and when its process last ran out. */
+    METRIC_GPU_AT_PEAK,
+    METRIC_GPU_AT_OOM,
+
     METRIC_COUNT
 };

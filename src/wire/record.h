@@ -45,6 +45,8 @@ enum record_type {
     /* From a collector only. */
     RECORD_LEAK = 23,
     RECORD_EVENT = 24,
+    /* From an agent only. */
+    RECORD_GPU_OOM = 25,
 };
 
 enum role {
@@ -129,6 +131,9 @@ enum measured {
     MEASURED_GPU_COPY = 1 << 6,
     /* Absent where the kernel does not show which pages are resident. */
     MEASURED_RESIDENT = 1 << 7,
+    /* These follow from a status, as MEASURED_GPU does. */
+    MEASURED_GPU_MEMORY = 1 << 8,
+    MEASURED_GPU_IDLE = 1 << 9,
 };
 
 /* One program image: exec starts another, with the same pid. */
@@ -192,6 +197,12 @@ enum status_flag {
     STATUS_GPU_ESTIMATED = 1 << 6,
     /* From a collector only: later samples may yet make up for `unattributed_ns`. */
     STATUS_MAY_BE_LAG = 1 << 7,
+    /* Device memory has been followed. */
+    STATUS_GPU_MEMORY = 1 << 8,
+    /* METRIC_GPU_WAIT, METRIC_GPU_IDLE and METRIC_GPU_BUSY have been measured. */
+    STATUS_GPU_IDLE = 1 << 9,
+    /* For some of the run, only a share of the launches was traced, and scaled. */
+    STATUS_GPU_SCALED = 1 << 10,
 };
 
 /* Why CPU time is on no line. */
@@ -228,6 +239,10 @@ struct record_status {
     /* From a collector only: the lowest memory limit of its cgroup and those above, or 0; and a
      * number that is the same for the processes that share that limit, or 0 if it is unknown. */
     uint64_t limit_bytes, limit_group;
+    /* Device memory that PyTorch's allocator has reserved and no block uses. */
+    uint64_t gpu_spare_bytes;
+    /* With STATUS_GPU_SCALED: how much of the time since CUDA started was traced, in millionths. */
+    uint64_t gpu_traced_ppm;
 };
 
 enum notice_kind {
@@ -429,6 +444,14 @@ struct record_gpu {
     struct span name;
 };
 
+/* A request for device memory failed. The deltas before it end at that moment. */
+struct record_gpu_oom {
+    /* `stack` is the one that asked. */
+    uint64_t process, time_ns, stack;
+    /* `spare_bytes` is as in a status. */
+    uint64_t wanted_bytes, spare_bytes;
+};
+
 /* In place of a type's name: a block from Python's allocator that is not known to be an object,
  * such as a list's items; and memory from anywhere else. */
 #define TYPE_NAME_UNKNOWN "<unknown>"
@@ -519,5 +542,6 @@ struct record {
         struct record_block_type block_type;
         struct record_leak leak;
         struct record_event event;
+        struct record_gpu_oom gpu_oom;
     };
 };
