@@ -4,6 +4,7 @@
 #include "sampler/hooks/arrow.h"
 #include "sampler/hooks/greenlet.h"
 #include "sampler/hooks/table.h"
+#include "sampler/hooks/torch.h"
 #include "sampler/shared/compiler.h"
 
 /* The interpreter looks up PyInit_ between loading an extension and running it. Its own lookup
@@ -13,6 +14,7 @@ MAKES_TAIL_CALL void *hook_dlsym(void *restrict handle, const char *restrict nam
     if (handle != RTLD_DEFAULT && handle != RTLD_NEXT && strncmp(name, "PyInit_", 7) == 0) {
         arrow_see_extension(handle);
         greenlet_see_extension(handle, name);
+        torch_look_for_library();
     }
     TAIL_CALL return real.dlsym(handle, name);
 }

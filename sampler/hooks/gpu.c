@@ -1,14 +1,15 @@
 /* Where NVIDIA's driver and CUPTI call the agent, and where the program calls CUPTI. */
 #include "sampler/hooks/global.h"
 #include "sampler/hooks/table.h"
+#include "sampler/hooks/torch.h"
 #include "sampler/program/gpu/activity.h"
-#include "sampler/program/gpu/launch.h"
+#include "sampler/program/gpu/driver_calls.h"
 #include "sampler/program/gpu/tracing.h"
 
 static void see_call(void *context, uint32_t domain, uint32_t id, const void *call)
 {
-    (void)context, (void)domain, (void)id;
-    launch_see(&agent.process, call);
+    (void)context, (void)domain;
+    driver_calls_see(&agent.process, id, call);
 }
 
 static void give_buffer(uint8_t **buffer, size_t *size, size_t *max_records)
@@ -28,7 +29,7 @@ static void at_exit(void)
     tracing_finish(&agent);
 }
 
-/* CUPTI serves one client, and the next four are the calls by which another can begin. */
+/* CUPTI serves one client, and the next five are the calls by which another can begin. */
 static const struct real *yielded(void)
 {
     tracing_yield(&agent);
@@ -51,6 +52,11 @@ uint32_t hook_cupti_register(cupti_buffer_request *request, cupti_buffer_return 
     return yielded()->cuptiActivityRegisterCallbacks(request, done);
 }
 
+uint32_t hook_cupti_register_clock(cupti_clock *clock)
+{
+    return yielded()->cuptiActivityRegisterTimestampCallback(clock);
+}
+
 uint32_t hook_cupti_enable(uint32_t kind)
 {
     return yielded()->cuptiActivityEnable(kind);
@@ -65,6 +71,7 @@ int hook_initialize_injection(void)
         struct aside aside = local_step_aside();
         tracing_start(&agent, &hooks);
         local_step_back(aside);
+        torch_look_for_library();
     }
     return 1;
 }

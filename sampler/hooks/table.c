@@ -50,6 +50,15 @@ bool table_install_for_cupti(const struct cupti *cupti)
     return redirect_calls(redirections, list_group(HOOK_CUPTI, redirections));
 }
 
+bool table_install_for_torch(void *library)
+{
+    for (const struct hook *hook = hook_table; hook < hook_table + hook_count; hook++)
+        if (hook->group == HOOK_TORCH && !(*hook->real = dlsym(library, hook->name)))
+            return false;
+    struct redirection redirections[COUNT_OF(hook_table)];
+    return redirect_calls(redirections, list_group(HOOK_TORCH, redirections));
+}
+
 #define RESOLVER(hook)                                                                             \
     static void *resolve_##hook(void)                                                              \
     {                                                                                              \
@@ -85,9 +94,7 @@ void table_resolve_late(void)
         return;
     for (const struct hook *hook = hook_table; hook < hook_table + hook_count; hook++) {
         bool is_standalone = hook->group == HOOK_STANDALONE;
-        void *original = hook->group == HOOK_INTERPRETER || hook->group == HOOK_CUPTI
-                             ? NULL
-                             : loaded_definition(hook->name);
+        void *original = hook->group >= HOOK_INTERPRETER ? NULL : loaded_definition(hook->name);
         /* One that calls on under another name would pass over any other library's. */
         if (!original || is_same_library(original, late) ||
             (is_standalone && !is_same_library(original, gnu_get_libc_version)))

@@ -13,8 +13,7 @@ HOOKS(DECLARE_HOOK)
 
 /* Each file ends by giving this to its rows, since an alias must be in the file of its target. */
 #define EXPORT_HOOK(name, hook, group)                                                             \
-    _Static_assert((group) != HOOK_INTERPRETER && (group) != HOOK_CUPTI,                           \
-                   #name " is not to be exported");                                                \
+    _Static_assert((group) < HOOK_INTERPRETER, #name " is not to be exported");                    \
     __typeof__(name)(name) __attribute__((visibility("default"), alias(#hook)));
 
 struct hook {
@@ -35,6 +34,10 @@ void table_install_for_python(const struct interpreter *interpreter);
 
 /* Context: the thread that starts CUDA. Installs HOOK_CUPTI; false if some calls would escape. */
 bool table_install_for_cupti(const struct cupti *cupti);
+
+/* Context: that thread, or one that imports an extension. Installs HOOK_TORCH in a library that
+ * dlopen gave; false if it lacks one of the functions, or some calls would escape. */
+bool table_install_for_torch(void *library);
 
 /* Context: the thread that starts a late run. For an agent that was not preloaded, the first sets
  * `real` as a preloaded one would have it, and the second installs all that it exports. False if

@@ -67,6 +67,7 @@ static void forget(struct shared *shared, uintptr_t address)
         continue;
     /* Two threads that met it at the same time will each have given it a slot. */
     for (int32_t slot; (slot = address_take(shared_codes(shared), address)) != NO_SLOT;) {
+        shared->codes_lost++;
         shared_push_slot(shared, (struct slot_event){.type = EVENT_CODE_GONE, .slot = slot});
         address_set(shared_codes(shared), slot, ADDRESS_FREE);
     }
@@ -215,6 +216,7 @@ bool code_registry_retire(struct shared *shared, int32_t slot)
         !atomic_compare_exchange_strong(&shared->codes[slot], &address, ADDRESS_ABANDONED))
         return false;
     forget_as_recent(shared, address);
+    shared->codes_lost++;
     return true;
 }
 

@@ -7,13 +7,14 @@
 
 enum {
     DRIVER_OK = 0,
+    DRIVER_OUT_OF_MEMORY = 2,
+    LOCATION_DEVICE = 1,
     TRACER_OK = 0,
     TRACER_TAKEN = 39,
 
     DOMAIN_DRIVER = 1,
-    DOMAIN_RUNTIME = 2,
     SITE_ENTER = 0,
-    /* Above every callback id of either domain. */
+    /* Above every callback id of the driver. */
     CALLBACK_ID_LIMIT = 2048,
     FLUSH_FORCED = 1,
 
@@ -32,8 +33,40 @@ enum {
 
 struct cupti_call {
     uint32_t site;
-    uint8_t unused[60];
+    const char *function;
+    const void *arguments;
+    /* Only as the call returns. */
+    const uint32_t *result;
+    uint8_t unused[32];
     uint32_t correlation;
+};
+
+/* How the arguments of the driver's calls for memory begin. A key is an address or a handle. */
+struct driver_allocate {
+    const uint64_t *key;
+    size_t size;
+};
+
+struct driver_allocate_rows {
+    const uint64_t *key;
+    const size_t *pitch;
+    size_t width, height;
+};
+
+struct driver_properties {
+    uint32_t unused[2], location;
+};
+
+struct driver_create {
+    struct driver_allocate allocate;
+    const struct driver_properties *properties;
+};
+
+/* All that free or release have only the first field, and cuMemUnmap the first two. */
+struct driver_map {
+    uint64_t key;
+    size_t size, offset;
+    uint64_t handle;
 };
 
 /* How the records of all four kinds begin. Later versions of each only append. */
@@ -69,6 +102,7 @@ struct cupti_kernel {
 /* Gives 1000 times the major version, and ten times the minor. */
 typedef uint32_t driver_version_query(int *version);
 
+typedef uint64_t cupti_clock(void);
 typedef void cupti_callback(void *context, uint32_t domain, uint32_t id, const void *call);
 typedef void cupti_buffer_request(uint8_t **buffer, size_t *size, size_t *max_records);
 typedef void cupti_buffer_return(void *context, uint32_t stream, uint8_t *buffer, size_t size,
@@ -78,6 +112,7 @@ typedef void cupti_buffer_return(void *context, uint32_t stream, uint8_t *buffer
 #define CUPTI_FUNCTIONS(X)                                                                         \
     X(cuptiSubscribe, (void **subscriber, cupti_callback *callback, void *context))                \
     X(cuptiUnsubscribe, (void *subscriber))                                                        \
+    X(cuptiGetTimestamp, (uint64_t *time_ns))                                                      \
     X(cuptiGetCallbackName, (uint32_t domain, uint32_t id, const char **name))                     \
     X(cuptiEnableCallback, (uint32_t enable, void *subscriber, uint32_t domain, uint32_t id))      \
     X(cuptiActivityRegisterCallbacks, (cupti_buffer_request *request, cupti_buffer_return *done))  \
@@ -96,4 +131,5 @@ struct cupti {
     /* NULL in older versions. */
     uint32_t (*cuptiSubscribe_v2)(void **subscriber, cupti_callback *callback, void *context,
                                   void *parameters);
+    uint32_t (*cuptiActivityRegisterTimestampCallback)(cupti_clock *clock);
 };

@@ -24,6 +24,15 @@ enum event_type {
     EVENT_GPU_CALLER,
     EVENT_GPU_KERNEL,
     EVENT_GPU_WORK,
+    EVENT_GPU_WINDOW,
+    EVENT_GPU_BLOCK,
+    EVENT_GPU_ALLOCATE,
+    EVENT_GPU_FREE,
+    EVENT_GPU_CREATE,
+    EVENT_GPU_RELEASE,
+    EVENT_GPU_MAP,
+    EVENT_GPU_UNMAP,
+    EVENT_GPU_FAILURE,
 };
 
 #define CODE_OMITTED (-1)
@@ -100,7 +109,7 @@ struct cpu_event {
     uint32_t loop_turns;
     uint32_t depth, values, memory;
     uint16_t system_share;
-    bool holds_gil, collecting;
+    bool holds_gil, collecting, waits_for_gpu;
     enum kernel_work kernel_work;
 };
 

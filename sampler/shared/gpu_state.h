@@ -7,9 +7,12 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "sampler/shared/cupti_abi.h"
+
 #define INJECTION_VARIABLE "CUDA_INJECTION64_PATH"
 
 #define KERNEL_BITS 13
+#define SIGNATURE_SLOTS 16384
 #define MAX_CALLERS 16
 #define NO_CALLER (-1)
 
@@ -35,18 +38,56 @@ enum gpu_order {
     ORDER_PAUSE,
 };
 
-/* A Python thread that has launched work, and so may call for a backward pass. */
+enum torch_state {
+    TORCH_ABSENT,
+    TORCH_FOUND,
+    TORCH_HOOKED,
+    /* It is loaded, but its allocator cannot be followed. */
+    TORCH_UNHOOKED,
+};
+
+/* What tracing has cost since CUDA started, and the time to compare that with. */
+struct launch_meter {
+    _Atomic int64_t launches, cost_ns;
+    /* Time that was traced, less the pauses in which the program did not use the device; and how
+     * far that has been counted. */
+    _Atomic int64_t active_ns, counted_ns;
+};
+
+/* When to trace next; the flusher thread's own. See program/gpu/windows.h. */
+struct window_plan {
+    /* Both 0 while every launch is traced. */
+    int64_t closes_ns, next_opens_ns;
+    /* The meter as last read, and its launches as the window opened. */
+    int64_t read_cost_ns, read_active_ns, opening_launches;
+    /* Sums in which the past fades. */
+    double cost_ns, active_ns;
+    uint64_t random;
+};
+
+/* A Python thread that has used the device, and so may have other threads work for it. */
 struct caller {
     /* Its index among the threads, plus one. */
     atomic_int thread;
-    /* Twice its CPU clock when it was last looked at, plus one if it was in a backward pass. */
+    /* Twice its CPU clock when it was last looked at, plus one if it was waiting for them. */
     _Atomic int64_t seen;
 };
 
 struct gpu_state {
     _Atomic enum gpu_phase phase;
     atomic_bool has_traced;
+    int64_t started_ns;
     void *subscriber;
+    _Atomic enum torch_state torch;
+
+    /* By callback id: what each of the driver's functions does. See program/gpu/driver_calls.c. */
+    uint8_t roles[CALLBACK_ID_LIMIT];
+    /* False between windows. */
+    atomic_bool sees_launches;
+    struct launch_meter meter;
+    struct window_plan plan;
+    /* When a wait last returned that the device had kept waiting. */
+    _Atomic int64_t waited_ns;
 
     /* The flusher thread. Futex words: an enum gpu_order, and whether it has been carried out. */
     atomic_uint order, obeyed;
@@ -61,4 +102,6 @@ struct gpu_state {
     atomic_uint callers_added;
     /* Hashes of the kernel names that the sampler has been sent. */
     _Atomic uintptr_t kernels[1 << KERNEL_BITS];
+    /* And signatures of the stacks; see struct gpu_call_event. */
+    _Atomic uint64_t signatures[SIGNATURE_SLOTS];
 };

@@ -6,6 +6,7 @@
  * declared. */
 #pragma once
 
+/* Those that are exported come first. */
 enum hook_group {
     /* Exported, so that it serves every process that preloads the agent. */
     HOOK_EXPORTED,
@@ -18,6 +19,8 @@ enum hook_group {
     HOOK_INTERPRETER,
     /* Not exported. It serves all calls, from when the agent loads CUPTI. */
     HOOK_CUPTI,
+    /* The same, from when CUDA has started and PyTorch is loaded. */
+    HOOK_TORCH,
 };
 
 /* clang-format off */
@@ -139,11 +142,18 @@ enum hook_group {
     X(cuptiSubscribe, hook_cupti_subscribe, HOOK_CUPTI)                                            \
     X(cuptiSubscribe_v2, hook_cupti_subscribe_v2, HOOK_CUPTI)                                      \
     X(cuptiActivityRegisterCallbacks, hook_cupti_register, HOOK_CUPTI)                             \
+    X(cuptiActivityRegisterTimestampCallback, hook_cupti_register_clock, HOOK_CUPTI)               \
     X(cuptiActivityEnable, hook_cupti_enable, HOOK_CUPTI)
+
+/* hooks/torch.c */
+#define TORCH_HOOKS(X)                                                                             \
+    X(_ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE, hook_torch_block, HOOK_TORCH)         \
+    X(_ZN3c1027reportOutOfMemoryToProfilerElmmNS_6DeviceE, hook_torch_failure, HOOK_TORCH)
 
 /* The busiest come first, so that their `real` pointers share a cache line. */
 #define HOOKS(X)                                                                                   \
     COPY_HOOKS(X) HEAP_HOOKS(X) MAPPING_HOOKS(X) PROCESS_HOOKS(X)                                  \
     EXEC_HOOKS(X) THREAD_HOOKS(X) THREAD_COUNT_HOOKS(X) SIGNAL_HOOKS(X)                            \
-    SANDBOX_HOOKS(X) WAIT_HOOKS(X) EXTENSION_HOOKS(X) DRIVER_HOOKS(X) CUPTI_HOOKS(X)
+    SANDBOX_HOOKS(X) WAIT_HOOKS(X) EXTENSION_HOOKS(X) DRIVER_HOOKS(X) CUPTI_HOOKS(X)               \
+    TORCH_HOOKS(X)
 /* clang-format on */

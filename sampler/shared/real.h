@@ -26,6 +26,7 @@
 
 #include "sampler/shared/cupti_abi.h"
 #include "sampler/shared/hook_list.h"
+#include "sampler/shared/torch_abi.h"
 
 /* Newer than some supported C libraries, and the same on both processors. */
 #ifndef SYS_clone3
@@ -50,6 +51,7 @@ __typeof__(*((struct cupti *)0)->cuptiSubscribe) cuptiSubscribe;
 __typeof__(*((struct cupti *)0)->cuptiSubscribe_v2) cuptiSubscribe_v2;
 __typeof__(*((struct cupti *)0)->cuptiActivityRegisterCallbacks) cuptiActivityRegisterCallbacks;
 __typeof__(*((struct cupti *)0)->cuptiActivityEnable) cuptiActivityEnable;
+uint32_t cuptiActivityRegisterTimestampCallback(cupti_clock *clock);
 
 struct real {
 #define DECLARE(name, hook, group) __typeof__(name) *(name);

@@ -28,8 +28,10 @@ bool shared_push_slot(struct shared *shared, struct slot_event fields)
     return true;
 }
 
-void shared_count_overhead(struct shared *shared, int64_t start_ns, uint32_t frames)
+int64_t shared_count_overhead(struct shared *shared, int64_t start_ns, uint32_t frames)
 {
     int64_t took = clock_now() - start_ns, most = LONGEST_SAMPLE_NS + frames * LONGEST_FRAME_NS;
-    shared->sampling_ns += took < most ? took : most;
+    took = took < most ? took : most;
+    shared->sampling_ns += took;
+    return took;
 }

@@ -35,6 +35,8 @@ struct shared {
     _Atomic enum ending ending;
     /* Changes whenever the process is about to start Python. */
     atomic_uint restarts;
+    /* Changes whenever a code object loses its slot, after which its address may be reused. */
+    atomic_uint codes_lost;
     atomic_bool rate_lowered, jit_seen, has_codes, blocks_abandoned, has_mappings;
     /* A code object found no slot. */
     atomic_bool codes_refused;
@@ -73,10 +75,17 @@ static inline struct address_table shared_blocks(struct shared *shared)
     return (struct address_table){shared->blocks, BLOCK_BITS};
 }
 
+/* The call's end goes unseen once the agent has left CUPTI. */
+static inline bool shared_waits_for_gpu(const struct shared *shared, const struct thread *thread)
+{
+    return thread->gpu_wait_ns && shared->gpu.phase == GPU_TRACING;
+}
+
 /* Room for an event, to be given to ring_commit. A refusal is counted as a dropped sample. */
 void *shared_reserve(const struct process *process, size_t size);
 
 bool shared_push_slot(struct shared *shared, struct slot_event fields);
 
-/* Counts the time since `start_ns` as the cost of a sample that read this many frames. */
-void shared_count_overhead(struct shared *shared, int64_t start_ns, uint32_t frames);
+/* Counts the time since `start_ns` as the cost of a sample that read this many frames, and
+ * returns what it counted. */
+int64_t shared_count_overhead(struct shared *shared, int64_t start_ns, uint32_t frames);

@@ -47,6 +47,8 @@ struct thread {
     _Atomic uintptr_t main_greenlet;
     /* See hooks/waits.c. */
     _Atomic enum thread_state noted_wait;
+    /* When it entered the driver to wait for a device, or 0. */
+    _Atomic int64_t gpu_wait_ns;
 
     /* The timer's id plus one. */
     atomic_int timer;

@@ -99,6 +99,7 @@ uint32_t charge_cpu(struct sampler *sampler, struct cpu_sample sample)
         .native = native,
         .holds_gil = event->holds_gil,
         .collecting = event->collecting,
+        .waits_for_gpu = event->waits_for_gpu,
     };
     int64_t ns = account_sample(
         accounts, &watch->account,

@@ -37,7 +37,7 @@ static bool total_has_time(const struct total *total)
     for (int metric = 0; metric < METRIC_RESIDENT; metric++)
         if (total->values[metric] && (metric < METRIC_ALLOC || metric > METRIC_BLOCKS_FREED))
             return true;
-    return false;
+    return total->values[METRIC_GPU_IDLE];
 }
 
 struct root_visit {
@@ -58,6 +58,12 @@ static void visit_page_owner(void *context, uint32_t stack)
     of->visit(of->collection, stack, false);
 }
 
+static void visit_gpu_stack(void *context, uint32_t stack, bool has_time)
+{
+    const struct root_visit *of = context;
+    of->visit(of->collection, stack, has_time);
+}
+
 /* Every place that holds a stack's id from one event to the next. */
 static void visit_roots(const struct collection *collection, root_visitor *visit)
 {
@@ -70,9 +76,7 @@ static void visit_roots(const struct collection *collection, root_visitor *visit
         visit(collection, sampler->deferred.all[i].host, false);
     resident_each_stack(&sampler->resident.map, visit_page_owner,
                         &(struct root_visit){collection, visit});
-    for (size_t set = 0; sampler->shared->gpu.has_traced && set < LAUNCH_SETS; set++)
-        for (size_t way = 0; way < LAUNCH_WAYS; way++)
-            visit(collection, sampler->gpu.launches[set][way].stack, true);
+    join_each_stack(sampler, visit_gpu_stack, &(struct root_visit){collection, visit});
     const struct waiting_group *waiting[] = {sampler->tasks.groups, sampler->tasks.counting,
                                              sampler->greenlets.groups, sampler->greenlets.counting,
                                              sampler->greenlets.sample};

@@ -45,6 +45,15 @@ static void apply(struct sampler *sampler, const void *event)
     case EVENT_GPU_CALLER:
     case EVENT_GPU_KERNEL:
     case EVENT_GPU_WORK:
+    case EVENT_GPU_WINDOW:
+    case EVENT_GPU_BLOCK:
+    case EVENT_GPU_ALLOCATE:
+    case EVENT_GPU_FREE:
+    case EVENT_GPU_CREATE:
+    case EVENT_GPU_RELEASE:
+    case EVENT_GPU_MAP:
+    case EVENT_GPU_UNMAP:
+    case EVENT_GPU_FAILURE:
         join_apply(sampler, event);
         break;
     }

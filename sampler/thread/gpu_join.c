@@ -1,10 +1,14 @@
 #include "sampler/thread/gpu_join.h"
 
+#include "base/clock.h"
 #include "base/hash.h"
+#include "base/number.h"
 #include "sampler/thread/sampler.h"
 
 /* The rest of the string table is kept for Python's names. */
 #define MAX_NAME_BYTES (STRING_BYTES / 2)
+/* PyTorch tells of a block at once when it has got a pool from the driver. */
+#define POOL_PATIENCE_NS (200 * NS_PER_MS)
 
 static struct launch *set_of(struct gpu_join *join, uint32_t correlation)
 {
@@ -25,7 +29,7 @@ static void learn_kernel(struct sampler *sampler, const struct kernel_event *eve
             device_frame(&sampler->names, (struct span){event->name, event->size});
 }
 
-static void learn_caller(struct gpu_join *join, const struct launch_event *event)
+static void learn_caller(struct gpu_join *join, const struct gpu_call_event *event)
 {
     __auto_type caller = &join->callers[event->caller];
     caller->depth = event->depth;
@@ -33,7 +37,7 @@ static void learn_caller(struct gpu_join *join, const struct launch_event *event
 }
 
 /* The launching thread's own frames, if it has any, go under those of its caller. */
-static uint32_t stack_under_caller(struct sampler *sampler, const struct launch_event *event)
+static uint32_t stack_under_caller(struct sampler *sampler, const struct gpu_call_event *event)
 {
     __auto_type caller = &sampler->gpu.callers[event->caller];
     struct raw_frame frames[2 * TRACE_MAX_DEPTH];
@@ -42,19 +46,55 @@ static uint32_t stack_under_caller(struct sampler *sampler, const struct launch_
     return stacks_resolve(sampler, frames, event->depth + caller->depth).id;
 }
 
-static void learn_launch(struct sampler *sampler, const struct launch_event *event)
+static uint32_t signed_stack_of(struct sampler *sampler, const struct gpu_call_event *event)
 {
-    uint32_t stack = event->caller == NO_CALLER
-                         ? stacks_resolve(sampler, event->frames, event->depth).id
-                         : stack_under_caller(sampler, event);
-    struct launch *set = set_of(&sampler->gpu, event->correlation);
+    struct signed_stack *set = sampler->gpu.signed_stacks[event->signature % SIGNATURE_SLOTS];
+    if (event->depth) {
+        set[1] = set[0];
+        set[0] = (struct signed_stack){event->signature,
+                                       stacks_resolve(sampler, event->frames, event->depth).id};
+    }
+    return set[0].signature == event->signature   ? set[0].stack
+           : set[1].signature == event->signature ? set[1].stack
+                                                  : OMITTED_STACK;
+}
+
+static uint32_t stack_of(struct sampler *sampler, const struct gpu_call_event *event)
+{
+    uint32_t stack = event->caller != NO_CALLER ? stack_under_caller(sampler, event)
+                     : event->signature         ? signed_stack_of(sampler, event)
+                                        : stacks_resolve(sampler, event->frames, event->depth).id;
+    return stack ?: stacks_marked(sampler, 0, MARKER_NATIVE_THREADS);
+}
+
+static void learn_launch(struct sampler *sampler, const struct gpu_call_event *event)
+{
+    struct gpu_windows *windows = &sampler->gpu_windows;
+    struct window *resumed =
+        gpu_windows_get(windows, gpu_windows_get(windows, windows->latest)->resumed);
+    if (!resumed->launched_ns) {
+        resumed->launched_ns = event->time_ns;
+        resumed->waited_ns = event->waited_ns;
+    }
+    uint32_t stack = stack_of(sampler, event);
+    int host = event->caller == NO_CALLER ? event->thread
+                                          : sampler->shared->gpu.callers[event->caller].thread - 1;
+    struct launch *set = set_of(&sampler->gpu, (uint32_t)event->key);
     memmove(set + 1, set, (LAUNCH_WAYS - 1) * sizeof *set);
     *set = (struct launch){
-        .correlation = event->correlation,
-        .stack = stack ? stack : stacks_marked(sampler, 0, MARKER_NATIVE_THREADS),
+        .correlation = (uint32_t)event->key,
         .thread =
             event->thread == NO_THREAD ? THREAD_SHORT_LIVED : watch_of(sampler, event->thread)->id,
+        .stack = stack,
+        .window = windows->latest,
+        .trail = gpu_trail_add_launch(sampler, host, stack, event->time_ns),
+        .counts = event->time_ns < gpu_windows_end_of(windows, windows->latest) &&
+                  event->time_ns >= gpu_windows_get(windows, windows->latest)->opens_ns,
     };
+    if (set->counts) {
+        sampler->gpu.last_correlation = set->correlation;
+        sampler->gpu_idle.awaits_work = true;
+    }
 }
 
 static struct launch launch_of(struct sampler *sampler, uint32_t correlation)
@@ -63,7 +103,29 @@ static struct launch launch_of(struct sampler *sampler, uint32_t correlation)
     for (int way = 0; way < LAUNCH_WAYS; way++)
         if (set[way].stack && set[way].correlation == correlation)
             return set[way];
-    return (struct launch){0, stacks_marked(sampler, 0, MARKER_OMITTED), THREAD_SHORT_LIVED};
+    /* At a window's edge it is one that belongs to the pause. */
+    struct gpu_windows *windows = &sampler->gpu_windows;
+    return (struct launch){.thread = THREAD_SHORT_LIVED,
+                           .stack = OMITTED_STACK,
+                           .window = windows->latest,
+                           .trail = sampler->gpu_idle.trail,
+                           .counts = !gpu_windows_get(windows, windows->latest)->pause_ns};
+}
+
+static void time_work(struct sampler *sampler, const struct work_event *work, struct launch launch)
+{
+    struct gpu_windows *windows = &sampler->gpu_windows;
+    if (work->correlation == sampler->gpu.last_correlation)
+        sampler->gpu_idle.awaits_work = false;
+    if (!work->time_ns)
+        return;
+    struct window *resumed =
+        gpu_windows_get(windows, gpu_windows_get(windows, launch.window)->resumed);
+    if (launch.stack != OMITTED_STACK)
+        resumed->started_ns = number_min(resumed->started_ns ?: INT64_MAX, work->start_ns);
+    gpu_idle_add(sampler,
+                 (struct device_work){work->start_ns, number_add(work->start_ns, work->time_ns),
+                                      launch.trail});
 }
 
 static void charge_work(struct sampler *sampler, const struct work_event *work)
@@ -74,23 +136,84 @@ static void charge_work(struct sampler *sampler, const struct work_event *work)
         [WORK_FILL] = "<memset on GPU>",
     };
     struct launch launch = launch_of(sampler, work->correlation);
+    time_work(sampler, work, launch);
+    if (!launch.counts)
+        return;
     uint32_t frame = work->slot == NO_SLOT ? 0 : sampler->gpu.kernel_frames[work->slot];
     if (!frame)
         frame = device_frame(&sampler->names, span_of(names[work->kind]));
-    int64_t *totals = totals_at(sampler, stacks_under(sampler, launch.stack, frame), launch.thread);
-    totals[METRIC_GPU] += work->time_ns;
-    totals[METRIC_GPU_COPY] += work->transferred;
+    struct gpu_charge charge = {stacks_under(sampler, launch.stack, frame),
+                                launch.thread,
+                                launch.window,
+                                METRIC_GPU,
+                                work->time_ns,
+                                0};
+    gpu_windows_charge(sampler, charge);
+    charge.metric = METRIC_GPU_COPY;
+    charge.amount = work->transferred;
+    gpu_windows_charge(sampler, charge);
 }
 
 void join_apply(struct sampler *sampler, const void *event)
 {
-    uint32_t type = *(const uint32_t *)event;
-    if (type == EVENT_GPU_KERNEL)
+    const struct gpu_call_event *call = event;
+    switch (call->type) {
+    case EVENT_GPU_KERNEL:
         learn_kernel(sampler, event);
-    else if (type == EVENT_GPU_CALLER)
-        learn_caller(&sampler->gpu, event);
-    else if (type == EVENT_GPU_LAUNCH)
-        learn_launch(sampler, event);
-    else
+        break;
+    case EVENT_GPU_CALLER:
+        learn_caller(&sampler->gpu, call);
+        break;
+    case EVENT_GPU_LAUNCH:
+        learn_launch(sampler, call);
+        break;
+    case EVENT_GPU_WORK:
         charge_work(sampler, event);
+        break;
+    case EVENT_GPU_WINDOW:
+        gpu_windows_open(&sampler->gpu_windows, event);
+        break;
+    default:
+        gpu_memory_apply(sampler, call, call->time_ns ? stack_of(sampler, call) : 0);
+    }
+}
+
+void join_settle(struct sampler *sampler, int64_t now_ns, bool is_last)
+{
+    if (sampler->shared->gpu.phase == GPU_IDLE)
+        return;
+    gpu_memory_settle(sampler, is_last ? INT64_MAX : now_ns - POOL_PATIENCE_NS);
+    gpu_idle_advance(sampler, now_ns);
+    gpu_windows_settle(sampler, now_ns);
+}
+
+int64_t join_follow(struct sampler *sampler, int64_t now_ns)
+{
+    const struct gpu_state *gpu = &sampler->shared->gpu;
+    return gpu->phase == GPU_TRACING && gpu->sees_launches ? gpu_trail_follow(sampler, now_ns)
+                                                           : INT64_MAX;
+}
+
+void join_each_stack(struct sampler *sampler,
+                     void (*visit)(void *context, uint32_t stack, bool has_time), void *context)
+{
+    if (sampler->shared->gpu.phase == GPU_IDLE)
+        return;
+    for (size_t set = 0; set < LAUNCH_SETS; set++)
+        for (size_t way = 0; way < LAUNCH_WAYS; way++)
+            visit(context, sampler->gpu.launches[set][way].stack, true);
+    for (size_t slot = 0; slot < SIGNATURE_SLOTS; slot++)
+        for (size_t way = 0; way < 2; way++)
+            visit(context, sampler->gpu.signed_stacks[slot][way].stack, true);
+    for (size_t i = 0; i < MAX_FORECASTS; i++)
+        visit(context, sampler->gpu_windows.forecasts[i].stack, true);
+    for (const struct trail *trail = sampler->gpu_trails; trail < sampler->gpu_trails + MAX_TRAILS;
+         trail++)
+        for (uint64_t step = trail->first; step < trail->count; step++)
+            visit(context, trail->steps[step % TRAIL_STEPS].stack, true);
+    const struct gpu_memory *memory = &sampler->gpu_memory;
+    for (size_t slot = 0; slot < memory->slots; slot++)
+        visit(context, memory->blocks[slot].stack, false);
+    for (size_t i = 0; i < memory->allocation_count; i++)
+        visit(context, memory->allocations[i].stack, false);
 }

@@ -1,22 +1,40 @@
-/* Charges work on a GPU to the stack that launched it. Empty when zeroed.
+/* Finds the stack of each call that concerns the GPU, and charges finished work to its launch.
+ * Empty when zeroed.
  *
  * Context: the sampler thread. */
 #pragma once
 
 #include "sampler/shared/gpu_events.h"
+#include "sampler/thread/gpu_trail.h"
+#include "sampler/thread/gpu_windows.h"
+#include "sampler/thread/stacks.h"
 
 #define LAUNCH_SETS 32768
 #define LAUNCH_WAYS 8
 
 struct launch {
-    /* `stack` is 0 where there is none. */
-    uint32_t correlation, stack, thread;
+    uint32_t correlation, thread;
+    /* 0 where there is none. */
+    uint32_t stack : STACK_BITS;
+    /* The low bits of its window's number. */
+    uint32_t window : WINDOW_BITS;
+    uint32_t trail : TRAIL_BITS;
+    /* It came before its window closed. */
+    uint32_t counts : 1;
+};
+
+struct signed_stack {
+    uint64_t signature;
+    uint32_t stack;
 };
 
 struct gpu_join {
     /* The latest launches, newest first in each set. One stays until it is pushed out, since
      * nothing says how many records a graph will bring. */
     struct launch launches[LAUNCH_SETS][LAUNCH_WAYS];
+    uint32_t last_correlation;
+    /* The one before is kept too, for a thread that was about to use it. */
+    struct signed_stack signed_stacks[SIGNATURE_SLOTS][2];
     struct {
         uint32_t depth;
         struct raw_frame frames[TRACE_MAX_DEPTH];
@@ -27,5 +45,15 @@ struct gpu_join {
 
 struct sampler;
 
-/* Any of the four events. */
+/* Any of gpu_events.h. */
 void join_apply(struct sampler *sampler, const void *event);
+
+/* Before a report: charges what has had to wait. */
+void join_settle(struct sampler *sampler, int64_t now_ns, bool is_last);
+
+/* Follows the launching threads while launches are traced. Returns when to call again. */
+int64_t join_follow(struct sampler *sampler, int64_t now_ns);
+
+/* Every stack that the GPU's tables hold from one event to the next. */
+void join_each_stack(struct sampler *sampler,
+                     void (*visit)(void *context, uint32_t stack, bool has_time), void *context);

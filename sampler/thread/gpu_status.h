@@ -4,9 +4,15 @@
 #pragma once
 
 #include "sampler/shared/process.h"
+#include "wire/record.h"
 
-/* Bits of enum status_flag. */
-uint64_t gpu_status_flags(const struct process *process);
+struct sampler;
+
+/* Adds its flags and fields. */
+void gpu_status_describe(struct sampler *sampler, struct record_status *status);
 
 /* Why launches are not traced; NULL if they are, or CUDA has not started. */
 const char *gpu_status_problem(const struct process *process);
+
+/* What is amiss with the figures for device memory, or NULL. */
+const char *gpu_status_memory_problem(const struct process *process);

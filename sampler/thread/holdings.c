@@ -158,5 +158,6 @@ void holdings_restate(struct sampler *sampler)
         totals_hold(sampler, mapping.stack, (int64_t)(mapping.range.end - mapping.range.start));
         totals_make_room(sampler, deadline_ns);
     }
+    gpu_memory_restate(sampler, deadline_ns);
     resident_memory_restate(sampler, deadline_ns);
 }

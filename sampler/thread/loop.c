@@ -3,6 +3,7 @@
 #include <sys/syscall.h>
 
 #include "base/clock.h"
+#include "base/number.h"
 #include "os/thread.h"
 #include "sampler/thread/drain.h"
 #include "sampler/thread/process_report.h"
@@ -46,6 +47,7 @@ static bool report(struct sampler *sampler, int64_t now_ns, bool last)
     if (!link_push(&sampler->link))
         return false;
     watch_settle(sampler, false);
+    join_settle(sampler, now_ns, last);
     thread_report_all(sampler, now_ns);
     cell_report_send(sampler);
     bool whole = totals_send(sampler, now_ns);
@@ -113,12 +115,12 @@ static bool is_over(struct sampler *sampler)
 void loop_run(struct sampler *sampler)
 {
     struct control *control = &sampler->shared->control;
-    int64_t next_sweep = 0, next_housekeeping = 0;
+    int64_t next_sweep = 0, next_follow = INT64_MAX, next_housekeeping = 0;
     struct last_report last = {0};
     for (unsigned ticket;;) {
         int64_t next_report = last.time_ns + report_interval(sampler, last);
-        unsigned requests =
-            control_sleep(control, next_sweep < next_report ? next_sweep : next_report, &ticket);
+        unsigned requests = control_sleep(
+            control, number_min(number_min(next_sweep, next_follow), next_report), &ticket);
         drain_events(sampler);
         int64_t now = clock_now();
         /* The program is waiting, and the next sampler can send what the collector has no room for.
@@ -127,6 +129,7 @@ void loop_run(struct sampler *sampler)
             report(sampler, now, false);
             return;
         }
+        next_follow = join_follow(sampler, now);
         bool is_at_high = false;
         if (now >= next_sweep || requests & (FLUSHING_REQUESTS | REQUEST_LOOK)) {
             next_sweep = sweep_threads(sampler, now, requests & FLUSHING_REQUESTS);

@@ -83,6 +83,7 @@ void process_report_warnings(struct sampler *sampler)
 {
     enum ending ending = sampler->shared->ending;
     const char *gpu_problem = gpu_status_problem(sampler->process);
+    const char *gpu_memory_problem = gpu_status_memory_problem(sampler->process);
     const struct {
         bool holds;
         const char *text;
@@ -106,6 +107,9 @@ void process_report_warnings(struct sampler *sampler)
          "greenlets are not counted, and stacks end where one starts: they were in use before the "
          "agent came; start the program with pytop"},
         {gpu_problem, gpu_problem},
+        {gpu_memory_problem, gpu_memory_problem},
+        {sampler->gpu_memory.overflowed,
+         "the agent's tables of GPU memory are full, so some of it is on no line"},
         {sampler->shared->threads.overflowed, "threads beyond the first 8192 are not profiled"},
         {sampler->stacks.overflowed,
          "the agent's tables are full, so some costs are charged to " MARKER_OMITTED},
@@ -148,7 +152,7 @@ void process_report_status(struct sampler *sampler, int64_t now_ns, bool last)
                 .time_ns = now_ns,
                 .flags = (is_signal_free(sampler, program_ns) ? STATUS_SIGNAL_FREE : 0) |
                          (sampler->shared->jit_seen ? STATUS_JIT : 0) |
-                         (lowered ? STATUS_RATE_LOWERED : 0) | gpu_status_flags(sampler->process),
+                         (lowered ? STATUS_RATE_LOWERED : 0),
                 .rate_hz = watches->stretched ? NS_PER_S / watches->accounts.interval_ns
                                               : sampler->process->settings.rate_hz,
                 .threads = watches->alive,
@@ -159,6 +163,7 @@ void process_report_status(struct sampler *sampler, int64_t now_ns, bool last)
                 .title = {(uint8_t *)title, title_size},
             },
     };
+    gpu_status_describe(sampler, &record.status);
     resident_memory_describe(sampler, &record.status, last);
     link_send(&sampler->link, &record);
     process_report_warnings(sampler);

@@ -8,7 +8,9 @@
 #include "sampler/thread/deferred.h"
 #include "sampler/thread/definitions.h"
 #include "sampler/thread/descriptors.h"
+#include "sampler/thread/gpu_idle.h"
 #include "sampler/thread/gpu_join.h"
+#include "sampler/thread/gpu_memory.h"
 #include "sampler/thread/greenlet_count.h"
 #include "sampler/thread/holdings.h"
 #include "sampler/thread/label_names.h"
@@ -56,5 +58,9 @@ struct sampler {
     struct type_report types;
     struct cell_report cells;
     struct gpu_join gpu;
+    struct gpu_windows gpu_windows;
+    struct trail gpu_trails[MAX_TRAILS];
+    struct gpu_idle gpu_idle;
+    struct gpu_memory gpu_memory;
     struct resident_memory resident;
 };

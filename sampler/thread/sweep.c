@@ -163,6 +163,7 @@ static void sample_without_signal(struct check *check, uintptr_t thread_state,
         .weight_ns = weight_ns,
         .loop_turns = check->thread->loop_turns,
         .holds_gil = interpreter_holds_gil(check->sampler->interpreter, reader, thread_state),
+        .waits_for_gpu = shared_waits_for_gpu(check->sampler->shared, check->thread),
     };
     event.collecting = event.holds_gil && py_collecting_garbage(reader, thread_state);
     /* Read before the ring is drained, which would forget the copy that the frame came from. */

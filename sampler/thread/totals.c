@@ -78,28 +78,53 @@ uint32_t totals_memory_stack(struct sampler *sampler, uint32_t stack)
     return OMITTED_STACK;
 }
 
+static const struct {
+    enum metric live, rise, at_peak;
+} held_metrics[HELD_PLACE_COUNT] = {
+    [HELD_ON_HOST] = {METRIC_LIVE, METRIC_LIVE_RISE, METRIC_LIVE_AT_PEAK},
+    [HELD_ON_GPU] = {METRIC_GPU_LIVE, METRIC_GPU_LIVE_RISE, METRIC_GPU_LIVE_AT_PEAK},
+};
+
 /* A total that has not changed since the latest peak still stands where it did then. */
-static void catch_up_with_peak(const struct totals *totals, struct total *total)
+static void catch_up_with_peaks(const struct totals *totals, struct total *total)
 {
-    if (total->peak != totals->peak)
-        total->values[METRIC_LIVE_AT_PEAK] = total->values[METRIC_LIVE];
-    total->peak = totals->peak;
+    for (int place = 0; place < HELD_PLACE_COUNT; place++) {
+        if (total->peaks[place] != totals->held[place].peak)
+            total->values[held_metrics[place].at_peak] = total->values[held_metrics[place].live];
+        total->peaks[place] = totals->held[place].peak;
+    }
+}
+
+static int64_t *hold(struct sampler *sampler, enum held_place place, uint32_t stack, int64_t bytes)
+{
+    struct total *total = find(sampler, stack, THREAD_NONE, SHORT_FREES_FROM);
+    catch_up_with_peaks(&sampler->totals, total);
+    int64_t live = total->values[held_metrics[place].live] += bytes;
+    if (live > total->values[held_metrics[place].rise])
+        total->values[held_metrics[place].rise] = live;
+    struct held_bytes *held = &sampler->totals.held[place];
+    held->live += bytes;
+    if (held->live > held->highest) {
+        held->highest = held->live;
+        held->peak++;
+    }
+    return total->values;
 }
 
 int64_t *totals_hold(struct sampler *sampler, uint32_t stack, int64_t bytes)
 {
-    struct totals *totals = &sampler->totals;
-    struct total *total = find(sampler, stack, THREAD_NONE, SHORT_FREES_FROM);
-    catch_up_with_peak(totals, total);
-    total->values[METRIC_LIVE] += bytes;
-    if (total->values[METRIC_LIVE] > total->values[METRIC_LIVE_RISE])
-        total->values[METRIC_LIVE_RISE] = total->values[METRIC_LIVE];
-    totals->live += bytes;
-    if (totals->live > totals->highest) {
-        totals->highest = totals->live;
-        totals->peak++;
-    }
-    return total->values;
+    return hold(sampler, HELD_ON_HOST, stack, bytes);
+}
+
+int64_t *totals_hold_on_gpu(struct sampler *sampler, uint32_t stack, int64_t bytes)
+{
+    return hold(sampler, HELD_ON_GPU, stack, bytes);
+}
+
+static void begin_interval(struct totals *totals)
+{
+    for (int place = 0; place < HELD_PLACE_COUNT; place++)
+        totals->held[place].live = totals->held[place].highest = 0;
 }
 
 int64_t *totals_reside(struct sampler *sampler, uint32_t stack, int64_t bytes)
@@ -113,11 +138,14 @@ int64_t *totals_reside(struct sampler *sampler, uint32_t stack, int64_t bytes)
 
 void totals_forget_live(struct totals *totals)
 {
-    for (struct total *total = totals->all; total < totals->all + totals->count; total++)
-        total->values[METRIC_LIVE] = total->values[METRIC_LIVE_RISE] =
-            total->values[METRIC_LIVE_AT_PEAK] = total->values[METRIC_RESIDENT] =
-                total->values[METRIC_FIRST_TOUCHED] = total->values[METRIC_RESIDENT_RISE] = 0;
-    totals->live = totals->highest = 0;
+    for (struct total *total = totals->all; total < totals->all + totals->count; total++) {
+        int64_t *values = total->values;
+        for (int place = 0; place < HELD_PLACE_COUNT; place++)
+            values[held_metrics[place].live] = values[held_metrics[place].rise] =
+                values[held_metrics[place].at_peak] = 0;
+        values[METRIC_RESIDENT] = values[METRIC_FIRST_TOUCHED] = values[METRIC_RESIDENT_RISE] = 0;
+    }
+    begin_interval(totals);
 }
 
 /* Takes totals from the end of the table, which is the only order that its index allows. */
@@ -129,7 +157,7 @@ static size_t pack(struct sampler *sampler, uint8_t *entries, size_t capacity)
         struct total *total = &totals->all[totals->count - 1];
         if (!define_stack(sampler, total->stack))
             break;
-        catch_up_with_peak(totals, total);
+        catch_up_with_peaks(totals, total);
         struct delta_entry entry = {.stack = total->stack,
                                     .thread = thread_report_id(&sampler->watches, total->thread)};
         memcpy(entry.values, total->values, sizeof entry.values);
@@ -156,7 +184,7 @@ bool totals_send(struct sampler *sampler, int64_t now_ns)
     } while (totals->count && record.delta.entries.size);
     if (totals->count)
         return false;
-    totals->live = totals->highest = 0;
+    begin_interval(totals);
     totals->since_ns = now_ns;
     return true;
 }

@@ -12,10 +12,16 @@
 
 #define MAX_TOTALS 12288
 
+enum held_place {
+    HELD_ON_HOST,
+    HELD_ON_GPU,
+    HELD_PLACE_COUNT
+};
+
 struct total {
     uint32_t stack, thread;
-    /* METRIC_LIVE_AT_PEAK is up to date if this is the number of the latest peak. */
-    uint32_t peak, way;
+    /* What it held at the peak is up to date if this is the number of the latest. */
+    uint32_t peaks[HELD_PLACE_COUNT], way;
     int64_t values[METRIC_COUNT];
 };
 
@@ -26,8 +32,10 @@ struct totals {
     /* The count at which to try again to send them early. */
     size_t next_try;
     /* The process's live bytes since the interval began, their highest, and its number. */
-    int64_t live, highest;
-    uint32_t peak;
+    struct held_bytes {
+        int64_t live, highest;
+        uint32_t peak;
+    } held[HELD_PLACE_COUNT];
     int64_t since_ns;
 };
 
@@ -38,6 +46,7 @@ int64_t *totals_at(struct sampler *sampler, uint32_t stack, uint32_t thread);
 
 /* The same for THREAD_NONE, after changing the bytes that the stack holds. */
 int64_t *totals_hold(struct sampler *sampler, uint32_t stack, int64_t bytes);
+int64_t *totals_hold_on_gpu(struct sampler *sampler, uint32_t stack, int64_t bytes);
 
 /* And after changing its resident bytes. */
 int64_t *totals_reside(struct sampler *sampler, uint32_t stack, int64_t bytes);

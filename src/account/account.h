@@ -24,7 +24,7 @@ struct cpu_place {
     uint32_t stack;
     /* The kernel's part, of ACCOUNT_SHARE_ALL. */
     uint16_t system_share;
-    bool native : 1, holds_gil : 1, collecting : 1;
+    bool native : 1, holds_gil : 1, collecting : 1, waits_for_gpu : 1;
 };
 
 /* A short run between two waits, and where it was. It is known by the wait that it comes after;

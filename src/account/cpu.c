@@ -36,6 +36,8 @@ void account_split(const struct accounts *all, struct cpu_place place, int64_t n
         totals[METRIC_GIL_HELD] += ns;
     if (place.collecting)
         totals[METRIC_GC] += ns;
+    if (place.waits_for_gpu)
+        totals[METRIC_GPU_WAIT] += ns;
 }
 
 static void pay(struct accounts *all, struct account *account, struct cpu_place place,

@@ -18,8 +18,6 @@ struct local {
     /* Where the sample that is being taken was weighed. */
     struct site *site;
     uint64_t random;
-    /* The correlation id of the last GPU launch, plus one. */
-    uint64_t last_launch;
     /* See hooks/greenlet.c. */
     uintptr_t main_greenlet;
     size_t main_greenlet_size;

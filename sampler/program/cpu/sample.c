@@ -137,6 +137,7 @@ void cpu_sample_take(struct process *process, struct thread *thread, const ucont
         .thread = threads_index(&process->shared->threads, thread),
         .time_ns = clock_now(),
         .loop_turns = thread->loop_turns,
+        .waits_for_gpu = shared_waits_for_gpu(process->shared, thread),
     };
     machine_registers(context, event.registers);
     struct own_state state;

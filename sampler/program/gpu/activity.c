@@ -1,5 +1,6 @@
 #include "sampler/program/gpu/activity.h"
 
+#include "base/clock.h"
 #include "base/hash.h"
 #include "sampler/program/core/local.h"
 #include "sampler/shared/gpu_events.h"
@@ -9,6 +10,17 @@
 #define MAX_DOUBLINGS 7
 #define MANY_BUFFERS 4
 #define MAX_NAME_SIZE 4096
+
+bool activity_switch(const struct cupti *cupti, bool is_on)
+{
+    static const uint32_t kinds[] = {KIND_KERNEL, KIND_COPY, KIND_PEER_COPY, KIND_FILL};
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        if (!is_on)
+            cupti->cuptiActivityDisable(kinds[i]);
+        else if (cupti->cuptiActivityEnable(kinds[i]) != TRACER_OK && kinds[i] == KIND_KERNEL)
+            return false;
+    return true;
+}
 
 /* By malloc, since a profiler that takes over would give a stray one to free. */
 void activity_give_buffer(struct gpu_state *gpu, uint8_t **buffer, size_t *size)
@@ -87,7 +99,8 @@ static bool identify(const struct process *process, const struct cupti_activity 
     }
 }
 
-static void push_work(const struct process *process, const struct cupti_activity *activity)
+static void push_work(const struct process *process, const struct cupti_activity *activity,
+                      uint64_t clock_offset_ns)
 {
     struct work_event work = {.type = EVENT_GPU_WORK, .slot = NO_SLOT};
     if (!identify(process, activity, &work))
@@ -95,6 +108,7 @@ static void push_work(const struct process *process, const struct cupti_activity
     /* Work that was unfinished at a forced flush, or could not be timed, lacks one or both. */
     if (activity->start_ns && activity->end_ns > activity->start_ns)
         work.time_ns = (activity->end_ns - activity->start_ns) & INT64_MAX;
+    work.start_ns = (int64_t)(activity->start_ns + clock_offset_ns);
     /* A flush can bring more than the ring holds. */
     if (ring_used(&process->shared->ring) > RING_SIZE / 2)
         control_request(&process->shared->control, REQUEST_DRAIN);
@@ -110,9 +124,12 @@ void activity_take_buffer(const struct process *process, const struct cupti *cup
 {
     struct aside aside = local_step_aside();
     void *record = NULL;
+    uint64_t cupti_ns = 0;
+    cupti->cuptiGetTimestamp(&cupti_ns);
+    uint64_t clock_offset_ns = clock_now() - cupti_ns;
     while (process->active && !process->hands_off && process->shared->gpu.has_traced && filled &&
            cupti->cuptiActivityGetNextRecord(buffer, filled, &record) == TRACER_OK)
-        push_work(process, record);
+        push_work(process, record, clock_offset_ns);
     size_t dropped = 0;
     if (cupti->cuptiActivityGetNumDroppedRecords(context, stream, &dropped) == TRACER_OK)
         process->shared->dropped += dropped;

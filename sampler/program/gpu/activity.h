@@ -6,6 +6,9 @@
 #include "sampler/shared/cupti_abi.h"
 #include "sampler/shared/shared.h"
 
+/* Turns the records of all kinds of work on or off. False if kernels cannot be recorded. */
+bool activity_switch(const struct cupti *cupti, bool is_on);
+
 void activity_give_buffer(struct gpu_state *gpu, uint8_t **buffer, size_t *size);
 /* `context` and `stream` are CUDA's. */
 void activity_take_buffer(const struct process *process, const struct cupti *cupti, void *context,

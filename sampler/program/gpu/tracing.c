@@ -1,10 +1,13 @@
 #include "sampler/program/gpu/tracing.h"
 
 #include "base/clock.h"
+#include "base/number.h"
 #include "sampler/program/core/agent_thread.h"
 #include "sampler/program/gpu/activity.h"
-#include "sampler/program/gpu/launch.h"
+#include "sampler/program/gpu/callers.h"
+#include "sampler/program/gpu/driver_calls.h"
 #include "sampler/program/gpu/library.h"
+#include "sampler/program/gpu/windows.h"
 #include "sampler/shared/futex.h"
 #include "sampler/shared/shared.h"
 
@@ -13,13 +16,9 @@
 /* Longer, because the program's profiler fails if the agent has not left by then. */
 #define RELEASE_PATIENCE_NS (10 * NS_PER_S)
 
-/* Only the first is indispensable. */
-static const uint32_t kinds[] = {KIND_KERNEL, KIND_COPY, KIND_PEER_COPY, KIND_FILL};
-
 static void release(const struct cupti *cupti, struct gpu_state *gpu)
 {
-    for (size_t i = 0; i < COUNT_OF(kinds); i++)
-        cupti->cuptiActivityDisable(kinds[i]);
+    activity_switch(cupti, false);
     cupti->cuptiActivityFlushAll(FLUSH_FORCED);
     cupti->cuptiUnsubscribe(gpu->subscriber);
 }
@@ -33,23 +32,30 @@ static void *flush_until_ordered(void *context)
     local_step_aside();
     gpu->flusher_tid = (int)real.syscall(SYS_gettid);
     real.prctl(PR_SET_NAME, "pytop-gpu", 0, 0, 0);
-    for (int64_t counted_ns = 0;;) {
-        futex_wait(&gpu->order, ORDER_NONE, clock_now() + FLUSH_INTERVAL_NS);
+    int64_t flush_ns = clock_now() + FLUSH_INTERVAL_NS;
+    for (int64_t counted_ns = 0, step_ns = 0;;) {
+        futex_wait(&gpu->order, ORDER_NONE, number_min(flush_ns, step_ns));
         if (gpu->order != ORDER_NONE || !agent->process.active || agent->process.hands_off)
             break;
-        activity_pace(gpu);
-        if (gpu->buffers_out > 0)
-            agent->cupti.cuptiActivityFlushAll(0);
+        step_ns = windows_step(&agent->process, &agent->cupti);
+        if (clock_now() >= flush_ns) {
+            activity_pace(gpu);
+            if (gpu->buffers_out > 0)
+                agent->cupti.cuptiActivityFlushAll(0);
+            flush_ns = clock_now() + FLUSH_INTERVAL_NS;
+        }
         int64_t used_ns = clock_read(CLOCK_THREAD_CPUTIME_ID);
         agent->process.shared->agent_threads_ns += used_ns - counted_ns;
         counted_ns = used_ns;
     }
     if (gpu->order == ORDER_PAUSE)
         return NULL;
+    int64_t end_ns = clock_now();
     if (gpu->order == ORDER_FINISH)
         agent->cupti.cuptiActivityFlushAll(FLUSH_FORCED);
     else
         release(&agent->cupti, gpu);
+    windows_end(&agent->process, end_ns);
     gpu->phase = gpu->order == ORDER_RELEASE ? GPU_YIELDED : GPU_ENDED;
     gpu->obeyed = true;
     futex_wake(&gpu->obeyed);
@@ -97,31 +103,8 @@ void tracing_resume(struct agent *agent)
         agent_thread_create(&gpu->flusher, flush_until_ordered, agent, 0) != 0) {
         gpu->phase = GPU_ENDED;
         release(&agent->cupti, gpu);
+        windows_end(&agent->process, clock_now());
     }
-}
-
-/* By name, so that the launch functions of later CUDA versions are covered too. */
-static bool enable_launches(const struct cupti *cupti, void *subscriber)
-{
-    bool any = false;
-    const char *name;
-    for (uint32_t domain = DOMAIN_DRIVER; domain <= DOMAIN_RUNTIME; domain++)
-        for (uint32_t id = 1; id < CALLBACK_ID_LIMIT; id++)
-            if (cupti->cuptiGetCallbackName(domain, id, &name) == TRACER_OK && name &&
-                launch_is_made_by(name))
-                any |= cupti->cuptiEnableCallback(1, subscriber, domain, id) == TRACER_OK;
-    return any;
-}
-
-static bool enable_activities(const struct cupti *cupti, const struct tracing_hooks *hooks)
-{
-    if (cupti->cuptiActivityRegisterCallbacks(hooks->give_buffer, hooks->take_buffer) !=
-            TRACER_OK ||
-        cupti->cuptiActivityEnable(kinds[0]) != TRACER_OK)
-        return false;
-    for (size_t i = 1; i < COUNT_OF(kinds); i++)
-        cupti->cuptiActivityEnable(kinds[i]);
-    return true;
 }
 
 static enum gpu_phase subscribe(struct agent *agent, const struct tracing_hooks *hooks)
@@ -139,13 +122,18 @@ static enum gpu_phase subscribe(struct agent *agent, const struct tracing_hooks 
     uint32_t result = cupti->cuptiSubscribe(&gpu->subscriber, hooks->see_call, NULL);
     if (result != TRACER_OK)
         return result == TRACER_TAKEN ? GPU_TAKEN : GPU_REFUSED;
-    if (!enable_launches(cupti, gpu->subscriber) || !enable_activities(cupti, hooks) ||
+    if (!driver_calls_enable(cupti, gpu) ||
+        cupti->cuptiActivityRegisterCallbacks(hooks->give_buffer, hooks->take_buffer) !=
+            TRACER_OK ||
+        !activity_switch(cupti, true) ||
         agent_thread_create(&gpu->flusher, flush_until_ordered, agent, 0) != 0) {
         release(&agent->cupti, gpu);
         return GPU_REFUSED;
     }
     /* The agent's destructor is too late: CUPTI has shut down by then. */
     atexit(hooks->at_exit);
+    callers_enlist(&agent->process);
+    gpu->started_ns = clock_now();
     gpu->has_traced = true;
     return GPU_TRACING;
 }

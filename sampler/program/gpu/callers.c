@@ -1,4 +1,4 @@
-#include "sampler/program/gpu/backward.h"
+#include "sampler/program/gpu/callers.h"
 
 #include "base/clock.h"
 #include "sampler/program/core/local.h"
@@ -9,14 +9,21 @@
 /* A caller that has just handed over the pass runs for a few microseconds more. */
 #define MAX_LOOKS 3
 
-static void enlist(struct gpu_state *gpu, int thread)
+bool callers_enlist(const struct process *process)
 {
+    const struct thread *thread = local.thread;
+    if (!thread ||
+        !(thread->is_first || range_holds(process->interpreter.module, (uintptr_t)thread->routine)))
+        return false;
+    struct gpu_state *gpu = &process->shared->gpu;
+    int index = threads_index(&process->shared->threads, thread);
     for (int i = 0; i < MAX_CALLERS; i++)
-        if (gpu->callers[i].thread == thread + 1)
-            return;
+        if (gpu->callers[i].thread == index + 1)
+            return true;
     struct caller *caller = &gpu->callers[gpu->callers_added++ % MAX_CALLERS];
     caller->seen = 0;
-    caller->thread = thread + 1;
+    caller->thread = index + 1;
+    return true;
 }
 
 static bool read_by_kernel(struct py_reader *reader, uintptr_t address, void *out, size_t size)
@@ -25,20 +32,26 @@ static bool read_by_kernel(struct py_reader *reader, uintptr_t address, void *ou
     return memory_read_by_kernel(local.thread->tid, address, out, size);
 }
 
-/* The call into the engine has moved between these files. */
+/* Not JAX's block_until_ready, which only waits for what other lines have dispatched. */
 static bool calls_engine(struct py_reader *reader, uintptr_t address)
 {
+    static const char *const files[] = {"/torch/autograd/graph.py", "/torch/autograd/__init__.py",
+                                        "/jax/_src/compiler.py", "/jax/_src/dispatch.py",
+                                        "/jax/_src/interpreters/pxla.py"};
     struct py_frame frame;
     struct py_code code;
     char path[PATH_ROOM];
     if (!py_frame_read(reader, address, &frame) || !py_code_read(reader, frame.code, &code))
         return false;
     path[py_text(reader, code.file, (uint8_t *)path, sizeof path - 1)] = '\0';
-    return strstr(path, "/torch/autograd/graph.py") || strstr(path, "/torch/autograd/__init__.py");
+    for (size_t i = 0; i < COUNT_OF(files); i++)
+        if (strstr(path, files[i]))
+            return true;
+    return false;
 }
 
 /* A thread's frames cannot change while its CPU clock stands still, so one walk serves a pass. */
-static bool is_in_backward(const struct process *process, int index, struct trace *trace)
+static bool waits_for_engine(const struct process *process, int index, struct trace *trace)
 {
     struct caller *caller = &process->shared->gpu.callers[index];
     int slot = caller->thread - 1;
@@ -58,8 +71,9 @@ static bool is_in_backward(const struct process *process, int index, struct trac
         }
         if (trace_walk(trace, process, &reader, frame) && clock_read(clock) == before) {
             trace_add_regions_of_thread(trace, process, &reader, thread->thread_state);
-            launch_event_push(
-                process, &(struct launch_event){.type = EVENT_GPU_CALLER, .caller = index}, trace);
+            gpu_call_event_push(process,
+                                &(struct gpu_call_event){.type = EVENT_GPU_CALLER, .caller = index},
+                                trace);
             caller->seen = 2 * before + 1;
             return true;
         }
@@ -67,18 +81,14 @@ static bool is_in_backward(const struct process *process, int index, struct trac
     return false;
 }
 
-int backward_find_caller(const struct process *process, struct trace *scratch)
+int callers_find(const struct process *process, struct trace *scratch)
 {
-    const struct thread *thread = local.thread;
-    if (!thread || process->avoid_vm_read || process->interpreter.is_finalizing())
+    if (!local.thread || callers_enlist(process) || process->avoid_vm_read ||
+        process->interpreter.is_finalizing())
         return NO_CALLER;
-    if (thread->is_first || range_holds(process->interpreter.module, (uintptr_t)thread->routine)) {
-        enlist(&process->shared->gpu, threads_index(&process->shared->threads, thread));
-        return NO_CALLER;
-    }
     int found = NO_CALLER;
     for (int index = 0; index < MAX_CALLERS; index++) {
-        if (!is_in_backward(process, index, scratch))
+        if (!waits_for_engine(process, index, scratch))
             continue;
         if (found != NO_CALLER)
             return NO_CALLER;

@@ -1,0 +1,63 @@
+#include "sampler/program/gpu/origin.h"
+
+#include "base/clock.h"
+#include "sampler/program/core/local.h"
+#include "sampler/program/gpu/callers.h"
+#include "sampler/program/stack/signature.h"
+#include "sampler/program/stack/spare_stack.h"
+
+static void walk(struct own_state *state, struct trace *trace)
+{
+    if (!trace_walk(trace, state->own.process, state->walker, state->frame)) {
+        trace->frames[0] = (struct raw_frame){CODE_OMITTED, 0};
+        trace->depth = 1;
+    }
+    trace_add_regions_of_thread(trace, state->own.process, &state->own.reader, state->thread_state);
+    state->walked = trace->walked;
+}
+
+/* A training loop makes the same few calls all the time, so each stack is walked only once. */
+static uint32_t push(struct process *process, struct gpu_call_event *event, struct trace *trace)
+{
+    event->caller = (int16_t)callers_find(process, trace);
+    struct own_state state;
+    own_state_open(&state, process);
+    event->signature = event->caller == NO_CALLER ? signature_of_stack(&state) : 0;
+    _Atomic uint64_t *sent = &process->shared->gpu.signatures[event->signature % SIGNATURE_SLOTS];
+    if (!state.frame || (event->signature && *sent == event->signature)) {
+        gpu_call_event_push(process, event, NULL);
+    } else {
+        walk(&state, trace);
+        /* The same frames can work for another label next time. */
+        if (trace->naming.count || (trace->depth && trace->frames[0].code == CODE_OMITTED))
+            event->signature = 0;
+        if (gpu_call_event_push(process, event, trace) && event->signature)
+            *sent = event->signature;
+    }
+    own_state_close(&state);
+    return state.walked;
+}
+
+static SLOW_PATH uint32_t push_on_own_stack(struct process *process, struct gpu_call_event *event)
+{
+    struct trace trace;
+    return push(process, event, &trace);
+}
+
+int64_t origin_push(struct process *process, struct gpu_call_event *event)
+{
+    struct aside aside = local_step_aside();
+    event->time_ns = clock_now();
+    event->thread = threads_index(&process->shared->threads, local.thread);
+    uint32_t walked;
+    if (local.spare && !local.spare_trace_in_use) {
+        local.spare_trace_in_use = true;
+        walked = push(process, event, &local.spare->trace);
+        local.spare_trace_in_use = false;
+    } else {
+        walked = push_on_own_stack(process, event);
+    }
+    int64_t took_ns = shared_count_overhead(process->shared, event->time_ns, walked);
+    local_step_back(aside);
+    return took_ns;
+}

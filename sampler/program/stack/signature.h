@@ -1,0 +1,9 @@
+/* A hash of where each of a thread's own frames stands, at a fraction of the cost of a walk.
+ *
+ * Context: program threads, in hooks. */
+#pragma once
+
+#include "sampler/program/stack/own_state.h"
+
+/* 0 where the frames alone do not decide the trace, or cannot be read. */
+uint64_t signature_of_stack(struct own_state *state);

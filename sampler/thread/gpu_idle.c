@@ -1,0 +1,142 @@
+#include "sampler/thread/gpu_idle.h"
+
+#include "base/clock.h"
+#include "base/number.h"
+#include "sampler/thread/sampler.h"
+
+/* By this much, records can come out of order. */
+#define DISORDER_NS (400 * NS_PER_MS)
+/* Work that started later than this after its launch had to wait for the device. */
+#define PROMPT_NS (300 * NS_PER_US)
+/* The longest that work from a pause is taken to go on, with no sign of it. */
+#define BACKLOG_NS (2 * NS_PER_S)
+/* A device that is further behind than this many launches has not been held up by them. */
+#define MOST_DELAYING_LAUNCHES 32
+
+static void put(struct gpu_idle *idle, struct device_work work)
+{
+    size_t at = idle->count++;
+    for (; at && idle->waiting[(at - 1) / 2].start_ns > work.start_ns; at = (at - 1) / 2)
+        idle->waiting[at] = idle->waiting[(at - 1) / 2];
+    idle->waiting[at] = work;
+}
+
+static void start_earliest(struct gpu_idle *idle)
+{
+    struct device_work *heap = idle->waiting, last = heap[--idle->count];
+    idle->busy_until_ns = number_max(idle->busy_until_ns, heap->end_ns);
+    idle->trail = heap->trail;
+    idle->delay_ns = number_min(idle->delay_ns + idle->launch_cost_ns,
+                                MOST_DELAYING_LAUNCHES * idle->launch_cost_ns);
+    size_t at = 0;
+    for (size_t child; (child = 2 * at + 1) < idle->count; at = child) {
+        child += child + 1 < idle->count && heap[child + 1].start_ns < heap[child].start_ns;
+        if (heap[child].start_ns >= last.start_ns)
+            break;
+        heap[at] = heap[child];
+    }
+    heap[at] = last;
+}
+
+/* A gap is the doing of the thread that ends it; or else of the one that launched last. */
+static void charge(struct sampler *sampler, enum metric metric, int64_t end_ns)
+{
+    struct gpu_idle *idle = &sampler->gpu_idle;
+    bool is_gap = metric == METRIC_GPU_IDLE;
+    uint32_t trail = is_gap && idle->count ? idle->waiting->trail : idle->trail;
+    while (idle->charged_ns < end_ns) {
+        int64_t until_ns, other_until_ns = INT64_MAX;
+        const struct trail_step *step =
+            gpu_trail_find(&sampler->gpu_trails[trail], idle->charged_ns, &until_ns)
+                ?: gpu_trail_find(&sampler->gpu_trails[idle->trail], idle->charged_ns,
+                                  &other_until_ns);
+        int64_t ns = number_min(number_min(until_ns, other_until_ns), end_ns) - idle->charged_ns;
+        int64_t added_ns = is_gap ? number_min(ns, idle->delay_ns) : 0;
+        gpu_windows_charge(sampler, (struct gpu_charge){step ? step->stack : OMITTED_STACK,
+                                                        step ? step->thread : THREAD_SHORT_LIVED,
+                                                        idle->window, metric, ns, added_ns});
+        idle->delay_ns -= added_ns;
+        idle->charged_ns += ns;
+    }
+    idle->delay_ns = is_gap ? 0 : idle->delay_ns;
+}
+
+static bool is_anyone_waiting(const struct shared *shared)
+{
+    for (int index = 0; index < shared->threads.used; index++)
+        if (shared->threads.phases[index] == PHASE_LIVE &&
+            shared_waits_for_gpu(shared, &shared->threads.all[index]))
+            return true;
+    return false;
+}
+
+/* Until when the device was at work on the launches of the pause before a window; 0 if that is not
+ * known yet. If it had finished by the first launch, only a wait can have seen when. */
+static int64_t backlog_end(struct sampler *sampler, const struct window *window, bool must_guess)
+{
+    if (window->started_ns)
+        return window->started_ns - window->launched_ns > PROMPT_NS
+                   ? window->started_ns
+                   : number_max(window->opens_ns, window->waited_ns);
+    if (!must_guess && (clock_now() - (window->launched_ns ?: window->opens_ns) < BACKLOG_NS ||
+                        is_anyone_waiting(sampler->shared)))
+        return 0;
+    return number_max(window->opens_ns, sampler->shared->gpu.waited_ns);
+}
+
+static void advance_to(struct sampler *sampler, int64_t limit_ns, bool must_guess)
+{
+    struct gpu_idle *idle = &sampler->gpu_idle;
+    struct gpu_windows *windows = &sampler->gpu_windows;
+    if (!idle->charged_ns && idle->count && idle->waiting->start_ns < limit_ns)
+        idle->charged_ns = idle->waiting->start_ns;
+    if (windows->latest - idle->window >= MAX_WINDOWS)
+        idle->window = windows->latest - (MAX_WINDOWS - 1);
+    while (idle->charged_ns && idle->charged_ns < limit_ns) {
+        struct window *window = gpu_windows_get(windows, idle->window);
+        int64_t end_ns = gpu_windows_end_of(windows, idle->window);
+        if (idle->charged_ns >= end_ns && idle->window == windows->latest)
+            return;
+        if (idle->charged_ns >= end_ns) {
+            idle->charged_ns =
+                number_max(idle->charged_ns, gpu_windows_get(windows, ++idle->window)->opens_ns);
+        } else if (idle->count && idle->waiting->start_ns <= idle->charged_ns) {
+            start_earliest(idle);
+        } else if (window->follows_pause) {
+            int64_t backlog_ns = backlog_end(sampler, window, must_guess);
+            if (!backlog_ns)
+                return;
+            idle->busy_until_ns = number_max(idle->busy_until_ns, backlog_ns);
+            idle->delay_ns = 0;
+            window->follows_pause = false;
+        } else {
+            bool is_busy = idle->busy_until_ns > idle->charged_ns;
+            int64_t until_ns = is_busy       ? idle->busy_until_ns
+                               : idle->count ? idle->waiting->start_ns
+                                             : INT64_MAX;
+            charge(sampler, is_busy ? METRIC_GPU_BUSY : METRIC_GPU_IDLE,
+                   number_min(until_ns, number_min(end_ns, limit_ns)));
+        }
+    }
+}
+
+void gpu_idle_add(struct sampler *sampler, struct device_work work)
+{
+    struct gpu_idle *idle = &sampler->gpu_idle;
+    if (idle->count == MAX_WAITING_WORK)
+        advance_to(sampler, number_min(idle->waiting->start_ns + 1, clock_now()), true);
+    if (idle->count == MAX_WAITING_WORK)
+        start_earliest(idle);
+    put(idle, work);
+    idle->newest_start_ns = number_max(idle->newest_start_ns, work.start_ns);
+}
+
+void gpu_idle_advance(struct sampler *sampler, int64_t now_ns)
+{
+    struct gpu_idle *idle = &sampler->gpu_idle;
+    const struct launch_meter *meter = &sampler->shared->gpu.meter;
+    idle->launch_cost_ns = meter->cost_ns / number_max(meter->launches, 1);
+    int64_t ended_ns = sampler->gpu_windows.ended_ns;
+    int64_t known_ns = idle->awaits_work ? number_min(idle->newest_start_ns, now_ns) : now_ns;
+    advance_to(sampler, ended_ns ?: known_ns - DISORDER_NS, ended_ns);
+}

@@ -1,0 +1,122 @@
+#include "sampler/thread/gpu_trail.h"
+
+#include "base/clock.h"
+#include "base/number.h"
+#include "sampler/thread/sampler.h"
+#include "sampler/thread/snapshot.h"
+
+/* The time between looks grows with the time since the last launch, as a part of it. */
+#define SHORTEST_PAUSE_NS (2 * NS_PER_MS)
+#define LONGEST_PAUSE_NS (100 * NS_PER_MS)
+#define PAUSE_SHARE 32
+
+static void add_step(struct trail *trail, uint32_t stack, int64_t time_ns)
+{
+    if (time_ns < trail->seen_ns)
+        return;
+    const struct trail_step *last = &trail->steps[(trail->count - 1) % TRAIL_STEPS];
+    bool is_empty = trail->first == trail->count;
+    if (is_empty || last->stack != stack || last->thread != trail->thread) {
+        /* It moved at some time in between. */
+        int64_t since_ns = is_empty ? time_ns : time_ns - (time_ns - trail->seen_ns) / 2;
+        trail->steps[trail->count++ % TRAIL_STEPS] =
+            (struct trail_step){since_ns, stack, trail->thread};
+        trail->first += trail->count - trail->first > TRAIL_STEPS;
+    }
+    trail->seen_ns = time_ns;
+}
+
+static void give_to(struct sampler *sampler, struct trail *trail, int index)
+{
+    trail->index = index;
+    trail->thread = index == NO_THREAD ? THREAD_SHORT_LIVED : watch_of(sampler, index)->id;
+    trail->clock_ns = 0;
+}
+
+uint32_t gpu_trail_add_launch(struct sampler *sampler, int index, uint32_t stack, int64_t time_ns)
+{
+    uint32_t thread = index == NO_THREAD ? THREAD_SHORT_LIVED : watch_of(sampler, index)->id;
+    struct trail *trails = sampler->gpu_trails, *trail = trails;
+    for (int i = 1; i < MAX_TRAILS && trail->thread != thread; i++)
+        if (trails[i].thread == thread || trails[i].launched_ns < trail->launched_ns)
+            trail = &trails[i];
+    if (trail->thread != thread) {
+        give_to(sampler, trail, index);
+        trail->first = trail->count;
+        trail->seen_ns = 0;
+    }
+    trail->launched_ns = time_ns;
+    trail->clock_ns = 0;
+    add_step(trail, stack, time_ns);
+    return (uint32_t)(trail - trails);
+}
+
+/* Once a thread has ended, the device waits for whatever the program's first one is doing. */
+static bool has_live_thread(struct sampler *sampler, struct trail *trail)
+{
+    const struct threads *threads = &sampler->shared->threads;
+    if (trail->index == NO_THREAD)
+        return false;
+    if (threads->phases[trail->index] == PHASE_LIVE &&
+        sampler->watches.all[trail->index].id == trail->thread)
+        return true;
+    for (int index = 0; index < threads->used; index++)
+        if (threads->phases[index] == PHASE_LIVE && threads->all[index].is_first) {
+            give_to(sampler, trail, index);
+            return true;
+        }
+    return false;
+}
+
+static void look_up(struct sampler *sampler, struct trail *trail, int64_t now_ns)
+{
+    pid_t tid = sampler->shared->threads.all[trail->index].tid;
+    int64_t clock_ns = clock_read(os_thread_clock(tid, OS_CLOCK_PRECISE));
+    if (clock_ns == trail->clock_ns) {
+        trail->seen_ns = now_ns;
+        return;
+    }
+    uint32_t thread = trail->thread;
+    uintptr_t state = snapshot_thread_state(sampler, trail->index, now_ns);
+    struct snapshot snapshot;
+    /* Reading takes in events, which can give the trail to another. */
+    if (!state || !snapshot_read(sampler, trail->index, state, &snapshot) ||
+        trail->thread != thread || trail->seen_ns > now_ns)
+        return;
+    uint32_t stack = stacks_find(sampler, snapshot.trace.frames, snapshot.trace.depth).id;
+    if (!stack)
+        return;
+    add_step(trail, stack, now_ns);
+    trail->clock_ns = clock_ns;
+}
+
+int64_t gpu_trail_follow(struct sampler *sampler, int64_t now_ns)
+{
+    int64_t next_ns = INT64_MAX;
+    for (struct trail *trail = sampler->gpu_trails; trail < sampler->gpu_trails + MAX_TRAILS;
+         trail++) {
+        if (!trail->thread || !has_live_thread(sampler, trail))
+            continue;
+        int64_t pause_ns = number_within((now_ns - trail->launched_ns) / PAUSE_SHARE,
+                                         SHORTEST_PAUSE_NS, LONGEST_PAUSE_NS);
+        if (now_ns - trail->seen_ns >= pause_ns / 2)
+            look_up(sampler, trail, now_ns);
+        next_ns = number_min(next_ns, now_ns + pause_ns);
+    }
+    return next_ns;
+}
+
+const struct trail_step *gpu_trail_find(const struct trail *trail, int64_t time_ns,
+                                        int64_t *until_ns)
+{
+    uint64_t low = trail->first, high = trail->count;
+    while (low < high) {
+        uint64_t middle = low + (high - low) / 2;
+        if (trail->steps[middle % TRAIL_STEPS].since_ns <= time_ns)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    *until_ns = low < trail->count ? trail->steps[low % TRAIL_STEPS].since_ns : INT64_MAX;
+    return low > trail->first ? &trail->steps[(low - 1) % TRAIL_STEPS] : NULL;
+}
