@@ -40,12 +40,13 @@ static bool bind_functions(struct nvml *nvml, void *library)
 #define FIND(name, parameters) whole = whole && (nvml->call.name = dlsym(library, #name));
     NVML_FUNCTIONS(FIND)
 #undef FIND
+    /* The third version adds nothing, and the drivers of CUDA 12.2 give it longer entries. */
     static const struct {
         const char *name;
         size_t size;
     } versions[] = {
-        {"nvmlDeviceGetComputeRunningProcesses_v3", sizeof(struct nvml_process_v2)},
         {"nvmlDeviceGetComputeRunningProcesses_v2", sizeof(struct nvml_process_v2)},
+        {"nvmlDeviceGetComputeRunningProcesses_v3", sizeof(struct nvml_process_v2)},
         {"nvmlDeviceGetComputeRunningProcesses", sizeof(struct nvml_process)},
     };
     for (size_t i = 0; !nvml->call.list_processes && i < COUNT_OF(versions); i++) {

@@ -93,6 +93,14 @@ nvmlReturn_t nvmlDeviceGetComputeRunningProcesses(nvmlDevice_t device, unsigned 
 #else
 nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v3(nvmlDevice_t device, unsigned *count,
                                                      nvmlProcessInfo_t *processes)
+{
+    /* Its entries have 32 bytes in the headers of CUDA 12.2, and 24 in all others. */
+    (void)device, (void)count, (void)processes;
+    abort();
+}
+
+nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v2(nvmlDevice_t device, unsigned *count,
+                                                     nvmlProcessInfo_v2_t *processes)
 #endif
 {
     unsigned pid = own_pid(device), room = *count;
