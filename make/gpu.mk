@@ -14,7 +14,16 @@ $(STANDINS)/driver/libcuda.so.1: $(STANDIN_SOURCES)
 	$(standin) tests/gpu/driver.c src/base/clock.c -ldl
 
 $(STANDINS)/cupti/libcupti.so.13: $(STANDINS)/driver/libcuda.so.1
-	$(standin) tests/gpu/cupti.c $<
+	$(standin) tests/gpu/cupti.c src/base/clock.c $<
+
+$(STANDINS)/cupti-12/libcupti.so.12: $(STANDINS)/driver/libcuda.so.1
+	$(standin) tests/gpu/cupti.c src/base/clock.c $<
+
+$(STANDINS)/torch/libc10.so: $(STANDIN_SOURCES)
+	$(standin) tests/gpu/c10.c
+
+$(STANDINS)/torch/libc10_cuda.so: $(STANDINS)/torch/libc10.so
+	$(standin) tests/gpu/c10_cuda.c $<
 
 $(STANDINS)/cupti/librival.so $(STANDINS)/cupti/librival-late.so: $(STANDINS)/cupti/libcupti.so.13
 	$(standin) tests/gpu/rival.c $<
@@ -33,6 +42,8 @@ $(STANDINS)/hollow/%:
 
 standins: $(addprefix $(STANDINS)/,cupti/librival.so cupti/librival-late.so \
                                    hollow/libcupti.so.13 hollow/libnvidia-ml.so.1 \
+                                   hollow/libc10.so hollow/libcudart.so.12 \
+                                   cupti-12/libcupti.so.12 torch/libc10_cuda.so \
                                    nvml/libnvidia-ml.so.1 old-nvml/libnvidia-ml.so.1)
 	$(CC) $(BASE_FLAGS) $(GPU_HEADERS) -fsyntax-only tests/gpu/abi.c
 

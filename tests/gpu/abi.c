@@ -17,10 +17,8 @@
 SAME(TRACER_OK, CUPTI_SUCCESS);
 SAME(TRACER_TAKEN, CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED);
 SAME(DOMAIN_DRIVER, CUPTI_CB_DOMAIN_DRIVER_API);
-SAME(DOMAIN_RUNTIME, CUPTI_CB_DOMAIN_RUNTIME_API);
 SAME(SITE_ENTER, CUPTI_API_ENTER);
 SAME((int)CUPTI_DRIVER_TRACE_CBID_SIZE <= CALLBACK_ID_LIMIT, 1);
-SAME((int)CUPTI_RUNTIME_TRACE_CBID_SIZE <= CALLBACK_ID_LIMIT, 1);
 SAME(FLUSH_FORCED, CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
 SAME(KIND_COPY, CUPTI_ACTIVITY_KIND_MEMCPY);
 SAME(KIND_FILL, CUPTI_ACTIVITY_KIND_MEMSET);
@@ -34,6 +32,38 @@ SAME(COPY_HOST_TO_HOST, CUPTI_ACTIVITY_MEMCPY_KIND_HTOH);
 
 FIELD(cupti_call, site, CUpti_CallbackData, callbackSite);
 FIELD(cupti_call, correlation, CUpti_CallbackData, correlationId);
+/* NOLINTBEGIN(bugprone-sizeof-expression): the fields are pointers. */
+FIELD(cupti_call, arguments, CUpti_CallbackData, functionParams);
+FIELD(cupti_call, result, CUpti_CallbackData, functionReturnValue);
+
+#define ALLOCATES(theirs)                                                                          \
+    FIELD(driver_allocate, key, theirs, dptr);                                                     \
+    FIELD(driver_allocate, size, theirs, bytesize)
+ALLOCATES(cuMemAlloc_v2_params);
+ALLOCATES(cuMemAllocManaged_params);
+ALLOCATES(cuMemAllocAsync_params);
+ALLOCATES(cuMemAllocAsync_ptsz_params);
+ALLOCATES(cuMemAllocFromPoolAsync_params);
+ALLOCATES(cuMemAllocFromPoolAsync_ptsz_params);
+FIELD(driver_allocate_rows, key, cuMemAllocPitch_v2_params, dptr);
+FIELD(driver_allocate_rows, pitch, cuMemAllocPitch_v2_params, pPitch);
+FIELD(driver_allocate_rows, width, cuMemAllocPitch_v2_params, WidthInBytes);
+FIELD(driver_allocate_rows, height, cuMemAllocPitch_v2_params, Height);
+FIELD(driver_create, allocate.key, cuMemCreate_params, handle);
+FIELD(driver_create, allocate.size, cuMemCreate_params, size);
+FIELD(driver_create, properties, cuMemCreate_params, prop);
+/* NOLINTEND(bugprone-sizeof-expression) */
+FIELD(driver_properties, location, CUmemAllocationProp, location.type);
+FIELD(driver_map, key, cuMemMap_params, ptr);
+FIELD(driver_map, handle, cuMemMap_params, handle);
+FIELD(driver_map, key, cuMemUnmap_params, ptr);
+FIELD(driver_map, size, cuMemUnmap_params, size);
+FIELD(driver_map, key, cuMemRelease_params, handle);
+FIELD(driver_map, key, cuMemFree_v2_params, dptr);
+FIELD(driver_map, key, cuMemFreeAsync_params, dptr);
+FIELD(driver_map, key, cuMemFreeAsync_ptsz_params, dptr);
+SAME(LOCATION_DEVICE, CU_MEM_LOCATION_TYPE_DEVICE);
+SAME(DRIVER_OUT_OF_MEMORY, CUDA_ERROR_OUT_OF_MEMORY);
 
 #define TIMED(ours, theirs)                                                                        \
     FIELD(ours, activity.kind, theirs, kind);                                                      \
@@ -80,6 +110,8 @@ TYPE(cuptiSubscribe, uint32_t(CUpti_SubscriberHandle *, cupti_callback *, void *
 TYPE(cuptiSubscribe_v2,
      uint32_t(CUpti_SubscriberHandle *, cupti_callback *, void *, CUpti_SubscriberParams *));
 TYPE(cuptiUnsubscribe, uint32_t(CUpti_SubscriberHandle));
+TYPE(cuptiGetTimestamp, uint32_t(uint64_t *));
+TYPE(cuptiActivityRegisterTimestampCallback, uint32_t(cupti_clock *));
 TYPE(cuptiGetCallbackName, uint32_t(uint32_t, uint32_t, const char **));
 TYPE(cuptiEnableCallback, uint32_t(uint32_t, CUpti_SubscriberHandle, uint32_t, uint32_t));
 TYPE(cuptiActivityRegisterCallbacks,

@@ -1,12 +1,18 @@
 /* Stands in for libcupti, as its headers describe it: one subscriber, buffers that the client
- * gives, and records that come late and out of order. STANDIN_CUPTI can be "taken", "refuses" or
- * "holds"; the last delivers nothing until a forced flush. */
+ * gives, and records that come late and out of order. STANDIN_CUPTI can be "taken", "refuses",
+ * "holds", which delivers nothing until a forced flush, or "costly", which takes as long over each
+ * record as the agent assumes. */
 #include <cupti.h>
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "base/clock.h"
 #include "base/span.h"
 #include "tests/gpu/driver.h"
+
+#define RECORD_COST_NS 1500
+/* Its clock is not the monotonic one. */
+#define CLOCK_OFFSET_NS (1700000000 * NS_PER_S)
 
 #define DRIVER(name)                                                                               \
     {                                                                                              \
@@ -23,10 +29,35 @@ static struct call {
     CUpti_CallbackId id;
     bool enabled;
 } calls[] = {
-    DRIVER(cuLaunchKernel),          DRIVER(cuLaunchKernelEx_ptsz),   DRIVER(cuGraphLaunch),
-    DRIVER(cuMemcpyHtoDAsync_v2),    DRIVER(cuMemcpyDtoH_v2),         DRIVER(cuMemcpyDtoD_v2),
-    DRIVER(cuMemcpyPeerAsync),       DRIVER(cuMemsetD8Async),         DRIVER(cuCtxSynchronize),
-    RUNTIME(cudaLaunchKernel_v7000), RUNTIME(cudaGraphLaunch_v10000),
+    DRIVER(cuLaunchKernel),
+    DRIVER(cuLaunchKernelEx_ptsz),
+    DRIVER(cuGraphLaunch),
+    DRIVER(cuMemcpyHtoDAsync_v2),
+    DRIVER(cuMemcpyDtoH_v2),
+    DRIVER(cuMemcpyDtoD_v2),
+    DRIVER(cuMemcpyPeerAsync),
+    DRIVER(cuMemsetD8Async),
+    DRIVER(cuCtxSynchronize),
+    DRIVER(cuLaunchKernelEx),
+    DRIVER(cuLaunchHostFunc),
+    DRIVER(cuMemcpyDtoHAsync_v2),
+    DRIVER(cuMemcpyDtoDAsync_v2),
+    DRIVER(cuStreamSynchronize),
+    DRIVER(cuEventSynchronize),
+    DRIVER(cuMemAlloc_v2),
+    DRIVER(cuMemAllocHost_v2),
+    DRIVER(cuMemAllocPitch_v2),
+    DRIVER(cuMemAllocManaged),
+    DRIVER(cuMemAllocAsync_ptsz),
+    DRIVER(cuMemFree_v2),
+    DRIVER(cuMemFreeAsync),
+    DRIVER(cuMemCreate),
+    DRIVER(cuMemMap),
+    DRIVER(cuMemMapArrayAsync),
+    DRIVER(cuMemUnmap),
+    DRIVER(cuMemRelease),
+    RUNTIME(cudaLaunchKernel_v7000),
+    RUNTIME(cudaGraphLaunch_v10000),
 };
 
 struct buffer {
@@ -43,7 +74,6 @@ static CUpti_BuffersCallbackCompleteFunc complete;
 static bool kinds[CUPTI_ACTIVITY_KIND_COUNT];
 /* A flush that is not forced delivers only those that were there at the one before. */
 static struct buffer *fresh, *ripe;
-static uint64_t device_clock_ns = 1;
 
 static bool is(const char *mode)
 {
@@ -90,12 +120,12 @@ static const char *keep_name(const char *name)
 #define FILL(type, record)                                                                         \
     type *(record) = room_for(job->kind);                                                          \
     (record)->kind = job->kind;                                                                    \
-    (record)->start = device_clock_ns;                                                             \
-    (record)->end = job->time_ns ? device_clock_ns += job->time_ns : 0;                            \
+    (record)->start = start_ns + CLOCK_OFFSET_NS;                                                  \
+    (record)->end = job->time_ns ? (record)->start + job->time_ns : 0;                             \
     (record)->deviceId = job->device;                                                              \
     (record)->correlationId = correlation
 
-static void add_record(const struct job *job, uint32_t correlation)
+static void add_record(const struct job *job, uint32_t correlation, uint64_t start_ns)
 {
     if (job->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) {
         FILL(CUpti_ActivityKernel13, kernel);
@@ -113,26 +143,56 @@ static void add_record(const struct job *job, uint32_t correlation)
     }
 }
 
-static void announce(const char *name, CUpti_ApiCallbackSite site, uint32_t correlation)
+static void announce(const char *name, const struct job *job, CUpti_ApiCallbackSite site,
+                     uint32_t correlation)
 {
-    CUpti_CallbackData data = {
-        .callbackSite = site, .functionName = name, .correlationId = correlation};
+    uint32_t result = job->result;
+    CUpti_CallbackData data = {.callbackSite = site,
+                               .functionName = name,
+                               .functionParams = job->arguments,
+                               .functionReturnValue = site == CUPTI_API_EXIT ? &result : NULL,
+                               .correlationId = correlation};
     CUpti_CallbackFunc subscriber = callback;
     for (size_t i = 0; name && subscriber && i < COUNT_OF(calls); i++)
-        if (calls[i].enabled && strcmp(calls[i].name, name) == 0)
-            subscriber(callback_context, calls[i].domain, calls[i].id, &data);
+        if (strcmp(calls[i].name, name) == 0) {
+            if (calls[i].enabled)
+                subscriber(callback_context, calls[i].domain, calls[i].id, &data);
+            return;
+        }
 }
 
 static void trace(const struct job *job, uint32_t correlation)
 {
-    announce(job->runtime_call, CUPTI_API_ENTER, correlation);
-    announce(job->driver_call, CUPTI_API_ENTER, correlation);
-    pthread_mutex_lock(&lock);
-    for (uint32_t i = 0; request && kinds[job->kind] && i < job->records; i++)
-        add_record(job, correlation);
-    pthread_mutex_unlock(&lock);
-    announce(job->driver_call, CUPTI_API_EXIT, correlation);
-    announce(job->runtime_call, CUPTI_API_EXIT, correlation);
+    announce(job->runtime_call, job, CUPTI_API_ENTER, correlation);
+    announce(job->driver_call, job, CUPTI_API_ENTER, correlation);
+    bool is_recorded = request && kinds[job->kind];
+    int64_t until_ns = is_recorded && is("costly") ? clock_now() + RECORD_COST_NS : 0;
+    uint64_t start_ns = driver_queue(job);
+    if (is_recorded) {
+        pthread_mutex_lock(&lock);
+        for (uint32_t i = 0; i < job->records; i++)
+            add_record(job, correlation, start_ns + i * job->time_ns);
+        pthread_mutex_unlock(&lock);
+    }
+    while (until_ns && clock_now() < until_ns)
+        continue;
+    driver_wait(job);
+    announce(job->driver_call, job, CUPTI_API_EXIT, correlation);
+    announce(job->runtime_call, job, CUPTI_API_EXIT, correlation);
+}
+
+CUptiResult cuptiGetTimestamp(uint64_t *time_ns)
+{
+    *time_ns = clock_now() + CLOCK_OFFSET_NS;
+    return CUPTI_SUCCESS;
+}
+
+/* The real one would mix two clocks in the records of a client that is at work. */
+CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc function)
+{
+    return function && !kinds[CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL]
+               ? CUPTI_SUCCESS
+               : CUPTI_ERROR_INVALID_OPERATION;
 }
 
 CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *subscriber, CUpti_CallbackFunc function,
@@ -185,6 +245,9 @@ CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle subscrib
     struct call *call = find_call(domain, id);
     if (!call || subscriber != (CUpti_SubscriberHandle)calls)
         return CUPTI_ERROR_INVALID_PARAMETER;
+    /* Each makes one of the driver's, so listening to it would only cost time. */
+    if (domain == CUPTI_CB_DOMAIN_RUNTIME_API)
+        abort();
     call->enabled = enable;
     return CUPTI_SUCCESS;
 }

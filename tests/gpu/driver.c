@@ -1,4 +1,5 @@
-/* Stands in for libcuda.so.1: it calls the injection library, and runs jobs that take no time. */
+/* Stands in for libcuda.so.1: it calls the injection library, and keeps the clock of a device with
+ * one stream. */
 #include "tests/gpu/driver.h"
 
 #include <cuda.h>
@@ -13,12 +14,14 @@
 
 /* Other calls take ids too. */
 #define IDS_PER_JOB 7
+#define LATENCY_NS 5000
 
 void (*driver_tool)(const struct job *job, uint32_t correlation);
 /* Close to wrapping around, so that every test crosses that. */
 static atomic_uint next_id = -20 * IDS_PER_JOB;
 static int device = -1;
 static struct stat device_status;
+static _Atomic uint64_t done_ns;
 
 CUresult cuInit(unsigned flags)
 {
@@ -44,11 +47,33 @@ void driver_touch_device(void)
         abort();
 }
 
+uint64_t driver_queue(const struct job *job)
+{
+    uint64_t earliest_ns = job->start_ns ?: (uint64_t)clock_now() + LATENCY_NS;
+    uint64_t before_ns = done_ns, start_ns;
+    do
+        start_ns = job->start_ns || earliest_ns > before_ns ? earliest_ns : before_ns;
+    while (job->kind && !atomic_compare_exchange_weak(&done_ns, &before_ns,
+                                                      start_ns + job->records * job->time_ns));
+    return start_ns;
+}
+
+void driver_wait(const struct job *job)
+{
+    uint64_t until_ns = job->until_ns == UNTIL_DONE ? done_ns : job->until_ns;
+    while (until_ns && (uint64_t)clock_now() < until_ns)
+        continue;
+}
+
 void driver_run(const struct job *job)
 {
     uint32_t correlation = atomic_fetch_add(&next_id, IDS_PER_JOB);
-    if (driver_tool)
+    if (driver_tool) {
         driver_tool(job, correlation);
+        return;
+    }
+    driver_queue(job);
+    driver_wait(job);
 }
 
 static void *run_job(void *job)

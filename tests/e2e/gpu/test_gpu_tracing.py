@@ -33,15 +33,14 @@ def test_launching_lines_pay_exactly_and_no_other_does(profile, program, python,
             fake_cuda.launch(0.03, runtime_call=b"cudaLaunchKernel_v7000")  # @big
             fake_cuda.launch(0.01, driver_call=b"cuLaunchKernelEx_ptsz", device=1)  # @small
             fake_cuda.launch(0.002, driver_call=b"cuGraphLaunch", records=10)  # @graph
-            fake_cuda.launch(0.005, driver_call=None, runtime_call=b"cudaLaunchKernel_v7000")  # @rt
             fake_cuda.launch(0)  # @untimed
             fake_cuda.spin(0.002)  # @sync
             burn(0.002)  # @cpu
     """)
     result = profile(python, script, env=machine("cupti"))
-    assert gpu_seconds(result, script, "big", "small", "graph", "rt") == [3, 1, 2, 0.5]
+    assert gpu_seconds(result, script, "big", "small", "graph") == [3, 1, 2]
     assert gpu_seconds(result, script, "untimed", "sync", "cpu") == [0, 0, 0]
-    assert result.total("gpu_s") == pytest.approx(6.5)
+    assert result.total("gpu_s") == pytest.approx(6)
     assert notices(result) == ""
 
 
@@ -143,11 +142,55 @@ def test_a_backward_pass_lands_on_the_line_that_asked(profile, program, python, 
     assert result.total("gpu_s", "<native threads>") == pytest.approx(5)
 
 
+def test_jaxs_threads_work_for_the_line_that_compiles_and_not_for_one_that_waits(
+    profile, program, python, machine
+):
+    in_a_thread = """
+        import fake_cuda
+
+        def run(seconds):
+            fake_cuda.driver.driver_run_elsewhere(fake_cuda.job(seconds), None)
+    """
+    for module in ("compiler", "interpreters/pxla", "array"):
+        program(in_a_thread, f"site-packages/jax/_src/{module}.py")
+    script = program("""
+        import fake_cuda
+        from jax._src import array, compiler
+        from jax._src.interpreters import pxla
+        fake_cuda.start()
+        compiler.run(1)  # @tunes
+        pxla.run(2)  # @dispatches
+        array.run(3)  # @waits
+    """)
+    result = profile(python, script, env=machine("cupti"))
+    assert gpu_seconds(result, script, "tunes", "dispatches", "waits") == [1, 2, 0]
+    assert result.total("gpu_s", "<native threads>") == pytest.approx(3)
+
+
+def test_a_known_stack_is_not_taken_for_another(profile, program, python, machine):
+    """Callers differ, and new code takes the addresses of old."""
+    script = program("""
+        import fake_cuda
+        fake_cuda.start()
+        for step in range(200):
+            for name, seconds in (("first", 0.01), ("second", 0.02)):
+                code = compile("fake_cuda.launch(seconds)", __file__ + name, "exec")
+                exec(code)
+                del code
+    """)
+    for name in ("first", "second"):
+        Path(f"{script}{name}").write_text("fake_cuda.launch(seconds)")
+    result = profile(python, script, env=machine("cupti"))
+    assert result.total("gpu_s", f"{script}first") == pytest.approx(2)
+    assert result.total("gpu_s", f"{script}second") == pytest.approx(4)
+
+
 RIVALS = {
     "bound before": "assert early.rival_subscribe() == 0",
     "loaded later": "assert ctypes.CDLL('librival-late.so').rival_subscribe() == 0",
-    "by dlsym": "assert ctypes.CDLL('libcupti.so.13').cuptiSubscribe(*arguments) == 0",
-    "version 2": "assert ctypes.CDLL('libcupti.so.13').cuptiSubscribe_v2(*arguments, None) == 0",
+    "by dlsym": "assert cupti().cuptiSubscribe(*arguments) == 0",
+    "version 2": "assert cupti().cuptiSubscribe_v2(*arguments, None) == 0",
+    "its clock first": "assert cupti().cuptiActivityRegisterTimestampCallback(arguments[1]) == 0",
     "no subscription": "pass",
 }
 
@@ -157,6 +200,7 @@ def test_the_programs_own_profiler_wins(profile, program, python, machine, subsc
     script = program(f"""
         import ctypes, fake_cuda
         early = ctypes.CDLL("librival.so")
+        cupti = lambda: ctypes.CDLL("libcupti.so.13")
         arguments = ctypes.byref(ctypes.c_void_p()), early.rival_count_kernels, None
         fake_cuda.start()
         fake_cuda.launch(2)  # @before
@@ -191,6 +235,26 @@ def test_cupti_is_found_among_the_programs_packages(
     shutil.copy(standins / "driver/libcuda.so.1", packages / "extension.so")
     script = program(f"    import ctypes; ctypes.CDLL('{packages}/extension.so')" + ONE_LAUNCH)
     assert gpu_seconds(profile(python, script, env=machine()), script, "launch") == [2]
+
+
+@pytest.mark.parametrize(
+    ("runtime", "variables", "chosen"),
+    [(None, {}, 13), ("libcudart.so.12", {}, 12), (None, {"STANDIN_OLD_DRIVER": 1}, 12)],
+)
+def test_of_two_cuptis_the_one_that_fits_is_taken(
+    profile, program, python, machine, standins, packages, runtime, variables, chosen
+):
+    shutil.copytree(standins / "cupti", packages / "nvidia/cu13/lib")
+    shutil.copytree(standins / "cupti-12", packages / "nvidia/cuda_cupti/lib")
+    shutil.copy(standins / "hollow/libc10.so", packages / "extension.so")
+    script = program(
+        f"    import ctypes; ctypes.CDLL('{packages}/extension.so'); ctypes.CDLL({runtime!r})"
+        + ONE_LAUNCH
+        + "    print(*{line.split('/')[-1] for line in open('/proc/self/maps') if 'libcupti' in line})"
+    )
+    result = profile(python, script, env=machine(**variables))
+    assert result.run.stdout.split() == [f"libcupti.so.{chosen}"]
+    assert gpu_seconds(result, script, "launch") == [2]
 
 
 @pytest.mark.parametrize(
