@@ -34,6 +34,11 @@ static const struct json_field fields[] = {
     {"samples", METRIC_SAMPLES, MEASURED_TIME, false},
     {"gpu_s", METRIC_GPU, MEASURED_GPU, true},
     {"gpu_copy_bytes", METRIC_GPU_COPY, MEASURED_GPU_COPY, false},
+    {"gpu_wait_s", METRIC_GPU_WAIT, MEASURED_GPU_IDLE, true},
+    {"gpu_idle_s", METRIC_GPU_IDLE, MEASURED_GPU_IDLE, true},
+    {"gpu_live_bytes", METRIC_GPU_LIVE, MEASURED_GPU_MEMORY, false},
+    {"gpu_at_peak_bytes", METRIC_GPU_AT_PEAK, MEASURED_GPU_MEMORY, false},
+    {"gpu_at_oom_bytes", METRIC_GPU_AT_OOM, MEASURED_GPU_OOM, false},
     {"alloc_bytes", METRIC_ALLOC, MEASURED_MEMORY, false},
     {"python_alloc_bytes", METRIC_PYTHON_ALLOC, MEASURED_MEMORY, false},
     {"live_bytes", METRIC_LIVE, MEASURED_MEMORY, false},
@@ -90,6 +95,8 @@ void json_set_costs(json_t *object, const struct cost *cost, const struct row *p
         if (peaks && fields[i].metric == METRIC_RESIDENT)
             json_object_set_new(object, "resident_peak_bytes",
                                 json_integer(peaks->resident_peak_bytes));
+        if (peaks && fields[i].metric == METRIC_GPU_LIVE)
+            json_object_set_new(object, "gpu_peak_bytes", json_integer(peaks->gpu_peak_bytes));
     }
 }
 
@@ -251,6 +258,22 @@ static json_t *leak_list(const struct profile *profile, const struct query *quer
     return list;
 }
 
+/* Those that no line has. */
+static void set_gpu_figures(json_t *head, json_t *totals, const struct summary *summary)
+{
+    const struct basis *basis = &summary->basis;
+    if (basis->measured & MEASURED_GPU)
+        json_object_set_new(head, "gpu_estimated",
+                            json_boolean(summary->flags & STATUS_GPU_ESTIMATED));
+    if (summary->flags & STATUS_GPU_SCALED)
+        json_object_set_new(head, "gpu_traced_share", json_real(summary->gpu_traced_share));
+    if (basis->measured & MEASURED_GPU_IDLE)
+        json_object_set_new(totals, "gpu_busy_s", seconds(basis->total.values[METRIC_GPU_BUSY]));
+    if (basis->measured & MEASURED_GPU_MEMORY)
+        json_object_set_new(totals, "gpu_spare_bytes",
+                            json_integer(basis->total.values[METRIC_GPU_SPARE]));
+}
+
 static json_t *head_object(struct profile *profile, const struct query *query)
 {
     struct run run = profile_run(profile);
@@ -268,14 +291,13 @@ static json_t *head_object(struct profile *profile, const struct query *query)
         json_object_set_new(head, "exit_signal", json_integer(WTERMSIG(run.wait_status)));
     else if (run.exited)
         json_object_set_new(head, "exit_code", json_integer(WEXITSTATUS(run.wait_status)));
-    if (basis->measured & MEASURED_GPU)
-        json_object_set_new(head, "gpu_estimated",
-                            json_boolean(summary.flags & STATUS_GPU_ESTIMATED));
     json_t *totals = json_object();
     struct row all = {.cost = basis->total,
                       .peak_bytes = summary.live_peak_bytes,
-                      .resident_peak_bytes = model_resident_peak(profile, 0, SCOPE_ALL)};
+                      .resident_peak_bytes = model_peak(profile, LEDGER_RESIDENT, 0, SCOPE_ALL),
+                      .gpu_peak_bytes = summary.gpu_peak_bytes};
     json_set_costs(totals, &all.cost, &all, basis->measured);
+    set_gpu_figures(head, totals, &summary);
     if (basis->measured & MEASURED_RESIDENT) {
         json_object_set_new(totals, "rss_peak_bytes", json_integer(summary.peak_bytes));
         json_object_set_new(head, "rss", json_rss_object(profile, query, &summary));
@@ -308,7 +330,9 @@ static int compare_places(const void *left, const void *right)
 /* Row by row, so that a large profile never exists as one tree. */
 bool json_write_profile(FILE *out, struct profile *profile, const struct report_options *options)
 {
-    json_t *head = head_object(profile, &options->query), *value;
+    struct query query = options->query;
+    query.gpu_change = true;
+    json_t *head = head_object(profile, &query), *value;
     const char *key;
     bool written = true;
     fputs("{\n", out);
@@ -320,12 +344,11 @@ bool json_write_profile(FILE *out, struct profile *profile, const struct report_
     }
     json_decref(head);
     fputs("\"labels\": ", out);
-    written &= json_labels_write(out, profile, &options->query);
+    written &= json_labels_write(out, profile, &query);
     fputs(",\n", out);
 
     struct table lines = {0};
     struct statements statements = {.profile = profile};
-    struct query query = options->query;
     query.awaiting = true;
     table_query(&lines, profile, &query, TABLE_LINES);
     qsort(lines.rows, lines.count, sizeof(void *), compare_places);

@@ -9,7 +9,7 @@
 static const char *const kinds[EVENT_KIND_COUNT] = {
     [EVENT_CPU_JUMP] = "cpu_jump", [EVENT_MEMORY_JUMP] = "memory_jump",
     [EVENT_DEADLOCK] = "deadlock", [EVENT_STUCK_IN_C] = "stuck_in_c",
-    [EVENT_GAP] = "gap",
+    [EVENT_GAP] = "gap",           [EVENT_GPU_OOM] = "gpu_oom",
 };
 
 static json_t *seconds(int64_t ns)
@@ -41,6 +41,8 @@ void json_events_write(json_t *head, const struct profile *profile, const struct
                                    json_from_text(event->text));
         if (process)
             json_object_set_new(object, "pid", json_integer((json_int_t)process->pid));
+        if (event->kind == EVENT_GPU_OOM)
+            json_object_set_new(object, "wanted_bytes", json_integer(event->size));
         if (event->line_id)
             json_object_update_new(object, json_from_place(profile_line(profile, event->line_id)));
         json_array_append_new(list, object);
@@ -68,6 +70,9 @@ void json_events_read(struct profile *profile, const json_t *root)
             event.kind++;
         event.size = number_min(ns_at(object, "duration_s"), FEED_MAX_TIME_NS);
         event.end_ns = event.start_ns + event.size;
+        if (event.kind == EVENT_GPU_OOM)
+            event.size = number_max(
+                number_from_double(json_number_value(json_object_get(object, "wanted_bytes"))), 0);
         if (json_object_get(object, "file"))
             event.frame = model_stack(profile, json_get_stack(profile, object))->frame;
         snprintf(event.text, sizeof event.text, "%s", json_text_at(object, "text"));

@@ -54,7 +54,7 @@ bool json_check_amount(const json_t *object, const char *key, const char *what, 
                        struct error *error)
 {
     const json_t *value = json_object_get(object, key);
-    bool may_fall = strcmp(key, "live_bytes") == 0;
+    bool may_fall = span_ends_with(span_of(key), "live_bytes");
     return !value || json_is_null(value) ||
            (json_is_number(value) && (may_fall || json_number_value(value) >= 0)) ||
            error_set(error, "damaged profile: \"%s\" of %s %zu is not a valid amount", key, what,
@@ -64,8 +64,8 @@ bool json_check_amount(const json_t *object, const char *key, const char *what, 
 /* Also finds what was measured, which is what the rows have fields for. */
 static bool check_line(const json_t *line, size_t index, unsigned *measured, struct error *error)
 {
-    static const char *const others[] = {"line", "wait_s", "peak_bytes", "resident_peak_bytes",
-                                         "leak_likelihood"};
+    static const char *const others[] = {
+        "line", "wait_s", "peak_bytes", "resident_peak_bytes", "gpu_peak_bytes", "leak_likelihood"};
     if (!json_is_string(json_object_get(line, "file")) ||
         !json_is_number(json_object_get(line, "line")) || number_of(line, "line") > INT32_MAX)
         return error_set(error, "damaged profile: row %zu has no \"file\" or \"line\"", index + 1);
@@ -117,6 +117,18 @@ static struct ending ending_of(const json_t *object)
     };
 }
 
+/* What is known only of the run as a whole. */
+static struct record_status status_of(const json_t *root)
+{
+    const json_t *share = json_object_get(root, "gpu_traced_share");
+    return (struct record_status){
+        .rate_hz = (uint64_t)count_of(root, "rate_hz"),
+        .flags = json_is_number(share) ? STATUS_GPU_SCALED : 0,
+        .gpu_traced_ppm =
+            (uint64_t)number_max(number_from_double(json_number_value(share) * 1e6), 0),
+    };
+}
+
 static void add_processes(struct profile *profile, const json_t *root, unsigned measured)
 {
     const json_t *list = json_object_get(root, "processes");
@@ -135,7 +147,7 @@ static void add_processes(struct profile *profile, const json_t *root, unsigned 
         };
         struct member *member = processes_start(profile, &record, true);
         if (i == 0)
-            member->process.status.rate_hz = (uint64_t)count_of(root, "rate_hz");
+            member->process.status = status_of(root);
         member->process.status.cpu_ns = (uint64_t)ns_of(object, "cpu_s");
         member->process.status.unattributed_ns = (uint64_t)ns_of(object, "unattributed_cpu_s");
         profile_set_title(profile, member->process.id, text_of(object, "title"));
@@ -176,6 +188,7 @@ static void raise_peaks(struct profile *profile, enum scope scope, uint32_t line
     ledger_raise_peak(profile, LEDGER_LIVE, scope, line_id, count_of(costs, "peak_bytes"));
     ledger_raise_peak(profile, LEDGER_RESIDENT, scope, line_id,
                       count_of(costs, "resident_peak_bytes"));
+    ledger_raise_peak(profile, LEDGER_GPU, scope, line_id, count_of(costs, "gpu_peak_bytes"));
 }
 
 struct cost json_get_costs(const json_t *object)
@@ -356,7 +369,7 @@ static void add_run(struct profile *profile, const json_t *root)
 
 static void fill(struct profile *profile, const json_t *root, unsigned measured)
 {
-    const json_t *lines = json_object_get(root, "lines");
+    const json_t *lines = json_object_get(root, "lines"), *totals = json_object_get(root, "totals");
     timeline_enter(profile, START_NS, START_NS + ns_of(root, "elapsed_s"), true);
     add_run(profile, root);
     add_processes(profile, root, measured);
@@ -365,9 +378,13 @@ static void fill(struct profile *profile, const json_t *root, unsigned measured)
     for (size_t i = 0; i < json_array_size(lines); i++)
         add_line(profile, json_array_get(lines, i), process);
     timeline_add(profile, process,
-                 &(struct delta_entry){.values[METRIC_OVERHEAD] = ns_of(root, "overhead_s")});
+                 &(struct delta_entry){.values = {
+                                           [METRIC_OVERHEAD] = ns_of(root, "overhead_s"),
+                                           [METRIC_GPU_BUSY] = ns_of(totals, "gpu_busy_s"),
+                                           [METRIC_GPU_SPARE] = count_of(totals, "gpu_spare_bytes"),
+                                       }});
     for (int scope = 0; scope < SCOPE_COUNT; scope++) {
-        raise_peaks(profile, scope, 0, json_object_get(root, "totals"));
+        raise_peaks(profile, scope, 0, totals);
         leak_findings_index(&profile->leaks[scope]);
         profile->leaks[scope].fixed = true;
     }

@@ -43,7 +43,7 @@
     RECORD(RECORD_PEAKS, peaks, F(peaks.total) F(peaks.scope) F(peaks.lines)                       \
            F(peaks.resident_total) F(peaks.resident_lines) F(peaks.rss_peak_bytes)                 \
            F(peaks.time_ns) F(peaks.rss_bytes) F(peaks.lines_bytes) F(peaks.library_bytes)         \
-           F(peaks.kept_bytes))                                                                    \
+           F(peaks.kept_bytes) F(peaks.gpu_total) F(peaks.gpu_lines))                              \
     RECORD(RECORD_CONTROL, control, F(control.kind) F(control.value) F(control.extra)              \
            F(control.bytes))                                                                       \
     RECORD(RECORD_BLOCK_TYPE, block_type, F(block_type.process) F(block_type.change)               \

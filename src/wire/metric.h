@@ -85,6 +85,8 @@ enum metric {
      * held most, and when its process last ran out. */
     METRIC_GPU_AT_PEAK,
     METRIC_GPU_AT_OOM,
+    /* From a collector only, on stack 0: the change in a status's `gpu_spare_bytes`. */
+    METRIC_GPU_SPARE,
 
     METRIC_COUNT
 };

@@ -134,6 +134,8 @@ enum measured {
     /* These follow from a status, as MEASURED_GPU does. */
     MEASURED_GPU_MEMORY = 1 << 8,
     MEASURED_GPU_IDLE = 1 << 9,
+    /* From a collector only: it has run out of device memory, so there is METRIC_GPU_AT_OOM. */
+    MEASURED_GPU_OOM = 1 << 10,
 };
 
 /* One program image: exec starts another, with the same pid. */
@@ -365,7 +367,7 @@ struct record_run {
     struct span command;
 };
 
-/* The highest that live and resident bytes have been, which sums over intervals cannot tell. */
+/* The highest that live, resident and device bytes have been, which sums cannot tell. */
 struct record_peaks {
     /* Of all processes together. */
     uint64_t total;
@@ -380,6 +382,9 @@ struct record_peaks {
     uint64_t rss_peak_bytes;
     /* The sample that METRIC_AT_PEAK describes: its time, the tree's RSS, and parts of that. */
     uint64_t time_ns, rss_bytes, lines_bytes, library_bytes, kept_bytes;
+    /* As `total` and `lines`, for METRIC_GPU_LIVE. */
+    uint64_t gpu_total;
+    struct span gpu_lines;
 };
 
 enum control_kind {
@@ -502,6 +507,8 @@ enum event_kind {
     EVENT_STUCK_IN_C = 4,
     /* A time that a recorder has missed. */
     EVENT_GAP = 5,
+    /* A request for `size` bytes of device memory failed. */
+    EVENT_GPU_OOM = 6,
     EVENT_KIND_COUNT
 };
 

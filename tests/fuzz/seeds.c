@@ -15,17 +15,25 @@ static void act(struct profile *profile)
         actor_stack(&parent, "/a.py:1:<module>;@import=a;@import=b;/a.py:2:f;/c.so:0:g");
     uint64_t job = actor_stack(&parent, "/a.py:1:<module>;@job=send;/a.py:2:f;@cell=[1]");
     uint64_t wait = actor_stack(&child, "/a.py:1:<module>;/site-packages/b.py:3:<lambda>");
+    parent.status.flags = STATUS_GPU_MEMORY | STATUS_GPU_IDLE | STATUS_GPU_SCALED;
     for (int tick = 0; tick < 5; tick++) {
         ACTOR_SPEND(&parent, work, [METRIC_NATIVE] = NS_PER_S, [METRIC_ALLOC] = MB);
         ACTOR_HOLD(&parent, work, [METRIC_LIVE] = MB, [METRIC_BLOCKS_BORN] = 1,
                    [METRIC_RESIDENT] = 2 * MB, [METRIC_FIRST_TOUCHED] = MB);
         ACTOR_HOLD(&parent, job, [METRIC_TASK_WAIT] = NS_PER_S, [METRIC_CALLS] = 1,
                    [METRIC_CALLS_SEEN] = 5, [METRIC_CALLS_SEEN_AGAIN] = 5);
+        ACTOR_SPEND(&parent, work, [METRIC_GPU_WAIT] = NS_PER_MS, [METRIC_GPU_IDLE] = NS_PER_MS,
+                    [METRIC_GPU_BUSY] = NS_PER_MS);
+        ACTOR_HOLD(&parent, work, [METRIC_GPU_LIVE] = MB, [METRIC_GPU_LIVE_RISE] = 2 * MB,
+                   [METRIC_GPU_LIVE_AT_PEAK] = 2 * MB, [METRIC_GPU_BLOCKS_BORN] = 2,
+                   [METRIC_GPU_BLOCKS_FREED] = 1);
         parent.status.rss_bytes += 3 * MB;
         ACTOR_SPEND(&child, wait, [METRIC_WAIT_IO] = NS_PER_S);
         actor_tick(&parent, 1000);
         actor_tick(&child, 1000);
     }
+    actor_say(&parent, &(struct record){RECORD_GPU_OOM,
+                                        .gpu_oom = {1, (uint64_t)parent.now_ns, work, MB, MB}});
     actor_say(&parent, &(struct record){RECORD_BLOCK_TYPE, .block_type = {1, TYPE_HELD, work, 64,
                                                                           MB, span_of("Cart")}});
     actor_say(&parent,

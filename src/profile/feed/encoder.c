@@ -308,27 +308,30 @@ static void write_peaks(struct encoder *encoder, struct buffer *out, enum scope 
     const struct rss_peak *rss = &profile->rss.peak;
     size_t next = 0;
     do {
-        struct buffer resident = {0};
-        while (next < profile->peaked_lines.count &&
-               buffer_span(&encoder->scratch).size + buffer_span(&resident).size < CHUNK_BYTES) {
+        struct buffer pairs[LEDGER_KIND_COUNT] = {0};
+        for (size_t count = 0; next < profile->peaked_lines.count && count < CHUNK_ENTRIES;) {
             const struct line *line = &lines[profile->peaked_lines.items[next++]];
             if (line->peak_changed <= encoder->rest_written ||
                 line->peak_changed <= encoder->part_revision)
                 continue;
             definitions_need_frame(&encoder->definitions, out, line->frame);
-            if (line->peak[scope])
-                add_pair(&encoder->scratch, line->frame, (uint64_t)line->peak[scope]);
-            if (line->resident_peak[scope])
-                add_pair(&resident, line->frame, (uint64_t)line->resident_peak[scope]);
+            for (int kind = 0; kind < LEDGER_KIND_COUNT; kind++)
+                if (line->peak[kind][scope])
+                    add_pair(&pairs[kind], line->frame, (uint64_t)line->peak[kind][scope]);
+            count++;
         }
-        PUT(out, RECORD_PEAKS, peaks, .total = (uint64_t)lines[0].peak[scope],
-            .scope = span_of(profile->scope_names[scope]), .lines = take_scratch(encoder),
-            .resident_total = (uint64_t)lines[0].resident_peak[scope],
-            .resident_lines = buffer_span(&resident), .rss_peak_bytes = (uint64_t)rss->bytes,
-            .time_ns = wire_time(rss->time_ns), .rss_bytes = (uint64_t)rss->parts.total,
-            .lines_bytes = (uint64_t)rss->parts.lines,
-            .library_bytes = (uint64_t)rss->parts.library, .kept_bytes = (uint64_t)rss->parts.kept);
-        buffer_free(&resident);
+        PUT(out, RECORD_PEAKS, peaks, .total = (uint64_t)lines[0].peak[LEDGER_LIVE][scope],
+            .scope = span_of(profile->scope_names[scope]),
+            .lines = buffer_span(&pairs[LEDGER_LIVE]),
+            .resident_total = (uint64_t)lines[0].peak[LEDGER_RESIDENT][scope],
+            .resident_lines = buffer_span(&pairs[LEDGER_RESIDENT]),
+            .rss_peak_bytes = (uint64_t)rss->bytes, .time_ns = wire_time(rss->time_ns),
+            .rss_bytes = (uint64_t)rss->parts.total, .lines_bytes = (uint64_t)rss->parts.lines,
+            .library_bytes = (uint64_t)rss->parts.library, .kept_bytes = (uint64_t)rss->parts.kept,
+            .gpu_total = (uint64_t)lines[0].peak[LEDGER_GPU][scope],
+            .gpu_lines = buffer_span(&pairs[LEDGER_GPU]));
+        for (int kind = 0; kind < LEDGER_KIND_COUNT; kind++)
+            buffer_free(&pairs[kind]);
     } while (next < profile->peaked_lines.count);
 }
 

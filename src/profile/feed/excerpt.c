@@ -244,6 +244,7 @@ void excerpt_end_stream(struct excerpt *excerpt)
         return;
     close_interval(excerpt);
     excerpt->was_partial = stream->is_partial;
+    levels_keep_snapshots(&excerpt->levels);
     if (stream->peak.time_ns >= excerpt->all.start_ns)
         levels_see_stated_peak(&excerpt->levels, &stream->peak);
 }
@@ -277,9 +278,12 @@ bool excerpt_finish(struct excerpt *excerpt)
     if (started)
         add_slice(excerpt, excerpt->step);
     if (started && !excerpt->plan.history) {
-        if (excerpt->profile->processes.measured & MEASURED_RESIDENT) {
+        unsigned measured = excerpt->profile->processes.measured;
+        if (measured & (MEASURED_RESIDENT | MEASURED_GPU_MEMORY)) {
             levels_visit_peak(&excerpt->levels, add_entry, excerpt);
             add_slice(excerpt, (struct interval){excerpt->all.start_ns, excerpt->all.start_ns});
+        }
+        if (measured & MEASURED_RESIDENT) {
             raise_peaks(excerpt);
             excerpt->profile->rss.peak = excerpt->levels.peak;
             excerpt->profile->peaks_changed = ++excerpt->profile->revision;

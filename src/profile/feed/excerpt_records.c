@@ -230,7 +230,8 @@ void excerpt_conclude(struct excerpt *excerpt)
     if (excerpt->has_overlap)
         profile_warn_of_all(profile, "several recorders ran side by side, so peaks are of one at a "
                                      "time; give each service a folder of its own");
-    if (excerpt->was_partial && profile->processes.measured & (MEASURED_MEMORY | MEASURED_RESIDENT))
+    if (excerpt->was_partial &&
+        profile->processes.measured & (MEASURED_MEMORY | MEASURED_RESIDENT | MEASURED_GPU_MEMORY))
         profile_add_notice(profile, 0, NOTICE_INFO,
                            span_of("the run began earlier, so peaks are of this part alone, and "
                                    "can miss one that fell between two intervals"));

@@ -71,10 +71,9 @@ static bool take_process(struct feed *feed, struct record_process record, struct
 
 static bool check_values(const struct delta_entry *entry, struct error *error)
 {
-    const uint64_t may_fall = METRIC_BIT(METRIC_LIVE) | METRIC_BIT(METRIC_LIVE_RISE) |
-                              METRIC_BIT(METRIC_LIVE_AT_PEAK) | METRIC_BIT(METRIC_RSS) |
-                              METRIC_BIT(METRIC_RSS_SHARED) | METRIC_BIT(METRIC_RSS_LIBRARY) |
-                              METRIC_BIT(METRIC_RSS_KEPT) | METRICS_LEVELS | METRICS_AT_PEAK;
+    const uint64_t may_fall = METRICS_OF_MEMORY_HELD | METRIC_BIT(METRIC_LIVE_RISE) |
+                              METRIC_BIT(METRIC_LIVE_AT_PEAK) | METRIC_BIT(METRIC_GPU_LIVE_RISE) |
+                              METRIC_BIT(METRIC_GPU_LIVE_AT_PEAK);
     for (int metric = 0; metric < METRIC_COUNT; metric++) {
         int64_t value = entry->values[metric];
         if (value < 0 && (value == INT64_MIN || !(may_fall & METRIC_BIT(metric))))
@@ -199,6 +198,14 @@ static int64_t clamped(uint64_t value)
     return value > INT64_MAX ? INT64_MAX : (int64_t)value;
 }
 
+static unsigned measured_by(uint64_t flags)
+{
+    return (flags & STATUS_GPU_TRACED ? MEASURED_GPU | MEASURED_GPU_COPY : 0) |
+           (flags & STATUS_GPU_ESTIMATED ? MEASURED_GPU : 0) |
+           (flags & STATUS_GPU_MEMORY ? MEASURED_GPU_MEMORY : 0) |
+           (flags & STATUS_GPU_IDLE ? MEASURED_GPU_IDLE : 0);
+}
+
 static bool take_status(struct feed *feed, struct member *member, struct record_status status,
                         struct error *error)
 {
@@ -214,6 +221,7 @@ static bool take_status(struct feed *feed, struct member *member, struct record_
         status.limit_bytes = member->process.status.limit_bytes;
         status.limit_group = member->process.status.limit_group;
         audit_check(&member->audit, &status, &member->process.status);
+        gpu_memory_set_spare(profile, member, clamped(status.gpu_spare_bytes));
     }
     profile_set_title(profile, member->process.id, status.title);
     status.title = (struct span){0};
@@ -224,11 +232,26 @@ static bool take_status(struct feed *feed, struct member *member, struct record_
         rss_follow_status(profile, member);
     member->status_changed = ++profile->revision;
     profile->processes.flags |= (unsigned)status.flags;
-    if (status.flags & STATUS_GPU_TRACED)
-        member->process.measured |= MEASURED_GPU | MEASURED_GPU_COPY;
-    if (status.flags & STATUS_GPU_ESTIMATED)
-        member->process.measured |= MEASURED_GPU;
-    profile->processes.measured |= member->process.measured;
+    processes_measure(profile, member, measured_by(status.flags));
+    return true;
+}
+
+static bool take_gpu_oom(struct feed *feed, struct member *member, const struct record_gpu_oom *oom,
+                         struct error *error)
+{
+    uint32_t stack = feed->profile->stacks.omitted;
+    int64_t time_ns;
+    if (is_relayed(feed))
+        return error_set(error, "only an agent may say that device memory ran out");
+    if ((oom->stack && !find_stack(feed, oom->stack, &stack, error)) ||
+        !feed_time(feed, oom->time_ns, &time_ns, error))
+        return false;
+    if (!member)
+        return true;
+    /* It may die before its next status. */
+    processes_measure(feed->profile, member, MEASURED_GPU_MEMORY);
+    gpu_memory_set_spare(feed->profile, member, clamped(oom->spare_bytes));
+    gpu_memory_run_out(feed->profile, member, stack, time_ns, clamped(oom->wanted_bytes));
     return true;
 }
 
@@ -355,13 +378,17 @@ static bool take_peaks(struct feed *feed, const struct record_peaks *peaks, stru
     rss_relay_peak(profile, &feed->rss_peak, &peak);
     if (is_relayed(feed))
         marks_follow(profile, peaks->scope, &feed->marks);
+    const uint64_t totals[LEDGER_KIND_COUNT] = {peaks->total, peaks->resident_total,
+                                                peaks->gpu_total};
+    const struct span lines[LEDGER_KIND_COUNT] = {peaks->lines, peaks->resident_lines,
+                                                  peaks->gpu_lines};
     for (int scope = 0; scope < SCOPE_COUNT; scope++) {
-        ledger_raise_peak(profile, LEDGER_LIVE, scope, 0, clamped(peaks->total));
-        ledger_raise_peak(profile, LEDGER_RESIDENT, scope, 0, clamped(peaks->resident_total));
-        if (span_equal(peaks->scope, span_of(profile->scope_names[scope])) &&
-            (!take_line_peaks(feed, LEDGER_LIVE, scope, peaks->lines, error) ||
-             !take_line_peaks(feed, LEDGER_RESIDENT, scope, peaks->resident_lines, error)))
-            return false;
+        for (int kind = 0; kind < LEDGER_KIND_COUNT; kind++) {
+            ledger_raise_peak(profile, kind, scope, 0, clamped(totals[kind]));
+            if (span_equal(peaks->scope, span_of(profile->scope_names[scope])) &&
+                !take_line_peaks(feed, kind, scope, lines[kind], error))
+                return false;
+        }
     }
     return true;
 }
@@ -497,6 +524,8 @@ static bool take_process_event(struct feed *feed, const struct record *record, s
         if (member)
             gpus_set(&member->gpus, &record->gpu, ++profile->revision);
         return true;
+    case RECORD_GPU_OOM:
+        return take_gpu_oom(feed, member, &record->gpu_oom, error);
     case RECORD_BLOCK_TYPE:
         return !member || take_block_type(feed, member, &record->block_type, error);
     case RECORD_TASKS:

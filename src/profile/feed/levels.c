@@ -4,8 +4,8 @@
 
 /* The first two are those that the peak records. */
 static const enum metric metrics[LEVEL_COUNT] = {
-    METRIC_RESIDENT,   METRIC_FIRST_TOUCHED, METRIC_LIVE,     METRIC_RSS,
-    METRIC_RSS_SHARED, METRIC_RSS_LIBRARY,   METRIC_RSS_KEPT,
+    METRIC_RESIDENT,    METRIC_FIRST_TOUCHED, METRIC_LIVE,     METRIC_RSS,       METRIC_RSS_SHARED,
+    METRIC_RSS_LIBRARY, METRIC_RSS_KEPT,      METRIC_GPU_LIVE, METRIC_GPU_SPARE,
 };
 
 void levels_free(struct levels *levels)
@@ -13,6 +13,7 @@ void levels_free(struct levels *levels)
     free(levels->all.items);
     free(levels->moved.items);
     map_free(&levels->places);
+    map_free(&levels->snapshotted);
 }
 
 static struct level *find(struct levels *levels, uint32_t process, uint32_t stack)
@@ -43,8 +44,22 @@ static void apply(struct levels *levels, struct level *level, const struct delta
     mark_moved(levels, level);
 }
 
+/* Those of process 0 are dropped: it stands for processes that are no part of the excerpt. */
+static void state_snapshots(struct levels *levels, uint32_t process, struct delta_entry *entry)
+{
+    int64_t *snapshots = &entry->values[METRIC_GPU_AT_PEAK];
+    if (process && (snapshots[0] || snapshots[1])) {
+        struct level *level = find(levels, process, (uint32_t)entry->stack);
+        for (size_t i = 0; i < COUNT_OF(level->snapshots); i++)
+            number_grow(&level->stated_snapshots[i], snapshots[i]);
+        map_set(&levels->snapshotted, process, 1);
+    }
+    snapshots[0] = snapshots[1] = 0;
+}
+
 void levels_state(struct levels *levels, uint32_t process, struct delta_entry *entry, bool applied)
 {
+    state_snapshots(levels, process, entry);
     int64_t *at_peak = &entry->values[METRIC_AT_PEAK], any = at_peak[0] | at_peak[1];
     for (size_t i = 0; i < LEVEL_COUNT; i++)
         any |= entry->values[metrics[i]];
@@ -68,13 +83,14 @@ void levels_restart(struct levels *levels)
     *levels = (struct levels){.sum = former.sum, .peak = former.peak};
     for (size_t at = 0; at < former.all.count; at++) {
         const struct level *old = &former.all.items[at];
-        int64_t any = old->at_peak[0] | old->at_peak[1];
+        int64_t any = old->at_peak[0] | old->at_peak[1] | old->snapshots[0] | old->snapshots[1];
         for (size_t i = 0; i < LEVEL_COUNT; i++)
             any |= old->applied[i];
         if (!any)
             continue;
         struct level *level = find(levels, old->process, old->stack);
         memcpy(level->at_peak, old->at_peak, sizeof level->at_peak);
+        memcpy(level->snapshots, old->snapshots, sizeof level->snapshots);
         memcpy(level->applied, old->applied, sizeof level->applied);
         mark_moved(levels, level);
     }
@@ -131,12 +147,22 @@ void levels_see_stated_peak(struct levels *levels, const struct rss_peak *peak)
     }
 }
 
+void levels_keep_snapshots(struct levels *levels)
+{
+    for (size_t at = 0; at < levels->all.count; at++) {
+        struct level *level = &levels->all.items[at];
+        if (map_get(&levels->snapshotted, level->process))
+            memcpy(level->snapshots, level->stated_snapshots, sizeof level->snapshots);
+    }
+}
+
 void levels_visit_peak(const struct levels *levels, level_visitor *visit, void *context)
 {
     for (size_t at = 0; at < levels->all.count; at++) {
         const struct level *level = &levels->all.items[at];
         struct delta_entry entry = {.stack = level->stack};
         memcpy(&entry.values[METRIC_AT_PEAK], level->at_peak, sizeof level->at_peak);
+        memcpy(&entry.values[METRIC_GPU_AT_PEAK], level->snapshots, sizeof level->snapshots);
         visit(context, level->process, &entry);
     }
 }

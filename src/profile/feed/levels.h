@@ -5,7 +5,7 @@
 #include "profile/model/rss.h"
 #include "profile/model/slice.h"
 
-#define LEVEL_COUNT 7
+#define LEVEL_COUNT 9
 
 struct level {
     uint32_t process, stack;
@@ -13,6 +13,8 @@ struct level {
     int64_t stated[LEVEL_COUNT], applied[LEVEL_COUNT];
     /* METRIC_AT_PEAK and the one after it: by the current stream, and at the excerpt's peak. */
     int64_t stated_at_peak[2], at_peak[2];
+    /* The same for METRIC_GPU_AT_PEAK and the one after it. */
+    int64_t stated_snapshots[2], snapshots[2];
     bool has_moved;
 };
 
@@ -23,6 +25,8 @@ struct levels {
     struct map places;
     /* The indexes of those that have moved since the peak. */
     ARRAY(uint32_t) moved;
+    /* The processes of which the current stream has stated snapshots of device memory. */
+    struct map snapshotted;
     /* The sum of what is applied. */
     struct cost sum;
     struct rss_peak peak;
@@ -48,4 +52,9 @@ void levels_apply(struct levels *levels, bool to_nothing, level_visitor *visit, 
 void levels_see_high(struct levels *levels, int64_t time_ns);
 void levels_see_stated_peak(struct levels *levels, const struct rss_peak *peak);
 
+/* The current stream's snapshots of device memory replace those of the same processes. Others stay,
+ * since a run that ran out of memory is likely to have been followed by another. */
+void levels_keep_snapshots(struct levels *levels);
+
+/* Visits what each held at the peak, and in the snapshots. */
 void levels_visit_peak(const struct levels *levels, level_visitor *visit, void *context);

@@ -41,14 +41,20 @@ enum naming {
     NAMING_BY_FRAME,
 };
 
+/* The kinds of memory that a line can hold. */
+enum ledger_kind {
+    LEDGER_LIVE,
+    LEDGER_RESIDENT,
+    LEDGER_GPU,
+    LEDGER_KIND_COUNT
+};
+
 struct line {
     /* The frame that best stands for it. */
     uint32_t frame;
     uint32_t function_name, next_in_file;
     enum naming naming;
-    /* Live bytes by scope, and resident ones. */
-    int64_t held[SCOPE_COUNT], peak[SCOPE_COUNT];
-    int64_t resident[SCOPE_COUNT], resident_peak[SCOPE_COUNT];
+    int64_t held[LEDGER_KIND_COUNT][SCOPE_COUNT], peak[LEDGER_KIND_COUNT][SCOPE_COUNT];
     /* The profile's revision when a peak last rose. */
     uint64_t peak_changed;
 };

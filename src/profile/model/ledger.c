@@ -8,20 +8,17 @@
 
 #define MAX_BATCH_MOVES (1U << 18)
 
-static const enum metric metric_of[LEDGER_KIND_COUNT] = {METRIC_LIVE, METRIC_RESIDENT};
-
 static int64_t *held_by(struct profile *profile, enum ledger_kind kind, enum scope scope,
                         uint32_t line_id)
 {
-    struct line *line = &profile->code.lines.items[line_id];
-    return kind == LEDGER_LIVE ? &line->held[scope] : &line->resident[scope];
+    return &profile->code.lines.items[line_id].held[kind][scope];
 }
 
 static void hold(struct profile *profile, struct delta_entry *entry)
 {
     assert(entry->stack < profile->stacks.all.count);
     for (int kind = 0; kind < LEDGER_KIND_COUNT; kind++) {
-        int64_t change = entry->values[metric_of[kind]];
+        int64_t change = entry->values[ledger_metric(kind)];
         for (int scope = 0; change && scope < SCOPE_COUNT; scope++) {
             uint32_t line = model_charged_line(profile, (uint32_t)entry->stack, scope);
             if (line)
@@ -30,6 +27,7 @@ static void hold(struct profile *profile, struct delta_entry *entry)
         }
     }
     entry->values[METRIC_LIVE_RISE] = entry->values[METRIC_LIVE_AT_PEAK] = 0;
+    entry->values[METRIC_GPU_LIVE_RISE] = entry->values[METRIC_GPU_LIVE_AT_PEAK] = 0;
     entry->values[METRIC_RESIDENT_RISE] = 0;
 }
 
@@ -39,26 +37,28 @@ static void add_entry(struct profile *profile, uint32_t process, struct delta_en
     timeline_add(profile, process, entry);
 }
 
-static void charge_live(struct member *member, struct delta_entry *entry,
-                        struct ledger_batch *batch)
+/* `live` has the process's bytes of that kind, by stack. */
+static void charge_blocks(enum ledger_kind kind, struct map *live, struct delta_entry *entry,
+                          struct ledger_batch *batch)
 {
-    int64_t *values = entry->values;
-    if (!values[METRIC_LIVE] && !values[METRIC_LIVE_RISE] && !values[METRIC_LIVE_AT_PEAK] &&
-        !values[METRIC_BLOCKS_FREED])
+    int64_t *change = &entry->values[ledger_metric(kind)];
+    int64_t rise = entry->values[ledger_metric_like(kind, METRIC_LIVE_RISE)];
+    int64_t at_peak = entry->values[ledger_metric_like(kind, METRIC_LIVE_AT_PEAK)];
+    int64_t frees = entry->values[ledger_metric_like(kind, METRIC_BLOCKS_FREED)];
+    if (!*change && !rise && !at_peak && !frees)
         return;
-    int64_t held = map_get(&member->live, entry->stack);
+    int64_t held = map_get(live, entry->stack);
     assert(held >= 0);
-    values[METRIC_LIVE] = number_max(values[METRIC_LIVE], -held);
-    map_set(&member->live, entry->stack, number_add(held, values[METRIC_LIVE]));
-    bool freed = values[METRIC_BLOCKS_FREED] || values[METRIC_LIVE] < values[METRIC_LIVE_RISE] ||
-                 values[METRIC_LIVE] < 0 || values[METRIC_LIVE_AT_PEAK] < 0;
-    ARRAY_PUSH(batch->moves[LEDGER_LIVE], (struct ledger_move){
-                                              .stack = (uint32_t)entry->stack,
-                                              .change = values[METRIC_LIVE],
-                                              .at_peak = values[METRIC_LIVE_AT_PEAK],
-                                              .dip = freed ? held : 0,
-                                              .rise = number_max(values[METRIC_LIVE_RISE], 0),
-                                          });
+    *change = number_max(*change, -held);
+    map_set(live, entry->stack, number_add(held, *change));
+    bool freed = frees || *change < rise || *change < 0 || at_peak < 0;
+    ARRAY_PUSH(batch->moves[kind], (struct ledger_move){
+                                       .stack = (uint32_t)entry->stack,
+                                       .change = *change,
+                                       .at_peak = number_max(at_peak, -held),
+                                       .dip = freed ? held : 0,
+                                       .rise = number_max(rise, 0),
+                                   });
 }
 
 static void charge_resident(struct profile *profile, struct member *member,
@@ -81,13 +81,21 @@ static void charge_resident(struct profile *profile, struct member *member,
 void ledger_charge(struct profile *profile, struct member *member, struct delta_entry *entry,
                    struct ledger_batch *batch)
 {
-    if (batch->moves[LEDGER_LIVE].count + batch->moves[LEDGER_RESIDENT].count >= MAX_BATCH_MOVES)
+    size_t gpu_moves = batch->moves[LEDGER_GPU].count;
+    if (batch->moves[LEDGER_LIVE].count + batch->moves[LEDGER_RESIDENT].count + gpu_moves >=
+            MAX_BATCH_MOVES ||
+        (gpu_moves && batch->gpu_process != member->process.id))
         ledger_settle(profile, batch);
+    batch->gpu_process = member->process.id;
     /* These are the collector's to say. */
     entry->values[METRIC_RSS] = 0;
     for (int metric = METRIC_AT_PEAK; metric <= METRIC_RSS_KEPT; metric++)
         entry->values[metric] = 0;
-    charge_live(member, entry, batch);
+    for (int metric = METRIC_GPU_AT_PEAK; metric <= METRIC_GPU_SPARE; metric++)
+        entry->values[metric] = 0;
+    charge_blocks(LEDGER_LIVE, &member->live, entry, batch);
+    charge_blocks(LEDGER_GPU, &member->gpu_memory.live, entry, batch);
+    number_grow(&member->gpu_memory.held, entry->values[METRIC_GPU_LIVE]);
     charge_resident(profile, member, entry, batch);
     add_entry(profile, member->process.id, entry);
 }
@@ -96,7 +104,7 @@ void ledger_follow(struct profile *profile, struct delta_entry *entry, struct le
 {
     hold(profile, entry);
     for (int kind = 0; batch && kind < LEDGER_KIND_COUNT; kind++)
-        if (entry->values[metric_of[kind]] > 0)
+        if (entry->values[ledger_metric(kind)] > 0)
             ARRAY_PUSH(batch->risen[kind], (uint32_t)entry->stack);
 }
 
@@ -111,7 +119,7 @@ void ledger_raise_peak(struct profile *profile, enum ledger_kind kind, enum scop
                        uint32_t line_id, int64_t bytes)
 {
     struct line *line = &profile->code.lines.items[line_id];
-    int64_t *peak = kind == LEDGER_LIVE ? &line->peak[scope] : &line->resident_peak[scope];
+    int64_t *peak = &line->peak[kind][scope];
     if (bytes <= *peak)
         return;
     if (!line->peak_changed && line_id)
@@ -175,6 +183,11 @@ static void settle_risen(struct profile *profile, enum ledger_kind kind, enum sc
 
 void ledger_settle(struct profile *profile, struct ledger_batch *batch)
 {
+    struct member *member =
+        batch->moves[LEDGER_GPU].count ? processes_find(profile, batch->gpu_process) : NULL;
+    if (member)
+        gpu_memory_settle(profile, member, batch->moves[LEDGER_GPU].items,
+                          batch->moves[LEDGER_GPU].count);
     for (int kind = 0; kind < LEDGER_KIND_COUNT; kind++) {
         for (int scope = 0; scope < SCOPE_COUNT; scope++) {
             if (batch->moves[kind].count)
@@ -196,7 +209,8 @@ void ledger_free_batch(struct ledger_batch *batch)
 
 bool ledger_holds_memory(const struct member *member)
 {
-    return member->live.count || member->rss.resident.count || member->rss.parts.total;
+    return member->live.count || member->rss.resident.count || member->rss.parts.total ||
+           member->gpu_memory.live.count || member->gpu_memory.spare;
 }
 
 static void release_stacks(struct profile *profile, const struct member *member,
@@ -218,7 +232,11 @@ void ledger_release(struct profile *profile, struct member *member)
     release_stacks(profile, member, &member->live, METRIC_LIVE);
     release_stacks(profile, member, &member->rss.resident, METRIC_RESIDENT);
     release_stacks(profile, member, &member->rss.first_touched, METRIC_FIRST_TOUCHED);
+    release_stacks(profile, member, &member->gpu_memory.live, METRIC_GPU_LIVE);
     rss_release(profile, member);
+    gpu_memory_set_spare(profile, member, 0);
     map_free(&member->live);
+    map_free(&member->gpu_memory.live);
+    member->gpu_memory.held = 0;
     member->lingering = false;
 }

@@ -1,13 +1,23 @@
-/* Live and resident bytes by process and stack, and by line in each scope, with their peaks. */
+/* Live, resident and device bytes by process and stack, and by line in each scope, with their
+ * peaks. */
 #pragma once
 
+#include "profile/model/code.h"
 #include "profile/model/processes.h"
 
-enum ledger_kind {
-    LEDGER_LIVE,
-    LEDGER_RESIDENT,
-    LEDGER_KIND_COUNT
-};
+/* The change in bytes of that kind. */
+static inline enum metric ledger_metric(enum ledger_kind kind)
+{
+    return kind == LEDGER_LIVE  ? METRIC_LIVE
+           : kind == LEDGER_GPU ? METRIC_GPU_LIVE
+                                : METRIC_RESIDENT;
+}
+
+/* For LEDGER_LIVE and LEDGER_GPU, what METRIC_LIVE or one of the four after it is for the host. */
+static inline enum metric ledger_metric_like(enum ledger_kind kind, enum metric metric)
+{
+    return ledger_metric(kind) + (metric - METRIC_LIVE);
+}
 
 /* What one stack's bytes did during an agent's interval. */
 struct ledger_move {
@@ -20,6 +30,8 @@ struct ledger_move {
 /* An interval may come in several records, and only the whole of it shows a peak. */
 struct ledger_batch {
     ARRAY(struct ledger_move) moves[LEDGER_KIND_COUNT];
+    /* Whose the moves of device memory are. */
+    uint32_t gpu_process;
     /* Stacks whose bytes rose, as told by a collector. */
     ARRAY(uint32_t) risen[LEDGER_KIND_COUNT];
 };

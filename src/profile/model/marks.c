@@ -31,8 +31,8 @@ static void recharge_stacks(struct profile *profile)
         stacks_recharge(profile, id);
         const uint32_t both[] = {before, model_charged_line(profile, id, SCOPE_YOURS)};
         for (size_t i = 0; both[0] != both[1] && i < COUNT_OF(both); i++)
-            if (both[i])
-                lines[both[i]].peak[SCOPE_YOURS] = lines[both[i]].resident_peak[SCOPE_YOURS] = 0;
+            for (int kind = 0; both[i] && kind < LEDGER_KIND_COUNT; kind++)
+                lines[both[i]].peak[kind][SCOPE_YOURS] = 0;
     }
 }
 
@@ -45,17 +45,15 @@ static void replay_slice(struct profile *profile, const struct slice *slice)
         for (const uint8_t *at = entries.data; at < entries.data + entries.size;) {
             struct slice_entry entry = slice_read(at);
             at = entry.end;
-            uint32_t id = slice_has_any(&entry, METRICS_HELD)
+            uint32_t id = slice_has_any(&entry, METRICS_HELD | METRIC_BIT(METRIC_GPU_LIVE))
                               ? model_charged_line(profile, entry.stack, SCOPE_YOURS)
                               : 0;
-            int64_t *held = &lines[id].held[SCOPE_YOURS];
-            int64_t *resident = &lines[id].resident[SCOPE_YOURS];
-            if (id && pass == 0) {
-                number_grow(held, slice_sum(&entry, METRIC_BIT(METRIC_LIVE)));
-                number_grow(resident, slice_sum(&entry, METRIC_BIT(METRIC_RESIDENT)));
-            } else if (id) {
-                ledger_raise_peak(profile, LEDGER_LIVE, SCOPE_YOURS, id, *held);
-                ledger_raise_peak(profile, LEDGER_RESIDENT, SCOPE_YOURS, id, *resident);
+            for (int kind = 0; id && kind < LEDGER_KIND_COUNT; kind++) {
+                int64_t *held = &lines[id].held[kind][SCOPE_YOURS];
+                if (pass == 0)
+                    number_grow(held, slice_sum(&entry, METRIC_BIT(ledger_metric(kind))));
+                else
+                    ledger_raise_peak(profile, kind, SCOPE_YOURS, id, *held);
             }
         }
     }
@@ -65,7 +63,8 @@ static void recount_bytes(struct profile *profile)
 {
     for (size_t id = 1; id < profile->code.lines.count; id++) {
         struct line *line = &profile->code.lines.items[id];
-        line->held[SCOPE_YOURS] = line->resident[SCOPE_YOURS] = 0;
+        for (int kind = 0; kind < LEDGER_KIND_COUNT; kind++)
+            line->held[kind][SCOPE_YOURS] = 0;
         if (line->peak_changed)
             profile->peaks_changed = line->peak_changed = profile->revision;
     }

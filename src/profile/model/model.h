@@ -108,17 +108,11 @@ static inline uint32_t model_label_path(const struct profile *profile, uint32_t 
 }
 
 /* Line 0 stands for all lines together. */
-static inline int64_t model_peak(const struct profile *profile, uint32_t line_id, enum scope scope)
+static inline int64_t model_peak(const struct profile *profile, enum ledger_kind kind,
+                                 uint32_t line_id, enum scope scope)
 {
     const struct line *line = &profile->code.lines.items[line_id];
-    return number_max(line->peak[scope], line->held[scope]);
-}
-
-static inline int64_t model_resident_peak(const struct profile *profile, uint32_t line_id,
-                                          enum scope scope)
-{
-    const struct line *line = &profile->code.lines.items[line_id];
-    return number_max(line->resident_peak[scope], line->resident[scope]);
+    return number_max(line->peak[kind][scope], line->held[kind][scope]);
 }
 
 void model_set_command(struct profile *profile, struct span command);

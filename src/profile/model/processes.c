@@ -59,6 +59,7 @@ static void free_member(struct member *member)
     map_free(&member->live);
     type_tally_free(&member->types);
     rss_free_account(&member->rss);
+    gpu_memory_free(&member->gpu_memory);
     free(member->gpus.all.items);
     free(member);
 }
@@ -141,6 +142,13 @@ void profile_release_memory(struct profile *profile, uint32_t process)
     struct member *member = processes_find(profile, process);
     if (member)
         release(profile, member);
+}
+
+void processes_measure(struct profile *profile, struct member *member, unsigned measured)
+{
+    if (member)
+        member->process.measured |= measured;
+    profile->processes.measured |= measured;
 }
 
 void processes_close_audit(struct profile *profile, struct member *member,
@@ -310,8 +318,9 @@ struct member *processes_start(struct profile *profile, const struct record_proc
         if (old && !relayed)
             replace_image(profile, old, member);
     }
-    member->process.measured = (unsigned)record->measured;
-    profile->processes.measured |= member->process.measured;
+    /* An agent that comes back does not say again that it had run out. */
+    member->process.measured &= MEASURED_GPU_OOM;
+    processes_measure(profile, member, (unsigned)record->measured);
     member->defined = ++profile->revision;
     assert(is_sound(&profile->processes));
     if (relayed)

@@ -3,6 +3,7 @@
 
 #include "base/map.h"
 #include "profile/model/audit.h"
+#include "profile/model/gpu_memory.h"
 #include "profile/model/gpus.h"
 #include "profile/model/object_types.h"
 #include "profile/model/rss.h"
@@ -24,6 +25,7 @@ struct member {
     /* Bytes by stack. Not kept by a viewer. */
     struct map live;
     struct rss_account rss;
+    struct gpu_memory gpu_memory;
     /* Not kept by a viewer. */
     struct audit audit;
     /* It has ended, but keeps its bytes since it may have been the program itself. */
@@ -69,6 +71,9 @@ void processes_end(struct profile *profile, struct member *member, int64_t time_
 
 /* The launched command has ended, which may tell what killed its process. */
 void processes_see_run_end(struct profile *profile);
+
+/* These bits of enum measured hold from now on. `member` may be NULL. */
+void processes_measure(struct profile *profile, struct member *member, unsigned measured);
 
 /* See audit_close. */
 void processes_close_audit(struct profile *profile, struct member *member,

@@ -74,8 +74,12 @@ static inline void slice_add_entry(const struct slice_entry *entry, int64_t valu
 
 /* A query gives these as they stood when its window ended, and those at the peak as of the whole
  * run; not as changes. */
-#define METRICS_LEVELS (METRIC_BIT(METRIC_RESIDENT) | METRIC_BIT(METRIC_FIRST_TOUCHED))
-#define METRICS_AT_PEAK (METRIC_BIT(METRIC_AT_PEAK) | METRIC_BIT(METRIC_FIRST_TOUCHED_AT_PEAK))
+#define METRICS_LEVELS                                                                             \
+    (METRIC_BIT(METRIC_RESIDENT) | METRIC_BIT(METRIC_FIRST_TOUCHED) |                              \
+     METRIC_BIT(METRIC_GPU_LIVE) | METRIC_BIT(METRIC_GPU_SPARE))
+#define METRICS_AT_PEAK                                                                            \
+    (METRIC_BIT(METRIC_AT_PEAK) | METRIC_BIT(METRIC_FIRST_TOUCHED_AT_PEAK) |                       \
+     METRIC_BIT(METRIC_GPU_AT_PEAK) | METRIC_BIT(METRIC_GPU_AT_OOM))
 
 /* All whose sum since the run began is an amount that is held. */
 #define METRICS_OF_MEMORY_HELD                                                                     \

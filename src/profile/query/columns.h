@@ -4,6 +4,7 @@
  * wherever lines do; otherwise when it is sorted by, and in the views that list it. */
 #pragma once
 
+#include "base/cell.h"
 #include "profile/query/table.h"
 
 enum column_id {
@@ -44,11 +45,6 @@ enum time_unit {
     UNIT_SHARE,
     UNIT_SECONDS,
     UNIT_COUNT
-};
-
-/* UTF-8, not padded, and at most the column's width. */
-struct cell {
-    char text[32];
 };
 
 /* The kind of cost that a column shows, which gives it its colour. */
@@ -98,8 +94,8 @@ char *column_names(void);
 bool column_applies(enum column_id id, enum table_kind kind);
 bool column_measured(enum column_id id, const struct basis *basis);
 
-/* Blank when it is too small to matter, and "-" when it is not measured. A sparkline needs the
- * row's trend to have COLUMN_TREND_POINTS. */
+/* At most the column's width: blank when it is too small to matter, and "-" when it is not
+ * measured. A sparkline needs the row's trend to have COLUMN_TREND_POINTS. */
 struct cell column_cell(enum column_id id, const struct row *row, const struct basis *basis,
                         bool ascii);
 
@@ -115,9 +111,3 @@ double column_least(enum time_unit unit, enum column_id id, const struct basis *
 
 /* Largest first, unless inverted. Ties keep a fixed order, so rows do not jitter. */
 void column_sort(struct table *table, enum column_id id, bool inverted);
-
-/* "412 MB", "1.5 GB", "96 KB"; with `sign`, "+2.7 MB". Never "-0". */
-struct cell cell_bytes(double bytes, bool sign);
-
-/* "140 ms", "5.1 s", "2:14", "1:02:14". */
-struct cell cell_duration(int64_t ns);

@@ -135,10 +135,11 @@ static void drop_idle_rows(struct table *table)
     size_t kept = 0;
     for (size_t i = 0; i < table->count; i++) {
         const int64_t *values = table->rows[i]->cost.values;
-        bool listed =
-            (double)number_max(values[METRIC_RESIDENT], values[METRIC_AT_PEAK]) >= BYTES_PER_MB;
+        bool listed = false;
         for (int metric = 0; !listed && metric < METRIC_COUNT; metric++)
-            listed = values[metric] && !(METRIC_BIT(metric) & (METRICS_LEVELS | METRICS_AT_PEAK));
+            listed = METRIC_BIT(metric) & scan_standing(&table->query)
+                         ? (double)values[metric] >= BYTES_PER_MB
+                         : values[metric] != 0;
         if (listed)
             table->rows[kept++] = table->rows[i];
     }

@@ -155,7 +155,7 @@ static void rank_rows(struct diff_row *rows, size_t count, struct diff *diff)
 static struct row total_row(const struct profile *profile, const struct basis *basis)
 {
     return (struct row){.cost = basis->total,
-                        .peak_bytes = model_peak(profile, 0, SCOPE_ALL),
+                        .peak_bytes = model_peak(profile, LEDGER_LIVE, 0, SCOPE_ALL),
                         .resident_peak_bytes = profile->rss.peak.bytes};
 }
 

@@ -167,6 +167,8 @@ void events_free(struct events *events)
 
 const char *events_link_word(const struct event *event)
 {
+    if (event->line_id && event->kind == EVENT_GPU_OOM)
+        return " at ";
     if (!event->line_id || event->kind >= EVENT_DEADLOCK)
         return "";
     return event->kind ? ", most at " : " at ";

@@ -51,7 +51,8 @@ static bool is_listed(const struct cost *cost, bool whole_run)
     for (int metric = 0; metric < METRIC_COUNT; metric++)
         if (cost->values[metric] && !(METRIC_BIT(metric) & standing))
             return true;
-    return (double)cost->values[METRIC_RESIDENT] >= BYTES_PER_MB;
+    return (double)number_max(cost->values[METRIC_RESIDENT], cost->values[METRIC_GPU_LIVE]) >=
+           BYTES_PER_MB;
 }
 
 static void add_paths(struct builder *builder, const struct query *query)

@@ -41,8 +41,8 @@ static struct candidates find_candidates(const struct profile *profile, enum sco
     struct candidates found = {0};
     bool had_workers = has_ended(profile) && profile->processes.last_id > 1;
     for (uint32_t id = 1; id < profile->code.lines.count; id++) {
-        int64_t held = had_workers ? model_peak(profile, id, scope)
-                                   : profile->code.lines.items[id].held[scope];
+        int64_t held = had_workers ? model_peak(profile, LEDGER_LIVE, id, scope)
+                                   : profile->code.lines.items[id].held[LEDGER_LIVE][scope];
         if (held >= LEAST_HELD_BYTES)
             ARRAY_PUSH(found.all, (struct candidate){id, held});
     }

@@ -28,6 +28,8 @@ struct query {
     uint32_t label;
     /* A line on which tasks only await gets a row too. */
     bool awaiting;
+    /* METRIC_GPU_LIVE is the change over the window, not what was held as it ended. */
+    bool gpu_change;
     /* --cpu-percent-threshold. */
     double threshold_percent;
 };

@@ -71,12 +71,12 @@ size_t scan_passes(const struct scan *window, struct scan passes[static SCAN_MAX
     const struct profile *profile = window->profile;
     size_t count = 1;
     passes[0] = *window;
-    if (!(profile->processes.measured & MEASURED_RESIDENT))
+    if (!(profile->processes.measured & (MEASURED_RESIDENT | MEASURED_GPU_MEMORY)))
         return count;
     if (!window->from_start) {
         passes[count] = *window;
         passes[count].from_start = true;
-        passes[count].ignored = ~(METRICS_LEVELS | METRICS_AT_PEAK);
+        passes[count].ignored = ~scan_standing(&window->query);
         passes[0].ignored = ~passes[count++].ignored;
     }
     if (window->basis.to_ns < profile->now_ns) {

@@ -35,6 +35,13 @@ struct scan {
 
 struct scan scan_start(const struct profile *profile, const struct query *query);
 
+/* The metrics that are not sums over the window. */
+static inline uint64_t scan_standing(const struct query *query)
+{
+    return (METRICS_LEVELS | METRICS_AT_PEAK) &
+           ~(query->gpu_change ? METRIC_BIT(METRIC_GPU_LIVE) : 0);
+}
+
 #define SCAN_MAX_PASSES 3
 
 /* Scans that together give a window's costs, each metric in one of them: METRICS_LEVELS and

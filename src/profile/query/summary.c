@@ -1,5 +1,7 @@
 #include "profile/query/summary.h"
 
+#include <math.h>
+
 #include "profile/query/scan.h"
 
 /* Sums for a least-squares line through the memory level, each slice weighted by its length. */
@@ -34,9 +36,12 @@ static void raise_to_known_peaks(struct summary *summary, const struct profile *
 {
     bool whole = !query->process || profile->processes.last_id == 1;
     const struct process *only = profile_process(profile, query->process);
-    if (whole)
+    if (whole) {
         summary->live_peak_bytes =
-            number_max(summary->live_peak_bytes, model_peak(profile, 0, SCOPE_ALL));
+            number_max(summary->live_peak_bytes, model_peak(profile, LEDGER_LIVE, 0, SCOPE_ALL));
+        summary->gpu_peak_bytes =
+            number_max(summary->gpu_peak_bytes, model_peak(profile, LEDGER_GPU, 0, SCOPE_ALL));
+    }
     if (!summary->memory_is_rss)
         summary->peak_bytes = summary->live_peak_bytes;
     /* The history also counts ended processes that linger, but only it can add up collectors. */
@@ -68,6 +73,10 @@ static void add_memory(struct summary *summary, const struct profile *profile, s
         summary->memory_bytes = summary->memory_is_rss ? summary->rss.total : summary->live_bytes;
         summary->live_peak_bytes = number_max(summary->live_peak_bytes, summary->live_bytes);
         summary->peak_bytes = number_max(summary->peak_bytes, summary->memory_bytes);
+        /* One process's snapshot is of its highest; those of several are of different moments. */
+        summary->gpu_peak_bytes =
+            number_max(summary->gpu_peak_bytes,
+                       sum.values[query.process ? METRIC_GPU_AT_PEAK : METRIC_GPU_LIVE]);
         int64_t change = number_add(summary->memory_bytes, -before);
         if (scan.slice != window.slice) {
             number_grow(&before_window, change);
@@ -131,6 +140,9 @@ static void add_processes(struct summary *summary, const struct profile *profile
             summary->python = process->python;
         summary->samples += status->samples;
         summary->dropped_samples += status->dropped_samples;
+        if (status->flags & STATUS_GPU_SCALED)
+            summary->gpu_traced_share =
+                fmin(summary->gpu_traced_share, (double)status->gpu_traced_ppm / 1e6);
         if (process->end_ns && processes->live && !query->process)
             continue;
         summary->processes++;
@@ -147,6 +159,7 @@ void summary_query(struct summary *summary, const struct profile *profile,
     struct scan scan = scan_start(profile, query);
     *summary = (struct summary){.basis = scan_basis(profile, query),
                                 .python = "",
+                                .gpu_traced_share = 1,
                                 .age_ns = profile->processes.age_ns,
                                 .limit_bytes = common_limit(profile, query)};
     scan_begin_trend(&summary->trend, profile->totals_only ? 0 : trend_points);

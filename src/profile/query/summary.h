@@ -17,6 +17,10 @@ struct summary {
     struct rss_parts rss;
     /* As the window ended, and the highest since the run began. */
     int64_t live_bytes, live_peak_bytes;
+    /* The highest that device memory has been since the run began. */
+    int64_t gpu_peak_bytes;
+    /* With STATUS_GPU_SCALED: the least share of the time that a process traced, from 0 to 1. */
+    double gpu_traced_share;
     /* Of the cgroup, if all processes in view are under the same one; else 0. */
     int64_t limit_bytes;
     /* Of `memory_bytes`: the highest since the run began, and the slope over the window. */

@@ -6,6 +6,8 @@
 #include "profile/query/sums.h"
 #include "profile/query/tally.h"
 
+#define METRICS_SHOWN_HELD (METRIC_BIT(METRIC_RESIDENT) | METRIC_BIT(METRIC_GPU_LIVE))
+
 /* Unless `opening`, it only adds to rows that are there. */
 static void add_metrics(struct tally *tally, const struct profile *profile,
                         const struct frame_sums *sums, uint64_t metrics, bool opening)
@@ -30,15 +32,17 @@ static void add_own_costs(struct tally *tally, const struct scan *scan)
 {
     const struct profile *profile = scan->profile;
     struct frame_sums sums = sums_by_frame(scan);
-    uint64_t met = 0, standing = scan_is_whole_run(scan) ? 0 : METRICS_LEVELS | METRICS_AT_PEAK;
+    uint64_t met = 0, standing = scan_is_whole_run(scan) ? 0 : scan_standing(&scan->query);
     for (int metric = 0; metric < METRIC_COUNT; metric++)
         met |= sums.of_metric[metric] ? METRIC_BIT(metric) : 0;
     uint64_t aside = standing | (scan->query.awaiting ? 0 : METRIC_BIT(METRIC_TASK_WAIT));
     add_metrics(tally, profile, &sums, met & ~aside, true);
-    const int64_t *resident = standing ? sums.of_metric[METRIC_RESIDENT] : NULL;
-    for (uint32_t frame = 0; resident && frame < profile->code.frames.count; frame++)
-        if ((double)resident[frame] >= BYTES_PER_MB)
-            tally_get(tally, tally_id_of(profile, frame, tally->table->kind));
+    for (uint64_t left = met & standing & METRICS_SHOWN_HELD; left; left &= left - 1) {
+        const int64_t *held = sums.of_metric[__builtin_ctzll(left)];
+        for (uint32_t frame = 0; frame < profile->code.frames.count; frame++)
+            if ((double)held[frame] >= BYTES_PER_MB)
+                tally_get(tally, tally_id_of(profile, frame, tally->table->kind));
+    }
     add_metrics(tally, profile, &sums, met & aside, false);
     sums_free_frames(&sums);
 }
@@ -71,9 +75,9 @@ static void add_memory_lines(struct tally *tally, struct profile *profile, const
         return;
     for (size_t i = 0; scan->query.window == WINDOW_WHOLE_RUN && i < profile->peaked_lines.count;
          i++)
-        if (model_peak(profile, profile->peaked_lines.items[i], scan->query.scope) ||
-            model_resident_peak(profile, profile->peaked_lines.items[i], scan->query.scope))
-            tally_get(tally, profile->peaked_lines.items[i]);
+        for (int kind = 0; kind < LEDGER_KIND_COUNT; kind++)
+            if (model_peak(profile, kind, profile->peaked_lines.items[i], scan->query.scope))
+                tally_get(tally, profile->peaked_lines.items[i]);
 }
 
 static void add_process(struct tally *tally, const struct process *process, uint16_t depth,

@@ -20,14 +20,15 @@ struct row {
     int64_t total_cpu_ns, total_wall_ns;
     struct cost cost;
     /* Only in TABLE_LINES, and always of the whole run and all processes. */
-    int64_t held_bytes, peak_bytes, resident_peak_bytes;
+    int64_t held_bytes, peak_bytes, resident_peak_bytes, gpu_peak_bytes;
     float leak_likelihood, leak_bytes_per_s;
     /* NULL until table_fill_trends. */
     struct trend *trend;
 };
 
 enum table_kind {
-    /* Every line with any cost in the window, and any that leaks or keeps 1 MB resident. */
+    /* Every line with any cost in the window, and any that leaks or keeps 1 MB resident or on a
+     * device. */
     TABLE_LINES,
     TABLE_FILES,
     /* Functions in scope that were on a stack, and any others that were charged. */

@@ -75,10 +75,16 @@ double table_time_share(const struct table *table, const struct row *row)
     return share_of(busy_time(&row->cost), busy_time(&table->basis.total));
 }
 
+/* The driver spins while it waits for a device, which is no work. */
+static int64_t working_time(const struct cost *cost)
+{
+    return number_add(busy_time(cost), -number_min(cost->values[METRIC_GPU_WAIT], cost_cpu(cost)));
+}
+
 static bool is_hot(const struct cost *cost, const struct basis *basis)
 {
-    int64_t time = busy_time(&basis->total), bytes = basis->total.values[METRIC_ALLOC];
-    return (share_of(busy_time(cost), time) >= HOT_SHARE &&
+    int64_t time = working_time(&basis->total), bytes = basis->total.values[METRIC_ALLOC];
+    return (share_of(working_time(cost), time) >= HOT_SHARE &&
             basis_percent(basis, time) >= BUSY_PERCENT) ||
            (share_of(cost->values[METRIC_ALLOC], bytes) >= HOT_SHARE &&
             basis_rate(basis, bytes) >= BUSY_ALLOC_MB_PER_S * BYTES_PER_MB);
@@ -90,10 +96,13 @@ bool tally_is_active(const struct row *row, const struct query *query, const str
     const int64_t *values = row->cost.values;
     int64_t time =
         number_max(number_add(cost_wall(&row->cost), values[METRIC_GPU]), row->total_wall_ns);
-    int64_t resident = number_max(values[METRIC_RESIDENT], whole_run ? values[METRIC_AT_PEAK] : 0);
+    time = number_max(time, values[METRIC_GPU_IDLE]);
+    int64_t held = number_max(values[METRIC_RESIDENT], values[METRIC_GPU_LIVE]);
+    if (whole_run)
+        held = number_max(held, number_max(values[METRIC_AT_PEAK], values[METRIC_GPU_AT_PEAK]));
     return row->hot || row->leak_likelihood >= (float)LEAK_REPORTED_FROM ||
            (time && basis_percent(basis, time) >= query->threshold_percent) ||
-           fabs((double)values[METRIC_LIVE]) >= BYTES_PER_MB || (double)resident >= BYTES_PER_MB ||
+           fabs((double)values[METRIC_LIVE]) >= BYTES_PER_MB || (double)held >= BYTES_PER_MB ||
            ((double)values[METRIC_ALLOC] >= ACTIVE_ALLOC_MB * BYTES_PER_MB &&
             share_of(values[METRIC_ALLOC], basis->total.values[METRIC_ALLOC]) >= 0.01) ||
            basis_rate(basis, values[METRIC_COPY]) >= ACTIVE_COPY_MB_PER_S * BYTES_PER_MB;
@@ -109,9 +118,10 @@ void tally_describe_line(struct row *row, struct profile *profile, const struct 
                          const struct basis *basis)
 {
     row->place = profile_line(profile, row->id);
-    row->held_bytes = profile->code.lines.items[row->id].held[query->scope];
-    row->peak_bytes = model_peak(profile, row->id, query->scope);
-    row->resident_peak_bytes = model_resident_peak(profile, row->id, query->scope);
+    row->held_bytes = profile->code.lines.items[row->id].held[LEDGER_LIVE][query->scope];
+    row->peak_bytes = model_peak(profile, LEDGER_LIVE, row->id, query->scope);
+    row->resident_peak_bytes = model_peak(profile, LEDGER_RESIDENT, row->id, query->scope);
+    row->gpu_peak_bytes = model_peak(profile, LEDGER_GPU, row->id, query->scope);
     struct leak leak = leaks_of_line(profile, query, row->id);
     row->leak_likelihood = (float)leak.likelihood;
     row->leak_bytes_per_s = (float)leak.bytes_per_s;
