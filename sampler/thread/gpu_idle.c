@@ -10,6 +10,8 @@
 #define PROMPT_NS (300 * NS_PER_US)
 /* The longest that work from a pause is taken to go on, with no sign of it. */
 #define BACKLOG_NS (2 * NS_PER_S)
+/* Where several threads launch, how long to wait and see which of them ends a gap. */
+#define OPEN_GAP_NS (5 * NS_PER_S)
 /* A device that is further behind than this many launches has not been held up by them. */
 #define MOST_DELAYING_LAUNCHES 32
 
@@ -131,12 +133,23 @@ void gpu_idle_add(struct sampler *sampler, struct device_work work)
     idle->newest_start_ns = number_max(idle->newest_start_ns, work.start_ns);
 }
 
+static bool has_several_launchers(const struct sampler *sampler, int64_t now_ns)
+{
+    int count = 0;
+    for (int i = 0; i < MAX_TRAILS; i++)
+        count += sampler->gpu_trails[i].thread &&
+                 now_ns - sampler->gpu_trails[i].launched_ns < 2 * OPEN_GAP_NS;
+    return count > 1;
+}
+
 void gpu_idle_advance(struct sampler *sampler, int64_t now_ns)
 {
     struct gpu_idle *idle = &sampler->gpu_idle;
     const struct launch_meter *meter = &sampler->shared->gpu.meter;
     idle->launch_cost_ns = meter->cost_ns / number_max(meter->launches, 1);
     int64_t ended_ns = sampler->gpu_windows.ended_ns;
-    int64_t known_ns = idle->awaits_work ? number_min(idle->newest_start_ns, now_ns) : now_ns;
+    int64_t open_ns = now_ns - (has_several_launchers(sampler, now_ns) ? OPEN_GAP_NS : 0);
+    int64_t known_ns = number_min(idle->newest_start_ns, now_ns);
+    known_ns = idle->awaits_work ? known_ns : number_max(known_ns, open_ns);
     advance_to(sampler, ended_ns ?: known_ns - DISORDER_NS, ended_ns);
 }

@@ -9,16 +9,27 @@
 #define SHORTEST_PAUSE_NS (2 * NS_PER_MS)
 #define LONGEST_PAUSE_NS (100 * NS_PER_MS)
 #define PAUSE_SHARE 32
+/* So soon after a launch, a thread is most likely on its way to the next. */
+#define BETWEEN_LAUNCHES_NS (200 * NS_PER_US)
 
-static void add_step(struct trail *trail, uint32_t stack, int64_t time_ns)
+/* A launch says nothing of the time around it, while a look is a fair sample of that. So the looks
+ * between two launches share all the time between them. */
+static int64_t time_of_move(const struct trail *trail, int64_t time_ns, bool is_launch)
+{
+    bool was_launch = trail->seen_ns == trail->launched_ns;
+    return was_launch == is_launch ? time_ns - (time_ns - trail->seen_ns) / 2
+           : is_launch             ? time_ns
+                                   : trail->seen_ns;
+}
+
+static void add_step(struct trail *trail, uint32_t stack, int64_t time_ns, bool is_launch)
 {
     if (time_ns < trail->seen_ns)
         return;
     const struct trail_step *last = &trail->steps[(trail->count - 1) % TRAIL_STEPS];
     bool is_empty = trail->first == trail->count;
     if (is_empty || last->stack != stack || last->thread != trail->thread) {
-        /* It moved at some time in between. */
-        int64_t since_ns = is_empty ? time_ns : time_ns - (time_ns - trail->seen_ns) / 2;
+        int64_t since_ns = is_empty ? time_ns : time_of_move(trail, time_ns, is_launch);
         trail->steps[trail->count++ % TRAIL_STEPS] =
             (struct trail_step){since_ns, stack, trail->thread};
         trail->first += trail->count - trail->first > TRAIL_STEPS;
@@ -45,9 +56,9 @@ uint32_t gpu_trail_add_launch(struct sampler *sampler, int index, uint32_t stack
         trail->first = trail->count;
         trail->seen_ns = 0;
     }
+    add_step(trail, stack, time_ns, true);
     trail->launched_ns = time_ns;
     trail->clock_ns = 0;
-    add_step(trail, stack, time_ns);
     return (uint32_t)(trail - trails);
 }
 
@@ -86,7 +97,7 @@ static void look_up(struct sampler *sampler, struct trail *trail, int64_t now_ns
     uint32_t stack = stacks_find(sampler, snapshot.trace.frames, snapshot.trace.depth).id;
     if (!stack)
         return;
-    add_step(trail, stack, now_ns);
+    add_step(trail, stack, now_ns, false);
     trail->clock_ns = clock_ns;
 }
 
@@ -99,7 +110,8 @@ int64_t gpu_trail_follow(struct sampler *sampler, int64_t now_ns)
             continue;
         int64_t pause_ns = number_within((now_ns - trail->launched_ns) / PAUSE_SHARE,
                                          SHORTEST_PAUSE_NS, LONGEST_PAUSE_NS);
-        if (now_ns - trail->seen_ns >= pause_ns / 2)
+        bool was_launch = trail->seen_ns == trail->launched_ns;
+        if (now_ns - trail->seen_ns >= (was_launch ? BETWEEN_LAUNCHES_NS : pause_ns / 2))
             look_up(sampler, trail, now_ns);
         next_ns = number_min(next_ns, now_ns + pause_ns);
     }
