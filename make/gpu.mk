@@ -53,4 +53,4 @@ test-gpu:
 	$(call pytest,gpu) tests/e2e/gpu -m gpu
 
 check-gpu: all
-	$(TORCH_PYTHON) tests/checks/gpu/check.py --pytop $(BUILD)/pytop
+	$(TORCH_PYTHON) tests/checks/gpu/check.py --pytop $(BUILD)/pytop --only $(CHECKS)

@@ -19,11 +19,12 @@ PROGRAM = """
     def through_slot(name, words, *arguments):
         offset = int(re.search(rf"(?m)^(\\w+) .*JUMP_SLOT.*{name}", relocations)[1], 16)
         function = ctypes.c_void_p.from_address(base + offset).value
-        ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * words, ctypes.c_int16)(function)(*arguments)
+        prototype = ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * words, ctypes.c_int16)
+        prototype(function)(*arguments)  # @block
 
     CUDA = 1
     ctypes.CDLL(os.environ["CUDA_INJECTION64_PATH"]).InitializeInjection()
-    through_slot("reportMemoryUsage", 4, 1 << 40, 30 << 20, 30 << 20, 50 << 20, CUDA)  # @block
+    through_slot("reportMemoryUsage", 4, 1 << 40, 30 << 20, 30 << 20, 50 << 20, CUDA)
     through_slot("reportOutOfMemory", 3, 1 << 30, 30 << 20, 50 << 20, CUDA)
     with profile(activities=[ProfilerActivity.CPU], profile_memory=True) as profiler:
         kept = torch.empty(1 << 20, dtype=torch.uint8)

@@ -250,7 +250,7 @@ def test_of_two_cuptis_the_one_that_fits_is_taken(
     script = program(
         f"    import ctypes; ctypes.CDLL('{packages}/extension.so'); ctypes.CDLL({runtime!r})"
         + ONE_LAUNCH
-        + "    print(*{line.split('/')[-1] for line in open('/proc/self/maps') if 'libcupti' in line})"
+        + "    print(*{row.split('/')[-1] for row in open('/proc/self/maps') if 'libcupti' in row})"
     )
     result = profile(python, script, env=machine(**variables))
     assert result.run.stdout.split() == [f"libcupti.so.{chosen}"]

@@ -1,0 +1,30 @@
+"""Too many launches to trace them all, with a line timed by CUDA events and one by the clock."""
+
+import json
+import time
+
+import torch
+
+tiny = torch.ones(16, device="cuda")
+matrix = torch.rand(4096, 4096, device="cuda")
+out = matrix @ matrix
+torch.cuda.synchronize()
+before, after = (torch.cuda.Event(enable_timing=True) for _ in range(2))
+large = load = 0
+began = time.monotonic()
+while time.monotonic() < began + 30:
+    for _ in range(1500):
+        tiny.add_(1)
+    # Keeps the device busy while the rest is queued, so that no event times an idle gap.
+    torch.mm(matrix, matrix, out=out)
+    before.record()
+    torch.mm(matrix, matrix, out=out)  # @large
+    after.record()
+    after.synchronize()
+    large += before.elapsed_time(after) / 1000
+    load -= time.monotonic()
+    time.sleep(0.004)  # @load
+    load += time.monotonic()
+
+elapsed = time.monotonic() - began
+print(json.dumps({"elapsed_s": elapsed, "gpu_s": {"large": large}, "gpu_idle_s": {"load": load}}))
