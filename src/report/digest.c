@@ -197,8 +197,8 @@ static void remark_on_events(struct digest *digest, const struct query *query, b
     struct events events = {0};
     events_query_log(&events, digest->profile, query);
     size_t left_out = 0;
-    for (const struct event *event = events.all.items; event < events.all.items + events.all.count;
-         event++) {
+    for (size_t i = 0; i < events.all.count; i++) {
+        const struct event *event = &events.all.items[i];
         if (event->is_alarming != alarming)
             continue;
         if (!is_among_largest(&events, event)) {
