@@ -62,6 +62,8 @@ const struct label_rule label_rules[] = {
              .role = RULE_AWAITS_HELPER),
     ENDPOINT("/anyio/_backends/_asyncio.py", "WorkerThread.run", "future",
              .role = RULE_WORKS_FOR_FUTURE),
+    ENDPOINT("/anyio/_backends/_asyncio.py", "WorkerThread._run_job", "future",
+             .role = RULE_WORKS_FOR_FUTURE),
     /* There is no future yet while it waits for a free thread. */
     ENDPOINT("/anyio/_backends/_asyncio.py", "AsyncIOBackend.run_sync_in_worker_thread", "future",
              .role = RULE_AWAITS_HELPER),

@@ -181,8 +181,10 @@ static uint32_t follow(struct labeller *labeller, const struct naming_frame *fra
     uint32_t label = 0;
     if (!local || (work && labeller->recall(labeller, work, &label)))
         return label;
-    bool is_task = rule_of(frame)->role == RULE_WORKS_FOR_TASK;
-    if (follow_task(labeller, is_task ? local : py_future_waiter(reader, local), &label) && work)
+    uintptr_t task = rule_of(frame)->role == RULE_WORKS_FOR_TASK
+                         ? local
+                         : py_future_waiter_through_wait(reader, local) ?: py_future_waiter(reader, local);
+    if (follow_task(labeller, task, &label) && work)
         labeller->remember(labeller, work, label);
     return label;
 }

@@ -66,6 +66,27 @@ uintptr_t py_future_waiter(struct py_reader *reader, uintptr_t future)
     return py_word(reader, callback, fields + (reader->runtime->layout->minor == 9 ? 0 : WORD));
 }
 
+/* After the first callback and its context comes a list of the others, each a pair. asyncio.wait's
+ * is a function whose closure ends with the future that the task really awaits. */
+uintptr_t py_future_waiter_through_wait(struct py_reader *reader, uintptr_t future)
+{
+    const struct py_offsets *at = &reader->runtime->at;
+    int32_t fields = at->object_type + WORD;
+    uintptr_t others = py_word(reader, future, fields + 3 * WORD);
+    uintptr_t pair = others ? py_word(reader, py_word(reader, others, fields + WORD), 0) : 0;
+    uintptr_t function = pair ? py_word(reader, pair, at->tuple_items) : 0;
+    if (!function || !py_is(reader, function, TYPE_FUNCTION))
+        return 0;
+    int32_t closure_field = reader->runtime->layout->minor == 9 ? 4 : 7;
+    uintptr_t closure = py_word(reader, function, fields + closure_field * WORD);
+    uintptr_t last = closure + (py_word(reader, closure, fields) - 1) * WORD;
+    uintptr_t cell = py_word(reader, last, at->tuple_items);
+    uintptr_t awaited = py_is(reader, cell, TYPE_CELL) ? py_word(reader, cell, fields) : 0;
+    return awaited && py_type_of(reader, awaited) == py_type_of(reader, future)
+               ? py_future_waiter(reader, awaited)
+               : 0;
+}
+
 static bool visit_set(struct py_reader *reader, struct py_task_index *index, py_task_visitor *visit,
                       void *context)
 {

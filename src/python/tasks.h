@@ -46,6 +46,8 @@ uintptr_t py_task_coroutine(struct py_reader *reader, uintptr_t task, int32_t *h
 
 /* The task that awaits a future, if one does; otherwise any word. */
 uintptr_t py_future_waiter(struct py_reader *reader, uintptr_t future);
+/* The same for one that the task gave to asyncio.wait when it had one callback; otherwise 0. */
+uintptr_t py_future_waiter_through_wait(struct py_reader *reader, uintptr_t future);
 
 /* A walk of a task takes no more steps than this. */
 #define MAX_AWAIT_DEPTH 64
