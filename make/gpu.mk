@@ -38,7 +38,7 @@ $(STANDINS)/old-nvml/libnvidia-ml.so.1: $(STANDIN_SOURCES)
 $(STANDINS)/hollow/%:
 	$(standin) -x c /dev/null
 
-.PHONY: standins test-gpu check-gpu
+.PHONY: standins test-gpu bench-gpu check-gpu
 
 standins: $(addprefix $(STANDINS)/,cupti/librival.so cupti/librival-late.so \
                                    hollow/libcupti.so.13 hollow/libnvidia-ml.so.1 \
@@ -51,6 +51,11 @@ test-gpu:
 	@scripts/install-packages build test
 	@$(MAKE) $(SUBMAKE_FLAGS) all standins
 	$(call pytest,gpu) tests/e2e/gpu -m gpu
+
+bench-gpu: all standins
+	@for python in $(BENCH_PYTHONS); do \
+		$(PYTHON) tests/bench/gpu.py --pytop $(BUILD)/pytop --python "$$python" || exit; \
+	done
 
 check-gpu: all
 	$(TORCH_PYTHON) tests/checks/gpu/check.py --pytop $(BUILD)/pytop --only $(CHECKS)

@@ -25,6 +25,7 @@ enum event_type {
     EVENT_GPU_KERNEL,
     EVENT_GPU_WORK,
     EVENT_GPU_WINDOW,
+    /* These and no others are of device memory. */
     EVENT_GPU_BLOCK,
     EVENT_GPU_ALLOCATE,
     EVENT_GPU_FREE,

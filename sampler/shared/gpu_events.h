@@ -7,6 +7,8 @@
 /* What CUPTI itself adds to a traced launch, which the agent cannot time. See docs/gpu.md. */
 #define CUPTI_LAUNCH_COST_NS 1500
 
+#define BY_DRIVER (-1)
+
 /* A call of the program's. Its type says what `key` is:
  *
  *   EVENT_GPU_LAUNCH                       the correlation id
@@ -21,6 +23,7 @@ struct gpu_call_event {
     int32_t thread;
     /* For whom the thread is working, or NO_CALLER. */
     int16_t caller;
+    /* Of PyTorch's events; BY_DRIVER in a failure that the driver tells of. */
     int8_t device;
     uint32_t depth;
     /* If not 0, it names these frames; or stands for them, in a later event that has none. */
@@ -48,8 +51,11 @@ static inline bool gpu_call_event_push(const struct process *process,
     uint32_t depth = trace ? trace->depth : 0;
     struct gpu_call_event *event =
         shared_reserve(process, sizeof *event + depth * sizeof *event->frames);
-    if (!event)
+    if (!event) {
+        if (fields->type >= EVENT_GPU_BLOCK)
+            process->shared->gpu.lost_memory = true;
         return false;
+    }
     *event = *fields;
     event->depth = depth;
     if (depth)

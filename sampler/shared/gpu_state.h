@@ -58,10 +58,13 @@ struct launch_meter {
 struct window_plan {
     /* Both 0 while every launch is traced. */
     int64_t closes_ns, next_opens_ns;
-    /* The meter as last read, and its launches as the window opened. */
-    int64_t read_cost_ns, read_active_ns, opening_launches;
+    /* When the meter was last read, and what it said; its launches as the window opened. */
+    int64_t read_ns, read_cost_ns, read_active_ns, opening_launches;
     /* Sums in which the past fades. */
-    double cost_ns, active_ns;
+    double cost_ns, active_ns, traced_ns;
+    int64_t costly_since_ns;
+    /* Since the last window that the sampler was told of. */
+    bool has_paused;
     uint64_t random;
 };
 
@@ -76,6 +79,8 @@ struct caller {
 struct gpu_state {
     _Atomic enum gpu_phase phase;
     atomic_bool has_traced;
+    /* The ring had no room for an event of device memory. */
+    atomic_bool lost_memory;
     int64_t started_ns;
     void *subscriber;
     _Atomic enum torch_state torch;

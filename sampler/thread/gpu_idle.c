@@ -6,8 +6,10 @@
 
 /* By this much, records can come out of order. */
 #define DISORDER_NS (400 * NS_PER_MS)
-/* Work that started later than this after its launch had to wait for the device. */
-#define PROMPT_NS (300 * NS_PER_US)
+/* Work that started later than this after its launch had to wait for the device. A shorter delay
+ * may be the call's own, and is taken for a backlog of only a few times its length. */
+#define PROMPT_NS (2 * NS_PER_MS)
+#define BACKLOG_PER_DELAY 4
 /* The longest that work from a pause is taken to go on, with no sign of it. */
 #define BACKLOG_NS (2 * NS_PER_S)
 /* Where several threads launch, how long to wait and see which of them ends a gap. */
@@ -40,19 +42,32 @@ static void start_earliest(struct gpu_idle *idle)
     heap[at] = last;
 }
 
-/* A gap is the doing of the thread that ends it; or else of the one that launched last. */
+/* A gap is the doing of the thread that ends it; or else of the one that launched last; or, once
+ * that has ended, of the program's first. */
+static const struct trail_step *find_step(const struct sampler *sampler, bool is_gap,
+                                          int64_t *until_ns)
+{
+    const struct gpu_idle *idle = &sampler->gpu_idle;
+    const uint32_t trails[] = {idle->waiting->trail, idle->trail, FIRST_TRAIL};
+    for (size_t i = !(is_gap && idle->count); i < COUNT_OF(trails); i++) {
+        int64_t changes_ns;
+        const struct trail_step *step =
+            gpu_trail_find(&sampler->gpu_trails[trails[i]], idle->charged_ns, &changes_ns);
+        *until_ns = number_min(*until_ns, changes_ns);
+        if (step && (i || step->thread == idle->waiting->host))
+            return step;
+    }
+    return NULL;
+}
+
 static void charge(struct sampler *sampler, enum metric metric, int64_t end_ns)
 {
     struct gpu_idle *idle = &sampler->gpu_idle;
     bool is_gap = metric == METRIC_GPU_IDLE;
-    uint32_t trail = is_gap && idle->count ? idle->waiting->trail : idle->trail;
     while (idle->charged_ns < end_ns) {
-        int64_t until_ns, other_until_ns = INT64_MAX;
-        const struct trail_step *step =
-            gpu_trail_find(&sampler->gpu_trails[trail], idle->charged_ns, &until_ns)
-                ?: gpu_trail_find(&sampler->gpu_trails[idle->trail], idle->charged_ns,
-                                  &other_until_ns);
-        int64_t ns = number_min(number_min(until_ns, other_until_ns), end_ns) - idle->charged_ns;
+        int64_t until_ns = end_ns;
+        const struct trail_step *step = find_step(sampler, is_gap, &until_ns);
+        int64_t ns = until_ns - idle->charged_ns;
         int64_t added_ns = is_gap ? number_min(ns, idle->delay_ns) : 0;
         gpu_windows_charge(sampler, (struct gpu_charge){step ? step->stack : OMITTED_STACK,
                                                         step ? step->thread : THREAD_SHORT_LIVED,
@@ -72,18 +87,26 @@ static bool is_anyone_waiting(const struct shared *shared)
     return false;
 }
 
-/* Until when the device was at work on the launches of the pause before a window; 0 if that is not
- * known yet. If it had finished by the first launch, only a wait can have seen when. */
-static int64_t backlog_end(struct sampler *sampler, const struct window *window, bool must_guess)
+/* Accounts for the device's work on the launches of the pause before a window. If it had finished
+ * by the first launch, only a wait can have seen when. False if nothing is known yet. */
+static bool add_backlog(struct sampler *sampler, const struct window *window, bool must_guess)
 {
-    if (window->started_ns)
-        return window->started_ns - window->launched_ns > PROMPT_NS
-                   ? window->started_ns
-                   : number_max(window->opens_ns, window->waited_ns);
-    if (!must_guess && (clock_now() - (window->launched_ns ?: window->opens_ns) < BACKLOG_NS ||
-                        is_anyone_waiting(sampler->shared)))
-        return 0;
-    return number_max(window->opens_ns, sampler->shared->gpu.waited_ns);
+    struct gpu_idle *idle = &sampler->gpu_idle;
+    if (!window->started_ns && !must_guess &&
+        (clock_now() - (window->launched_ns ?: window->opens_ns) < BACKLOG_NS ||
+         is_anyone_waiting(sampler->shared)))
+        return false;
+    int64_t delay_ns = window->started_ns ? window->started_ns - window->launched_ns : 0;
+    int64_t until_ns = delay_ns > PROMPT_NS  ? window->started_ns
+                       : window->launched_ns ? window->waited_ns
+                                             : sampler->shared->gpu.waited_ns;
+    idle->busy_until_ns = number_max(idle->busy_until_ns, until_ns);
+    idle->delay_ns = 0;
+    if (delay_ns > PROMPT_NS / 16 && idle->count < MAX_WAITING_WORK)
+        put(idle,
+            (struct device_work){window->started_ns - BACKLOG_PER_DELAY * delay_ns,
+                                 window->started_ns, idle->waiting->trail, idle->waiting->host});
+    return true;
 }
 
 static void advance_to(struct sampler *sampler, int64_t limit_ns, bool must_guess)
@@ -105,11 +128,8 @@ static void advance_to(struct sampler *sampler, int64_t limit_ns, bool must_gues
         } else if (idle->count && idle->waiting->start_ns <= idle->charged_ns) {
             start_earliest(idle);
         } else if (window->follows_pause) {
-            int64_t backlog_ns = backlog_end(sampler, window, must_guess);
-            if (!backlog_ns)
+            if (!add_backlog(sampler, window, must_guess))
                 return;
-            idle->busy_until_ns = number_max(idle->busy_until_ns, backlog_ns);
-            idle->delay_ns = 0;
             window->follows_pause = false;
         } else {
             bool is_busy = idle->busy_until_ns > idle->charged_ns;
@@ -137,19 +157,21 @@ static bool has_several_launchers(const struct sampler *sampler, int64_t now_ns)
 {
     int count = 0;
     for (int i = 0; i < MAX_TRAILS; i++)
-        count += sampler->gpu_trails[i].thread &&
+        count += sampler->gpu_trails[i].launched_ns &&
                  now_ns - sampler->gpu_trails[i].launched_ns < 2 * OPEN_GAP_NS;
     return count > 1;
 }
 
-void gpu_idle_advance(struct sampler *sampler, int64_t now_ns)
+void gpu_idle_advance(struct sampler *sampler, int64_t awaited_ns, int64_t now_ns)
 {
     struct gpu_idle *idle = &sampler->gpu_idle;
     const struct launch_meter *meter = &sampler->shared->gpu.meter;
     idle->launch_cost_ns = meter->cost_ns / number_max(meter->launches, 1);
     int64_t ended_ns = sampler->gpu_windows.ended_ns;
+    /* The ring had no room for the last window. */
+    if (!ended_ns && sampler->shared->gpu.phase != GPU_TRACING)
+        return;
     int64_t open_ns = now_ns - (has_several_launchers(sampler, now_ns) ? OPEN_GAP_NS : 0);
-    int64_t known_ns = number_min(idle->newest_start_ns, now_ns);
-    known_ns = idle->awaits_work ? known_ns : number_max(known_ns, open_ns);
+    int64_t known_ns = number_min(awaited_ns, number_max(idle->newest_start_ns, open_ns));
     advance_to(sampler, ended_ns ?: known_ns - DISORDER_NS, ended_ns);
 }

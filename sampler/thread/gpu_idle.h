@@ -12,7 +12,8 @@
 
 struct device_work {
     int64_t start_ns, end_ns;
-    uint32_t trail;
+    /* Of its launch. */
+    uint32_t trail, host;
 };
 
 struct gpu_idle {
@@ -20,8 +21,6 @@ struct gpu_idle {
     struct device_work waiting[MAX_WAITING_WORK];
     size_t count;
     int64_t newest_start_ns;
-    /* The last launch that counts has had no record yet. */
-    bool awaits_work;
     /* What one launch has lately cost the program. */
     int64_t launch_cost_ns;
 
@@ -39,5 +38,6 @@ struct sampler;
 
 void gpu_idle_add(struct sampler *sampler, struct device_work work);
 
-/* Charges as far as all records can be taken to have come. */
-void gpu_idle_advance(struct sampler *sampler, int64_t now_ns);
+/* Charges as far as all records can be taken to have come. `awaited_ns` is the time of the oldest
+ * launch that has had none, or the present. */
+void gpu_idle_advance(struct sampler *sampler, int64_t awaited_ns, int64_t now_ns);

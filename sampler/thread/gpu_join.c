@@ -9,6 +9,8 @@
 #define MAX_NAME_BYTES (STRING_BYTES / 2)
 /* PyTorch tells of a block at once when it has got a pool from the driver. */
 #define POOL_PATIENCE_NS (200 * NS_PER_MS)
+/* Some launches never have a record, as when a graph is captured. */
+#define RECORD_PATIENCE_NS (10 * NS_PER_S)
 
 static struct launch *set_of(struct gpu_join *join, uint32_t correlation)
 {
@@ -91,32 +93,53 @@ static void learn_launch(struct sampler *sampler, const struct gpu_call_event *e
         .counts = event->time_ns < gpu_windows_end_of(windows, windows->latest) &&
                   event->time_ns >= gpu_windows_get(windows, windows->latest)->opens_ns,
     };
-    if (set->counts) {
-        sampler->gpu.last_correlation = set->correlation;
-        sampler->gpu_idle.awaits_work = true;
-    }
+    struct gpu_join *join = &sampler->gpu;
+    if (!set->counts)
+        return;
+    join->awaited[join->awaited_count % MAX_AWAITED].correlation = set->correlation;
+    join->awaited[join->awaited_count++ % MAX_AWAITED].time_ns = event->time_ns;
+    join->first_awaited += join->awaited_count - join->first_awaited > MAX_AWAITED;
+}
+
+static struct launch *find_launch(struct gpu_join *join, uint32_t correlation)
+{
+    struct launch *set = set_of(join, correlation);
+    for (int way = 0; way < LAUNCH_WAYS; way++)
+        if (set[way].stack && set[way].correlation == correlation)
+            return &set[way];
+    return NULL;
 }
 
 static struct launch launch_of(struct sampler *sampler, uint32_t correlation)
 {
-    const struct launch *set = set_of(&sampler->gpu, correlation);
-    for (int way = 0; way < LAUNCH_WAYS; way++)
-        if (set[way].stack && set[way].correlation == correlation)
-            return set[way];
-    /* At a window's edge it is one that belongs to the pause. */
-    struct gpu_windows *windows = &sampler->gpu_windows;
-    return (struct launch){.thread = THREAD_SHORT_LIVED,
-                           .stack = OMITTED_STACK,
-                           .window = windows->latest,
-                           .trail = sampler->gpu_idle.trail,
-                           .counts = !gpu_windows_get(windows, windows->latest)->pause_ns};
+    struct launch *launch = find_launch(&sampler->gpu, correlation);
+    if (!launch)
+        return (struct launch){.thread = THREAD_SHORT_LIVED,
+                               .stack = OMITTED_STACK,
+                               .window = sampler->gpu_windows.latest,
+                               .trail = sampler->gpu_idle.trail,
+                               .counts = true};
+    launch->has_record = true;
+    return *launch;
+}
+
+static int64_t oldest_awaited(struct sampler *sampler, int64_t now_ns)
+{
+    struct gpu_join *join = &sampler->gpu;
+    for (; join->first_awaited < join->awaited_count; join->first_awaited++) {
+        __auto_type oldest = join->awaited[join->first_awaited % MAX_AWAITED];
+        const struct launch *launch = find_launch(join, oldest.correlation);
+        bool is_passed = sampler->gpu_idle.newest_start_ns > oldest.time_ns &&
+                         now_ns - oldest.time_ns > RECORD_PATIENCE_NS;
+        if (launch && !launch->has_record && !is_passed)
+            return oldest.time_ns;
+    }
+    return now_ns;
 }
 
 static void time_work(struct sampler *sampler, const struct work_event *work, struct launch launch)
 {
     struct gpu_windows *windows = &sampler->gpu_windows;
-    if (work->correlation == sampler->gpu.last_correlation)
-        sampler->gpu_idle.awaits_work = false;
     if (!work->time_ns)
         return;
     struct window *resumed =
@@ -125,7 +148,7 @@ static void time_work(struct sampler *sampler, const struct work_event *work, st
         resumed->started_ns = number_min(resumed->started_ns ?: INT64_MAX, work->start_ns);
     gpu_idle_add(sampler,
                  (struct device_work){work->start_ns, number_add(work->start_ns, work->time_ns),
-                                      launch.trail});
+                                      launch.trail, sampler->gpu_trails[launch.trail].thread});
 }
 
 static void charge_work(struct sampler *sampler, const struct work_event *work)
@@ -183,7 +206,7 @@ void join_settle(struct sampler *sampler, int64_t now_ns, bool is_last)
     if (sampler->shared->gpu.phase == GPU_IDLE)
         return;
     gpu_memory_settle(sampler, is_last ? INT64_MAX : now_ns - POOL_PATIENCE_NS);
-    gpu_idle_advance(sampler, now_ns);
+    gpu_idle_advance(sampler, oldest_awaited(sampler, now_ns), now_ns);
     gpu_windows_settle(sampler, now_ns);
 }
 

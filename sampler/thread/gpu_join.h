@@ -11,6 +11,7 @@
 
 #define LAUNCH_SETS 32768
 #define LAUNCH_WAYS 8
+#define MAX_AWAITED 8192
 
 struct launch {
     uint32_t correlation, thread;
@@ -21,6 +22,7 @@ struct launch {
     uint32_t trail : TRAIL_BITS;
     /* It came before its window closed. */
     uint32_t counts : 1;
+    uint32_t has_record : 1;
 };
 
 struct signed_stack {
@@ -32,7 +34,12 @@ struct gpu_join {
     /* The latest launches, newest first in each set. One stays until it is pushed out, since
      * nothing says how many records a graph will bring. */
     struct launch launches[LAUNCH_SETS][LAUNCH_WAYS];
-    uint32_t last_correlation;
+    /* Those that count, by number, from the oldest that may have had no record. */
+    struct {
+        uint32_t correlation;
+        int64_t time_ns;
+    } awaited[MAX_AWAITED];
+    uint64_t first_awaited, awaited_count;
     /* The one before is kept too, for a thread that was about to use it. */
     struct signed_stack signed_stacks[SIGNATURE_SLOTS][2];
     struct {

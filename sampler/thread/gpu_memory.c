@@ -95,9 +95,29 @@ static void hold_block(struct sampler *sampler, const struct gpu_call_event *eve
     hold(sampler, stack, event->bytes);
 }
 
+static void forget(struct sampler *sampler, struct device_allocation *allocation)
+{
+    struct gpu_memory *memory = &sampler->gpu_memory;
+    /* PyTorch says nothing as it empties its cache. */
+    if (allocation->use == ALLOCATION_POOL)
+        memory->reserved[allocation->device] -= allocation->bytes;
+    /* Brief ones count for the peak, and together. */
+    else
+        gpu_memory_settle(sampler, INT64_MAX);
+    set_use(sampler, allocation, ALLOCATION_POOL);
+    *allocation = memory->allocations[--memory->allocation_count];
+}
+
 static void allocate(struct sampler *sampler, const struct gpu_call_event *event, uint32_t stack)
 {
     struct gpu_memory *memory = &sampler->gpu_memory;
+    /* Its end went unseen, as when a context is destroyed. */
+    for (size_t i = memory->allocation_count; i-- > 0;) {
+        struct device_allocation *old = &memory->allocations[i];
+        if (event->type == EVENT_GPU_CREATE ? old->handle == event->key
+                                            : overlaps(old, event->key, event->bytes))
+            forget(sampler, old);
+    }
     if (memory->allocation_count == MAX_DEVICE_ALLOCATIONS) {
         memory->overflowed = true;
         return;
@@ -109,19 +129,6 @@ static void allocate(struct sampler *sampler, const struct gpu_call_event *event
     memory->new_count++;
     if (sampler->shared->gpu.torch != TORCH_HOOKED)
         set_use(sampler, allocation, ALLOCATION_HELD);
-}
-
-static void forget(struct sampler *sampler, struct device_allocation *allocation)
-{
-    struct gpu_memory *memory = &sampler->gpu_memory;
-    /* PyTorch says nothing as it empties its cache. */
-    if (allocation->use == ALLOCATION_POOL)
-        memory->reserved[allocation->device] -= allocation->bytes;
-    /* A brief one counts for the peak. */
-    if (allocation->use == ALLOCATION_NEW)
-        set_use(sampler, allocation, ALLOCATION_HELD);
-    set_use(sampler, allocation, ALLOCATION_POOL);
-    *allocation = memory->allocations[--memory->allocation_count];
 }
 
 /* The newest first, since most are brief. One unmapping can cover many. */
@@ -176,7 +183,9 @@ void gpu_memory_apply(struct sampler *sampler, const struct gpu_call_event *even
         allocate(sampler, event, totals_memory_stack(sampler, stack));
         break;
     case EVENT_GPU_FAILURE:
-        report_failure(sampler, event, stack);
+        /* PyTorch's allocator would empty its cache and try again, and says when that fails too. */
+        if (event->device != BY_DRIVER || !sampler->gpu_memory.slots)
+            report_failure(sampler, event, stack);
         break;
     default:
         change_allocations(sampler, event);

@@ -11,6 +11,8 @@
 #define PAUSE_SHARE 32
 /* So soon after a launch, a thread is most likely on its way to the next. */
 #define BETWEEN_LAUNCHES_NS (200 * NS_PER_US)
+/* So that a trail reaches back further than records are late. */
+#define SHORTEST_STEP_NS (100 * NS_PER_US)
 
 /* A launch says nothing of the time around it, while a look is a fair sample of that. So the looks
  * between two launches share all the time between them. */
@@ -28,8 +30,10 @@ static void add_step(struct trail *trail, uint32_t stack, int64_t time_ns, bool 
         return;
     const struct trail_step *last = &trail->steps[(trail->count - 1) % TRAIL_STEPS];
     bool is_empty = trail->first == trail->count;
-    if (is_empty || last->stack != stack || last->thread != trail->thread) {
-        int64_t since_ns = is_empty ? time_ns : time_of_move(trail, time_ns, is_launch);
+    bool is_new = is_empty || last->thread != trail->thread;
+    bool is_brief = is_launch && time_ns - last->since_ns < SHORTEST_STEP_NS;
+    if (is_new || (last->stack != stack && !is_brief)) {
+        int64_t since_ns = is_new ? time_ns : time_of_move(trail, time_ns, is_launch);
         trail->steps[trail->count++ % TRAIL_STEPS] =
             (struct trail_step){since_ns, stack, trail->thread};
         trail->first += trail->count - trail->first > TRAIL_STEPS;
@@ -44,39 +48,36 @@ static void give_to(struct sampler *sampler, struct trail *trail, int index)
     trail->clock_ns = 0;
 }
 
+static void follow_first_thread(struct sampler *sampler)
+{
+    const struct threads *threads = &sampler->shared->threads;
+    for (int index = 0; index < threads->used; index++)
+        if (threads->phases[index] == PHASE_LIVE && threads->all[index].is_first)
+            give_to(sampler, &sampler->gpu_trails[FIRST_TRAIL], index);
+}
+
 uint32_t gpu_trail_add_launch(struct sampler *sampler, int index, uint32_t stack, int64_t time_ns)
 {
     uint32_t thread = index == NO_THREAD ? THREAD_SHORT_LIVED : watch_of(sampler, index)->id;
-    struct trail *trails = sampler->gpu_trails, *trail = trails;
-    for (int i = 1; i < MAX_TRAILS && trail->thread != thread; i++)
-        if (trails[i].thread == thread || trails[i].launched_ns < trail->launched_ns)
+    struct trail *trails = sampler->gpu_trails, *trail = &trails[FIRST_TRAIL + 1];
+    if (!trails[FIRST_TRAIL].thread)
+        follow_first_thread(sampler);
+    for (int i = 0; i < MAX_TRAILS && trail->thread != thread; i++)
+        if (trails[i].thread == thread ||
+            (i != FIRST_TRAIL && trails[i].launched_ns < trail->launched_ns))
             trail = &trails[i];
-    if (trail->thread != thread) {
+    if (trail->thread != thread)
         give_to(sampler, trail, index);
-        trail->first = trail->count;
-        trail->seen_ns = 0;
-    }
     add_step(trail, stack, time_ns, true);
     trail->launched_ns = time_ns;
     trail->clock_ns = 0;
     return (uint32_t)(trail - trails);
 }
 
-/* Once a thread has ended, the device waits for whatever the program's first one is doing. */
-static bool has_live_thread(struct sampler *sampler, struct trail *trail)
+static bool has_ended(const struct sampler *sampler, const struct trail *trail)
 {
-    const struct threads *threads = &sampler->shared->threads;
-    if (trail->index == NO_THREAD)
-        return false;
-    if (threads->phases[trail->index] == PHASE_LIVE &&
-        sampler->watches.all[trail->index].id == trail->thread)
-        return true;
-    for (int index = 0; index < threads->used; index++)
-        if (threads->phases[index] == PHASE_LIVE && threads->all[index].is_first) {
-            give_to(sampler, trail, index);
-            return true;
-        }
-    return false;
+    return sampler->shared->threads.phases[trail->index] != PHASE_LIVE ||
+           sampler->watches.all[trail->index].id != trail->thread;
 }
 
 static void look_up(struct sampler *sampler, struct trail *trail, int64_t now_ns)
@@ -103,19 +104,27 @@ static void look_up(struct sampler *sampler, struct trail *trail, int64_t now_ns
 
 int64_t gpu_trail_follow(struct sampler *sampler, int64_t now_ns)
 {
-    int64_t next_ns = INT64_MAX;
-    for (struct trail *trail = sampler->gpu_trails; trail < sampler->gpu_trails + MAX_TRAILS;
-         trail++) {
-        if (!trail->thread || !has_live_thread(sampler, trail))
+    int64_t next_ns = INT64_MAX, launched_ns = 0, shortest_ns = 0;
+    for (int i = MAX_TRAILS - 1; i >= FIRST_TRAIL; i--) {
+        struct trail *trail = &sampler->gpu_trails[i];
+        launched_ns = number_max(launched_ns, trail->launched_ns);
+        if (!trail->thread || trail->index == NO_THREAD)
             continue;
-        int64_t pause_ns = number_within((now_ns - trail->launched_ns) / PAUSE_SHARE,
-                                         SHORTEST_PAUSE_NS, LONGEST_PAUSE_NS);
+        if (has_ended(sampler, trail)) {
+            add_step(trail, 0, now_ns, false);
+            trail->thread = 0;
+            continue;
+        }
+        int64_t quiet_ns = now_ns - (i == FIRST_TRAIL ? launched_ns : trail->launched_ns);
+        int64_t pause_ns =
+            number_within(quiet_ns / PAUSE_SHARE, SHORTEST_PAUSE_NS, LONGEST_PAUSE_NS);
         bool was_launch = trail->seen_ns == trail->launched_ns;
         if (now_ns - trail->seen_ns >= (was_launch ? BETWEEN_LAUNCHES_NS : pause_ns / 2))
             look_up(sampler, trail, now_ns);
         next_ns = number_min(next_ns, now_ns + pause_ns);
+        shortest_ns += SHORTEST_PAUSE_NS / 2;
     }
-    return next_ns;
+    return number_max(next_ns, now_ns + shortest_ns);
 }
 
 const struct trail_step *gpu_trail_find(const struct trail *trail, int64_t time_ns,
@@ -130,5 +139,6 @@ const struct trail_step *gpu_trail_find(const struct trail *trail, int64_t time_
             high = middle;
     }
     *until_ns = low < trail->count ? trail->steps[low % TRAIL_STEPS].since_ns : INT64_MAX;
-    return low > trail->first ? &trail->steps[(low - 1) % TRAIL_STEPS] : NULL;
+    const struct trail_step *step = &trail->steps[(low - 1) % TRAIL_STEPS];
+    return low > trail->first && step->stack ? step : NULL;
 }

@@ -8,12 +8,15 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#define TRAIL_BITS 2
+#define TRAIL_BITS 4
 #define MAX_TRAILS (1 << TRAIL_BITS)
-#define TRAIL_STEPS 32768
+#define TRAIL_STEPS 16384
+/* That of the program's first thread, whether or not it launches. */
+#define FIRST_TRAIL 0
 
 struct trail_step {
     int64_t since_ns;
+    /* `stack` is 0 once the thread has ended. */
     uint32_t stack, thread;
 };
 
@@ -23,7 +26,7 @@ struct trail {
     uint32_t thread;
     /* When it was last found, and last launched; its CPU clock when it was last looked up. */
     int64_t seen_ns, launched_ns, clock_ns;
-    /* By number, wrapping around. */
+    /* By number, wrapping around. They outlast a change of thread. */
     uint64_t first, count;
     struct trail_step steps[TRAIL_STEPS];
 };
@@ -36,6 +39,6 @@ uint32_t gpu_trail_add_launch(struct sampler *sampler, int index, uint32_t stack
 /* Looks up the threads that are due, and returns when the next is. */
 int64_t gpu_trail_follow(struct sampler *sampler, int64_t now_ns);
 
-/* The step that holds at a time, or NULL if the trail does not reach back so far. */
+/* The step that holds at a time, or NULL if there is none. */
 const struct trail_step *gpu_trail_find(const struct trail *trail, int64_t time_ns,
                                         int64_t *until_ns);

@@ -108,6 +108,8 @@ void process_report_warnings(struct sampler *sampler)
          "agent came; start the program with pytop"},
         {gpu_problem, gpu_problem},
         {gpu_memory_problem, gpu_memory_problem},
+        {sampler->shared->gpu.lost_memory,
+         "the agent fell behind, so it has missed some allocations or frees of GPU memory"},
         {sampler->gpu_memory.overflowed,
          "the agent's tables of GPU memory are full, so some of it is on no line"},
         {sampler->shared->threads.overflowed, "threads beyond the first 8192 are not profiled"},

@@ -73,7 +73,7 @@ static CUpti_BuffersCallbackRequestFunc request;
 static CUpti_BuffersCallbackCompleteFunc complete;
 static bool kinds[CUPTI_ACTIVITY_KIND_COUNT];
 /* A flush that is not forced delivers only those that were there at the one before. */
-static struct buffer *fresh, *ripe;
+static struct buffer *fresh, *ripe, *late;
 
 static bool is(const char *mode)
 {
@@ -170,8 +170,14 @@ static void trace(const struct job *job, uint32_t correlation)
     uint64_t start_ns = driver_queue(job);
     if (is_recorded) {
         pthread_mutex_lock(&lock);
+        struct buffer *others = fresh;
+        fresh = job->is_late ? late : fresh;
         for (uint32_t i = 0; i < job->records; i++)
             add_record(job, correlation, start_ns + i * job->time_ns);
+        if (job->is_late) {
+            late = fresh;
+            fresh = others;
+        }
         pthread_mutex_unlock(&lock);
     }
     while (until_ns && clock_now() < until_ns)
@@ -301,6 +307,10 @@ CUptiResult cuptiActivityFlushAll(uint32_t flags)
     pthread_mutex_unlock(&lock);
     deliver(newer);
     deliver(older);
+    if (forced) {
+        deliver(late);
+        late = NULL;
+    }
     return CUPTI_SUCCESS;
 }
 

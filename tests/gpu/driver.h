@@ -22,6 +22,8 @@ struct job {
     /* More than one for a graph. */
     uint32_t records;
     uint32_t device, result;
+    /* Its record comes only with a forced flush. */
+    uint32_t is_late;
 };
 
 /* Set by CUPTI, once it has a client. */

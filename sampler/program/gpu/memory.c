@@ -32,9 +32,9 @@ static void take(struct process *process, const struct cupti_call *call, enum ev
         event.key = *wanted.key;
         push(process, &event, true);
     }
-    /* PyTorch would empty its cache and try again, and says when that fails too. */
-    if (*call->result == DRIVER_OUT_OF_MEMORY && process->shared->gpu.torch != TORCH_HOOKED) {
+    if (*call->result == DRIVER_OUT_OF_MEMORY) {
         event.type = EVENT_GPU_FAILURE;
+        event.device = BY_DRIVER;
         push(process, &event, true);
     }
 }

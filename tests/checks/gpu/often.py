@@ -1,4 +1,4 @@
-"""Too many launches to trace them all, with a line timed by CUDA events and one by the clock."""
+"""Too many launches to trace them all, with a graph timed by CUDA events and a pause by the clock."""
 
 import json
 import time
@@ -9,6 +9,13 @@ tiny = torch.ones(16, device="cuda")
 matrix = torch.rand(4096, 4096, device="cuda")
 out = matrix @ matrix
 torch.cuda.synchronize()
+for _ in range(300_000):
+    tiny.add_(1)
+# By now tracing goes on and off, which a capture must survive.
+graph = torch.cuda.CUDAGraph()
+with torch.cuda.graph(graph):
+    torch.mm(matrix, matrix, out=out)
+    time.sleep(1.5)
 before, after = (torch.cuda.Event(enable_timing=True) for _ in range(2))
 large = load = 0
 began = time.monotonic()
@@ -18,7 +25,7 @@ while time.monotonic() < began + 30:
     # Keeps the device busy while the rest is queued, so that no event times an idle gap.
     torch.mm(matrix, matrix, out=out)
     before.record()
-    torch.mm(matrix, matrix, out=out)  # @large
+    graph.replay()  # @large
     after.record()
     after.synchronize()
     large += before.elapsed_time(after) / 1000

@@ -22,6 +22,7 @@ class Job(ctypes.Structure):
         ("arguments", ctypes.POINTER(ctypes.c_uint64)),
         *[(name, ctypes.c_uint64) for name in ("start_ns", "time_ns", "bytes", "until_ns")],
         *[(name, ctypes.c_uint32) for name in ("kind", "direction", "records", "device", "result")],
+        ("is_late", ctypes.c_uint32),
     )
 
 

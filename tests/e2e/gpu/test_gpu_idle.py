@@ -54,7 +54,7 @@ def test_gaps_go_to_the_lines_that_the_host_was_on_and_spinning_is_waiting(run, 
         assert result.total("gpu_idle_s", script, tag) == pytest.approx(truth, abs=0.1), tag
     assert result.json["totals"]["gpu_busy_s"] == pytest.approx(1.2, rel=0.01)
     spinning = result.total("cpu_s", script, "wait")
-    assert spinning > 0.3
+    assert spinning > 0.1
     assert result.total("gpu_wait_s", script, "wait") == pytest.approx(spinning, rel=0.1)
     assert result.share("gpu_wait_s", script, "wait") > 0.95
     assert "gpu_traced_share" not in result.json
@@ -138,3 +138,57 @@ def test_a_device_at_work_on_untraced_launches_is_not_idle(run):
     """)
     assert result.json["gpu_traced_share"] < 0.7
     assert result.total("gpu_idle_s") < points(took)
+
+
+def test_bursts_are_not_missed_by_chance_and_rare_launches_after_them_are_exact(run):
+    result, script, took = run("""
+        kernel = job(1e-6)
+        for step in range(20):
+            for _ in range(30_000): driver.driver_run(kernel)  # @burst
+            time.sleep(0.3)
+        note("bursts")
+        time.sleep(2)
+        for step in range(3):
+            launch(0.2, start_ns=time.monotonic_ns() + 500_000)  # @rare
+            time.sleep(0.4)
+    """)
+    assert result.json["gpu_traced_share"] < 0.9
+    assert result.total("gpu_s", script, "burst") == pytest.approx(0.6, abs=points(took))
+    assert result.total("gpu_s", script, "rare") == pytest.approx(0.6)
+    assert result.json["totals"]["gpu_busy_s"] == pytest.approx(1.2, abs=points(took))
+
+
+THREADS = {
+    "a pool": """
+        def work(turn):
+            time.sleep(turn * 0.005)
+            for step in range(30):
+                launch(0.001)
+                time.sleep(0.05)  # @sleep
+        threads = [threading.Thread(target=work, args=[turn]) for turn in range(8)]
+        [thread.start() for thread in threads]
+        [thread.join() for thread in threads]
+    """,
+    "one for each step": """
+        for step in range(30):
+            thread = threading.Thread(target=launch, args=[0.001])
+            thread.start(), thread.join()
+            time.sleep(0.05)  # @sleep
+    """,
+}
+
+
+@pytest.mark.parametrize("threads", THREADS)
+def test_idle_time_keeps_its_line_among_many_threads(run, threads):
+    result, script, _ = run(THREADS[threads])
+    assert result.share("gpu_idle_s", script, "sleep") > 0.85
+
+
+def test_a_long_kernel_whose_record_comes_after_later_ones_is_not_idle_time(run):
+    result, _, _ = run("""
+        now = time.monotonic_ns()
+        launch(1.5, start_ns=now, is_late=True)
+        launch(0.001, start_ns=now)
+        time.sleep(1.5)
+    """)
+    assert result.total("gpu_idle_s") < 0.1

@@ -151,6 +151,29 @@ def test_the_driver_tells_of_running_out_where_there_is_no_pytorch(run):
     assert megabytes(result, script, "holds", field="gpu_at_oom_bytes") == [300]
 
 
+def test_the_drivers_peak_and_failures_count_beside_a_pytorch_that_uses_no_pool(run):
+    """As with its cudaMallocAsync backend."""
+    result, script = run("""
+        Allocator()
+        start()
+        held = [allocate(100 * MB, "cuMemAllocAsync_ptsz") for _ in range(10)]  # @brief
+        for address in held: call("cuMemFreeAsync", address)
+        allocate(900 * MB, result=OUT_OF_MEMORY)
+    """)
+    assert megabytes(result, script, "brief", field="gpu_peak_bytes") == [1000]
+    assert "gpu_oom" in [event["kind"] for event in result.json["events"]]
+
+
+def test_an_address_that_is_given_out_again_is_held_once(run):
+    result, script = run("""
+        start()
+        call("cuMemAlloc_v2", [1 << 40], 100 * MB)  # @before
+        call("cuDevicePrimaryCtxReset_v2", 0)
+        call("cuMemAlloc_v2", [1 << 40], 30 * MB)  # @after
+    """)
+    assert megabytes(result, script, "before", "after") == [0, 30]
+
+
 def test_pytorch_is_followed_when_it_is_imported_after_cuda_has_started(run):
     result, script = run("""
         start()
