@@ -3,6 +3,7 @@
 #include "base/terminal_text.h"
 #include "base/text.h"
 #include "profile/query/events.h"
+#include "profile/query/gpu_use.h"
 #include "profile/query/kills.h"
 #include "profile/query/leak_stories.h"
 #include "profile/query/tasks.h"
@@ -157,8 +158,25 @@ static void add_hangs(struct screen *screen)
     events_free(&events);
 }
 
+static void add_gpu_failure(struct screen *screen)
+{
+    struct gpu_failures failures = gpu_use_failures(screen->profile, &screen->query);
+    char times[40] = "";
+    if (failures.count > 1)
+        snprintf(times, sizeof times, " %zu times, last", failures.count);
+    if (failures.latest)
+        add(&screen->alerts, STYLE_WARNING, failures.line_id,
+            "out of GPU memory%s at %s, asking for %s; p shows who held it", times,
+            where(screen, failures.line_id).text,
+            cell_bytes((double)failures.latest->size, false).text);
+}
+
 static void add_doubts(struct alerts *alerts, const struct summary *summary)
 {
+    char *scaling = gpu_use_scaling(summary);
+    if (scaling)
+        add(alerts, STYLE_PLAIN, 0, "%s", scaling);
+    free(scaling);
     if (summary->flags & STATUS_JIT)
         add(alerts, STYLE_PLAIN, 0, "the JIT is on, so time can land on an earlier line");
     if (summary->flags & STATUS_RATE_LOWERED)
@@ -232,6 +250,7 @@ void alerts_refresh(struct screen *screen)
     add_hangs(screen);
     add_notices(screen, NOTICE_ERROR, STYLE_WARNING);
     add_kills(screen);
+    add_gpu_failure(screen);
     add_output_news(screen);
     add_losses(screen);
     add_unattributed(screen);

@@ -159,10 +159,11 @@ static void draw_view_hints(const struct screen *screen, struct pen *pen)
 
 static bool offers_peak(const struct screen *screen)
 {
+    bool is_much = screen->summary.peak_bytes >= RESIDENT_MUCH_BYTES ||
+                   page_is(screen_page(screen), VIEW_OF_MEMORY);
     return screen->layout->peak && !screen->trail.count &&
-           screen->run.measured & MEASURED_RESIDENT &&
-           (screen->summary.peak_bytes >= RESIDENT_MUCH_BYTES ||
-            page_is(screen_page(screen), VIEW_OF_MEMORY));
+           ((screen->run.measured & MEASURED_RESIDENT && is_much) ||
+            screen->summary.gpu_peak_bytes);
 }
 
 /* One that is wider than the screen starts on the row above. */

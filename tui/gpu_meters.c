@@ -1,5 +1,7 @@
 #include "tui/gpu_meters.h"
 
+#include "profile/query/gpu_use.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -70,7 +72,7 @@ static void draw_crowd(struct pen *pen, const struct gpu *gpus, size_t count)
                   busy_text(&gpus[i].reading, own).text);
 }
 
-void gpu_meters_draw(const struct screen *screen, struct area *area)
+static void draw_devices(const struct screen *screen, struct area *area)
 {
     if (screen->state == SESSION_FINISHED)
         return;
@@ -90,6 +92,53 @@ void gpu_meters_draw(const struct screen *screen, struct area *area)
     }
 }
 
+static void draw_idle(struct screen *screen, struct pen *pen)
+{
+    double percent = gpu_use_idle_percent(&screen->summary.basis);
+    pen_text(pen, STYLE_KEY, "idle ");
+    if (percent < 0)
+        pen_text(pen, STYLE_FAINT, "-");
+    else
+        pen_format(pen, STYLE_STRONG, "%.0f%%", percent);
+    if (percent >= 0.5 && screen->gpu_idlest_line) {
+        struct place place = profile_line(screen->profile, screen->gpu_idlest_line);
+        pen_text(pen, STYLE_STRONG, ": ");
+        pen_fit_tail(pen, STYLE_ACCENT, catalog_where(&screen->catalog, place).text);
+    }
+    pen_take(pen, 2);
+}
+
+static void draw_memory(const struct screen *screen, struct pen *pen)
+{
+    const struct summary *summary = &screen->summary;
+    const int64_t *values = summary->basis.total.values;
+    struct cell spare = cell_bytes((double)values[METRIC_GPU_SPARE], false);
+    /* Device memory belongs to no thread. */
+    if (!screen->query.thread)
+        pen_field(pen, "held ", STYLE_GPU, "%s",
+                  cell_bytes((double)values[METRIC_GPU_LIVE], false).text);
+    pen_field(pen, "peak ", STYLE_GPU, "%s",
+              cell_bytes((double)summary->gpu_peak_bytes, false).text);
+    if (values[METRIC_GPU_SPARE] &&
+        !pen_field(pen, "reserved but unused ", STYLE_GPU, "%s", spare.text))
+        pen_field(pen, "unused ", STYLE_GPU, "%s", spare.text);
+}
+
+void gpu_meters_draw(struct screen *screen, struct area *area)
+{
+    unsigned measured = screen->summary.basis.measured;
+    if (measured & (MEASURED_GPU_IDLE | MEASURED_GPU_MEMORY) &&
+        screen->area.height >= SCREEN_ROWS_PER_DEVICE) {
+        struct pen pen = pen_at(&screen->theme, area_take_top(area, 1), 0);
+        pen_text(&pen, STYLE_KEY, " GPU ");
+        if (measured & MEASURED_GPU_IDLE)
+            draw_idle(screen, &pen);
+        if (measured & MEASURED_GPU_MEMORY)
+            draw_memory(screen, &pen);
+    }
+    draw_devices(screen, area);
+}
+
 char *gpu_meters_describe(const struct gpu *gpu)
 {
     const struct record_gpu *reading = &gpu->reading;
@@ -103,6 +152,9 @@ const char *gpu_meters_method(const struct summary *summary)
 {
     if (summary->flags & STATUS_GPU_ESTIMATED)
         return "~ marks an estimate, which lands on lines that wait for the GPU; Alerts says why";
+    if (summary->flags & STATUS_GPU_SCALED)
+        return "~ marks scaled times: the program launches so often that only a share of the time "
+               "is traced; Alerts has that share. Device memory is exact";
     if (summary->basis.measured & MEASURED_GPU)
         return "the device time of each kernel and copy, on the line that launched it";
     if (summary->flags & STATUS_GPU_OFF)

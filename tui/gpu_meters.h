@@ -4,8 +4,9 @@
 #include "profile/model/gpus.h"
 #include "tui/screen.h"
 
-/* Takes no room while no process uses a GPU, nor once the run has finished. */
-void gpu_meters_draw(const struct screen *screen, struct area *area);
+/* Idle time and device memory, where they are measured; then the devices' readings, while a
+ * process uses any. */
+void gpu_meters_draw(struct screen *screen, struct area *area);
 
 /* One device in words. Release with free(). */
 char *gpu_meters_describe(const struct gpu *gpu);

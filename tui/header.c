@@ -1,6 +1,7 @@
 #include "tui/header.h"
 
 #include "base/text.h"
+#include "profile/query/gpu_use.h"
 #include "tui/chart.h"
 #include "tui/gpu_meters.h"
 #include "tui/items.h"
@@ -160,8 +161,8 @@ static void draw_cpu(const struct screen *screen, struct pen pen)
         pen_field(&pen, cpu_parts[i].label, cpu_parts[i].style, "%-3.0f",
                   percent_of(basis, cpu_parts[i].metric));
     if (basis->measured & MEASURED_GPU)
-        pen_field(&pen, screen->summary.flags & STATUS_GPU_ESTIMATED ? "GPU ~" : "GPU ", STYLE_GPU,
-                  "%3.0f%%", percent_of(basis, METRIC_GPU));
+        pen_field(&pen, *gpu_use_mark(&screen->summary) ? "GPU ~" : "GPU ", STYLE_GPU, "%3.0f%%",
+                  percent_of(basis, METRIC_GPU));
     struct pen end = pen_take_end(&pen, pen_room(&pen) >= 15 ? 15 : 0);
     if (basis->total.values[METRIC_OVERHEAD] > 0)
         pen_field(&end, "overhead ", STYLE_PLAIN, "%4.1f%%", percent_of(basis, METRIC_OVERHEAD));

@@ -1,6 +1,7 @@
 #include "tui/screen.h"
 
 #include "profile/query/callees.h"
+#include "profile/query/gpu_use.h"
 #include "profile/query/resident.h"
 #include "report/replay.h"
 #include "tui/bars.h"
@@ -137,6 +138,7 @@ void screen_refresh(struct screen *screen)
     period_apply(&screen->period, &screen->query);
     summary_query(&screen->summary, screen->profile, &screen->query, HEADER_TREND_POINTS);
     screen->limit_in_ns = resident_time_to_limit(screen->profile, &screen->query, &screen->summary);
+    screen->gpu_idlest_line = gpu_use_idlest_line(screen->profile, &screen->query);
     alerts_refresh(screen);
     struct page *page = screen_page(screen);
     list_clear(&page->list);

@@ -56,6 +56,8 @@ struct screen {
     struct summary timeline;
     /* See resident_time_to_limit. */
     int64_t limit_in_ns;
+    /* See gpu_use_idlest_line. */
+    uint32_t gpu_idlest_line;
     struct alerts alerts;
     /* Filled by the page in front, if it needs them. They are shared as they can take 30 MB. */
     struct table lines;

@@ -107,6 +107,8 @@ enum column_id sheet_next_order(const struct screen *screen, int direction)
 /* A sparkline is as full as the column that it follows. */
 static enum column_id figure_of(enum column_id id)
 {
+    if (id == COLUMN_GPU_MEMORY_TREND)
+        return COLUMN_GPU_MEMORY;
     return id == COLUMN_CPU_TREND ? COLUMN_CPU : id == COLUMN_MEMORY_TREND ? COLUMN_NET : id;
 }
 
@@ -174,6 +176,9 @@ static int drop_order(const struct screen *screen, enum column_id id)
     int order = column_get(id)->drop_order;
     if (!column_measured(id, &screen->summary.basis))
         return order + 2000;
+    /* Idle time and device memory mean little without it. */
+    if (id == COLUMN_GPU && column_measured(COLUMN_GPU_IDLE, &screen->summary.basis))
+        order = column_get(COLUMN_GPU_IDLE)->drop_order;
     /* The news of a minor row must not push out what explains a costly one. */
     if (id == COLUMN_RESIDENT && !has(page->sheet.lasting.pressing, id) &&
         !page_is(page, VIEW_OF_MEMORY))
@@ -191,7 +196,8 @@ static bool is_clutter(const struct screen *screen, enum column_id id)
         return true;
     /* Where a column is to be expected, it says that it is not measured. */
     if (!column_measured(id, &screen->summary.basis))
-        return !page_is(page, VIEW_USUAL_COLUMNS | VIEW_OF_MEMORY);
+        return !page_is(page, VIEW_USUAL_COLUMNS | VIEW_OF_MEMORY) ||
+               column_is_foreign(id, &screen->summary.basis);
     return column_get(id)->has_news && !has(page->sheet.lasting.news, id) &&
            !page_is(page, VIEW_OF_MEMORY) && drop_order(screen, id) != INT_MIN &&
            !page->steady.memory_leads;
@@ -278,7 +284,8 @@ struct pen sheet_begin(struct screen *screen, struct area *area, int text_width)
     note_filled(screen, ids, count);
     text_width += page_is(page, VIEW_SHARES) ? SHARE_WIDTH + 1 : 0;
     sheet->shown = choose(screen, ids, count, area->width - GUTTER - 1 - text_width);
-    if (has(sheet->shown, COLUMN_CPU_TREND) || has(sheet->shown, COLUMN_MEMORY_TREND))
+    if (has(sheet->shown, COLUMN_CPU_TREND) || has(sheet->shown, COLUMN_MEMORY_TREND) ||
+        has(sheet->shown, COLUMN_GPU_MEMORY_TREND))
         fill_trends(screen, &page->list);
     sheet->cpu_high = highest_cpu(&page->list);
 

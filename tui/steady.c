@@ -62,7 +62,8 @@ static bool is_flagged(const struct row *row)
 
 static bool has_figures(const struct order *order, const struct row *row)
 {
-    static const enum column_id own[] = {COLUMN_CPU, COLUMN_WAIT, COLUMN_GPU, COLUMN_NET,
+    static const enum column_id own[] = {COLUMN_CPU,      COLUMN_WAIT,       COLUMN_GPU,
+                                         COLUMN_GPU_IDLE, COLUMN_GPU_MEMORY, COLUMN_NET,
                                          COLUMN_COPY};
     for (size_t i = 0; i < COUNT_OF(own); i++)
         if (fabs(figure(order, own[i], row)) >= 1)

@@ -37,7 +37,7 @@ enum view_flag {
     VIEW_OF_MEMORY = 1 << 6,
     VIEW_OF_TASKS = 1 << 7,
     VIEW_OF_OUTPUT = 1 << 8,
-    /* Its figures are those of the moment when the RSS was highest. */
+    /* Its figures are those of one moment, such as when the RSS was highest, in its one column. */
     VIEW_OF_PEAK = 1 << 9,
     /* Its lines' times can include all that they call. */
     VIEW_WITH_CALLEES = 1 << 10,

@@ -298,7 +298,7 @@ void digest_make(struct digest *digest, struct profile *profile, const struct qu
     fill_active_trends(&digest->lines, profile);
     fill_active_trends(&digest->functions, profile);
     keep_files_worth_showing(digest);
-    peak_query(&digest->peak, profile, query);
+    peak_query(&digest->peak, profile, query, MOMENT_RSS_PEAK);
     remark_on_run(digest, query);
     remark_on_titles(digest, query);
     if (digest->summary.basis.measured)

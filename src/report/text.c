@@ -48,7 +48,8 @@ static struct layout choose_columns(const struct page *page, const struct table 
     for (int id = 0; id < COLUMN_USUAL_COUNT; id++) {
         bool empty = is_empty_column(id, table);
         ranks[id] = column_get(id)->drop_order + (empty ? 100 : 0);
-        layout.shown[id] = !(empty && drop_empty) && !only_repeats(id, table);
+        layout.shown[id] = !(empty && drop_empty) && !only_repeats(id, table) &&
+                           !column_is_foreign(id, &table->basis);
         room -= layout.shown[id] ? column_get(id)->width + 1 : 0;
     }
     for (int left = COLUMN_USUAL_COUNT; room < 0 && left > 2; left--) {

@@ -103,7 +103,7 @@ static void expect_same(struct profile *expected, struct profile *got, uint64_t 
 {
     struct query query = query_default(got);
     struct peak peak = {0};
-    peak_query(&peak, got, &query);
+    peak_query(&peak, got, &query, MOMENT_RSS_PEAK);
     cr_expect_eq(peak.table.basis.total.values[METRIC_AT_PEAK], peak.rss.parts.lines);
     peak_free(&peak);
     for (int scope = 0; scope < SCOPE_COUNT; scope++) {

@@ -30,8 +30,8 @@ struct detail_page {
 };
 
 static const enum column_id columns[] = {
-    COLUMN_PYTHON,   COLUMN_NATIVE, COLUMN_SYSTEM, COLUMN_WAIT, COLUMN_GPU,
-    COLUMN_RESIDENT, COLUMN_NET,    COLUMN_ALLOC,  COLUMN_COPY, COLUMN_COUNT,
+    COLUMN_PYTHON,     COLUMN_NATIVE,   COLUMN_SYSTEM, COLUMN_WAIT,  COLUMN_GPU,  COLUMN_GPU_IDLE,
+    COLUMN_GPU_MEMORY, COLUMN_RESIDENT, COLUMN_NET,    COLUMN_ALLOC, COLUMN_COPY, COLUMN_COUNT,
 };
 
 static void draw_thread(struct screen *screen, const struct item *item, struct pen *pen)
@@ -126,6 +126,8 @@ static void add_section(struct screen *screen, enum section section, const char 
 static enum column_id memory_measure(const struct detail *detail)
 {
     const int64_t *values = detail->total.cost.values;
+    if (values[METRIC_GPU_LIVE] > MAX(0, MAX(values[METRIC_RESIDENT], values[METRIC_LIVE])))
+        return COLUMN_GPU_MEMORY;
     if (values[METRIC_RESIDENT] > values[METRIC_LIVE] &&
         (column_get(COLUMN_RESIDENT)->has_news(&detail->total) ||
          !column_measured(COLUMN_NET, &detail->basis)))
@@ -144,7 +146,10 @@ static enum column_id telling_measure(const struct screen *screen, const struct 
                                     ? screen->trail.items[screen->trail.count - 2]
                                     : screen->tabs[screen->tab];
     if (page_is(former, VIEW_OF_PEAK))
-        return COLUMN_AT_PEAK;
+        return former->view->columns[0];
+    if ((screen->sort == COLUMN_GPU_IDLE || screen->sort == COLUMN_GPU_MEMORY) &&
+        amount(detail, screen->sort, &detail->total) > 0)
+        return screen->sort;
     if (facts->leak.leak.likelihood > 0)
         return memory_measure(detail) == COLUMN_RESIDENT && cost->values[METRIC_LIVE] < BYTES_PER_MB
                    ? COLUMN_RESIDENT
@@ -198,10 +203,17 @@ static void draw(struct screen *screen, struct page *page, struct area area)
     detail_facts_draw(screen, &state->facts, &area);
     struct pen heading = sheet_draw_places(screen, area, "SOURCE");
     static const char *const names[COLUMN_COUNT] = {
-        [COLUMN_CPU] = "CPU",          [COLUMN_WALL] = "wall time",
-        [COLUMN_GPU] = "GPU",          [COLUMN_NET] = "net memory",
-        [COLUMN_ALLOC] = "allocation", [COLUMN_RESIDENT] = "resident",
+        [COLUMN_CPU] = "CPU",
+        [COLUMN_WALL] = "wall time",
+        [COLUMN_GPU] = "GPU",
+        [COLUMN_NET] = "net memory",
+        [COLUMN_ALLOC] = "allocation",
+        [COLUMN_RESIDENT] = "resident",
         [COLUMN_AT_PEAK] = "the peak",
+        [COLUMN_GPU_IDLE] = "GPU idle",
+        [COLUMN_GPU_MEMORY] = "GPU memory",
+        [COLUMN_GPU_AT_PEAK] = "the GPU peak",
+        [COLUMN_GPU_AT_OOM] = "the failure",
     };
     char order[32];
     snprintf(order, sizeof order, "by %s▼ ", names[state->measure]);

@@ -22,6 +22,7 @@ enum {
     CHART_CPU = 1,
     CHART_WAIT = 2,
     CHART_MEMORY = 4,
+    CHART_GPU_MEMORY = 8,
 };
 
 struct part {
@@ -49,9 +50,11 @@ static unsigned telling_charts(const struct detail *detail)
 {
     const struct cost *cost = &detail->total.cost;
     struct chart memory = chart_of(detail->trend.memory, detail->trend.count, 0, STYLE_MEMORY);
+    struct chart device = chart_of(detail->trend.gpu_memory, detail->trend.count, 0, STYLE_GPU);
     return (basis_percent(&detail->basis, cost_cpu(cost)) >= 0.5 ? CHART_CPU : 0) |
            (basis_percent(&detail->basis, cost_wait(cost)) >= 0.5 ? CHART_WAIT : 0) |
-           (memory.high - memory.low >= BYTES_PER_MB / 4 ? CHART_MEMORY : 0);
+           (memory.high - memory.low >= BYTES_PER_MB / 4 ? CHART_MEMORY : 0) |
+           (device.high - device.low >= BYTES_PER_MB / 4 ? CHART_GPU_MEMORY : 0);
 }
 
 void detail_facts_refresh(struct detail_facts *facts, struct screen *screen, uint32_t line_id)
@@ -125,12 +128,26 @@ static void draw_split(struct pen *pen, const struct detail *detail, int64_t sum
     }
 }
 
+/* It explains a busy line that is not hot, so it takes another row before it is left out. */
+static void draw_spinning(const struct screen *screen, const struct detail *detail,
+                          struct area *area, struct pen *pen)
+{
+    static const char label[] = "of which waiting for the GPU ";
+    double percent = basis_percent(&detail->basis, detail->total.cost.values[METRIC_GPU_WAIT]);
+    if (percent < 0.5)
+        return;
+    if (pen_room(pen) < (int)(strlen(label) + strlen("100%")))
+        *pen = start_row(screen, area, "");
+    pen_field(pen, label, STYLE_GPU, "%.0f%%", percent);
+}
+
 static void draw_time(const struct screen *screen, const struct detail *detail, struct area *area)
 {
     const struct cost *cost = &detail->total.cost;
     const struct basis *basis = &detail->basis;
     struct pen pen = start_row(screen, area, "CPU");
     draw_split(&pen, detail, cost_cpu(cost), cpu_parts, COUNT_OF(cpu_parts));
+    draw_spinning(screen, detail, area, &pen);
     double own = basis_percent(basis, cost_cpu(&detail->own.cost));
     if (basis_percent(basis, cost_cpu(cost)) - own >= 1)
         pen_field(&pen, "charged to this line ", STYLE_PLAIN, "%.0f%%", own);
@@ -148,6 +165,11 @@ static void draw_time(const struct screen *screen, const struct detail *detail, 
     draw_split(&pen, detail, cost->values[METRIC_GPU], NULL, 0);
     if (screen->summary.flags & STATUS_GPU_ESTIMATED)
         pen_text(&pen, STYLE_FAINT, "estimated  ");
+    else if (screen->summary.flags & STATUS_GPU_SCALED)
+        pen_text(&pen, STYLE_FAINT, "scaled  ");
+    if (basis->measured & MEASURED_GPU_IDLE)
+        pen_field(&pen, "idle meanwhile ", STYLE_GPU, "%.0f%%",
+                  basis_percent(basis, cost->values[METRIC_GPU_IDLE]));
     if (basis->measured & MEASURED_GPU_COPY)
         pen_field(&pen, "transfers ", STYLE_COPY, "%s/s",
                   cell_bytes(basis_rate(basis, cost->values[METRIC_GPU_COPY]), false).text);
@@ -196,6 +218,25 @@ static void draw_resident(const struct screen *screen, const struct detail *deta
               cell_bytes(values[METRIC_AT_PEAK], false).text);
 }
 
+static void draw_gpu_memory(const struct screen *screen, const struct detail *detail,
+                            struct area *area)
+{
+    const int64_t *values = detail->total.cost.values;
+    int64_t peak = detail->own.gpu_peak_bytes;
+    if (screen->query.thread || !(peak || values[METRIC_GPU_LIVE] || values[METRIC_GPU_AT_PEAK] ||
+                                  values[METRIC_GPU_AT_OOM]))
+        return;
+    struct pen pen = start_row(screen, area, "Device");
+    pen_field(&pen, "held ", STYLE_GPU, "%s", cell_bytes(values[METRIC_GPU_LIVE], false).text);
+    if (peak > 0)
+        pen_field(&pen, "peak ", STYLE_GPU, "%s", cell_bytes(peak, false).text);
+    pen_field(&pen, "at the peak ", STYLE_GPU, "%s",
+              cell_bytes(values[METRIC_GPU_AT_PEAK], false).text);
+    if (detail->basis.measured & MEASURED_GPU_OOM)
+        pen_field(&pen, "when it ran out ", STYLE_GPU, "%s",
+                  cell_bytes(values[METRIC_GPU_AT_OOM], false).text);
+}
+
 void detail_facts_draw_leak(struct pen *pen, const struct leak_story *story)
 {
     const struct leak *leak = &story->leak;
@@ -222,7 +263,8 @@ static void draw_chart(const struct screen *screen, struct area area, const char
     char percent[32];
     snprintf(percent, sizeof percent, "%.0f%%", chart.high);
     struct cell bytes = cell_bytes(chart.high - chart.low, false);
-    chart_draw(&chart, &screen->theme, area, chart.style == STYLE_MEMORY ? bytes.text : percent,
+    chart_draw(&chart, &screen->theme, area,
+               chart.style == STYLE_MEMORY || chart.style == STYLE_GPU ? bytes.text : percent,
                name);
 }
 
@@ -242,15 +284,21 @@ static void draw_history(const struct screen *screen, const struct detail_facts 
         draw_chart(screen, area, "wait", chart_of(trend->wait, trend->count, 10, STYLE_WAIT));
         area.x += area.width;
     }
-    if (charts & CHART_MEMORY)
+    if (charts & CHART_MEMORY) {
         draw_chart(screen, area, "memory",
                    chart_of(trend->memory, trend->count, BYTES_PER_MB, STYLE_MEMORY));
+        area.x += area.width;
+    }
+    if (charts & CHART_GPU_MEMORY)
+        draw_chart(screen, area, "GPU mem",
+                   chart_of(trend->gpu_memory, trend->count, BYTES_PER_MB, STYLE_GPU));
 }
 
 static void draw_figures(const struct screen *screen, const struct detail_facts *facts,
                          struct area *area)
 {
     draw_time(screen, &facts->detail, area);
+    draw_gpu_memory(screen, &facts->detail, area);
     if (facts->block.count > 0) {
         struct pen pen = start_row(screen, area, "Loop");
         pen_format(&pen, STYLE_WARNING, "blocked %" PRIu64 " time%s  ", facts->block.count,

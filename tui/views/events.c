@@ -72,6 +72,8 @@ static bool request(struct screen *screen, struct page *page, enum request reque
         screen->sort = is_of_memory    ? screen_memory_column(screen)
                        : is_of_waiting ? COLUMN_WALL
                                        : COLUMN_CPU;
+        if (event.kind == EVENT_GPU_OOM)
+            screen->sort = COLUMN_GPU_AT_OOM;
         screen->sort_chosen = true;
         screen->inverted = false;
         screen_show_tab(screen, 0);

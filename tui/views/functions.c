@@ -3,9 +3,9 @@
 #include "tui/views/views.h"
 
 static const enum column_id columns[] = {
-    COLUMN_TOTAL_CPU, COLUMN_TOTAL_WALL, COLUMN_CPU,   COLUMN_PYTHON, COLUMN_NATIVE,
-    COLUMN_SYSTEM,    COLUMN_WAIT,       COLUMN_GPU,   COLUMN_NET,    COLUMN_ALLOC,
-    COLUMN_COPY,      COLUMN_CPU_TREND,  COLUMN_COUNT,
+    COLUMN_TOTAL_CPU, COLUMN_TOTAL_WALL, COLUMN_CPU,  COLUMN_PYTHON,    COLUMN_NATIVE,
+    COLUMN_SYSTEM,    COLUMN_WAIT,       COLUMN_GPU,  COLUMN_GPU_IDLE,  COLUMN_GPU_MEMORY,
+    COLUMN_NET,       COLUMN_ALLOC,      COLUMN_COPY, COLUMN_CPU_TREND, COLUMN_COUNT,
 };
 
 static void draw_function(struct screen *screen, const struct item *item, struct pen *pen)

@@ -53,8 +53,15 @@ static void add_columns(struct screen *screen, struct list *list)
 {
     list_add_title(list, "Columns");
     for (enum column_id id = 0; id < COLUMN_COUNT; id++)
-        add(screen, column_get(id)->title, column_get(id)->help);
+        if (!column_is_foreign(id, &screen->summary.basis))
+            add(screen, column_get(id)->title, column_get(id)->help);
     add(screen, "Mem", "in the header, the kernel's RSS of all processes, with a shared page once");
+    if (screen->summary.basis.measured & MEASURED_GPU_IDLE)
+        add(screen, "GPU idle",
+            "in the header, the share of the time for which the GPU had nothing to do, and the "
+            "line that the host was on for most of that");
+    if (screen->summary.basis.measured & MEASURED_GPU_MEMORY)
+        add(screen, "unused", "device memory that PyTorch has reserved and no tensor uses");
     add(screen, "first touch",
         "\"first touched by\": an allocator hides its frees, so the pages stay on the line that "
         "first used them until they go back to the system");

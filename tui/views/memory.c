@@ -9,6 +9,8 @@
 
 enum section {
     SECTION_LEAKS,
+    SECTION_GPU,
+    SECTION_GPU_PEAK,
     SECTION_RESIDENT,
     SECTION_FIRST_TOUCHED,
     SECTION_NET,
@@ -29,8 +31,12 @@ struct memory_page {
 };
 
 static const enum column_id columns[] = {
-    COLUMN_RESIDENT,      COLUMN_NET,  COLUMN_PEAK,         COLUMN_ALLOC,
-    COLUMN_PYTHON_MEMORY, COLUMN_COPY, COLUMN_MEMORY_TREND, COLUMN_COUNT,
+    COLUMN_RESIDENT,      COLUMN_NET,
+    COLUMN_PEAK,          COLUMN_ALLOC,
+    COLUMN_PYTHON_MEMORY, COLUMN_COPY,
+    COLUMN_MEMORY_TREND,  COLUMN_GPU_MEMORY,
+    COLUMN_GPU_PEAK,      COLUMN_GPU_MEMORY_TREND,
+    COLUMN_COUNT,
 };
 
 static void draw_evidence(struct screen *screen, const struct item *item, struct pen *pen)
@@ -129,6 +135,16 @@ static void add_resident(struct screen *screen, struct table *lines)
                 COLUMN_RESIDENT);
 }
 
+static void add_gpu(struct screen *screen, struct table *lines)
+{
+    int64_t spare = lines->basis.total.values[METRIC_GPU_SPARE];
+    char *title = alloc_format("GPU memory held; %s more is reserved but unused",
+                               cell_bytes((double)spare, false).text);
+    list_keep(&screen_page(screen)->list, title);
+    add_top(screen, SECTION_GPU, spare ? title : "GPU memory held", lines, COLUMN_GPU_MEMORY);
+    add_top(screen, SECTION_GPU_PEAK, "Top by peak of GPU memory", lines, COLUMN_GPU_PEAK);
+}
+
 static void refresh(struct screen *screen, struct page *page)
 {
     struct memory_page *state = page->state;
@@ -138,7 +154,7 @@ static void refresh(struct screen *screen, struct page *page)
     so_far.from_ns = screen->run.start_ns;
     summary_query(&state->footprint, screen->profile, &so_far,
                   (size_t)MAX(1, MIN(screen->area.width - CHART_AXIS_WIDTH - 1, TREND_MAX_POINTS)));
-    if (!(basis->measured & (MEASURED_MEMORY | MEASURED_RESIDENT)))
+    if (!(basis->measured & (MEASURED_MEMORY | MEASURED_RESIDENT | MEASURED_GPU_MEMORY)))
         return;
 
     struct table *lines = &screen->lines;
@@ -146,6 +162,8 @@ static void refresh(struct screen *screen, struct page *page)
     if (screen->query.window != WINDOW_WHOLE_RUN)
         table_query_unsorted(&state->so_far, screen->profile, &so_far, TABLE_LINES);
     add_leaks(screen, page);
+    if (basis->measured & MEASURED_GPU_MEMORY)
+        add_gpu(screen, lines);
     add_resident(screen, lines);
     if (!(basis->measured & MEASURED_MEMORY))
         return;

@@ -30,6 +30,7 @@ PERCENT_OF(python_percent, row->cost.values[METRIC_PYTHON])
 PERCENT_OF(native_percent, row->cost.values[METRIC_NATIVE])
 PERCENT_OF(system_percent, row->cost.values[METRIC_SYSTEM])
 PERCENT_OF(gpu_percent, row->cost.values[METRIC_GPU])
+PERCENT_OF(gpu_idle_percent, row->cost.values[METRIC_GPU_IDLE])
 PERCENT_OF(gil_percent, row->cost.values[METRIC_GIL_HELD])
 PERCENT_OF(wait_percent, cost_wait(&row->cost))
 PERCENT_OF(cpu_percent, cost_cpu(&row->cost))
@@ -49,6 +50,10 @@ MB_OF(peak_mb, row->peak_bytes)
 MB_OF(resident_mb, row->cost.values[METRIC_RESIDENT])
 MB_OF(resident_peak_mb, row->resident_peak_bytes)
 MB_OF(at_peak_mb, row->cost.values[METRIC_AT_PEAK])
+MB_OF(gpu_mb, row->cost.values[METRIC_GPU_LIVE])
+MB_OF(gpu_peak_mb, row->gpu_peak_bytes)
+MB_OF(gpu_at_peak_mb, row->cost.values[METRIC_GPU_AT_PEAK])
+MB_OF(gpu_at_oom_mb, row->cost.values[METRIC_GPU_AT_OOM])
 
 static bool differs_from_net(const struct row *row)
 {
@@ -118,6 +123,11 @@ static void format_rate(struct cell *cell, double value, int width)
         .needs = MEASURED_TIME, .format = format_whole, __VA_ARGS__                                \
     }
 
+#define GPU_MB(...)                                                                                \
+    {                                                                                              \
+        .needs = MEASURED_GPU_MEMORY, .hue = HUE_GPU, .format = format_whole, __VA_ARGS__          \
+    }
+
 static const struct column columns[COLUMN_COUNT] = {
     [COLUMN_PYTHON] = TIME(.title = "PY%", .name = "python", .width = 4, .drop_order = 0,
                            .hue = HUE_PYTHON, .share_of = COLUMN_CPU, .value = python_percent,
@@ -141,6 +151,20 @@ static const struct column columns[COLUMN_COUNT] = {
                     .value = gpu_percent,
                     .format = format_whole,
                     .help = "device time of the work that this line launched"},
+    [COLUMN_GPU_IDLE] =
+        {.title = "IDLE%",
+         .name = "gpu-idle",
+         .width = 5,
+         .drop_order = 1,
+         .needs = MEASURED_GPU_IDLE,
+         .hue = HUE_GPU,
+         .share_of = COLUMN_GPU_IDLE,
+         .value = gpu_idle_percent,
+         .format = format_whole,
+         .help = "time for which the GPU had nothing to do while the host was on this line"},
+    [COLUMN_GPU_MEMORY] =
+        GPU_MB(.title = "GPU MB", .name = "gpu-mem", .width = 6, .drop_order = 1, .value = gpu_mb,
+               .help = "device memory that this line allocated and still holds"),
     [COLUMN_RESIDENT] =
         {.title = "RES MB",
          .name = "res",
@@ -202,6 +226,13 @@ static const struct column columns[COLUMN_COUNT] = {
                              .hue = HUE_MEMORY,
                              .value = net_mb,
                              .help = "net memory over the window"},
+    [COLUMN_GPU_MEMORY_TREND] = {.title = "GPU MEM",
+                                 .width = COLUMN_TREND_POINTS,
+                                 .drop_order = 8,
+                                 .needs = MEASURED_GPU_MEMORY,
+                                 .hue = HUE_GPU,
+                                 .value = gpu_mb,
+                                 .help = "the change in device memory over the window"},
     [COLUMN_CPU] = TIME(.title = "CPU%", .name = "cpu", .width = 4, .share_of = COLUMN_CPU,
                         .value = cpu_percent, .help = "Python, native and kernel time together"),
     [COLUMN_WALL] =
@@ -236,6 +267,24 @@ static const struct column columns[COLUMN_COUNT] = {
                         .value = at_peak_mb,
                         .format = format_whole,
                         .help = "the MB that this line had resident when the RSS was highest"},
+    [COLUMN_GPU_PEAK] =
+        GPU_MB(.title = "GPU PEAK", .name = "gpu-peak", .width = 8, .drop_order = 4,
+               .tables = 1 << TABLE_LINES, .value = gpu_peak_mb,
+               .help = "the most MB of device memory that this line has held at once"),
+    [COLUMN_GPU_AT_PEAK] =
+        GPU_MB(.title = "GPU AT PEAK", .name = "gpu-at-peak", .width = 11, .drop_order = 6,
+               .value = gpu_at_peak_mb,
+               .help = "the MB of device memory that this line held when its process held most"),
+    [COLUMN_GPU_AT_OOM] =
+        {.title = "GPU AT OOM",
+         .name = "gpu-at-oom",
+         .width = 10,
+         .drop_order = 6,
+         .needs = MEASURED_GPU_OOM,
+         .hue = HUE_GPU,
+         .value = gpu_at_oom_mb,
+         .format = format_whole,
+         .help = "the MB of device memory that this line held when its process last ran out"},
     [COLUMN_SAMPLES] = TIME(.title = "SAMPLES", .name = "samples", .width = 7, .drop_order = 11,
                             .value = samples, .help = "how many samples the CPU time rests on"),
     [COLUMN_GIL] = {.title = "GIL%",
@@ -304,6 +353,12 @@ bool column_measured(enum column_id id, const struct basis *basis)
     return (basis->measured & columns[id].needs) != 0;
 }
 
+bool column_is_foreign(enum column_id id, const struct basis *basis)
+{
+    return columns[id].needs & (MEASURED_GPU_IDLE | MEASURED_GPU_MEMORY | MEASURED_GPU_OOM) &&
+           !column_measured(id, basis);
+}
+
 static void format_trend(struct cell *cell, enum column_id id, const struct row *row,
                          const struct basis *basis, bool ascii)
 {
@@ -315,13 +370,15 @@ static void format_trend(struct cell *cell, enum column_id id, const struct row 
             sparkline_from_zero(cell->text, trend->cpu, trend->count, ascii);
         return;
     }
+    const float *bytes = id == COLUMN_MEMORY_TREND ? trend->memory : trend->gpu_memory;
     double low = 0, high = 0;
     for (size_t i = 0; i < trend->count; i++) {
-        low = fmin(low, trend->memory[i]);
-        high = fmax(high, trend->memory[i]);
+        low = fmin(low, bytes[i]);
+        high = fmax(high, bytes[i]);
     }
-    if (high - low >= LEAST_MB * BYTES_PER_MB || row->leak_likelihood >= (float)LEAK_REPORTED_FROM)
-        sparkline_write(cell->text, trend->memory, trend->count, low, high, ascii);
+    bool leaks = id == COLUMN_MEMORY_TREND && row->leak_likelihood >= (float)LEAK_REPORTED_FROM;
+    if (high - low >= LEAST_MB * BYTES_PER_MB || leaks)
+        sparkline_write(cell->text, bytes, trend->count, low, high, ascii);
 }
 
 /* What one of the unit is worth, in percent of a core. */

@@ -13,14 +13,17 @@ enum column_id {
     COLUMN_SYSTEM,
     COLUMN_WAIT,
     COLUMN_GPU,
+    COLUMN_GPU_IDLE,
+    COLUMN_GPU_MEMORY,
     COLUMN_RESIDENT,
     COLUMN_NET,
     COLUMN_ALLOC,
     COLUMN_PYTHON_MEMORY,
     COLUMN_COPY,
-    /* Sparklines; they sort by CPU time and by net memory. */
+    /* Sparklines; they sort by CPU time, net memory and device memory. */
     COLUMN_CPU_TREND,
     COLUMN_MEMORY_TREND,
+    COLUMN_GPU_MEMORY_TREND,
     /* Those above are a line's usual columns, in order. */
     COLUMN_USUAL_COUNT,
     COLUMN_CPU = COLUMN_USUAL_COUNT,
@@ -28,6 +31,9 @@ enum column_id {
     COLUMN_PEAK,
     COLUMN_RESIDENT_PEAK,
     COLUMN_AT_PEAK,
+    COLUMN_GPU_PEAK,
+    COLUMN_GPU_AT_PEAK,
+    COLUMN_GPU_AT_OOM,
     COLUMN_SAMPLES,
     COLUMN_GIL,
     COLUMN_TOTAL_CPU,
@@ -93,6 +99,9 @@ char *column_names(void);
 
 bool column_applies(enum column_id id, enum table_kind kind);
 bool column_measured(enum column_id id, const struct basis *basis);
+
+/* It is for programs that use a GPU, and this is none; so it is not even shown as not measured. */
+bool column_is_foreign(enum column_id id, const struct basis *basis);
 
 /* At most the column's width: blank when it is too small to matter, and "-" when it is not
  * measured. A sparkline needs the row's trend to have COLUMN_TREND_POINTS. */

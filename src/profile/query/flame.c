@@ -16,23 +16,34 @@ static const uint64_t metrics_of[] = {
     [FLAME_AT_PEAK] = METRIC_BIT(METRIC_AT_PEAK),
 };
 
-int64_t *flame_weigh(const struct profile *profile, const struct query *query,
-                     enum flame_weight weight)
+static int64_t *weigh(const struct profile *profile, const struct query *query, uint64_t metrics)
 {
     int64_t *weights = alloc_zeroed(profile->stacks.all.count, sizeof *weights);
     struct scan scan = scan_start(profile, query);
-    bool is_level = weight == FLAME_LIVE || weight == FLAME_RESIDENT || weight == FLAME_AT_PEAK;
+    bool is_level = metrics & METRICS_OF_MEMORY_HELD;
     scan.from_start |= is_level;
-    if (weight == FLAME_AT_PEAK)
+    if (metrics & METRICS_AT_PEAK)
         scan.basis.to_ns = profile->now_ns;
     struct adder adder = {0};
     while (scan_next(&scan))
-        adder_add(&adder, &weights[scan.entry.stack], slice_sum(&scan.entry, metrics_of[weight]));
+        adder_add(&adder, &weights[scan.entry.stack], slice_sum(&scan.entry, metrics));
     adder_finish(&adder);
     for (size_t id = 0; is_level && id < profile->stacks.all.count; id++)
         weights[id] = number_max(weights[id], 0);
     weights[0] = 0;
     return weights;
+}
+
+int64_t *flame_weigh(const struct profile *profile, const struct query *query,
+                     enum flame_weight weight)
+{
+    return weigh(profile, query, metrics_of[weight]);
+}
+
+int64_t *flame_weigh_held(const struct profile *profile, const struct query *query,
+                          enum metric metric)
+{
+    return weigh(profile, query, METRIC_BIT(metric));
 }
 
 static void add_node(struct flame *flame, const struct profile *profile, uint32_t stack,

@@ -52,5 +52,9 @@ void flame_free(struct flame *flame);
 int64_t *flame_weigh(const struct profile *profile, const struct query *query,
                      enum flame_weight weight);
 
+/* The same for one of METRICS_LEVELS or METRICS_AT_PEAK. */
+int64_t *flame_weigh_held(const struct profile *profile, const struct query *query,
+                          enum metric metric);
+
 /* To zoom out by one level; 0 for a root. */
 uint32_t flame_parent_stack(const struct profile *profile, uint32_t stack);

@@ -78,4 +78,6 @@ struct trend {
     float cpu[TREND_MAX_POINTS], wait[TREND_MAX_POINTS];
     /* Bytes at the end of each step: for a row, the change since the window began. */
     float memory[TREND_MAX_POINTS];
+    /* The same on devices; only for a row. */
+    float gpu_memory[TREND_MAX_POINTS];
 };

@@ -100,7 +100,8 @@ static void offer_path(struct peak_line *line, const struct peak_path *path)
         line->paths[at] = *path;
 }
 
-static void add_paths(struct peak *peak, const struct profile *profile, const struct query *query)
+static void add_paths(struct peak *peak, const struct profile *profile, const struct query *query,
+                      enum metric metric)
 {
     struct found {
         struct peak_line *line;
@@ -113,7 +114,7 @@ static void add_paths(struct peak *peak, const struct profile *profile, const st
     struct map lines = {0}, paths = {0};
     for (size_t i = 0; i < peak->lines.count; i++)
         map_set(&lines, peak->lines.items[i].row->id, (int64_t)i + 1);
-    int64_t *weights = flame_weigh(profile, query, FLAME_AT_PEAK);
+    int64_t *weights = flame_weigh_held(profile, query, metric);
     for (uint32_t stack = 1; stack < profile->stacks.all.count; stack++) {
         int64_t line =
             weights[stack] ? map_get(&lines, model_charged_line(profile, stack, query->scope)) : 0;
@@ -137,26 +138,61 @@ static void add_paths(struct peak *peak, const struct profile *profile, const st
     map_free(&paths);
 }
 
-void peak_query(struct peak *peak, struct profile *profile, const struct query *query)
+static const struct {
+    enum metric metric;
+    enum column_id column;
+} moments[] = {
+    [MOMENT_RSS_PEAK] = {METRIC_AT_PEAK, COLUMN_AT_PEAK},
+    [MOMENT_GPU_PEAK] = {METRIC_GPU_AT_PEAK, COLUMN_GPU_AT_PEAK},
+    [MOMENT_GPU_OOM] = {METRIC_GPU_AT_OOM, COLUMN_GPU_AT_OOM},
+    [MOMENT_GPU_END] = {METRIC_GPU_LIVE, COLUMN_GPU_MEMORY},
+};
+
+void peak_query(struct peak *peak, struct profile *profile, const struct query *query,
+                enum peak_moment moment)
 {
-    struct query whole = *query;
-    whole.window = WINDOW_WHOLE_RUN;
-    whole.thread = 0;
+    enum metric metric = moments[moment].metric;
+    struct query own = *query;
+    own.window = moment == MOMENT_GPU_END ? query->window : WINDOW_WHOLE_RUN;
+    own.thread = 0;
     peak->rss = profile->rss.peak;
     peak->lines.count = 0;
-    if (!peak->rss.bytes)
+    peak->bytes = 0;
+    if (moment == MOMENT_RSS_PEAK
+            ? !peak->rss.bytes
+            : !(profile->processes.measured & column_get(moments[moment].column)->needs))
         return;
     struct table *table = &peak->table;
-    table_query_unsorted(table, profile, &whole, TABLE_LINES);
+    table_query_unsorted(table, profile, &own, TABLE_LINES);
+    peak->bytes = table->basis.total.values[metric];
     size_t kept = 0;
     for (size_t i = 0; i < table->count; i++)
-        if ((double)table->rows[i]->cost.values[METRIC_AT_PEAK] >= BYTES_PER_MB)
+        if ((double)table->rows[i]->cost.values[metric] >= BYTES_PER_MB)
             table->rows[kept++] = table->rows[i];
     table->count = kept;
-    column_sort(table, COLUMN_AT_PEAK, false);
+    column_sort(table, moments[moment].column, false);
     for (size_t i = 0; i < kept; i++)
-        ARRAY_PUSH(peak->lines, (struct peak_line){.row = table->rows[i]});
-    add_paths(peak, profile, &whole);
+        ARRAY_PUSH(peak->lines, (struct peak_line){.row = table->rows[i],
+                                                   .bytes = table->rows[i]->cost.values[metric]});
+    add_paths(peak, profile, &own, metric);
+}
+
+char *peak_gpu_title(const struct peak *peak, const struct profile *profile,
+                     enum peak_moment moment)
+{
+    size_t users = 0;
+    for (size_t i = 0; i < profile_process_count(profile); i++) {
+        const struct process *process = profile_process_at(profile, i);
+        users += process->measured & column_get(moments[moment].column)->needs &&
+                 (!peak->table.query.process || peak->table.query.process == process->id);
+    }
+    return alloc_format("GPU memory %s: %s%s",
+                        moment == MOMENT_GPU_PEAK  ? "at the peak"
+                        : moment == MOMENT_GPU_OOM ? "when it last ran out"
+                                                   : "at the end",
+                        cell_bytes((double)peak->bytes, false).text,
+                        users > 1 && moment != MOMENT_GPU_END ? ", each process at its own moment"
+                                                              : "");
 }
 
 void peak_free(struct peak *peak)

@@ -1,5 +1,5 @@
 /* Where the resident size goes: its named parts, the peak with its lines, and the way to a limit.
- */
+ * The snapshots of device memory take the same form as that peak. */
 #pragma once
 
 #include "profile/query/summary.h"
@@ -37,20 +37,37 @@ struct peak_path {
 
 struct peak_line {
     struct row *row;
+    int64_t bytes;
     /* The largest first. One without callers is left out. */
     struct peak_path paths[PEAK_MAX_PATHS];
     size_t path_count;
+};
+
+enum peak_moment {
+    /* When the tree's RSS was highest. */
+    MOMENT_RSS_PEAK,
+    /* Of device memory: when each process held most, when it last ran out, and the window's end. */
+    MOMENT_GPU_PEAK,
+    MOMENT_GPU_OOM,
+    MOMENT_GPU_END,
 };
 
 /* A snapshot, empty when zeroed. */
 struct peak {
     /* Of the whole tree, whatever the query. `bytes` is 0 where it is not measured. */
     struct rss_peak rss;
+    /* What all lines held; 0 where it is not measured. */
+    int64_t bytes;
     struct table table;
     /* Those that held 1 MB or more, the largest first. */
     ARRAY(struct peak_line) lines;
 };
 
-/* Replaces what `peak` held. It is of the whole run, whatever the query's window. */
-void peak_query(struct peak *peak, struct profile *profile, const struct query *query);
+/* Replaces what `peak` held. But for MOMENT_GPU_END it is of the whole run, whatever the query's
+ * window. */
+void peak_query(struct peak *peak, struct profile *profile, const struct query *query,
+                enum peak_moment moment);
+/* As "GPU memory at the peak: 6.1 GB". Release with free(). */
+char *peak_gpu_title(const struct peak *peak, const struct profile *profile,
+                     enum peak_moment moment);
 void peak_free(struct peak *peak);

@@ -218,8 +218,7 @@ static double position_of(const struct scan *scan, const struct trend *trend, in
     return MIN(MAX(share, 0), 1) * (double)trend->count;
 }
 
-void scan_add_to_trend(const struct scan *scan, struct trend *trend, int64_t cpu_ns,
-                       int64_t wait_ns, int64_t bytes)
+void scan_add_to_trend(const struct scan *scan, struct trend *trend, struct trend_amounts amounts)
 {
     if (!trend->count)
         return;
@@ -229,17 +228,20 @@ void scan_add_to_trend(const struct scan *scan, struct trend *trend, int64_t cpu
     do {
         double inside = MIN(to, (double)step + 1) - MAX(from, (double)step);
         double share = to > from ? inside / (to - from) : 1;
-        trend->cpu[step] += (float)(share * (double)cpu_ns);
-        trend->wait[step] += (float)(share * (double)wait_ns);
-        trend->memory[step] += (float)(share * (double)bytes);
+        trend->cpu[step] += (float)(share * (double)amounts.cpu_ns);
+        trend->wait[step] += (float)(share * (double)amounts.wait_ns);
+        trend->memory[step] += (float)(share * (double)amounts.bytes);
+        trend->gpu_memory[step] += (float)(share * (double)amounts.gpu_bytes);
     } while ((double)++step < to);
 }
 
 void scan_add_entry_to_trend(const struct scan *scan, struct trend *trend)
 {
-    scan_add_to_trend(scan, trend, slice_sum(&scan->entry, METRICS_CPU),
-                      slice_sum(&scan->entry, METRICS_WAIT),
-                      slice_sum(&scan->entry, METRIC_BIT(METRIC_LIVE)));
+    scan_add_to_trend(scan, trend,
+                      (struct trend_amounts){slice_sum(&scan->entry, METRICS_CPU),
+                                             slice_sum(&scan->entry, METRICS_WAIT),
+                                             slice_sum(&scan->entry, METRIC_BIT(METRIC_LIVE)),
+                                             slice_sum(&scan->entry, METRIC_BIT(METRIC_GPU_LIVE))});
 }
 
 void scan_finish_trend(const struct scan *scan, struct trend *trend, double start_bytes)
@@ -251,5 +253,6 @@ void scan_finish_trend(const struct scan *scan, struct trend *trend, double star
         trend->wait[step] *= to_percent;
         start_bytes += trend->memory[step];
         trend->memory[step] = (float)start_bytes;
+        trend->gpu_memory[step] += step ? trend->gpu_memory[step - 1] : 0;
     }
 }

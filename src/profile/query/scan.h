@@ -110,9 +110,12 @@ struct cost scan_slice_total(struct scan *scan);
 /* The basis with its total. */
 struct basis scan_basis(const struct profile *profile, const struct query *query);
 
+struct trend_amounts {
+    int64_t cpu_ns, wait_ns, bytes, gpu_bytes;
+};
+
 /* A trend is begun, given amounts in any order, and finished. */
 void scan_begin_trend(struct trend *trend, size_t points);
-void scan_add_to_trend(const struct scan *scan, struct trend *trend, int64_t cpu_ns,
-                       int64_t wait_ns, int64_t bytes);
+void scan_add_to_trend(const struct scan *scan, struct trend *trend, struct trend_amounts amounts);
 void scan_add_entry_to_trend(const struct scan *scan, struct trend *trend);
 void scan_finish_trend(const struct scan *scan, struct trend *trend, double start_bytes);

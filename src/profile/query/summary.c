@@ -83,7 +83,7 @@ static void add_memory(struct summary *summary, const struct profile *profile, s
             continue;
         }
         scan_next_slice(&window);
-        scan_add_to_trend(&scan, &summary->trend, 0, 0, change);
+        scan_add_to_trend(&scan, &summary->trend, (struct trend_amounts){.bytes = change});
         /* What a process already had when it was met is no growth. */
         if (profile->processes.age_ns && scan.slice->start_ns <= profile->processes.attached_ns)
             continue;
@@ -165,7 +165,9 @@ void summary_query(struct summary *summary, const struct profile *profile,
     scan_begin_trend(&summary->trend, profile->totals_only ? 0 : trend_points);
     while (summary->trend.count && scan_next_slice(&scan)) {
         struct cost total = scan_slice_total(&scan);
-        scan_add_to_trend(&scan, &summary->trend, cost_cpu(&total), cost_wait(&total), 0);
+        scan_add_to_trend(
+            &scan, &summary->trend,
+            (struct trend_amounts){.cpu_ns = cost_cpu(&total), .wait_ns = cost_wait(&total)});
     }
     add_memory(summary, profile, *query);
     add_processes(summary, profile, query);

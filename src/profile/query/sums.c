@@ -193,6 +193,13 @@ struct frame_sums sums_by_frame(const struct scan *window)
     return sums;
 }
 
+struct frame_sums sums_of_metrics(const struct scan *window, uint64_t metrics)
+{
+    struct scan scan = *window;
+    scan.ignored = ~metrics;
+    return sum_pass(scan);
+}
+
 struct frame_sums sums_by_label_path(const struct scan *window)
 {
     struct scan scan = *window;

@@ -25,6 +25,8 @@ struct function_sums {
 struct scan;
 
 struct frame_sums sums_by_frame(const struct scan *window);
+/* The same for only those metrics, which must be sums over the window. */
+struct frame_sums sums_of_metrics(const struct scan *window, uint64_t metrics);
 /* The same by the ids of labels' paths, each without the paths that go on from it. */
 struct frame_sums sums_by_label_path(const struct scan *window);
 void sums_free_frames(struct frame_sums *sums);

@@ -51,6 +51,26 @@ def record(*fields):
     return varints(len(body)) + body
 
 
+def define_stack(records, ids, frames):
+    """Adds its definitions to `records`, and gives its id."""
+    stack = 0
+    for file, function, *line in frames:
+        parent, stack = stack, next(ids)
+        records += [
+            record(STRING, 1, (file if line else f"<{file}>").encode()),
+            record(STRING, 2, function.encode()),
+            record(FRAME, 1, FRAME_PYTHON if line else FRAME_LABEL, 1, 2, *line),
+            record(STACK, stack, parent, 1),
+        ]
+    return stack
+
+
+def entry(stack, thread, costs):
+    present = sum(1 << metric for metric in costs)
+    values = (costs[metric] for metric in sorted(costs))
+    return varints(stack, thread, present, *(2 * abs(value) - (value < 0) for value in values))
+
+
 def write_site(path, page_ms=300):
     """Writes a file that `--open` takes, and gives its path."""
     start, ids, entries = 1000 * SECOND, itertools.count(1), b""
@@ -60,18 +80,8 @@ def write_site(path, page_ms=300):
         record(THREAD, 1, 2, 100, 0, b"MainThread"),
     ]
     for frames, costs in each_second(page_ms):
-        stack = 0
-        for file, function, *line in frames:
-            parent, stack = stack, next(ids)
-            records += [
-                record(STRING, 1, (file if line else f"<{file}>").encode()),
-                record(STRING, 2, function.encode()),
-                record(FRAME, 1, FRAME_PYTHON if line else FRAME_LABEL, 1, 2, *line),
-                record(STACK, stack, parent, 1),
-            ]
         thread = 0 if costs.keys() & OF_NO_THREAD else 2
-        present = sum(1 << metric for metric in costs)
-        entries += varints(stack, thread, present, *(2 * costs[key] for key in sorted(costs)))
+        entries += entry(define_stack(records, ids, frames), thread, costs)
     ends = [start + second * SECOND for second in range(1, SECONDS + 1)]
     records += [record(DELTA, 1, end, SECOND, entries) for end in ends]
     path.write_bytes(PREAMBLE + b"".join(records) + record(EXIT, 1, ends[-1]))
