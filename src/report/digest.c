@@ -120,8 +120,7 @@ static void remark_on_costs(struct digest *digest)
                         basis_percent(basis, total[METRIC_NATIVE]),
                         basis_percent(basis, total[METRIC_SYSTEM])));
     if (basis->measured & MEASURED_GPU)
-        extend(digest, alloc_format(", GPU %s%.0f%%",
-                                    digest->summary.flags & STATUS_GPU_ESTIMATED ? "~" : "",
+        extend(digest, alloc_format(", GPU %s%.0f%%", gpu_use_mark(summary),
                                     basis_percent(basis, total[METRIC_GPU])));
     if (basis->measured & MEASURED_COPY)
         extend(digest, alloc_format(", copy %s/s",
@@ -139,6 +138,20 @@ static void remark_on_costs(struct digest *digest)
     if (!profile_run(digest->profile).totals_only)
         extend(digest,
                alloc_format(", growth %s/s", cell_bytes(summary->growth_bytes_per_s, true).text));
+}
+
+static void remark_on_gpu(struct digest *digest, const struct query *query)
+{
+    char *figures[] = {digest_gpu_idle(digest, query), digest_gpu_memory(digest)};
+    for (size_t i = 0; i < COUNT_OF(figures); i++)
+        if (figures[i])
+            remark(digest, REMARK_FIGURES, figures[i]);
+    struct gpu_failures failures = gpu_use_failures(digest->profile, query);
+    char *failure = digest_gpu_failure(digest, &failures);
+    if (!failure)
+        return;
+    remark(digest, REMARK_WARNING, failure);
+    set_topic(digest, TOPIC_GENERAL, failures.line_id);
 }
 
 static void remark_on_kills(struct digest *digest, const struct query *query, bool alarming)
@@ -199,7 +212,8 @@ static void remark_on_events(struct digest *digest, const struct query *query, b
     size_t left_out = 0;
     for (const struct event *event = events.all.items; event < events.all.items + events.all.count;
          event++) {
-        if (event->is_alarming != alarming)
+        /* Only the last of those goes with the snapshot, and it has a remark of its own. */
+        if (event->is_alarming != alarming || event->kind == EVENT_GPU_OOM)
             continue;
         if (!is_among_largest(&events, event)) {
             left_out++;
@@ -239,6 +253,9 @@ static void remark_on_trust(struct digest *digest, const struct query *query)
     char *unattributed = unattributed_notice(digest->profile, query);
     if (unattributed)
         remark(digest, REMARK_WARNING, unattributed);
+    char *scaling = gpu_use_scaling(summary);
+    if (scaling)
+        remark(digest, REMARK_WARNING, scaling);
     for (size_t i = 0; i < COUNT_OF(caveats); i++)
         if (summary->flags & caveats[i].flag)
             remark(digest, REMARK_WARNING, alloc_format("%s", caveats[i].text));
@@ -299,10 +316,12 @@ void digest_make(struct digest *digest, struct profile *profile, const struct qu
     fill_active_trends(&digest->functions, profile);
     keep_files_worth_showing(digest);
     peak_query(&digest->peak, profile, query, MOMENT_RSS_PEAK);
+    digest_add_gpu_sections(digest, query);
     remark_on_run(digest, query);
     remark_on_titles(digest, query);
     if (digest->summary.basis.measured)
         remark_on_costs(digest);
+    remark_on_gpu(digest, query);
     remark_on_kills(digest, query, false);
     remark_on_kills(digest, query, true);
     remark_on_events(digest, query, true);
@@ -318,6 +337,10 @@ void digest_free(struct digest *digest)
     free(digest->remarks.items);
     free(digest->title);
     peak_free(&digest->peak);
+    for (size_t i = 0; i < digest->gpu_section_count; i++) {
+        free(digest->gpu_sections[i].title);
+        peak_free(&digest->gpu_sections[i].peak);
+    }
     free(digest->leaks.all.items);
     table_free(&digest->lines);
     table_free(&digest->files);

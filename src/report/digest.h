@@ -1,6 +1,7 @@
 /* What the text and HTML reports say, apart from how they look. */
 #pragma once
 
+#include "profile/query/gpu_use.h"
 #include "profile/query/leak_stories.h"
 #include "profile/query/resident.h"
 #include "profile/query/statements.h"
@@ -35,6 +36,18 @@ struct remark {
     uint32_t line_id;
 };
 
+/* A list of lines that tells of the GPU. */
+struct gpu_section {
+    /* For a link to it. */
+    const char *id;
+    char *title;
+    /* The amounts of its lines are nanoseconds, and they have no paths. */
+    bool is_time;
+    struct peak peak;
+};
+
+#define DIGEST_MAX_GPU_SECTIONS 4
+
 struct digest {
     struct profile *profile;
     struct summary summary;
@@ -43,6 +56,9 @@ struct digest {
     struct statements statements;
     struct leak_stories leaks;
     struct peak peak;
+    /* The most pressing first. Each has lines. */
+    struct gpu_section gpu_sections[DIGEST_MAX_GPU_SECTIONS];
+    size_t gpu_section_count;
     /* The command; then its totals, its leaks and all that limits trust in them. */
     char *title;
     ARRAY(struct remark) remarks;
@@ -71,3 +87,12 @@ char *digest_peak_title(const struct digest *digest);
 char *digest_end_title(const struct digest *digest);
 char *digest_rss_parts(const struct digest *digest, const struct rss_parts *parts, int64_t total);
 char *digest_peak_path(const struct digest *digest, const struct peak_line *line, size_t rank);
+
+/* For digest_make, once it has its lines. */
+void digest_add_gpu_sections(struct digest *digest, const struct query *query);
+struct cell digest_gpu_amount(const struct gpu_section *section, int64_t amount);
+
+/* The words on the GPU, each NULL when there is nothing to say. Release them with free(). */
+char *digest_gpu_idle(const struct digest *digest, const struct query *query);
+char *digest_gpu_memory(const struct digest *digest);
+char *digest_gpu_failure(const struct digest *digest, const struct gpu_failures *failures);

@@ -57,7 +57,7 @@ char *digest_rss_parts(const struct digest *digest, const struct rss_parts *part
 char *digest_peak_path(const struct digest *digest, const struct peak_line *line, size_t rank)
 {
     const struct peak_path *path = &line->paths[rank];
-    bool all = (double)path->bytes >= 0.99 * (double)line->bytes;
+    bool all = (double)path->bytes >= 0.99 * (double)line->amount;
     char *text = alloc_text(span_of(all ? "" : cell_bytes((double)path->bytes, false).text));
     for (size_t i = 0; i < path->depth; i++) {
         struct place place = profile_line(digest->profile, path->callers[i]);

@@ -122,16 +122,16 @@ static json_t *take_text(char *words)
     return string;
 }
 
-static json_t *peak_line_object(struct digest *digest, const struct peak_line *line)
+static json_t *peak_line_object(struct digest *digest, const struct peak_line *line,
+                                struct cell amount, bool first_touch)
 {
     const struct place *place = &line->row->place;
     json_t *paths = json_array();
     for (size_t rank = 0; rank < line->path_count; rank++)
         json_array_append_new(paths, take_text(digest_peak_path(digest, line, rank)));
-    return json_pack("{ss sb si si so so so}", "amount",
-                     cell_bytes((double)line->row->cost.values[METRIC_AT_PEAK], false).text,
-                     "firstTouch", row_is_first_touch(line->row, true), "file", (int)place->file_id,
-                     "line", (int)place->line, "where", take_text(page_where(place)), "text",
+    return json_pack("{ss sb si si so so so}", "amount", amount.text, "firstTouch", first_touch,
+                     "file", (int)place->file_id, "line", (int)place->line, "where",
+                     take_text(page_where(place)), "text",
                      text(statements_get(&digest->statements, place)), "paths", paths);
 }
 
@@ -142,8 +142,12 @@ static json_t *resident_list(struct digest *digest)
     json_t *list = json_array();
     if (peak->rss.bytes) {
         json_t *lines = json_array();
-        for (size_t i = 0; i < peak->lines.count && i < MAX_ROWS; i++)
-            json_array_append_new(lines, peak_line_object(digest, &peak->lines.items[i]));
+        for (size_t i = 0; i < peak->lines.count && i < MAX_ROWS; i++) {
+            const struct peak_line *line = &peak->lines.items[i];
+            json_array_append_new(lines, peak_line_object(digest, line,
+                                                          cell_bytes((double)line->amount, false),
+                                                          row_is_first_touch(line->row, true)));
+        }
         json_array_append_new(
             list, json_pack("{ss so so so}", "id", "peak", "title",
                             take_text(digest_peak_title(digest)), "parts",
@@ -155,6 +159,24 @@ static json_t *resident_list(struct digest *digest)
                                               take_text(digest_end_title(digest)), "parts",
                                               take_text(digest_rss_parts(digest, end, end->total)),
                                               "lines"));
+    return list;
+}
+
+static json_t *gpu_list(struct digest *digest)
+{
+    json_t *list = json_array();
+    for (size_t i = 0; i < digest->gpu_section_count; i++) {
+        const struct gpu_section *section = &digest->gpu_sections[i];
+        json_t *lines = json_array();
+        for (size_t at = 0; at < section->peak.lines.count && at < MAX_ROWS; at++) {
+            const struct peak_line *line = &section->peak.lines.items[at];
+            json_array_append_new(
+                lines,
+                peak_line_object(digest, line, digest_gpu_amount(section, line->amount), false));
+        }
+        json_array_append_new(list, json_pack("{ss so so}", "id", section->id, "title",
+                                              text(section->title), "lines", lines));
+    }
     return list;
 }
 
@@ -173,11 +195,11 @@ static json_t *page_data(struct digest *digest, const struct report_options *opt
     const struct weight *weight;
     for (size_t i = 0; (weight = weights_at(digest->profile, i)); i++)
         json_array_append_new(flames, flame_object(digest->profile, &options->query, weight));
-    return json_pack("{so so so so so so so so so so}", "title", text(digest->title), "remarks",
+    return json_pack("{so so so so so so so so so so so}", "title", text(digest->title), "remarks",
                      remarks, "memory", memory, "columns", column_list(&digest->lines.basis),
                      "lines", row_list(digest, &digest->lines), "functions",
-                     row_list(digest, &digest->functions), "files", files, "flames", flames,
-                     "resident", resident_list(digest), "labels",
+                     row_list(digest, &digest->functions), "files", files, "flames", flames, "gpu",
+                     gpu_list(digest), "resident", resident_list(digest), "labels",
                      html_labels_object(digest->profile, &options->query, MAX_ROWS));
 }
 

@@ -86,6 +86,7 @@ bool report_short(FILE *out, struct profile *profile, const struct report_option
     digest_make(&digest, profile, &options->query, TEXT_MEMORY_POINTS);
     write_head(&page, &digest);
     short_write_time(&page, &digest);
+    short_write_gpu(&page, &digest);
     write_labels(&page, &digest);
     short_write_functions(&page, &digest);
     short_write_waits(&page, &digest);

@@ -210,7 +210,10 @@ static void write_verdict(struct page *page, const struct digest *digest, const 
     if (first->place.kind == FRAME_PYTHON && first->place.function[0] != '<')
         page_add(page, " in %s", first->place.function);
     bool most = first->row->cost.values[chief->metric] > first->amount / 2;
-    page_add(page, "%s%s.", most ? ", mostly " : "", most ? chief->words : "");
+    if (first->row->cost.values[METRIC_GPU_WAIT] > first->amount / 2)
+        page_add(page, ", mostly waiting for the GPU.");
+    else
+        page_add(page, "%s%s.", most ? ", mostly " : "", most ? chief->words : "");
     int64_t outside = 0;
     for (size_t i = 0; lines->query.scope == SCOPE_YOURS && i < lines->count; i++)
         number_grow(&outside, lines->rows[i]->place.yours ? 0 : busy_of(lines->rows[i]));
@@ -259,6 +262,24 @@ void short_write_time(struct page *page, struct digest *digest)
         add_times(page, &lines->basis, &rest);
         page_add(page, "  on %zu other line%s", others, others == 1 ? "" : "s");
         page_end_line(page, PAGE_DIM);
+    }
+}
+
+void short_write_gpu(struct page *page, struct digest *digest)
+{
+    for (size_t i = 0; i < digest->gpu_section_count; i++) {
+        const struct gpu_section *section = &digest->gpu_sections[i];
+        struct top top = {.capacity = MAX_PEAK_ROWS};
+        for (size_t at = 0; at < section->peak.lines.count; at++) {
+            const struct peak_line *line = &section->peak.lines.items[at];
+            offer(&top, (struct entry){line->row->place, line->amount, line->row});
+        }
+        if (!start_list(page, &top, section->title))
+            continue;
+        for (const struct entry *entry = top.entries; entry < top.entries + top.count; entry++) {
+            page_cell(page, digest_gpu_amount(section, entry->amount).text, FIGURE_WIDTH);
+            end_with_line(page, digest, &top, entry, PAGE_PLAIN);
+        }
     }
 }
 

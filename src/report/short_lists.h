@@ -5,6 +5,7 @@
 #include "report/page.h"
 
 void short_write_time(struct page *page, struct digest *digest);
+void short_write_gpu(struct page *page, struct digest *digest);
 void short_write_functions(struct page *page, struct digest *digest);
 void short_write_waits(struct page *page, struct digest *digest);
 void short_write_memory(struct page *page, struct digest *digest);

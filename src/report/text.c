@@ -255,6 +255,7 @@ bool report_text(FILE *out, struct profile *profile, const struct report_options
         page_end_paragraph(&page, PAGE_PLAIN);
     }
     text_labels_write(&page, profile, SIZE_MAX, MAX_LABELS_OF_KIND, 0);
+    text_resident_write_gpu(&page, &digest);
     text_resident_write(&page, &digest);
     write_top_memory(&page, &digest);
     write_leaks(&page, &digest);

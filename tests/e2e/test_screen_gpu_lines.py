@@ -1,5 +1,6 @@
 """Idle time and device memory on the screen and in reports, on a stream of known figures."""
 
+import json
 import re
 
 import pytest
@@ -69,6 +70,24 @@ def test_running_out_is_an_alert_and_the_peak_view_has_each_snapshot(show):
 def test_scaled_tracing_is_marked_with_its_share(show):
     screen = show(traced_share=0.25).wait_for("GPU ~ 53%")
     assert "! GPU times (~) are scaled up from the 25% of the time that was traced" in screen
+
+
+def test_text_and_html_reports_have_the_same_lists(pytop, run, tmp_path):
+    path = write_training(tmp_path / "train.pytop", kept=200 * MB, runs_out=True)
+    run(pytop, "--open", path, "-o", "train.txt", "-o", "train.html")
+    text = (tmp_path / "train.txt").read_text()
+    page = re.search(r'json">(.*?)</script>', (tmp_path / "train.html").read_text())
+    lists = {part["title"]: part["lines"] for part in json.loads(page[1])["gpu"]}
+    expected = {
+        "GPU memory when it last ran out: 6.3 GB": ("3.9 GB", "train.py:6"),
+        "Where the host was while the GPU was idle, for 9.4 s": ("8.0 s", "train.py:3"),
+        "GPU memory at the peak: 7.1 GB": ("3.7 GB", "train.py:6"),
+        "GPU memory at the end: 4.4 GB": ("3.9 GB", "train.py:6"),
+    }
+    assert list(lists) == list(expected)
+    for title, (amount, where) in expected.items():
+        assert f"{title}\n{amount:>10}  {where}  " in text
+        assert (lists[title][0]["amount"], lists[title][0]["where"]) == (amount, where)
 
 
 def test_a_program_without_a_gpu_has_none_of_it(pytop, terminal, run, tmp_path):

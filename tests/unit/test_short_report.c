@@ -5,6 +5,7 @@
 #include "report/report.h"
 #include "tests/unit/actor.h"
 #include "tests/unit/rendering.h"
+#include "tests/unit/trainer.h"
 
 #define FILES 40
 
@@ -91,6 +92,38 @@ Test(short_report, it_counts_what_it_leaves_out_and_the_whole_report_has_that)
     EXPECT_IN(whole, "/app/part39.py: 1% of the time");
     free(rest);
     free(whole);
+    free(text);
+    profile_free(profile);
+}
+
+Test(short_report, says_where_the_gpu_was_idle_and_who_held_its_memory_when_it_ran_out)
+{
+    struct profile *profile = profile_new(NULL);
+    struct trainer trainer = trainer_start(profile, (struct casting){0});
+    trainer.actor.status.flags |= STATUS_GPU_SCALED;
+    trainer.actor.status.gpu_traced_ppm = 50000;
+    trainer_run_out(&trainer);
+    trainer_step(&trainer, 30 * MB);
+    trainer_run_out(&trainer);
+    trainer_step(&trainer, 0);
+    actor_exit(&trainer.actor);
+    char *text = short_report(profile, 0);
+    EXPECT_IN(text, "GPU ~10%");
+    EXPECT_IN(
+        text,
+        "\nGPU idle 50%: t.py:2\nGPU memory 130 MB, peak 830 MB, reserved but unused 640 MB\n");
+    EXPECT_IN(text, "! out of GPU memory with 830 MB held and 12 MB reserved but unused: asked for "
+                    "2.0 GB at t.py:3 (the last of 2 failures)\n");
+    EXPECT_IN(text, "! GPU times (~) are scaled up from the 5.0% of the time that was traced\n");
+    EXPECT_IN(text, "went to /t.py:4 in sync, mostly waiting for the GPU.\n");
+    EXPECT_IN(text, "GPU memory when it last ran out: 830 MB\n"
+                    "  700 MB  /t.py:3  forward\n"
+                    "  100 MB  /t.py:1  build\n"
+                    "   30 MB  /t.py:5  keep\n");
+    EXPECT_IN(text, "Where the host was while the GPU was idle, for ~1.0 s\n"
+                    "  800 ms  /t.py:2  load\n"
+                    "  200 ms  /t.py:3  forward\n");
+    EXPECT_IN(text, "GPU memory at the end: 130 MB\n  100 MB  /t.py:1  build\n");
     free(text);
     profile_free(profile);
 }

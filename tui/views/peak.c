@@ -88,7 +88,7 @@ static void refresh(struct screen *screen, struct page *page)
             item.key = list_key(rank + 1, line->row->id);
             item.draw = draw_path;
             item.data = path;
-            item.share = (double)path->bytes / (double)line->bytes;
+            item.share = (double)path->bytes / (double)line->amount;
             ARRAY_PUSH(page->list.items, item);
         }
     }

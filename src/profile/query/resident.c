@@ -173,7 +173,7 @@ void peak_query(struct peak *peak, struct profile *profile, const struct query *
     column_sort(table, moments[moment].column, false);
     for (size_t i = 0; i < kept; i++)
         ARRAY_PUSH(peak->lines, (struct peak_line){.row = table->rows[i],
-                                                   .bytes = table->rows[i]->cost.values[metric]});
+                                                   .amount = table->rows[i]->cost.values[metric]});
     add_paths(peak, profile, &own, metric);
 }
 

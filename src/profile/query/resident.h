@@ -37,7 +37,8 @@ struct peak_path {
 
 struct peak_line {
     struct row *row;
-    int64_t bytes;
+    /* The bytes that it held. */
+    int64_t amount;
     /* The largest first. One without callers is left out. */
     struct peak_path paths[PEAK_MAX_PATHS];
     size_t path_count;

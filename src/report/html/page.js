@@ -89,8 +89,8 @@ function drawTable(parent, rows, { extra, textTitle, file }) {
   fill(rows);
 }
 
-function drawResident(parent, { parts, lines }) {
-  add(parent, "p", "", parts);
+function drawList(parent, { parts, lines }) {
+  if (parts) add(parent, "p", "", parts);
   if (!lines.length) return;
   const body = add(add(add(parent, "div", "scroll"), "table"), "tbody");
   for (const row of lines) {
@@ -187,7 +187,7 @@ function section(id, title) {
 drawHeader();
 if (profile.labels.kinds.length) drawLabels(section("labels", "Labels"), profile.labels);
 drawTable(section("lines", "Lines"), profile.lines, { extra: "peak", textTitle: "SOURCE" });
-for (const moment of profile.resident) drawResident(section(moment.id, moment.title), moment);
+for (const list of [...profile.gpu, ...profile.resident]) drawList(section(list.id, list.title), list);
 drawFlame(section("flame", "Flame graph"));
 drawTable(section("functions", "Functions"), profile.functions, {
   extra: "total",
