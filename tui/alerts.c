@@ -75,9 +75,10 @@ static void add_leak(struct screen *screen)
     /* With more to point to, the types wait in that view. */
     bool typed = leaks.alarming == 1 && story->types.count;
     if (leaks.alarming)
-        add(&screen->alerts, STYLE_WARNING, story->leak.line_id, "leak at %s, %s%s%s%s",
-            where(screen, story->leak.line_id).text, leak_story_course(story).text,
-            typed ? ": " : "", typed ? leak_story_types(story, screen->profile, 1).text : "",
+        add(&screen->alerts, STYLE_WARNING, story->leak.line_id, "%s at %s, %s%s%s%s",
+            leak_noun(&story->leak), where(screen, story->leak.line_id).text,
+            leak_story_course(story).text, typed ? ": " : "",
+            typed ? leak_story_types(story, screen->profile, 1).text : "",
             others(leaks.alarming, screen_tab_title(screen, VIEW_OF_MEMORY)).text);
     free(leaks.all.items);
 }

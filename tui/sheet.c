@@ -405,11 +405,16 @@ void sheet_draw_cells(struct screen *screen, const struct item *item, struct pen
 
 void sheet_draw_leak(const struct row *row, struct pen *pen)
 {
-    if (!row || row->leak_likelihood < (float)LEAK_REPORTED_FROM)
+    if (!row || !(row_leaks(row, false) || row_leaks(row, true)))
         return;
-    char text[64] = " leak";
+    struct leak leak = {.on_gpu = row_leaks(row, true)};
+    leak.bytes_per_s = leak.on_gpu ? row->gpu_leak_bytes_per_s : row->leak_bytes_per_s;
+    char text[64];
     if (pen_room(pen) >= LEAK_RATE_FROM_ROOM)
-        snprintf(text, sizeof text, " leak %s/s ", cell_bytes(row->leak_bytes_per_s, true).text);
+        snprintf(text, sizeof text, " %s %s/s ", leak_noun(&leak),
+                 cell_bytes(leak.bytes_per_s, true).text);
+    else
+        snprintf(text, sizeof text, " %s", leak_noun(&leak));
     struct pen end = pen_take_end(pen, (int)strlen(text));
     pen_text(&end, STYLE_WARNING, text);
 }

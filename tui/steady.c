@@ -57,7 +57,7 @@ static double figure(const struct order *order, enum column_id id, const struct 
 
 static bool is_flagged(const struct row *row)
 {
-    return row->hot || row->leak_likelihood >= (float)LEAK_REPORTED_FROM;
+    return row->hot || row_leaks(row, false) || row_leaks(row, true);
 }
 
 static bool has_figures(const struct order *order, const struct row *row)

@@ -170,8 +170,10 @@ static void remark_on_alerts(struct digest *digest, const struct query *query)
         char *where = page_where(&place);
         bool stopped = story->state == LEAK_STOPPED;
         remark(digest, stopped ? REMARK_FIGURES : REMARK_WARNING,
-               alloc_format(stopped ? "%s %s" : "leak at %s, %s", where,
-                            leak_story_course(story).text));
+               stopped ? alloc_format("%s%s %s", story->leak.on_gpu ? "GPU memory at " : "", where,
+                                      leak_story_course(story).text)
+                       : alloc_format("%s at %s, %s", leak_noun(&story->leak), where,
+                                      leak_story_course(story).text));
         set_topic(digest, TOPIC_LEAK, story->leak.line_id);
         if (story->types.count)
             extend(digest,

@@ -106,19 +106,27 @@ json_t *json_from_place(struct place place)
                      "function", text(place.function));
 }
 
+static void set_leak(json_t *line, const char *likelihood_key, float exact, const char *rate_key,
+                     float bytes_per_s)
+{
+    /* Rounded down, so that nothing under the threshold reaches it. */
+    double likelihood = (double)(int)(exact * 1000 + 0.001) / 1000;
+    json_object_set_new(line, likelihood_key,
+                        likelihood > 0 ? json_real(likelihood) : json_integer(0));
+    if (likelihood >= LEAK_REPORTED_FROM)
+        json_object_set_new(line, rate_key, json_integer(number_from_double(bytes_per_s)));
+}
+
 static json_t *line_object(const struct row *row, unsigned measured, struct statements *statements)
 {
     json_t *object = json_from_place(row->place);
     json_set_costs(object, &row->cost, row, measured);
-    if (measured & MEASURED_MEMORY) {
-        /* Rounded down, so that nothing under the threshold reaches it. */
-        double likelihood = (double)(int)(row->leak_likelihood * 1000 + 0.001) / 1000;
-        json_object_set_new(object, "leak_likelihood",
-                            likelihood > 0 ? json_real(likelihood) : json_integer(0));
-        if (likelihood >= LEAK_REPORTED_FROM)
-            json_object_set_new(object, "leak_bytes_per_s",
-                                json_integer(number_from_double(row->leak_bytes_per_s)));
-    }
+    if (measured & MEASURED_MEMORY)
+        set_leak(object, "leak_likelihood", row->leak_likelihood, "leak_bytes_per_s",
+                 row->leak_bytes_per_s);
+    if (measured & MEASURED_GPU_MEMORY)
+        set_leak(object, "gpu_leak_likelihood", row->gpu_leak_likelihood, "gpu_leak_bytes_per_s",
+                 row->gpu_leak_bytes_per_s);
     json_object_set_new(object, "yours", json_boolean(row->place.yours));
     const char *statement = statements_get(statements, &row->place);
     if (*statement)
@@ -232,6 +240,8 @@ static json_t *leak_object(const struct profile *profile, const struct logged_le
                           (json_int_t)number_from_double(leak->bytes_per_s), "grown_bytes",
                           (json_int_t)leak->grown_bytes, "grown_s", seconds(leak->span_ns), "types",
                           types));
+    if (leak->on_gpu)
+        json_object_set_new(object, "device", json_string("gpu"));
     return object;
 }
 
@@ -313,7 +323,7 @@ static json_t *head_object(struct profile *profile, const struct query *query)
                   process_list(profile, query), "loop_blocks", loop_block_list(profile, query)));
     json_events_write(head, profile, query, basis);
     const struct leak_log *log = leaks_log(profile, query->scope);
-    if (log && basis->measured & MEASURED_MEMORY)
+    if (log && basis->measured & (MEASURED_MEMORY | MEASURED_GPU_MEMORY))
         json_object_set_new(head, "leaks", leak_list(profile, query, log));
     return head;
 }

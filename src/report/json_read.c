@@ -65,7 +65,8 @@ bool json_check_amount(const json_t *object, const char *key, const char *what, 
 static bool check_line(const json_t *line, size_t index, unsigned *measured, struct error *error)
 {
     static const char *const others[] = {
-        "line", "wait_s", "peak_bytes", "resident_peak_bytes", "gpu_peak_bytes", "leak_likelihood"};
+        "line",           "wait_s",          "peak_bytes",         "resident_peak_bytes",
+        "gpu_peak_bytes", "leak_likelihood", "gpu_leak_likelihood"};
     if (!json_is_string(json_object_get(line, "file")) ||
         !json_is_number(json_object_get(line, "line")) || number_of(line, "line") > INT32_MAX)
         return error_set(error, "damaged profile: row %zu has no \"file\" or \"line\"", index + 1);
@@ -211,16 +212,21 @@ static void add_line(struct profile *profile, const json_t *object, uint32_t pro
     struct cost cost = json_get_costs(object);
     memcpy(entry.values, cost.values, sizeof entry.values);
     ledger_relay(profile, process, &entry, NULL);
-    struct leak leak = {
-        .line_id = line,
-        .likelihood = number_of(object, "leak_likelihood"),
-        .bytes_per_s = (double)count_of(object, "leak_bytes_per_s"),
+    const struct leak leaks[] = {
+        {.line_id = line,
+         .likelihood = number_of(object, "leak_likelihood"),
+         .bytes_per_s = (double)count_of(object, "leak_bytes_per_s")},
+        {.line_id = line,
+         .on_gpu = true,
+         .likelihood = number_of(object, "gpu_leak_likelihood"),
+         .bytes_per_s = (double)count_of(object, "gpu_leak_bytes_per_s")},
     };
     for (int scope = 0; scope < SCOPE_COUNT; scope++) {
         raise_peaks(profile, scope, line, object);
         raise_peaks(profile, scope, 0, object);
-        if (leak.likelihood > 0 && leak.likelihood <= 1)
-            ARRAY_PUSH(profile->leaks[scope].all, leak);
+        for (size_t i = 0; i < COUNT_OF(leaks); i++)
+            if (leaks[i].likelihood > 0 && leaks[i].likelihood <= 1)
+                ARRAY_PUSH(profile->leaks[scope].all, leaks[i]);
     }
 }
 
@@ -324,6 +330,7 @@ static struct logged_leak leak_of(struct profile *profile, const json_t *object)
     uint64_t pid = (uint64_t)count_of(object, "pid");
     struct logged_leak leak = {
         .leak = {.line_id = model_frame(profile, stack)->line,
+                 .on_gpu = span_equal(text_of(object, "device"), span_of("gpu")),
                  .likelihood = fmin(fmax(number_of(object, "likelihood"), LEAK_REPORTED_FROM), 1),
                  .bytes_per_s = (double)count_of(object, "bytes_per_s"),
                  .span_ns = ns_of(object, "grown_s"),

@@ -3,6 +3,11 @@
 #pragma once
 
 /* clang-format off */
+#define LEAK_FIELDS(F)                                                                             \
+    F(leak.scope) F(leak.frame) F(leak.process) F(leak.pid) F(leak.state) F(leak.likelihood_ppm)   \
+    F(leak.bytes_per_s) F(leak.span_ns) F(leak.grown_bytes) F(leak.blocks_born)                    \
+    F(leak.blocks_freed) F(leak.types) F(leak.start_ns)
+
 #define RECORDS(RECORD, F)                                                                         \
     RECORD(RECORD_HELLO, hello, F(hello.role) F(hello.clock_ns) F(hello.unix_ns) F(hello.host))    \
     RECORD(RECORD_STRING, string, F(string.id) F(string.text))                                     \
@@ -48,10 +53,8 @@
            F(control.bytes))                                                                       \
     RECORD(RECORD_BLOCK_TYPE, block_type, F(block_type.process) F(block_type.change)               \
            F(block_type.stack) F(block_type.size) F(block_type.bytes) F(block_type.name))          \
-    RECORD(RECORD_LEAK, leak, F(leak.scope) F(leak.frame) F(leak.process) F(leak.pid)              \
-           F(leak.state) F(leak.likelihood_ppm) F(leak.bytes_per_s) F(leak.span_ns)                \
-           F(leak.grown_bytes) F(leak.blocks_born) F(leak.blocks_freed) F(leak.types)              \
-           F(leak.start_ns))                                                                       \
+    RECORD(RECORD_LEAK, leak, LEAK_FIELDS(F))                                                      \
+    RECORD(RECORD_GPU_LEAK, leak, LEAK_FIELDS(F))                                                  \
     RECORD(RECORD_EVENT, event, F(event.process) F(event.kind) F(event.start_ns) F(event.end_ns)   \
            F(event.frame) F(event.size) F(event.text))                                             \
     RECORD(RECORD_GPU_OOM, gpu_oom, F(gpu_oom.process) F(gpu_oom.time_ns) F(gpu_oom.stack)         \

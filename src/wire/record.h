@@ -47,6 +47,9 @@ enum record_type {
     RECORD_EVENT = 24,
     /* From an agent only. */
     RECORD_GPU_OOM = 25,
+    /* From a collector only: a struct record_leak of device memory. It has a type of its own so
+     * that no older reader takes it for the host's. */
+    RECORD_GPU_LEAK = 26,
 };
 
 enum role {

@@ -5,7 +5,8 @@ import subprocess
 import pytest
 from harness import Profile, running, wait_until
 from harness.outside import needs_ptrace
-from harness.played_site import write_site
+from harness.played_site import MB, write_site
+from harness.played_training import write_training
 
 pytestmark = pytest.mark.released
 
@@ -39,7 +40,6 @@ def assert_same_figures(old, new):
     def costs(row):
         return {key: value for key, value in row.items() if not key.startswith("leak_")}
 
-    assert new.json["labels"] and "labels" not in old.json
     assert old.json["totals"].items() <= new.json["totals"].items()
     rows = {(row["file"], row["line"]): row for row in new.lines}
     for row in old.lines:
@@ -49,11 +49,31 @@ def assert_same_figures(old, new):
     assert not any(row[field] for row in rows.values() for field in known)
 
 
+def assert_same_figures_without_labels(old, new):
+    assert new.json["labels"] and "labels" not in old.json
+    assert_same_figures(old, new)
+
+
+def test_it_takes_nothing_of_a_gpu_for_the_hosts(released, pytop, run, tmp_path):
+    stream = write_training(tmp_path / "train.stream", kept=200 * MB, runs_out=True)
+    run(pytop, "--open", stream, "-o", "train.pytop", "-o", "train.json")
+    new = Profile(tmp_path / "train.json")
+    assert [leak["device"] for leak in new.json["leaks"]] == ["gpu"]
+    for name in ("train.pytop", "train.json"):
+        run(released, "--open", name, "-o", "old.json", "-o", "old.txt")
+        old = Profile(tmp_path / "old.json")
+        assert_same_figures(old, new)
+        assert old.json["totals"]["gpu_s"] == 10.6 and old.json["totals"]["peak_bytes"] == 0
+        assert "leak" not in (tmp_path / "old.txt").read_text()
+
+
 @pytest.mark.parametrize("scope", [[], ["--profile-all"]])
 def test_it_opens_a_labelled_recording(released, pytop, profile, run, scope, tmp_path):
     run(pytop, "--open", write_site(tmp_path / "site.stream"), "-o", "site.pytop")
     run(released, *scope, "--open", "site.pytop", "-o", "old.json")
-    assert_same_figures(Profile(tmp_path / "old.json"), profile(*scope, "--open", "site.pytop"))
+    assert_same_figures_without_labels(
+        Profile(tmp_path / "old.json"), profile(*scope, "--open", "site.pytop")
+    )
 
 
 def test_it_watches_a_labelled_run(released, pytop, python, program, socket_path, tmp_path):
@@ -67,7 +87,9 @@ def test_it_watches_a_labelled_run(released, pytop, python, program, socket_path
             wait_until(lambda: has_heard(released, tmp_path), "the viewer to hear of the import")
             launcher.communicate(b"\n", timeout=120)
             assert watching.wait(120) == 0
-    assert_same_figures(Profile(tmp_path / "old.json"), Profile(tmp_path / "new.json"))
+    assert_same_figures_without_labels(
+        Profile(tmp_path / "old.json"), Profile(tmp_path / "new.json")
+    )
 
 
 def has_heard(released, folder):

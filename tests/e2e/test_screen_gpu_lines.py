@@ -67,6 +67,16 @@ def test_running_out_is_an_alert_and_the_peak_view_has_each_snapshot(show):
     window.wait_for("by CPU▼")
 
 
+def test_a_leak_of_device_memory_is_marked_as_such(show):
+    window = show(kept=200 * MB)
+    screen = window.wait_for("! GPU leak at train.py:6, +200 MB/s (98%)")
+    assert screen.line("history.append").endswith("GPU leak")
+    window.press("5")
+    assert "GPU +200 MB/s  likelihood 99%  grew 3.9 GB in 20.0 s" in window.wait_for("Likely leaks")
+    window.press("Enter")
+    assert "Leak   GPU +200 MB/s" in window.wait_for("by GPU memory▼")
+
+
 def test_scaled_tracing_is_marked_with_its_share(show):
     screen = show(traced_share=0.25).wait_for("GPU ~ 53%")
     assert "! GPU times (~) are scaled up from the 25% of the time that was traced" in screen

@@ -5,6 +5,7 @@
 #include "profile/feed/encoder.h"
 #include "profile/model/marks.h"
 #include "profile/model/model.h"
+#include "profile/query/leak_stories.h"
 #include "profile/query/summary.h"
 #include "report/json.h"
 #include "report/load.h"
@@ -224,6 +225,88 @@ Test(gpu_memory, waiting_for_the_device_makes_no_line_hot)
     actor_tick(&actor, 10000);
     actor_exit(&actor);
     cr_expect(row_at(profile, SCOPE_YOURS, "/t.py", 1).hot);
+    profile_free(profile);
+}
+
+static void expect_leaks(struct profile *profile)
+{
+    struct leak_stories stories = {0};
+    leak_stories_query(&stories, profile, &(struct query){0});
+    cr_assert_eq(stories.all.count, 2);
+    const struct leak_story *gpu = stories.all.items, *host = gpu + 1;
+    cr_expect(gpu->leak.on_gpu && !host->leak.on_gpu && gpu->leak.line_id == host->leak.line_id);
+    cr_expect(gpu->state == LEAK_GROWING && gpu->processes == 1 && host->processes == 1);
+    cr_expect_eq(gpu->leak.bytes_per_s, 50 * MB);
+    cr_expect_eq(gpu->leak.grown_bytes, 1000 * MB);
+    cr_expect_eq(host->leak.bytes_per_s, MB);
+    struct row row = row_at(profile, SCOPE_YOURS, "/t.py", LINE_KEEP);
+    cr_expect(row.gpu_leak_bytes_per_s == 50 * MB && row.leak_bytes_per_s == MB);
+    free(stories.all.items);
+}
+
+Test(gpu_memory, leaks_apart_from_the_hosts_on_the_same_line)
+{
+    struct profile *profile = profile_new(NULL);
+    struct trainer trainer = trainer_start(profile, (struct casting){0});
+    for (int step = 0; step < 20; step++) {
+        ACTOR_HOLD(&trainer.actor,
+                   trainer.stacks[LINE_KEEP], [METRIC_LIVE] = MB, [METRIC_BLOCKS_BORN] = 8);
+        trainer_step(&trainer, 50 * MB);
+    }
+    actor_exit(&trainer.actor);
+    char *json = render(profile, "json", NULL, NULL), *text = render(profile, "text", NULL, NULL);
+    EXPECT_IN(
+        json,
+        "\"grown_bytes\": 1048576000, \"grown_s\": 20.0, \"types\": [], \"device\": \"gpu\"}");
+    cr_expect_null(strstr(strstr(json, "\"device\"") + 1, "\"device\""));
+    EXPECT_IN(text, "! GPU leak at t.py:5, +50 MB/s (98%)\n! leak at t.py:5, +1.0 MB/s (98%)");
+    free(json);
+    free(text);
+    struct profile *all[] = {profile, viewer_of(profile), through_json(profile)};
+    for (size_t i = 0; i < COUNT_OF(all); i++) {
+        expect_leaks(all[i]);
+        profile_free(all[i]);
+    }
+}
+
+Test(gpu_memory, leaks_neither_by_a_model_nor_by_steps_nor_once_freed)
+{
+    struct profile *profile = profile_new(NULL);
+    struct trainer trainer = trainer_start(profile, (struct casting){0});
+    uint64_t dice = 1;
+    /* Intervals end anywhere in a step. */
+    for (int64_t step = 0, held = 0; step < 120; step++) {
+        int64_t change = (int64_t)dice_roll(&dice, 3000) * MB - held;
+        held += change;
+        ACTOR_HOLD(&trainer.actor, trainer.other_forward, [METRIC_GPU_LIVE] = change,
+                   [METRIC_GPU_BLOCKS_BORN] = 500, [METRIC_GPU_BLOCKS_FREED] = 500);
+        trainer_step(&trainer, 0);
+        cr_assert_eq(leaks_log(profile, SCOPE_YOURS)->all.count, 0);
+    }
+    train(&trainer, 20, 10 * MB);
+    cr_expect_eq(leaks_log(profile, SCOPE_YOURS)->all.count, 1);
+    ACTOR_HOLD(
+        &trainer.actor,
+        trainer.stacks[LINE_KEEP], [METRIC_GPU_LIVE] = -200 * MB, [METRIC_GPU_BLOCKS_FREED] = 20);
+    train(&trainer, 3, 0);
+    cr_expect_eq(leaks_log(profile, SCOPE_YOURS)->all.count, 0);
+    actor_exit(&trainer.actor);
+    profile_free(profile);
+}
+
+Test(gpu_memory, leak_of_a_worker_outlives_it)
+{
+    struct profile *profile = profile_new(NULL);
+    struct actor parent = actor_start(profile, (struct casting){0});
+    struct trainer child = trainer_start(profile, (struct casting){.pid = 101, .ppid = 100});
+    train(&child, 20, 10 * MB);
+    actor_exit(&child.actor);
+    actor_tick(&parent, 21000);
+    const struct leak_log *log = leaks_log(profile, SCOPE_YOURS);
+    cr_assert_eq(log->all.count, 1);
+    const struct logged_leak *entry = log->all.items;
+    cr_expect(entry->leak.on_gpu && entry->state == LEAK_PROCESS_ENDED && entry->pid == 101);
+    actor_exit(&parent);
     profile_free(profile);
 }
 

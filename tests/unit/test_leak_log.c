@@ -110,7 +110,8 @@ Test(leak_log, a_leak_outlives_its_worker_with_its_types)
     cr_expect(entry.state == LEAK_PROCESS_ENDED && entry.pid == 101);
     cr_expect_float_eq((double)entry.leak.grown_bytes / MB, 40, 2);
     cr_expect_float_eq(entry.leak.bytes_per_s / MB, 5, 0.3);
-    struct leak_story story = leak_story_of_line(profile, &(struct query){0}, entry.leak.line_id);
+    struct leak_story story =
+        leak_story_of_line(profile, &(struct query){0}, entry.leak.line_id, false);
     cr_expect_str_eq(leak_story_types(&story, profile, 3).text, "330,000 Session, 40 MB");
     cr_expect_eq(leaking_in(0), 0);
 }

@@ -150,6 +150,8 @@ static enum column_id telling_measure(const struct screen *screen, const struct 
     if ((screen->sort == COLUMN_GPU_IDLE || screen->sort == COLUMN_GPU_MEMORY) &&
         amount(detail, screen->sort, &detail->total) > 0)
         return screen->sort;
+    if (facts->gpu_leak.leak.likelihood > 0 && cost->values[METRIC_GPU_LIVE] > 0)
+        return COLUMN_GPU_MEMORY;
     if (facts->leak.leak.likelihood > 0)
         return memory_measure(detail) == COLUMN_RESIDENT && cost->values[METRIC_LIVE] < BYTES_PER_MB
                    ? COLUMN_RESIDENT

@@ -62,7 +62,8 @@ void detail_facts_refresh(struct detail_facts *facts, struct screen *screen, uin
     if (facts->detail.own.id != line_id)
         facts->charts = 0;
     detail_query(&facts->detail, screen->profile, &screen->query, line_id, HISTORY_POINTS);
-    facts->leak = leak_story_of_line(screen->profile, &screen->query, line_id);
+    facts->leak = leak_story_of_line(screen->profile, &screen->query, line_id, false);
+    facts->gpu_leak = leak_story_of_line(screen->profile, &screen->query, line_id, true);
     facts->charts |= telling_charts(&facts->detail);
     struct loop_block blocks[BLOCKS_SEARCHED];
     size_t count = tasks_loop_blocks(screen->profile, &screen->query, blocks, COUNT_OF(blocks));
@@ -240,6 +241,8 @@ static void draw_gpu_memory(const struct screen *screen, const struct detail *de
 void detail_facts_draw_leak(struct pen *pen, const struct leak_story *story)
 {
     const struct leak *leak = &story->leak;
+    if (leak->on_gpu)
+        pen_text(pen, STYLE_GPU, "GPU ");
     if (story->state != LEAK_GROWING) {
         pen_format(pen, story->state == LEAK_STOPPED ? STYLE_PLAIN : STYLE_WARNING, "%s  ",
                    leak_story_course(story).text);
@@ -254,7 +257,9 @@ void detail_facts_draw_leak(struct pen *pen, const struct leak_story *story)
     if (leak->blocks_born > 0)
         pen_field(pen, "kept ", STYLE_PLAIN, "%" PRId64 " of %" PRId64 "%s",
                   MAX(0, leak->blocks_born - leak->blocks_freed), leak->blocks_born,
-                  pen_room(pen) > 32 ? " sampled blocks" : "");
+                  pen_room(pen) <= 32 ? ""
+                  : leak->on_gpu      ? " blocks"
+                                      : " sampled blocks");
 }
 
 static void draw_chart(const struct screen *screen, struct area area, const char *name,
@@ -299,6 +304,10 @@ static void draw_figures(const struct screen *screen, const struct detail_facts 
 {
     draw_time(screen, &facts->detail, area);
     draw_gpu_memory(screen, &facts->detail, area);
+    if (facts->gpu_leak.leak.likelihood > 0) {
+        struct pen pen = start_row(screen, area, "Leak");
+        detail_facts_draw_leak(&pen, &facts->gpu_leak);
+    }
     if (facts->block.count > 0) {
         struct pen pen = start_row(screen, area, "Loop");
         pen_format(&pen, STYLE_WARNING, "blocked %" PRIu64 " time%s  ", facts->block.count,

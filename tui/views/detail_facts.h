@@ -9,7 +9,7 @@
 /* Empty when zeroed. */
 struct detail_facts {
     struct detail detail;
-    struct leak_story leak;
+    struct leak_story leak, gpu_leak;
     /* How it has held an event loop; `count` is 0 if it has not. */
     struct loop_block block;
     /* The charts that have had something to show for this line, which keep their places. */

@@ -42,7 +42,8 @@ static void refresh(struct screen *screen, struct page *page)
         char *text = alloc_format(
             "%s%s%s", event->text, events_link_word(event),
             *events_link_word(event) ? catalog_where(&screen->catalog, item.place).text : "");
-        item.key = hash_word(hash_word((uint64_t)event->start_ns) + event->process) + event->kind;
+        item.key = hash_word(hash_word((uint64_t)event->start_ns) + event->process) + event->kind +
+                   (event->is_gpu_leak ? EVENT_KIND_COUNT : 0);
         item.draw = draw_event;
         item.text = list_keep(&page->list, text);
         item.data = event;
@@ -72,8 +73,8 @@ static bool request(struct screen *screen, struct page *page, enum request reque
         screen->sort = is_of_memory    ? screen_memory_column(screen)
                        : is_of_waiting ? COLUMN_WALL
                                        : COLUMN_CPU;
-        if (event.kind == EVENT_GPU_OOM)
-            screen->sort = COLUMN_GPU_AT_OOM;
+        if (event.kind == EVENT_GPU_OOM || event.is_gpu_leak)
+            screen->sort = event.is_gpu_leak ? COLUMN_GPU_MEMORY : COLUMN_GPU_AT_OOM;
         screen->sort_chosen = true;
         screen->inverted = false;
         screen_show_tab(screen, 0);

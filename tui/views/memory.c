@@ -9,6 +9,7 @@
 
 enum section {
     SECTION_LEAKS,
+    SECTION_GPU_LEAKS,
     SECTION_GPU,
     SECTION_GPU_PEAK,
     SECTION_RESIDENT,
@@ -73,10 +74,13 @@ static void add_leaks(struct screen *screen, struct page *page)
         bool is_past = story->state != LEAK_GROWING && screen->query.window != WINDOW_WHOLE_RUN;
         struct table *table = is_past ? &state->so_far : &screen->lines;
         struct row *row = row_of(table, story->leak.line_id);
-        if (!row || !items_add(screen, items_of_line(table, row, SECTION_LEAKS)))
+        if (!row || !items_add(screen, items_of_line(table, row,
+                                                     story->leak.on_gpu ? SECTION_GPU_LEAKS
+                                                                        : SECTION_LEAKS)))
             continue;
         ARRAY_PUSH(page->list.items, (struct item){.draw = draw_evidence, .data = story});
-        ARRAY_PUSH(page->list.items, (struct item){.draw = draw_types, .data = story});
+        if (!story->leak.on_gpu)
+            ARRAY_PUSH(page->list.items, (struct item){.draw = draw_types, .data = story});
     }
     if (screen->query.label && !screen->filter.text[0] && page->list.items.count == first)
         page->list.items.items[first - 1].text = "No likely leak under this label";

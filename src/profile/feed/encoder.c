@@ -349,8 +349,8 @@ static void write_leak(struct encoder *encoder, struct buffer *out, struct span 
     }
     uint32_t frame = encoder->profile->code.lines.items[leak->line_id].frame;
     definitions_need_frame(&encoder->definitions, out, frame);
-    PUT(out, RECORD_LEAK, leak, scope, frame, entry->process, entry->pid, entry->state,
-        (uint64_t)number_from_double(leak->likelihood * 1e6),
+    PUT(out, leak->on_gpu ? RECORD_GPU_LEAK : RECORD_LEAK, leak, scope, frame, entry->process,
+        entry->pid, entry->state, (uint64_t)number_from_double(leak->likelihood * 1e6),
         (uint64_t)number_from_double(leak->bytes_per_s), (uint64_t)leak->span_ns,
         (uint64_t)leak->grown_bytes, (uint64_t)leak->blocks_born, (uint64_t)leak->blocks_freed,
         take_scratch(encoder), wire_time(entry->start_ns));

@@ -119,6 +119,7 @@ static bool is_wanted(const struct feed *feed, const struct record *record)
     case RECORD_EVENT:
         return !record->event.kind || touches(feed, record->event.start_ns, 0);
     case RECORD_LEAK:
+    case RECORD_GPU_LEAK:
         return !feed->excerpt->stream.left && is_of_own_scope(feed->profile, record->leak.scope);
     default:
         return !feed->excerpt->stream.left;

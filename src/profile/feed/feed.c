@@ -286,7 +286,7 @@ static bool take(struct feed *feed, const struct record *record, struct error *e
         return take_hello(feed, &record->hello, error) && hand_over(feed, record, error);
     if (!feed->role)
         return error_set(error, "damaged stream: it does not start with a HELLO");
-    bool foreign = record->type == 0 || record->type > RECORD_GPU_OOM ||
+    bool foreign = record->type == 0 || record->type > RECORD_GPU_LEAK ||
                    record->type == RECORD_CONTROL ||
                    (record->type >= RECORD_MODULE && record->type <= RECORD_STOP);
     if (foreign)

@@ -423,7 +423,8 @@ static bool read_types(const struct feed *feed, struct span triples, struct obje
     return true;
 }
 
-static bool take_leak(struct feed *feed, const struct record_leak *record, struct error *error)
+static bool take_leak(struct feed *feed, const struct record_leak *record, bool on_gpu,
+                      struct error *error)
 {
     struct profile *profile = feed->profile;
     uint32_t frame = feed_lookup(&feed->frames, record->frame);
@@ -431,6 +432,7 @@ static bool take_leak(struct feed *feed, const struct record_leak *record, struc
         return feed_undefined(error, "frame", record->frame);
     struct logged_leak leak = {
         .leak = {.line_id = profile->code.frames.items[frame].line,
+                 .on_gpu = on_gpu,
                  .likelihood = (double)number_min(clamped(record->likelihood_ppm), 1000000) / 1e6,
                  .bytes_per_s = (double)clamped(record->bytes_per_s),
                  .span_ns = clamped(record->span_ns),
@@ -555,8 +557,10 @@ bool feed_event(struct feed *feed, const struct record *record, struct error *er
     case RECORD_RUN:
         return take_run(feed, record->run, error);
     case RECORD_LEAK:
-        return is_relayed(feed) ? take_leak(feed, &record->leak, error)
-                                : error_set(error, "only a collector may state leaks");
+    case RECORD_GPU_LEAK:
+        return is_relayed(feed)
+                   ? take_leak(feed, &record->leak, record->type == RECORD_GPU_LEAK, error)
+                   : error_set(error, "only a collector may state leaks");
     case RECORD_EVENT:
         return is_relayed(feed) ? take_event(feed, &record->event, error)
                                 : error_set(error, "only a collector may state events");

@@ -11,7 +11,7 @@ static int compare_leaks(const void *left, const void *right)
     int order = (b->likelihood >= LEAK_REPORTED_FROM) - (a->likelihood >= LEAK_REPORTED_FROM);
     if (!order)
         order = NUMBER_ORDER(b->bytes_per_s, a->bytes_per_s);
-    return order ? order : NUMBER_ORDER(a->line_id, b->line_id);
+    return order ? order : NUMBER_ORDER(leak_key(a), leak_key(b));
 }
 
 void leak_findings_index(struct leak_findings *findings)
@@ -22,7 +22,7 @@ void leak_findings_index(struct leak_findings *findings)
     map_free(&findings->places);
     for (size_t i = 0; i < findings->all.count; i++) {
         findings->reported += findings->all.items[i].likelihood >= LEAK_REPORTED_FROM;
-        map_set(&findings->places, findings->all.items[i].line_id, (int64_t)i + 1);
+        map_set(&findings->places, leak_key(&findings->all.items[i]), (int64_t)i + 1);
     }
 }
 
@@ -35,6 +35,7 @@ void leak_findings_free(struct leak_findings *findings)
 void leak_add(struct leak *sum, const struct leak *leak)
 {
     sum->line_id = leak->line_id;
+    sum->on_gpu = leak->on_gpu;
     sum->likelihood = fmax(sum->likelihood, leak->likelihood);
     sum->bytes_per_s += leak->bytes_per_s;
     sum->span_ns = number_max(sum->span_ns, leak->span_ns);

@@ -8,16 +8,30 @@
 
 struct leak {
     uint32_t line_id;
+    /* It is of device memory. A line can have one of each kind. */
+    bool on_gpu;
     double likelihood, bytes_per_s;
     /* The evidence: over this long it grew by this much, and these were its sampled blocks. */
     int64_t span_ns, grown_bytes, blocks_born, blocks_freed;
 };
 
+/* The same for all processes' leaks of one kind on one line. */
+static inline uint64_t leak_key(const struct leak *leak)
+{
+    return (uint64_t)leak->line_id << 1 | leak->on_gpu;
+}
+
+/* What to call it. */
+static inline const char *leak_noun(const struct leak *leak)
+{
+    return leak->on_gpu ? "GPU leak" : "leak";
+}
+
 struct leak_findings {
     /* Those that are reported come first. */
     ARRAY(struct leak) all;
     size_t reported;
-    /* By line: one more than its place in `all`. */
+    /* By leak_key: one more than its place in `all`. */
     struct map places;
     /* What they were found for, if that is one process. */
     uint32_t process, scope;
@@ -31,5 +45,5 @@ struct leak_findings {
 void leak_findings_index(struct leak_findings *findings);
 void leak_findings_free(struct leak_findings *findings);
 
-/* Adds another process's leak on the same line. */
+/* Adds another process's leak with the same key. */
 void leak_add(struct leak *sum, const struct leak *leak);

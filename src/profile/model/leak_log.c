@@ -2,12 +2,12 @@
 
 #include "profile/model/model.h"
 
-struct logged_leak *leak_log_find(struct leak_log *log, uint32_t line_id, uint32_t process,
+struct logged_leak *leak_log_find(struct leak_log *log, uint64_t key, uint32_t process,
                                   uint64_t pid)
 {
     for (size_t i = 0; i < log->all.count; i++) {
         struct logged_leak *leak = &log->all.items[i];
-        if (leak->leak.line_id == line_id && leak->pid == pid &&
+        if (leak_key(&leak->leak) == key && leak->pid == pid &&
             (leak->process == process || !process))
             return leak;
     }
@@ -20,13 +20,13 @@ static struct logged_leak *least_missed(struct leak_log *log)
 {
     struct map by_line = {0};
     for (size_t i = 0; i < log->all.count; i++) {
-        uint32_t line_id = log->all.items[i].leak.line_id;
-        map_set(&by_line, line_id, map_get(&by_line, line_id) + 1);
+        uint64_t key = leak_key(&log->all.items[i].leak);
+        map_set(&by_line, key, map_get(&by_line, key) + 1);
     }
     struct logged_leak *least = log->all.items;
     for (struct logged_leak *leak = least; leak < log->all.items + log->all.count; leak++) {
-        int order = NUMBER_ORDER(map_get(&by_line, least->leak.line_id),
-                                 map_get(&by_line, leak->leak.line_id));
+        int order = NUMBER_ORDER(map_get(&by_line, leak_key(&least->leak)),
+                                 map_get(&by_line, leak_key(&leak->leak)));
         if (!order)
             order = (leak->state == LEAK_GROWING) - (least->state == LEAK_GROWING);
         if (order ? order < 0 : leak->leak.grown_bytes < least->leak.grown_bytes)
@@ -36,10 +36,10 @@ static struct logged_leak *least_missed(struct leak_log *log)
     return least;
 }
 
-static bool has_line(const struct leak_log *log, uint32_t line_id)
+static bool has_key(const struct leak_log *log, uint64_t key)
 {
     for (size_t i = 0; i < log->all.count; i++)
-        if (log->all.items[i].leak.line_id == line_id)
+        if (leak_key(&log->all.items[i].leak) == key)
             return true;
     return false;
 }
@@ -47,11 +47,11 @@ static bool has_line(const struct leak_log *log, uint32_t line_id)
 void leak_log_put(struct profile *profile, enum scope scope, struct logged_leak leak)
 {
     struct leak_log *log = &profile->leak_logs[scope];
-    struct logged_leak *known = leak_log_find(log, leak.leak.line_id, leak.process, leak.pid);
+    struct logged_leak *known = leak_log_find(log, leak_key(&leak.leak), leak.process, leak.pid);
     if (!known && log->all.count == PROFILE_MAX_LEAKS) {
         struct logged_leak *least = least_missed(log);
         /* One that still grows would be back at the next review. */
-        if (least->state == LEAK_GROWING && has_line(log, leak.leak.line_id))
+        if (least->state == LEAK_GROWING && has_key(log, leak_key(&leak.leak)))
             return;
         leak_log_drop(profile, scope, least);
     }

@@ -31,11 +31,11 @@ struct leak_log {
     uint64_t changed, dropped;
 };
 
-/* NULL when there is none. */
-struct logged_leak *leak_log_find(struct leak_log *log, uint32_t line_id, uint32_t process,
+/* By its leak_key. NULL when there is none. */
+struct logged_leak *leak_log_find(struct leak_log *log, uint64_t key, uint32_t process,
                                   uint64_t pid);
 
-/* In place of the one with the same line and process. A full log may give up another for it. */
+/* In place of the one with the same key and process. A full log may give up another for it. */
 void leak_log_put(struct profile *profile, enum scope scope, struct logged_leak leak);
 void leak_log_drop(struct profile *profile, enum scope scope, struct logged_leak *leak);
 

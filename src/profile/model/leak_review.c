@@ -296,7 +296,8 @@ static void measure(const struct review *review, struct logged_leak *entry)
     entry->leak.grown_bytes = number_from_double(last.bytes - entry->start_bytes);
     entry->leak.blocks_born = number_from_double(last.born - entry->start_born);
     entry->leak.blocks_freed = number_from_double(last.freed - entry->start_freed);
-    entry->types = types_of(review, entry);
+    if (!review->set.on_gpu)
+        entry->types = types_of(review, entry);
 }
 
 /* `leak` is the verdict on the series in `review->line`. */
@@ -305,8 +306,8 @@ static void update(struct review *review, struct leak leak, bool resident)
     const struct memory_series *series = &review->line;
     const struct process *process = &review->member->process;
     enum scope scope = review->set.scope;
-    struct logged_leak *known =
-        leak_log_find(&review->profile->leak_logs[scope], leak.line_id, process->id, process->pid);
+    struct logged_leak *known = leak_log_find(&review->profile->leak_logs[scope], leak_key(&leak),
+                                              process->id, process->pid);
     if (!known && !is_reported(&leak))
         return;
     bool is_new = !known || (is_reported(&leak) &&
@@ -369,15 +370,36 @@ static void review_line(struct review *review, const struct series_subject *subj
         if (resident)
             leak = by_pages;
         leak.line_id = subjects->line_id;
+        leak.on_gpu = review->set.on_gpu;
         update(review, leak, resident);
     }
 }
 
-static void review_scope(struct profile *profile, enum scope scope, const struct map *processes)
+/* Those that run are judged only when it is `due`. */
+static struct map processes_to_judge(const struct profile *profile, unsigned measured, bool due)
 {
+    struct map processes = {0};
+    for (size_t i = 0; i < profile->processes.members.count; i++) {
+        const struct member *member = profile->processes.members.items[i];
+        const struct process *process = &member->process;
+        int64_t life_ns = (process->end_ns ?: profile->now_ns) - process->start_ns;
+        if (process->measured & measured && life_ns >= GROWTH_SHORTEST_NS &&
+            (process->end_ns ? !member->leaks_are_final : due))
+            map_set(&processes, process->id, 1);
+    }
+    return processes;
+}
+
+static void review_scope(struct profile *profile, enum scope scope, bool on_gpu, bool due)
+{
+    struct map processes =
+        processes_to_judge(profile, on_gpu ? MEASURED_GPU_MEMORY : MEASURED_MEMORY, due);
+    if (!processes.count)
+        return;
     struct review *review = alloc_zeroed(1, sizeof *review);
     review->profile = profile;
-    review->set = series_set_gather(profile, scope, processes);
+    review->set = series_set_gather(profile, scope, on_gpu, &processes);
+    map_free(&processes);
     const struct series_subject *subjects = review->set.subjects.items;
     for (size_t first = 0, next = 0; first < review->set.subjects.count; first = next) {
         while (next < review->set.subjects.count &&
@@ -420,20 +442,11 @@ void leak_review(struct profile *profile)
     if (profile->totals_only || (!due && profile->processes.last_ended <= profile->leaks_reviewed &&
                                  profile->run_changed <= profile->leaks_reviewed))
         return;
-    struct map processes = {0};
-    for (size_t i = 0; i < profile->processes.members.count; i++) {
-        const struct member *member = profile->processes.members.items[i];
-        const struct process *process = &member->process;
-        int64_t life_ns = (process->end_ns ?: profile->now_ns) - process->start_ns;
-        if (process->measured & MEASURED_MEMORY && life_ns >= GROWTH_SHORTEST_NS &&
-            (process->end_ns ? !member->leaks_are_final : due))
-            map_set(&processes, process->id, 1);
-    }
     for (int scope = 0; scope < SCOPE_COUNT; scope++) {
         if (profile->leak_logs[scope].stated)
             continue;
-        if (processes.count)
-            review_scope(profile, scope, &processes);
+        review_scope(profile, scope, false, due);
+        review_scope(profile, scope, true, due);
         mark_ended(profile, scope);
     }
     for (size_t i = 0; i < profile->processes.members.count; i++) {
@@ -442,7 +455,6 @@ void leak_review(struct profile *profile)
         if (member->leaks_are_final)
             type_tally_free(&member->types);
     }
-    map_free(&processes);
     profile->leaks_reviewed = profile->revision;
     if (due)
         profile->leaks_reviewed_ns = profile->now_ns;

@@ -11,7 +11,8 @@
 
 /* What one slice adds. */
 struct memory_step {
-    double live, born, freed, resident, samples, unhooked, occupied;
+    struct growth_point allocated;
+    double resident, samples, unhooked, occupied;
 };
 
 static const struct slice *slice_at(const struct profile *profile, size_t index)
@@ -47,7 +48,8 @@ static void add_growth(const struct series_set *set, const struct slice *slice,
     struct slice_entry entry = {.end = bytes.data};
     while (entry.end < bytes.data + bytes.size) {
         entry = slice_read(entry.end);
-        int64_t change = slice_sum(&entry, METRICS_HELD);
+        int64_t change =
+            slice_sum(&entry, set->on_gpu ? METRIC_BIT(METRIC_GPU_LIVE) : METRICS_HELD);
         if (!change || !map_get(processes, entry.process) || !line_of(set, &entry))
             continue;
         const struct process *process = profile_process(set->profile, entry.process);
@@ -81,7 +83,7 @@ static void choose_subjects(struct series_set *set, const struct map *processes)
     const struct leak_log *log = &set->profile->leak_logs[set->scope];
     for (size_t i = 0; i < log->all.count; i++) {
         const struct logged_leak *leak = &log->all.items[i];
-        if (map_get(processes, leak->process))
+        if (leak->leak.on_gpu == set->on_gpu && map_get(processes, leak->process))
             map_set(&growth, key_of(leak->process, leak->leak.line_id), INT64_MAX);
     }
     for (size_t i = 0; i < growth.capacity; i++) {
@@ -106,12 +108,11 @@ static void choose_subjects(struct series_set *set, const struct map *processes)
     map_free(&chosen);
 }
 
-static void add_cost(struct memory_step *step, const struct cost *cost)
+static void add_cost(const struct series_set *set, struct memory_step *step,
+                     const struct cost *cost)
 {
-    step->live += (double)cost->values[METRIC_LIVE];
-    step->born += (double)cost->values[METRIC_BLOCKS_BORN];
-    step->freed += (double)cost->values[METRIC_BLOCKS_FREED];
-    step->resident += (double)cost->values[METRIC_RESIDENT];
+    growth_add_cost(&step->allocated, cost, set->on_gpu);
+    step->resident += set->on_gpu ? 0 : (double)cost->values[METRIC_RESIDENT];
     step->samples += (double)cost->values[METRIC_SAMPLES];
 }
 
@@ -134,11 +135,11 @@ static void add_slice(struct series_set *set, const struct map *places, size_t i
         struct memory_step *sum = &set->subjects.items[whole - 1].steps[index];
         sum->unhooked += (double)cost.values[METRIC_RSS] - (double)cost.values[METRIC_LIVE];
         if (line_id)
-            add_cost(sum, &cost);
+            add_cost(set, sum, &cost);
         if (!own)
             continue;
         struct memory_step *step = &set->subjects.items[own - 1].steps[index];
-        add_cost(step, &cost);
+        add_cost(set, step, &cost);
         uint64_t key = key_of((uint32_t)own, entry.thread);
         int64_t ns =
             number_add(map_get(&thread_times, key), slice_sum(&entry, METRICS_CPU | METRICS_WAIT));
@@ -150,10 +151,10 @@ static void add_slice(struct series_set *set, const struct map *places, size_t i
     map_free(&thread_times);
 }
 
-struct series_set series_set_gather(const struct profile *profile, enum scope scope,
+struct series_set series_set_gather(const struct profile *profile, enum scope scope, bool on_gpu,
                                     const struct map *processes)
 {
-    struct series_set set = {.profile = profile, .scope = scope};
+    struct series_set set = {.profile = profile, .scope = scope, .on_gpu = on_gpu};
     choose_subjects(&set, processes);
     if (!set.subjects.count)
         return set;
@@ -181,9 +182,10 @@ void series_set_free(struct series_set *set)
 static void undo_release(struct memory_step *step, const struct growth_point *before)
 {
     double blocks = before->born - before->freed;
-    if (step->live < 0)
-        step->live =
-            fmax(step->live, before->bytes * fmin(step->born - step->freed, 0) / fmax(blocks, 1));
+    struct growth_point *change = &step->allocated;
+    if (change->bytes < 0)
+        change->bytes = fmax(change->bytes, before->bytes * fmin(change->born - change->freed, 0) /
+                                                fmax(blocks, 1));
     step->resident = fmax(step->resident, 0);
     step->unhooked = fmax(step->unhooked, 0);
 }
@@ -193,9 +195,9 @@ static void add_step(struct memory_series *series, struct memory_step step, bool
     size_t last = series->count - 1;
     if (is_released)
         undo_release(&step, &series->allocated[last]);
-    series->allocated[last].bytes += step.live;
-    series->allocated[last].born += step.born;
-    series->allocated[last].freed += step.freed;
+    series->allocated[last].bytes += step.allocated.bytes;
+    series->allocated[last].born += step.allocated.born;
+    series->allocated[last].freed += step.allocated.freed;
     series->resident[last].bytes += step.resident;
     series->samples[last] += step.samples;
     series->occupied[last] += step.occupied;

@@ -32,13 +32,15 @@ struct series_subject {
 struct series_set {
     const struct profile *profile;
     enum scope scope;
+    /* Its `allocated` bytes are those of devices, and none is resident. */
+    bool on_gpu;
     /* In order of line. Line 0 stands for all lines of a process together. */
     ARRAY(struct series_subject) subjects;
 };
 
 /* Takes the lines that have grown of late, or are in the leak log, in the processes whose ids are
  * keys of `processes`. */
-struct series_set series_set_gather(const struct profile *profile, enum scope scope,
+struct series_set series_set_gather(const struct profile *profile, enum scope scope, bool on_gpu,
                                     const struct map *processes);
 void series_set_free(struct series_set *set);
 

@@ -376,8 +376,7 @@ static void format_trend(struct cell *cell, enum column_id id, const struct row 
         low = fmin(low, bytes[i]);
         high = fmax(high, bytes[i]);
     }
-    bool leaks = id == COLUMN_MEMORY_TREND && row->leak_likelihood >= (float)LEAK_REPORTED_FROM;
-    if (high - low >= LEAST_MB * BYTES_PER_MB || leaks)
+    if (high - low >= LEAST_MB * BYTES_PER_MB || row_leaks(row, id == COLUMN_GPU_MEMORY_TREND))
         sparkline_write(cell->text, bytes, trend->count, low, high, ascii);
 }
 

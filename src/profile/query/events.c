@@ -98,11 +98,12 @@ static void add_leaks(struct listing *listing, const struct leak_log *log)
         add(listing,
             (struct event){.start_ns = start_ns,
                            .end_ns = number_min(number_add(start_ns, entry->leak.span_ns), last_ns),
-                           .is_leak = true,
+                           .is_leak = !entry->leak.on_gpu,
+                           .is_gpu_leak = entry->leak.on_gpu,
                            .is_alarming = entry->state != LEAK_STOPPED,
                            .line_id = entry->leak.line_id,
                            .process = entry->process},
-            alloc_format("leak of %s in process %" PRIu64,
+            alloc_format("%s of %s in process %" PRIu64, leak_noun(&entry->leak),
                          cell_bytes((double)entry->leak.grown_bytes, false).text, entry->pid));
     }
 }

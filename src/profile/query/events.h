@@ -14,7 +14,7 @@ struct event {
     /* It has not ended. */
     bool lasts;
     bool is_alarming;
-    bool is_leak;
+    bool is_leak, is_gpu_leak;
     int64_t size;
     /* Either may be 0. */
     uint32_t line_id, process;

@@ -11,12 +11,14 @@
 /* A type with less than this share of the largest one's bytes is not named. */
 #define LEAST_TYPE_DIVISOR 50
 
-static struct leak_story *story_for(struct leak_stories *stories, uint32_t line_id)
+static struct leak_story *story_for(struct leak_stories *stories, struct leak leak)
 {
     for (size_t i = 0; i < stories->all.count; i++)
-        if (stories->all.items[i].leak.line_id == line_id)
+        if (leak_key(&stories->all.items[i].leak) == leak_key(&leak))
             return &stories->all.items[i];
-    ARRAY_PUSH(stories->all, (struct leak_story){.leak.line_id = line_id, .state = LEAK_STOPPED});
+    ARRAY_PUSH(stories->all,
+               (struct leak_story){.leak = {.line_id = leak.line_id, .on_gpu = leak.on_gpu},
+                                   .state = LEAK_STOPPED});
     return &stories->all.items[stories->all.count - 1];
 }
 
@@ -41,7 +43,7 @@ static int compare_stories(const void *left, const void *right)
         order = NUMBER_ORDER(b->leak.bytes_per_s, a->leak.bytes_per_s);
     if (!order)
         order = NUMBER_ORDER(b->leak.grown_bytes, a->leak.grown_bytes);
-    return order ? order : NUMBER_ORDER(a->leak.line_id, b->leak.line_id);
+    return order ? order : NUMBER_ORDER(leak_key(&a->leak), leak_key(&b->leak));
 }
 
 void leak_stories_query(struct leak_stories *stories, struct profile *profile,
@@ -53,10 +55,10 @@ void leak_stories_query(struct leak_stories *stories, struct profile *profile,
     stories->all.count = stories->alarming = 0;
     for (size_t i = 0; i < log->all.count; i++)
         if (leaks_selects(query, &log->all.items[i]))
-            add_entry(story_for(stories, log->all.items[i].leak.line_id), &log->all.items[i]);
+            add_entry(story_for(stories, log->all.items[i].leak), &log->all.items[i]);
     /* The log can be a moment behind, and an old file has none. */
     for (size_t i = 0; i < count; i++) {
-        struct leak_story *story = story_for(stories, current[i].line_id);
+        struct leak_story *story = story_for(stories, current[i]);
         if (!story->processes)
             *story = (struct leak_story){.leak = current[i], .state = LEAK_GROWING};
     }
@@ -67,11 +69,12 @@ void leak_stories_query(struct leak_stories *stories, struct profile *profile,
 }
 
 struct leak_story leak_story_of_line(struct profile *profile, const struct query *query,
-                                     uint32_t line_id)
+                                     uint32_t line_id, bool on_gpu)
 {
     struct leak_stories stories = {0};
     leak_stories_query(&stories, profile, query);
-    struct leak_story story = *story_for(&stories, line_id);
+    struct leak_story story =
+        *story_for(&stories, (struct leak){.line_id = line_id, .on_gpu = on_gpu});
     free(stories.all.items);
     return story;
 }
@@ -116,6 +119,8 @@ static struct cell count_text(int64_t count)
 struct leak_text leak_story_types(const struct leak_story *story, const struct profile *profile,
                                   size_t most)
 {
+    if (story->leak.on_gpu)
+        return (struct leak_text){"GPU memory"};
     struct leak_text words = {"types unknown"};
     const struct object_type *types = story->types.items;
     for (size_t i = 0, at = 0; i < story->types.count && i < most && at < sizeof words.text; i++) {

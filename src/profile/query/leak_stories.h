@@ -1,4 +1,5 @@
-/* For the screen and the reports: each line that leaks or has leaked, over its processes. */
+/* For the screen and the reports: each line that leaks or has leaked, over its processes. Its
+ * memory on devices has a story of its own. */
 #pragma once
 
 #include "profile/model/object_types.h"
@@ -27,7 +28,7 @@ void leak_stories_query(struct leak_stories *stories, struct profile *profile,
 
 /* Its likelihood is 0 if the line has none. */
 struct leak_story leak_story_of_line(struct profile *profile, const struct query *query,
-                                     uint32_t line_id);
+                                     uint32_t line_id, bool on_gpu);
 
 struct leak_text {
     char text[320];

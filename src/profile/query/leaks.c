@@ -21,6 +21,7 @@ struct candidate {
 };
 
 struct candidates {
+    bool on_gpu;
     ARRAY(struct candidate) all;
 };
 
@@ -36,13 +37,15 @@ static bool has_ended(const struct profile *profile)
     return !profile->processes.live || profile->exit_ns;
 }
 
-static struct candidates find_candidates(const struct profile *profile, enum scope scope)
+static struct candidates find_candidates(const struct profile *profile, enum scope scope,
+                                         bool on_gpu)
 {
-    struct candidates found = {0};
+    enum ledger_kind kind = on_gpu ? LEDGER_GPU : LEDGER_LIVE;
+    struct candidates found = {.on_gpu = on_gpu};
     bool had_workers = has_ended(profile) && profile->processes.last_id > 1;
     for (uint32_t id = 1; id < profile->code.lines.count; id++) {
-        int64_t held = had_workers ? model_peak(profile, LEDGER_LIVE, id, scope)
-                                   : profile->code.lines.items[id].held[LEDGER_LIVE][scope];
+        int64_t held = had_workers ? model_peak(profile, kind, id, scope)
+                                   : profile->code.lines.items[id].held[kind][scope];
         if (held >= LEAST_HELD_BYTES)
             ARRAY_PUSH(found.all, (struct candidate){id, held});
     }
@@ -54,6 +57,7 @@ static struct candidates find_candidates(const struct profile *profile, enum sco
 }
 
 struct series_set {
+    bool on_gpu;
     /* Each candidate has `room` points, of which `count` are used. */
     struct growth_point *points;
     int64_t *times_ns;
@@ -83,11 +87,9 @@ static void add_slice(struct series_set *set, struct scan *scan, const uint32_t 
         struct cost cost = {0};
         slice_add_entry(&scan->entry, cost.values);
         struct growth_point *point = &set->points[(place - 1) * set->room + set->count];
-        point->bytes += (double)cost.values[METRIC_LIVE];
-        point->born += (double)cost.values[METRIC_BLOCKS_BORN];
-        point->freed += (double)cost.values[METRIC_BLOCKS_FREED];
-        if (cost.values[METRIC_LIVE] < 0 && !set->before_shutdown[place - 1] &&
-            is_shut_down(set, scan))
+        double before = point->bytes;
+        growth_add_cost(point, &cost, set->on_gpu);
+        if (point->bytes < before && !set->before_shutdown[place - 1] && is_shut_down(set, scan))
             set->before_shutdown[place - 1] = set->count;
     }
 }
@@ -109,6 +111,7 @@ static struct series_set gather(const struct profile *profile, enum scope scope,
     size_t lines = candidates->all.count, room = profile->history.slices.count + 2;
     int64_t last_ns = last_moment(profile);
     struct series_set set = {
+        .on_gpu = candidates->on_gpu,
         .points = alloc_zeroed(lines * room, sizeof *set.points),
         .times_ns = alloc_zeroed(room, sizeof *set.times_ns),
         .room = room,
@@ -152,6 +155,24 @@ static struct leak judge(const struct series_set *set, size_t index, bool ended)
     return earlier.likelihood > leak.likelihood ? earlier : leak;
 }
 
+static void add_judged(struct leak_findings *findings, const struct profile *profile,
+                       enum scope scope, bool on_gpu)
+{
+    struct candidates candidates = find_candidates(profile, scope, on_gpu);
+    struct series_set set = gather(profile, scope, &candidates);
+    for (size_t i = 0; i < candidates.all.count; i++) {
+        struct leak leak = judge(&set, i, has_ended(profile));
+        leak.line_id = candidates.all.items[i].line_id;
+        leak.on_gpu = on_gpu;
+        if (leak.likelihood > 0)
+            ARRAY_PUSH(findings->all, leak);
+    }
+    free(candidates.all.items);
+    free(set.points);
+    free(set.times_ns);
+    free(set.before_shutdown);
+}
+
 static bool is_fresh(const struct profile *profile, enum scope scope)
 {
     const struct leak_findings *findings = &profile->leaks[scope];
@@ -184,16 +205,17 @@ static void add_logged(struct leak_findings *findings, const struct profile *pro
         const struct logged_leak *entry = &log->all.items[i];
         if (!leaks_selects(query, entry) || !is_current(profile, entry))
             continue;
-        if (!map_get(&logged.places, entry->leak.line_id)) {
+        uint64_t key = leak_key(&entry->leak);
+        if (!map_get(&logged.places, key)) {
             ARRAY_PUSH(logged.all, (struct leak){0});
-            map_set(&logged.places, entry->leak.line_id, (int64_t)logged.all.count);
+            map_set(&logged.places, key, (int64_t)logged.all.count);
         }
-        leak_add(&logged.all.items[map_get(&logged.places, entry->leak.line_id) - 1], &entry->leak);
+        leak_add(&logged.all.items[map_get(&logged.places, key) - 1], &entry->leak);
     }
     for (size_t i = 0; i < logged.all.count; i++) {
         struct leak leak = logged.all.items[i], *own = findings->all.items;
         size_t at = 0;
-        while (at < findings->all.count && own[at].line_id != leak.line_id)
+        while (at < findings->all.count && leak_key(&own[at]) != leak_key(&leak))
             at++;
         if (at == findings->all.count)
             ARRAY_PUSH(findings->all, leak);
@@ -228,23 +250,14 @@ static const struct leak_findings *find(struct profile *profile, const struct qu
     struct leak_findings *findings = &profile->leaks[scope];
     if (is_fresh(profile, scope))
         return findings;
-    struct candidates candidates = find_candidates(profile, scope);
-    struct series_set set = gather(profile, scope, &candidates);
     findings->all.count = 0;
-    for (size_t i = 0; i < candidates.all.count; i++) {
-        struct leak leak = judge(&set, i, has_ended(profile));
-        leak.line_id = candidates.all.items[i].line_id;
-        if (leak.likelihood > 0)
-            ARRAY_PUSH(findings->all, leak);
-    }
+    add_judged(findings, profile, scope, false);
+    if (profile->processes.measured & MEASURED_GPU_MEMORY)
+        add_judged(findings, profile, scope, true);
     add_logged(findings, profile, query);
     leak_findings_index(findings);
     findings->revision = profile->revision;
     findings->time_ns = profile->now_ns;
-    free(candidates.all.items);
-    free(set.points);
-    free(set.times_ns);
-    free(set.before_shutdown);
     return findings;
 }
 
@@ -255,10 +268,12 @@ const struct leak *leaks_query(struct profile *profile, const struct query *quer
     return findings->all.items;
 }
 
-struct leak leaks_of_line(struct profile *profile, const struct query *query, uint32_t line_id)
+struct leak leaks_of_line(struct profile *profile, const struct query *query, uint32_t line_id,
+                          bool on_gpu)
 {
     const struct leak_findings *findings = find(profile, query);
-    int64_t place = map_get(&findings->places, line_id);
+    int64_t place =
+        map_get(&findings->places, leak_key(&(struct leak){.line_id = line_id, .on_gpu = on_gpu}));
     return place ? findings->all.items[place - 1] : (struct leak){0};
 }
 

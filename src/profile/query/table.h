@@ -1,6 +1,7 @@
 /* Rows of costs: by line, file, function, or process and thread. */
 #pragma once
 
+#include "profile/model/leak_findings.h"
 #include "profile/query/query.h"
 
 struct row {
@@ -21,7 +22,7 @@ struct row {
     struct cost cost;
     /* Only in TABLE_LINES, and always of the whole run and all processes. */
     int64_t held_bytes, peak_bytes, resident_peak_bytes, gpu_peak_bytes;
-    float leak_likelihood, leak_bytes_per_s;
+    float leak_likelihood, leak_bytes_per_s, gpu_leak_likelihood, gpu_leak_bytes_per_s;
     /* NULL until table_fill_trends. */
     struct trend *trend;
 };
@@ -61,6 +62,12 @@ static inline bool row_is_first_touch(const struct row *row, bool at_peak)
     const int64_t *values = row->cost.values;
     return at_peak ? values[METRIC_FIRST_TOUCHED_AT_PEAK] > values[METRIC_AT_PEAK] / 2
                    : values[METRIC_FIRST_TOUCHED] > values[METRIC_RESIDENT] / 2;
+}
+
+/* It has a leak of that kind that is reported. */
+static inline bool row_leaks(const struct row *row, bool on_gpu)
+{
+    return (on_gpu ? row->gpu_leak_likelihood : row->leak_likelihood) >= (float)LEAK_REPORTED_FROM;
 }
 
 /* A large table is far quicker to walk as it lies in memory. */

@@ -100,7 +100,7 @@ bool tally_is_active(const struct row *row, const struct query *query, const str
     int64_t held = number_max(values[METRIC_RESIDENT], values[METRIC_GPU_LIVE]);
     if (whole_run)
         held = number_max(held, number_max(values[METRIC_AT_PEAK], values[METRIC_GPU_AT_PEAK]));
-    return row->hot || row->leak_likelihood >= (float)LEAK_REPORTED_FROM ||
+    return row->hot || row_leaks(row, false) || row_leaks(row, true) ||
            (time && basis_percent(basis, time) >= query->threshold_percent) ||
            fabs((double)values[METRIC_LIVE]) >= BYTES_PER_MB || (double)held >= BYTES_PER_MB ||
            ((double)values[METRIC_ALLOC] >= ACTIVE_ALLOC_MB * BYTES_PER_MB &&
@@ -122,9 +122,14 @@ void tally_describe_line(struct row *row, struct profile *profile, const struct 
     row->peak_bytes = model_peak(profile, LEDGER_LIVE, row->id, query->scope);
     row->resident_peak_bytes = model_peak(profile, LEDGER_RESIDENT, row->id, query->scope);
     row->gpu_peak_bytes = model_peak(profile, LEDGER_GPU, row->id, query->scope);
-    struct leak leak = leaks_of_line(profile, query, row->id);
+    struct leak leak = leaks_of_line(profile, query, row->id, false);
     row->leak_likelihood = (float)leak.likelihood;
     row->leak_bytes_per_s = (float)leak.bytes_per_s;
+    if (basis->measured & MEASURED_GPU_MEMORY) {
+        leak = leaks_of_line(profile, query, row->id, true);
+        row->gpu_leak_likelihood = (float)leak.likelihood;
+        row->gpu_leak_bytes_per_s = (float)leak.bytes_per_s;
+    }
     mark(row, query, basis);
 }
 
