@@ -108,3 +108,31 @@ def test_a_module_of_inductor_is_paid_for_by_its_caller(profile, program, tmp_pa
     env = {"TORCHINDUCTOR_CACHE_DIR": tmp_path / "cache"}
     result = profile("--cpu-only", sys.executable, script, env=env)
     assert result.total("cpu_s", script, "call") == about_seconds(0.3)
+
+
+@pytest.mark.software
+@pytest.mark.parametrize("backend", ["inductor", "eager"])
+def test_torch_compile_is_paid_for_by_the_calling_line(profile, program, tmp_path, backend):
+    script = program(f"""
+        import time, torch
+        torch.fx.experimental._config.enrich_profiler_metadata = True
+
+        class Net(torch.nn.Module):
+            def forward(self, x):
+                return (x @ x).relu().sum()
+
+        @torch.compile(backend={backend!r})
+        def function(x):
+            return (x @ x).sin().sum()
+
+        torch.set_num_threads(1)
+        module, x = torch.compile(Net(), backend={backend!r}), torch.randn(300, 300)
+        module(x), function(x)
+        end = time.thread_time() + 0.5
+        while time.thread_time() < end: module(x)  # @module
+        while time.thread_time() < end + 0.5: function(x)  # @function
+    """)
+    env = {"TORCHINDUCTOR_CACHE_DIR": tmp_path / "cache", "TORCHINDUCTOR_COMPILE_THREADS": "1"}
+    result = profile("--cpu-only", sys.executable, script, env=env)
+    assert result.total("cpu_s", script, "module") == about_seconds(0.5)
+    assert result.total("cpu_s", script, "function") == about_seconds(0.5)

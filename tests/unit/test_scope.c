@@ -58,6 +58,10 @@ Test(scope, libraries_are_not_yours)
         "/usr/local/bin/celery",
         "/home/u/.local/bin/flask",
         "/tmp/torchinductor_u/4k/c4kq7tq3xkbnx2xjzqyh5wz6h3ptv7a2mfy6rdcl5ogeuib4snwd.py",
+        "/data/cache/gf/cgfo4zbbcb7jlzgtvs7khouzsoh6b5iorkbsmybaj6iogyuagfcg.py",
+        "<cache/gf/cgfo4zbbcb7jlzgtvs7khouzsoh6b5iorkbsmybaj6iogyuagfcg.py>",
+        "<fx_generated__gfo4zbbcb7jlzgtvs7khouzsoh6b5iorkbsmybaj6iogyuagfcg.py>",
+        "<<eval_with_key>.7>",
         "/app/compiled/tmpl_a674e2f2a3e2b3d4c5b6a7980123456789abcdef.py",
     };
     for (size_t i = 0; i < COUNT_OF(files); i++)
@@ -260,5 +264,29 @@ Test(scope, the_source_names_the_function_when_the_interpreter_cannot)
     cr_expect_not(profile_next_source_request(profile, &request));
     cr_expect_str_eq(row_at(profile, SCOPE_YOURS, "/a.py", 7).place.function, "outer");
     actor_exit(&actor);
+    profile_free(profile);
+}
+
+Test(scope, a_compiled_function_is_paid_for_by_its_caller_but_not_where_its_graph_breaks)
+{
+#define COMPILED "/app/a.py:30:train:20;/v/site-packages/torch/_dynamo/eval_frame.py:900:wrapper;"
+    struct profile *profile = profile_new(NULL);
+    struct actor actor = actor_start(profile, (struct casting){0});
+    const char *const stacks[] = {
+        COMPILED "/app/a.py:5:forward:5;/v/site-packages/torch/_dynamo/eval_frame.py:1100:_fn;"
+                 "/c/gf/cgfo4zbbcb7jlzgtvs7khouzsoh6b5iorkbsmybaj6iogyuagfcg.py:70:call;"
+                 "<string>:5:launcher",
+        COMPILED "/app/a.py:7:forward:5",
+        COMPILED "/app/a.py:7:forward:5;/app/a.py:2:<lambda>:2",
+        "/app/a.py:30:train:20;/app/a.py:3:one_liner:3",
+    };
+    const uint32_t lines[] = {30, 7, 2, 3};
+    for (size_t i = 0; i < COUNT_OF(stacks); i++)
+        ACTOR_SPEND(&actor, actor_stack(&actor, stacks[i]), [METRIC_GPU] = (int64_t)i + 1);
+    actor_tick(&actor, 100);
+    actor_exit(&actor);
+    for (size_t i = 0; i < COUNT_OF(lines); i++)
+        cr_expect_eq(row_at(profile, SCOPE_YOURS, "/app/a.py", lines[i]).cost.values[METRIC_GPU],
+                     (int64_t)i + 1);
     profile_free(profile);
 }

@@ -8,6 +8,9 @@
 #include "profile/model/collect.h"
 #include "wire/cell.h"
 
+/* In frames, from a compiled function out to torch.compile's wrapper. */
+#define MAX_DYNAMO_DISTANCE 64
+
 static uint32_t folded_frame(struct profile *profile)
 {
     profile_add_notice(
@@ -212,8 +215,48 @@ uint32_t admission_frame(struct profile *profile, const struct agent_frame *fram
     return id ? id : add_without_file(profile, frame, evidence.relative_name);
 }
 
+/* The text of -c is the root of its stack; the same name further in is code given to exec. */
+static bool is_given_to_exec(const struct profile *profile, uint32_t parent,
+                             const struct frame_key *key)
+{
+    uint32_t outer_kind = model_frame(profile, parent)->key.kind;
+    return (outer_kind == FRAME_PYTHON || outer_kind == FRAME_LABEL) &&
+           strcmp(code_text(&profile->code, key->file_name), "<string>") == 0 &&
+           strcmp(code_text(&profile->code, key->function_name), "<module>") == 0;
+}
+
+/* torch.compile replaces a function's code by a call of its graph. That keeps the function's names,
+ * and is on its first line. */
+static bool is_written_by_dynamo(const struct profile *profile, uint32_t parent,
+                                 const struct frame_key *key)
+{
+    const struct code *code = &profile->code;
+    if (key->number != key->first_line ||
+        span_ends_with(span_of(code_text(code, key->function_name)), ">"))
+        return false;
+    for (int steps = 0; parent && steps < MAX_DYNAMO_DISTANCE; steps++) {
+        const char *file = code_text(code, model_frame(profile, parent)->key.file_name);
+        if (span_ends_with(span_of(file), "/torch/_dynamo/eval_frame.py"))
+            return true;
+        parent = model_stack(profile, parent)->parent;
+    }
+    return false;
+}
+
+/* Some generated code can be told from the program's only by its callers. */
+static uint32_t frame_under(struct profile *profile, uint32_t parent, uint32_t frame)
+{
+    struct frame_key key = profile->code.frames.items[frame].key;
+    if (key.origin != ORIGIN_PROGRAM || !parent ||
+        !(is_given_to_exec(profile, parent, &key) || is_written_by_dynamo(profile, parent, &key)))
+        return frame;
+    key.origin = ORIGIN_LIBRARY;
+    return code_frame(profile, key);
+}
+
 uint32_t admission_stack(struct profile *profile, uint32_t parent, uint32_t frame_id)
 {
+    frame_id = frame_under(profile, parent, frame_id);
     const struct frame *frame = &profile->code.frames.items[frame_id];
     if (profile->stacks.all.count > PROFILE_MAX_STACKS / 2 &&
         profile->code.files.items[frame->file].generated &&

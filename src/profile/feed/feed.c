@@ -248,19 +248,6 @@ static bool take_frame(struct feed *feed, const struct record_frame *record, str
     return define(&feed->frames, record->id, code_frame(feed->profile, key));
 }
 
-/* The text of -c is the root of its stack; the same name further in is code given to exec. */
-static uint32_t frame_under(struct profile *profile, uint32_t parent, uint32_t frame)
-{
-    struct frame_key key = profile->code.frames.items[frame].key;
-    uint32_t outer_kind = model_frame(profile, parent)->key.kind;
-    if (key.origin != ORIGIN_PROGRAM || (outer_kind != FRAME_PYTHON && outer_kind != FRAME_LABEL) ||
-        !parent || strcmp(code_text(&profile->code, key.file_name), "<string>") != 0 ||
-        strcmp(code_text(&profile->code, key.function_name), "<module>") != 0)
-        return frame;
-    key.origin = ORIGIN_LIBRARY;
-    return code_frame(profile, key);
-}
-
 static bool take_stack(struct feed *feed, const struct record_stack *record, struct error *error)
 {
     uint32_t parent = feed_stack(feed, record->parent);
@@ -271,7 +258,6 @@ static bool take_stack(struct feed *feed, const struct record_stack *record, str
         return feed_undefined(error, "stack", record->parent);
     if (!frame)
         return feed_undefined(error, "frame", record->frame);
-    frame = frame_under(feed->profile, parent, frame);
     return define(&feed->stacks, record->id, admission_stack(feed->profile, parent, frame));
 }
 

@@ -291,6 +291,23 @@ bool scope_names_python_file(const char *file)
                                       !strpbrk(file + 1, "<") && !starts_with(file, "<frozen "));
 }
 
+static bool is_digest_file(const char *name, const char *prefix, const char *digits, size_t size)
+{
+    return starts_with(name, prefix) && strspn(name + strlen(prefix), digits) == size &&
+           strcmp(name + strlen(prefix) + size, ".py") == 0;
+}
+
+/* Files that torch's inductor and FX, Jinja, Mako and TensorFlow compile code and templates to. */
+static bool is_written_by_library(const char *file)
+{
+    const char *slash = strrchr(file, '/'), *name = slash ? slash + 1 : file;
+    static const char base32[] = "abcdefghijklmnopqrstuvwxyz234567";
+    return is_digest_file(name, "c", base32, 51) ||
+           is_digest_file(name, "fx_generated__", base32, 51) ||
+           is_digest_file(name, "tmpl_", "0123456789abcdef", 40) || ends_with(name, ".html.py") ||
+           ends_with(name, ".mako.py") || starts_with(name, "__autograph_generated_file");
+}
+
 /* A path that leads to no file here, as a .pyc or a bundle has it: "app.py" or "json/encoder.py".
  */
 static bool is_program_elsewhere(const struct program *program, const char *bracketed)
@@ -302,25 +319,11 @@ static bool is_program_elsewhere(const struct program *program, const char *brac
                    starts_with(name, "pyi_rth_") || starts_with(name, "_pyi_rth_") ||
                    starts_with(name, "PyInstaller/");
     bool yours = below ? in_application(below, program)
-                       : !bundler && (!standard_library_has(top) || in_application(name, program) ||
-                                      in_package(name, program->script));
+                       : !bundler && !is_written_by_library(path) &&
+                             (!standard_library_has(top) || in_application(name, program) ||
+                              in_package(name, program->script));
     free(path);
     return yours;
-}
-
-static bool is_digest_file(const char *name, const char *prefix, const char *digits, size_t size)
-{
-    return starts_with(name, prefix) && strspn(name + strlen(prefix), digits) == size &&
-           strcmp(name + strlen(prefix) + size, ".py") == 0;
-}
-
-/* Files that torch's inductor, Jinja, Mako and TensorFlow compile your code and templates to. */
-static bool is_written_by_library(const char *file)
-{
-    const char *slash = strrchr(file, '/'), *name = slash ? slash + 1 : file;
-    return is_digest_file(name, "c", "abcdefghijklmnopqrstuvwxyz234567", 51) ||
-           is_digest_file(name, "tmpl_", "0123456789abcdef", 40) || ends_with(name, ".html.py") ||
-           ends_with(name, ".mako.py") || starts_with(name, "__autograph_generated_file");
 }
 
 static bool is_program(const struct program *program, const char *file, const char *function,
