@@ -16,12 +16,15 @@ static const struct {
     [DIFF_WAIT] = {"wait_s", true, NULL},
     [DIFF_AWAIT] = {"await_s", true, NULL},
     [DIFF_GPU] = {"gpu_s", true, NULL},
+    [DIFF_GPU_IDLE] = {"gpu_idle_s", true, NULL},
     [DIFF_PEAK] = {"peak_bytes", false, NULL},
     [DIFF_NET] = {"live_bytes", false, NULL},
     [DIFF_ALLOC] = {"alloc_bytes", false, NULL},
     [DIFF_COPY] = {"copy_bytes", false, NULL},
     [DIFF_RSS_PEAK] = {"resident_peak_bytes", false, "rss_peak_bytes"},
     [DIFF_RESIDENT] = {"resident_bytes", false, NULL},
+    [DIFF_GPU_PEAK] = {"gpu_peak_bytes", false, NULL},
+    [DIFF_GPU_LIVE] = {"gpu_live_bytes", false, NULL},
 };
 
 static json_t *amount(enum diff_measure measure, double value)

@@ -11,6 +11,7 @@ from xml.etree import ElementTree
 import pytest
 from harness import MB, Profile, about_megabytes, tagged_line
 from harness.played_site import write_site
+from harness.played_training import write_training
 
 pytestmark = pytest.mark.exports
 
@@ -155,6 +156,13 @@ def test_the_page_stands_alone_and_keeps_text_as_text(job, browse):
     assert any("@cpu" in text for text in seen["hot"])
     assert "█" in seen["trends"]
     assert (seen["foreign"], seen["deadLinks"], seen["tinted"]) == ([], 0, 0)
+
+
+def test_the_page_lists_where_the_gpu_was_idle(browse, pytop, run, tmp_path):
+    run(pytop, "--open", write_training(tmp_path / "train.pytop"), "-o", "train.html")
+    seen = browse('return [texts("#gpu-idle td"), texts("#lines th")];', tmp_path / "train.html")
+    assert seen[0][:3] == ["8.0 s", "train.py:3", "batch = next(loader)"]
+    assert {"IDLE%", "GPU MB", "GPU MEM"} <= set(seen[1])
 
 
 def test_the_pages_columns_sort_and_its_flame_graph_zooms(browse):

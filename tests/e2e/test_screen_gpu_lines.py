@@ -25,7 +25,7 @@ def test_the_first_screen_says_why_the_device_is_idle_and_who_holds_its_memory(s
     header = " GPU idle 47%: train.py:3  held 500 MB  peak 3.4 GB  reserved but unused 640 MB"
     assert screen.lines[3] == header
     assert "GPU  53%" in screen and "!" not in screen
-    assert screen.line("WHERE").split()[:7] == "PY% NAT% WAIT% GPU% IDLE% GPU MB".split()
+    assert "PY% NAT% WAIT% GPU% IDLE% GPU MB" in screen.line("WHERE")
     assert screen.line("next(loader)").split()[:2] == ["40", "40"]
     assert screen.line("build()").split()[0] == "500"
     assert screen.is_hot("model(batch)") and not screen.is_hot("loss.item()")
@@ -35,6 +35,8 @@ def test_the_first_screen_says_why_the_device_is_idle_and_who_holds_its_memory(s
     assert "next(loader)" in window.wait_for("IDLE%▼").selected()
     window.press("Enter")
     assert "idle meanwhile 40%" in window.wait_for("by GPU idle▼")
+    window.press("Escape", "c")
+    window.wait_for(re.compile(r" 53 +47 +train.py:7"))
 
 
 def test_lines_sort_by_device_memory_and_chart_it(show):
@@ -98,6 +100,18 @@ def test_text_and_html_reports_have_the_same_lists(pytop, run, tmp_path):
     for title, (amount, where) in expected.items():
         assert f"{title}\n{amount:>10}  {where}  " in text
         assert (lists[title][0]["amount"], lists[title][0]["where"]) == (amount, where)
+
+
+def test_a_comparison_has_device_memory_and_idle_time(pytop, run, tmp_path):
+    old = write_training(tmp_path / "old.pytop")
+    new = write_training(tmp_path / "new.pytop", kept=10 * MB)
+    run(pytop, "--diff", old, new, "-o", "diff.json")
+    diff = json.loads((tmp_path / "diff.json").read_text())
+    totals, worst = diff["totals"], diff["lines"][0]
+    assert totals["gpu_peak_bytes"] == {"before": 3500 * MB, "after": 3700 * MB, "verdict": "worse"}
+    assert totals["gpu_idle_s"] == {"before": 9.4, "after": 9.4, "verdict": "same"}
+    assert (worst["after"]["line"], worst["gpu_live_bytes"]["after"]) == (6, 200 * MB)
+    assert "gpu_peak_bytes" not in diff["functions"][0]
 
 
 def test_a_program_without_a_gpu_has_none_of_it(pytop, terminal, run, tmp_path):

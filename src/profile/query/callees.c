@@ -16,7 +16,8 @@ static struct stack_times sum_by_stack(const struct profile *profile, const stru
     struct stack_times times = {0};
     size_t count = profile->stacks.all.count;
     for (int metric = 0; metric < METRIC_COUNT; metric++)
-        if ((METRICS_CPU | METRICS_WAIT | METRIC_BIT(METRIC_GPU)) & METRIC_BIT(metric) &&
+        if ((METRICS_CPU | METRICS_WAIT | METRIC_BIT(METRIC_GPU) | METRIC_BIT(METRIC_GPU_IDLE)) &
+                METRIC_BIT(metric) &&
             table->basis.total.values[metric])
             times.metrics[times.width++] = metric;
     times.all = alloc_zeroed(count * times.width + 1, sizeof *times.all);

@@ -23,12 +23,15 @@ static const struct measure {
     [DIFF_WAIT] = {"WAIT", MEASURED_TIME, false, 0.1, 0.1},
     [DIFF_AWAIT] = {"AWAIT", MEASURED_TASKS, false, 0.1, 0.1},
     [DIFF_GPU] = {"GPU", MEASURED_GPU, false, 0.01, 0.03},
+    [DIFF_GPU_IDLE] = {"IDLE", MEASURED_GPU_IDLE, false, 0.1, 0.1},
     [DIFF_PEAK] = {"PEAK", MEASURED_MEMORY, true, BYTES_PER_MB, 0.03},
     [DIFF_NET] = {"NET", MEASURED_MEMORY, true, BYTES_PER_MB, 0.03},
     [DIFF_ALLOC] = {"ALLOC", MEASURED_MEMORY, true, BYTES_PER_MB, 0.05},
     [DIFF_COPY] = {"COPY", MEASURED_COPY, true, 4 * BYTES_PER_MB, 0.1},
     [DIFF_RSS_PEAK] = {"RSS", MEASURED_RESIDENT, true, 8 * BYTES_PER_MB, 0.05},
     [DIFF_RESIDENT] = {"RES", MEASURED_RESIDENT, true, 8 * BYTES_PER_MB, 0.1},
+    [DIFF_GPU_PEAK] = {"GPEAK", MEASURED_GPU_MEMORY, true, BYTES_PER_MB, 0.03},
+    [DIFF_GPU_LIVE] = {"GNET", MEASURED_GPU_MEMORY, true, BYTES_PER_MB, 0.03},
 };
 
 const char *diff_measure_title(enum diff_measure measure)
@@ -56,6 +59,8 @@ static double amount_of(const struct row *row, enum diff_measure measure)
         [DIFF_NET] = values[METRIC_LIVE],          [DIFF_ALLOC] = values[METRIC_ALLOC],
         [DIFF_COPY] = values[METRIC_COPY],         [DIFF_RSS_PEAK] = row->resident_peak_bytes,
         [DIFF_RESIDENT] = values[METRIC_RESIDENT], [DIFF_AWAIT] = values[METRIC_TASK_WAIT],
+        [DIFF_GPU_IDLE] = values[METRIC_GPU_IDLE], [DIFF_GPU_PEAK] = row->gpu_peak_bytes,
+        [DIFF_GPU_LIVE] = values[METRIC_GPU_LIVE],
     };
     return (double)amounts[measure] / (measures[measure].bytes ? 1 : (double)NS_PER_S);
 }
@@ -65,7 +70,7 @@ static double variance_of(const struct row *row, enum diff_measure measure)
 {
     double amount = fabs(amount_of(row, measure));
     if (measures[measure].bytes)
-        return amount * USUAL_SAMPLE_BYTES;
+        return measures[measure].needs == MEASURED_GPU_MEMORY ? 0 : amount * USUAL_SAMPLE_BYTES;
     double samples = row && measure == DIFF_CPU ? (double)row->cost.values[METRIC_SAMPLES] : 0;
     return measure == DIFF_GPU ? 0 : amount * (samples > 0 ? amount / samples : USUAL_SAMPLE_S);
 }
@@ -138,6 +143,7 @@ static struct diff_row row_of_sum(struct pair pair, unsigned measured)
 {
     struct diff_row row = row_of(pair, measured);
     row.changes[DIFF_PEAK].verdict = row.changes[DIFF_RSS_PEAK].verdict = DIFF_UNMEASURED;
+    row.changes[DIFF_GPU_PEAK].verdict = DIFF_UNMEASURED;
     return row;
 }
 
@@ -156,7 +162,8 @@ static struct row total_row(const struct profile *profile, const struct basis *b
 {
     return (struct row){.cost = basis->total,
                         .peak_bytes = model_peak(profile, LEDGER_LIVE, 0, SCOPE_ALL),
-                        .resident_peak_bytes = profile->rss.peak.bytes};
+                        .resident_peak_bytes = profile->rss.peak.bytes,
+                        .gpu_peak_bytes = model_peak(profile, LEDGER_GPU, 0, SCOPE_ALL)};
 }
 
 void diff_make(struct diff *diff, struct profile *before, struct profile *after)

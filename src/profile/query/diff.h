@@ -10,6 +10,7 @@ enum diff_measure {
     /* Counts as not measured when no task awaited on either side. */
     DIFF_AWAIT,
     DIFF_GPU,
+    DIFF_GPU_IDLE,
     /* Bytes. */
     DIFF_PEAK,
     DIFF_NET,
@@ -18,6 +19,8 @@ enum diff_measure {
     /* A line's resident peak; in the totals, the peak of the tree's RSS. */
     DIFF_RSS_PEAK,
     DIFF_RESIDENT,
+    DIFF_GPU_PEAK,
+    DIFF_GPU_LIVE,
     DIFF_MEASURE_COUNT
 };
 
