@@ -212,10 +212,12 @@ static void remark_on_events(struct digest *digest, const struct query *query, b
     struct events events = {0};
     events_query_log(&events, digest->profile, query);
     size_t left_out = 0;
-    for (const struct event *event = events.all.items; event < events.all.items + events.all.count;
-         event++) {
+    for (size_t i = 0; i < events.all.count; i++) {
+        const struct event *event = &events.all.items[i];
+        if (event->is_alarming != alarming)
+            continue;
         /* Only the last of those goes with the snapshot, and it has a remark of its own. */
-        if (event->is_alarming != alarming || event->kind == EVENT_GPU_OOM)
+        if (event->kind == EVENT_GPU_OOM)
             continue;
         if (!is_among_largest(&events, event)) {
             left_out++;
