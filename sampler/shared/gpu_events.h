@@ -64,6 +64,9 @@ static inline bool gpu_call_event_push(const struct process *process,
     return true;
 }
 
+/* Long enough to hold a step of a loop that launches too often to be traced in full. */
+#define WINDOW_NS (25 * NS_PER_MS)
+
 /* EVENT_GPU_WINDOW. Launches count from `opens_ns` until `closes_ns` or the next window. */
 struct window_event {
     uint32_t type;

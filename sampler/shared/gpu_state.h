@@ -91,6 +91,8 @@ struct gpu_state {
     atomic_bool sees_launches;
     struct launch_meter meter;
     struct window_plan plan;
+    /* From the sampler: what the spread of the work allows. See thread/gpu_spread.h. */
+    _Atomic int64_t longest_pause_ns;
     /* When a wait last returned that the device had kept waiting. */
     _Atomic int64_t waited_ns;
 

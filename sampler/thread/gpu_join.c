@@ -72,8 +72,7 @@ static uint32_t stack_of(struct sampler *sampler, const struct gpu_call_event *e
 static void learn_launch(struct sampler *sampler, const struct gpu_call_event *event)
 {
     struct gpu_windows *windows = &sampler->gpu_windows;
-    struct window *resumed =
-        gpu_windows_get(windows, gpu_windows_get(windows, windows->latest)->resumed);
+    struct window *resumed = gpu_windows_resumed(windows, windows->latest);
     if (!resumed->launched_ns) {
         resumed->launched_ns = event->time_ns;
         resumed->waited_ns = event->waited_ns;
@@ -96,6 +95,8 @@ static void learn_launch(struct sampler *sampler, const struct gpu_call_event *e
     struct gpu_join *join = &sampler->gpu;
     if (!set->counts)
         return;
+    set->stretch = gpu_spread_place(&join->spread, event->time_ns,
+                                    gpu_windows_get(windows, windows->latest)->opens_ns);
     join->awaited[join->awaited_count % MAX_AWAITED].correlation = set->correlation;
     join->awaited[join->awaited_count++ % MAX_AWAITED].time_ns = event->time_ns;
     join->first_awaited += join->awaited_count - join->first_awaited > MAX_AWAITED;
@@ -115,6 +116,7 @@ static struct launch launch_of(struct sampler *sampler, uint32_t correlation)
     struct launch *launch = find_launch(&sampler->gpu, correlation);
     if (!launch)
         return (struct launch){.thread = THREAD_SHORT_LIVED,
+                               .stretch = sampler->gpu.spread.latest,
                                .stack = OMITTED_STACK,
                                .window = sampler->gpu_windows.latest,
                                .trail = sampler->gpu_idle.trail,
@@ -142,8 +144,7 @@ static void time_work(struct sampler *sampler, const struct work_event *work, st
     struct gpu_windows *windows = &sampler->gpu_windows;
     if (!work->time_ns)
         return;
-    struct window *resumed =
-        gpu_windows_get(windows, gpu_windows_get(windows, launch.window)->resumed);
+    struct window *resumed = gpu_windows_resumed(windows, launch.window);
     if (launch.stack != OMITTED_STACK)
         resumed->started_ns = number_min(resumed->started_ns ?: INT64_MAX, work->start_ns);
     gpu_idle_add(sampler,
@@ -162,6 +163,7 @@ static void charge_work(struct sampler *sampler, const struct work_event *work)
     time_work(sampler, work, launch);
     if (!launch.counts)
         return;
+    gpu_spread_add(&sampler->gpu.spread, launch.stretch, work->time_ns);
     uint32_t frame = work->slot == NO_SLOT ? 0 : sampler->gpu.kernel_frames[work->slot];
     if (!frame)
         frame = device_frame(&sampler->names, span_of(names[work->kind]));
@@ -208,6 +210,12 @@ void join_settle(struct sampler *sampler, int64_t now_ns, bool is_last)
     gpu_memory_settle(sampler, is_last ? INT64_MAX : now_ns - POOL_PATIENCE_NS);
     gpu_idle_advance(sampler, oldest_awaited(sampler, now_ns), now_ns);
     gpu_windows_settle(sampler, now_ns);
+    struct gpu_state *gpu = &sampler->shared->gpu;
+    int64_t age_ns = now_ns - gpu->started_ns;
+    if (gpu->phase == GPU_TRACING)
+        gpu->longest_pause_ns = gpu_spread_longest_pause(
+            &sampler->gpu.spread, age_ns,
+            age_ns - gpu_windows_untraced_ns(&sampler->gpu_windows, now_ns));
 }
 
 int64_t join_follow(struct sampler *sampler, int64_t now_ns)

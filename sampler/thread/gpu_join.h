@@ -5,6 +5,7 @@
 #pragma once
 
 #include "sampler/shared/gpu_events.h"
+#include "sampler/thread/gpu_spread.h"
 #include "sampler/thread/gpu_trail.h"
 #include "sampler/thread/gpu_windows.h"
 #include "sampler/thread/stacks.h"
@@ -14,7 +15,9 @@
 #define MAX_AWAITED 8192
 
 struct launch {
-    uint32_t correlation, thread;
+    uint32_t correlation;
+    uint32_t thread : 32 - STRETCH_BITS;
+    uint32_t stretch : STRETCH_BITS;
     /* 0 where there is none. */
     uint32_t stack : STACK_BITS;
     /* The low bits of its window's number. */
@@ -46,6 +49,7 @@ struct gpu_join {
         uint32_t depth;
         struct raw_frame frames[TRACE_MAX_DEPTH];
     } callers[MAX_CALLERS];
+    struct gpu_spread spread;
     uint32_t kernel_frames[1 << KERNEL_BITS];
     size_t name_bytes;
 };

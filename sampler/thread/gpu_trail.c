@@ -15,9 +15,11 @@
 #define SHORTEST_STEP_NS (100 * NS_PER_US)
 
 /* A launch says nothing of the time around it, while a look is a fair sample of that. So the looks
- * between two launches share all the time between them. */
+ * between two launches share all the time between them. The end of a wait is known exactly. */
 static int64_t time_of_move(const struct trail *trail, int64_t time_ns, bool is_launch)
 {
+    if (trail->waited_ns > trail->seen_ns && trail->waited_ns < time_ns)
+        return trail->waited_ns;
     bool was_launch = trail->seen_ns == trail->launched_ns;
     return was_launch == is_launch ? time_ns - (time_ns - trail->seen_ns) / 2
            : is_launch             ? time_ns
@@ -98,6 +100,7 @@ static void look_up(struct sampler *sampler, struct trail *trail, int64_t now_ns
     uint32_t stack = stacks_find(sampler, snapshot.trace.frames, snapshot.trace.depth).id;
     if (!stack)
         return;
+    trail->waited_ns = sampler->shared->gpu.waited_ns;
     add_step(trail, stack, now_ns, false);
     trail->clock_ns = clock_ns;
 }
@@ -105,6 +108,8 @@ static void look_up(struct sampler *sampler, struct trail *trail, int64_t now_ns
 int64_t gpu_trail_follow(struct sampler *sampler, int64_t now_ns)
 {
     int64_t next_ns = INT64_MAX, launched_ns = 0, shortest_ns = 0;
+    struct gpu_windows *windows = &sampler->gpu_windows;
+    int64_t resumed_ns = gpu_windows_resumed(windows, windows->latest)->opens_ns;
     for (int i = MAX_TRAILS - 1; i >= FIRST_TRAIL; i--) {
         struct trail *trail = &sampler->gpu_trails[i];
         launched_ns = number_max(launched_ns, trail->launched_ns);
@@ -115,7 +120,9 @@ int64_t gpu_trail_follow(struct sampler *sampler, int64_t now_ns)
             trail->thread = 0;
             continue;
         }
-        int64_t quiet_ns = now_ns - (i == FIRST_TRAIL ? launched_ns : trail->launched_ns);
+        /* It may have launched unseen until the window opened. */
+        int64_t quiet_ns =
+            now_ns - number_max(i == FIRST_TRAIL ? launched_ns : trail->launched_ns, resumed_ns);
         int64_t pause_ns =
             number_within(quiet_ns / PAUSE_SHARE, SHORTEST_PAUSE_NS, LONGEST_PAUSE_NS);
         bool was_launch = trail->seen_ns == trail->launched_ns;

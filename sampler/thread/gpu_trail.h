@@ -26,6 +26,8 @@ struct trail {
     uint32_t thread;
     /* When it was last found, and last launched; its CPU clock when it was last looked up. */
     int64_t seen_ns, launched_ns, clock_ns;
+    /* As in struct gpu_state, at the last look. */
+    int64_t waited_ns;
     /* By number, wrapping around. They outlast a change of thread. */
     uint64_t first, count;
     struct trail_step steps[TRAIL_STEPS];

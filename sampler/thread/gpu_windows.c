@@ -13,6 +13,11 @@ struct window *gpu_windows_get(struct gpu_windows *windows, uint32_t number)
     return &windows->all[number % MAX_WINDOWS];
 }
 
+struct window *gpu_windows_resumed(struct gpu_windows *windows, uint32_t number)
+{
+    return gpu_windows_get(windows, gpu_windows_get(windows, number)->resumed);
+}
+
 int64_t gpu_windows_end_of(struct gpu_windows *windows, uint32_t number)
 {
     int64_t closes_ns = gpu_windows_get(windows, number)->closes_ns ?: INT64_MAX;

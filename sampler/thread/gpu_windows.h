@@ -52,6 +52,8 @@ struct gpu_charge {
 struct sampler;
 
 struct window *gpu_windows_get(struct gpu_windows *windows, uint32_t number);
+/* The latest, up to that one, that followed a pause. */
+struct window *gpu_windows_resumed(struct gpu_windows *windows, uint32_t number);
 /* When launches stop counting for it; INT64_MAX if that is not known yet. */
 int64_t gpu_windows_end_of(struct gpu_windows *windows, uint32_t number);
 

@@ -10,7 +10,8 @@
 #include "base/span.h"
 #include "tests/gpu/driver.h"
 
-#define RECORD_COST_NS 1500
+/* The rest of what it does for a traced launch takes about half as long again. */
+#define RECORD_COST_NS 1000
 /* Its clock is not the monotonic one. */
 #define CLOCK_OFFSET_NS (1700000000 * NS_PER_S)
 

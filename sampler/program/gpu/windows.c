@@ -7,8 +7,6 @@
 #include "sampler/shared/countdown.h"
 #include "sampler/shared/gpu_events.h"
 
-/* Long enough to hold a step of a loop that launches this often. */
-#define WINDOW_NS (25 * NS_PER_MS)
 /* On average. A change in the program goes unseen for as long. */
 #define LONGEST_PAUSE_NS (500 * NS_PER_MS)
 /* So that a short program is exact. */
@@ -54,6 +52,7 @@ static int64_t choose_pause(struct gpu_state *gpu, int64_t now_ns)
         number_min(number_from_double(WINDOW_NS * (cost / BUDGET - 1)), LONGEST_PAUSE_NS);
     if (plan->active_ns < STEADY * plan->traced_ns)
         mean_ns = number_min(mean_ns, (now_ns - plan->costly_since_ns) / BURSTY_PAUSE_SHARE);
+    mean_ns = number_min(mean_ns, gpu->longest_pause_ns);
     if (mean_ns < WINDOW_NS)
         return 0;
     /* At random, so that windows never fall in step with a training loop. */
@@ -90,6 +89,8 @@ static void open_window(const struct process *process, const struct cupti *cupti
     plan->closes_ns = pause_ns ? window->closes_ns : 0;
     plan->next_opens_ns = pause_ns ? window->closes_ns + pause_ns : 0;
     ring_commit(window);
+    /* It follows the launching threads only while it knows that they are traced. */
+    control_request_drain(&process->shared->control);
 }
 
 int64_t windows_step(const struct process *process, const struct cupti *cupti)

@@ -115,7 +115,7 @@ def test_a_program_that_launches_too_often_is_traced_in_part_and_scaled(run):
         STANDIN_CUPTI="costly",
     )
     steps = took.pop("steps")
-    assert result.json["gpu_traced_share"] < 0.25
+    assert result.json["gpu_traced_share"] < 0.6
     for tag, seconds in {"big": 0.001, "small": 0.0005, "long": 0.003}.items():
         measured = result.total("gpu_s", script, tag)
         assert measured == pytest.approx(steps * seconds, abs=points(took)), tag
@@ -127,17 +127,29 @@ def test_a_program_that_launches_too_often_is_traced_in_part_and_scaled(run):
 
 
 def test_a_device_at_work_on_untraced_launches_is_not_idle(run):
-    """The host runs far ahead, and prepares the next step while the device is busy."""
+    """The host keeps 50 ms ahead, and prepares each step while the device is busy."""
     result, script, took = run("""
-        kernel = job(20e-6)
-        for step in range(16):
-            for _ in range(20_000): driver.driver_run(kernel)
-            time.sleep(0.15)  # @prepares
-            launch(0.001)
-            synchronize(); note("work")
+        kernel, began = job(10e-6), time.monotonic()
+        launch(0.05)
+        for step in range(1, 1200):
+            for _ in range(500): driver.driver_run(kernel)  # @launches
+            time.sleep(max(began + step * 0.005 - time.monotonic(), 0))
+        note("work")
     """)
-    assert result.json["gpu_traced_share"] < 0.7
+    assert result.json["gpu_traced_share"] < 0.9
     assert result.total("gpu_idle_s") < points(took)
+    assert result.total("gpu_s", script, "launches") == pytest.approx(6, abs=points(took))
+
+
+def test_work_that_comes_in_lumps_is_traced_in_full_whatever_that_costs(run):
+    result, script, _ = run("""
+        kernel = job(20e-6)
+        for step in range(8):
+            for _ in range(20_000): driver.driver_run(kernel)  # @launches
+            synchronize()
+    """)
+    assert "gpu_traced_share" not in result.json
+    assert result.total("gpu_s", script, "launches") == pytest.approx(3.2)
 
 
 def test_bursts_are_not_missed_by_chance_and_rare_launches_after_them_are_exact(run):
@@ -152,7 +164,6 @@ def test_bursts_are_not_missed_by_chance_and_rare_launches_after_them_are_exact(
             launch(0.2, start_ns=time.monotonic_ns() + 500_000)  # @rare
             time.sleep(0.4)
     """)
-    assert result.json["gpu_traced_share"] < 0.9
     assert result.total("gpu_s", script, "burst") == pytest.approx(0.6, abs=points(took))
     assert result.total("gpu_s", script, "rare") == pytest.approx(0.6)
     assert result.json["totals"]["gpu_busy_s"] == pytest.approx(1.2, abs=points(took))
