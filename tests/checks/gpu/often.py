@@ -1,4 +1,4 @@
-"""Too many launches to trace them all, with a graph timed by CUDA events and a pause by the clock."""
+"""Too many launches to trace them all, with a graph and a pause that are timed."""
 
 import json
 import time
