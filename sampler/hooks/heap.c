@@ -1,10 +1,12 @@
 /* The malloc family. Blocks carry no header, so the next allocator's guarantees all hold. */
 #include <errno.h>
+#include <sys/param.h>
 
 #include "sampler/hooks/global.h"
 #include "sampler/hooks/python_allocator.h"
 #include "sampler/hooks/table.h"
 #include "sampler/program/memory/address_space.h"
+#include "sampler/program/memory/growth.h"
 #include "sampler/program/memory/raised.h"
 #include "sampler/program/memory/sample.h"
 
@@ -78,32 +80,61 @@ void *hook_calloc(size_t count, size_t size)
                : sampled_calloc(count, size, CALLER);
 }
 
+static void note_growth(struct growth *growth, void *block, size_t size)
+{
+    size_t slack = growth_note(growth, block, size);
+    /* The fast path does not ask. */
+    if (slack && address_space_refuses(&agent.process, block, size + slack))
+        growth_forget(growth_find(block));
+}
+
 static SLOW_PATH void *sampled_realloc(void *old, size_t size, bool due)
 {
     uint64_t weight = due ? weigh(size) : 0;
     uint64_t volume = weight;
+    struct growth *growth = growth_find(old);
     if (weight && old) {
         size_t had = raised_holds(&agent, old) ? object_pool_size_of(&agent.object_pool, old)
                                                : malloc_usable_size(old);
-        volume = sample_growth(weight, had, size);
+        /* What it has grown unweighed is new too. */
+        volume =
+            sample_growth(weight, growth && growth->slack ? MIN(had, growth->size) : had, size);
     }
     int32_t slot = sample_detach(&agent, old);
     void *block = raised_holds(&agent, old) ? raised_move_out(&agent, old, size ? size : 1)
                   : address_space_refuses(&agent.process, old, size) ? NULL
                                                                      : real.realloc(old, size);
     sample_settle(&agent, slot, old, block || !size);
+    note_growth(growth, block, size);
+    return record(block, weight, volume);
+}
+
+static SLOW_PATH void *weigh_moved(struct growth *growth, void *old, void *block, size_t size)
+{
+    sample_settle(&agent, sample_detach(&agent, old), old, true);
+    uint64_t weight = countdown_allows(&local.heap, size) ? 0 : weigh(size);
+    uint64_t volume = sample_growth(weight, growth->size, size);
+    note_growth(growth, block, size);
     return record(block, weight, volume);
 }
 
 void *hook_realloc(void *old, size_t size)
 {
+    bool is_large = size >= GROWTH_LEAST_SIZE;
+    struct growth *growth = is_large ? growth_find(old) : NULL;
+    if (growth_allows(growth, size)) {
+        void *block = real.realloc(old, size);
+        return LIKELY(block == old || !block) ? block : weigh_moved(growth, old, block, size);
+    }
     bool due = !countdown_allows(&local.heap, size);
-    return LIKELY(!due && !sample_may_hold(&agent, old)) ? real.realloc(old, size)
-                                                         : sampled_realloc(old, size, due);
+    return LIKELY(!due && !is_large && !sample_may_hold(&agent, old))
+               ? real.realloc(old, size)
+               : sampled_realloc(old, size, due);
 }
 
 static SLOW_PATH void sampled_free(void *block)
 {
+    growth_forget(growth_find(block));
     sample_settle(&agent, sample_detach(&agent, block), block, true);
     if (raised_holds(&agent, block))
         raised_free(&agent, block);

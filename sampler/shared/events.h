@@ -131,5 +131,8 @@ struct memory_event {
     uintptr_t address, size, old_address, old_size;
     /* An address in the library that asked for it, or 0. */
     uintptr_t caller;
+    /* Only from a hot site: see thread/signed_stacks.h; and how many times its volume counts. */
+    uint64_t signature;
+    uint32_t times;
     struct raw_frame frames[];
 };

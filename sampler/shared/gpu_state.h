@@ -12,7 +12,6 @@
 #define INJECTION_VARIABLE "CUDA_INJECTION64_PATH"
 
 #define KERNEL_BITS 13
-#define SIGNATURE_SLOTS 16384
 #define MAX_CALLERS 16
 #define NO_CALLER (-1)
 
@@ -109,6 +108,4 @@ struct gpu_state {
     atomic_uint callers_added;
     /* Hashes of the kernel names that the sampler has been sent. */
     _Atomic uintptr_t kernels[1 << KERNEL_BITS];
-    /* And signatures of the stacks; see struct gpu_call_event. */
-    _Atomic uint64_t signatures[SIGNATURE_SLOTS];
 };

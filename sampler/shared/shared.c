@@ -28,6 +28,15 @@ bool shared_push_slot(struct shared *shared, struct slot_event fields)
     return true;
 }
 
+void shared_free_block(struct shared *shared, int32_t slot, uintptr_t address)
+{
+    bool told = shared_push_slot(shared, (struct slot_event){EVENT_FREE, slot, address});
+    /* A free that went untold would look like a leak for ever. */
+    address_set(shared_blocks(shared), slot, told ? ADDRESS_FREE : ADDRESS_ABANDONED);
+    if (!told)
+        shared->blocks_abandoned = true;
+}
+
 int64_t shared_count_overhead(struct shared *shared, int64_t start_ns, uint32_t frames)
 {
     int64_t took = clock_now() - start_ns, most = LONGEST_SAMPLE_NS + frames * LONGEST_FRAME_NS;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "sampler/shared/address_table.h"
+#include "sampler/shared/brief_blocks.h"
 #include "sampler/shared/compiler.h"
 #include "sampler/shared/control.h"
 #include "sampler/shared/events.h"
@@ -18,6 +19,7 @@
 #define DYING_CODE_BITS 8
 #define RECENT_CODE_BITS 11
 #define BLOCK_BITS 17
+#define SIGNATURE_SLOTS 16384
 
 /* Why a process that lives on is no longer profiled. */
 enum ending {
@@ -63,7 +65,15 @@ struct shared {
     _Atomic uint64_t recent_codes[1 << RECENT_CODE_BITS];
 
     _Atomic uintptr_t blocks[1 << BLOCK_BITS];
+    struct brief_blocks brief;
+    /* Of the stacks that the sampler has been sent, so that an event need not carry them again. */
+    _Atomic uint64_t signatures[SIGNATURE_SLOTS];
 };
+
+static inline _Atomic uint64_t *shared_signature(struct shared *shared, uint64_t signature)
+{
+    return &shared->signatures[signature % SIGNATURE_SLOTS];
+}
 
 static inline struct address_table shared_codes(struct shared *shared)
 {
@@ -85,6 +95,9 @@ static inline bool shared_waits_for_gpu(const struct shared *shared, const struc
 void *shared_reserve(const struct process *process, size_t size);
 
 bool shared_push_slot(struct shared *shared, struct slot_event fields);
+
+/* Tells the sampler of a block's end, and gives up its slot, which the caller holds. */
+void shared_free_block(struct shared *shared, int32_t slot, uintptr_t address);
 
 /* Counts the time since `start_ns` as the cost of a sample that read this many frames, and
  * returns what it counted. */

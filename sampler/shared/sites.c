@@ -24,6 +24,19 @@ static unsigned allowance(struct sites *sites)
     return FULL_ALLOWANCE >> LOAD(sites->pressure);
 }
 
+static uint64_t draw(struct site *site, struct countdown *countdown, uint64_t weight,
+                     uint32_t stride, uint64_t *random)
+{
+    /* When another thread is at this site, a plain draw is as fair. */
+    if (atomic_exchange_explicit(&site->busy, true, memory_order_acquire))
+        return random_next(random) % stride < weight ? stride : 0;
+    weight = countdown_allows(countdown, weight)
+                 ? 0
+                 : countdown_weigh(countdown, weight, stride, random);
+    atomic_store_explicit(&site->busy, false, memory_order_release);
+    return weight;
+}
+
 uint64_t sites_thin(struct sites *sites, struct site *site, uint64_t weight, bool is_copy,
                     uint64_t *random)
 {
@@ -33,16 +46,21 @@ uint64_t sites_thin(struct sites *sites, struct site *site, uint64_t weight, boo
         level = larger(level < most ? level : most, LOAD(sites->room_level));
     }
     uint32_t stride = (is_copy ? COPY_STRIDE : HEAP_STRIDE) << level;
-    if (level == 0 || weight >= stride)
-        return weight;
-    /* When another thread is at this site, a plain draw is as fair. */
-    if (atomic_exchange_explicit(&site->busy, true, memory_order_acquire))
-        return random_next(random) % stride < weight ? stride : 0;
-    weight = countdown_allows(&site->countdown, weight)
-                 ? 0
-                 : countdown_weigh(&site->countdown, weight, stride, random);
-    atomic_store_explicit(&site->busy, false, memory_order_release);
-    return weight;
+    return level == 0 || weight >= stride ? weight
+                                          : draw(site, &site->bytes, weight, stride, random);
+}
+
+bool sites_is_hot(struct sites *sites, struct site *site, uint64_t size)
+{
+    return LOAD(site->level) > MAX_HEAP_LEVEL && size >= (uint64_t)(2 * HEAP_STRIDE)
+                                                             << LOAD(sites->room_level);
+}
+
+uint32_t sites_thin_hot(struct site *site, uint64_t *random)
+{
+    static const uint32_t one_in[MAX_LEVEL - MAX_HEAP_LEVEL] = {4, 16, 64, 128, 256};
+    unsigned heat = larger(LOAD(site->level), MAX_HEAP_LEVEL + 1) - (MAX_HEAP_LEVEL + 1);
+    return (uint32_t)draw(site, &site->blocks, 1, one_in[heat], random);
 }
 
 void sites_charge(struct sites *sites, struct site *site, uint32_t frames, uint32_t more)

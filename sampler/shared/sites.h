@@ -13,7 +13,7 @@
 #define COPY_STRIDE ((uint32_t)256 << 10)
 
 struct site {
-    struct countdown countdown;
+    struct countdown bytes, blocks;
     atomic_bool busy;
     /* The site's stride is the base stride doubled this many times. */
     _Atomic uint8_t level;
@@ -34,6 +34,13 @@ struct sites {
 /* The weight with which to record a sample of `weight`, or 0 to skip it. */
 uint64_t sites_thin(struct sites *sites, struct site *site, uint64_t weight, bool is_copy,
                     uint64_t *random);
+
+/* True if the site allocates so often that a block of this size, which must count exactly if it
+ * stays, is better left among the brief blocks. */
+bool sites_is_hot(struct sites *sites, struct site *site, uint64_t size);
+
+/* For such a block: how many it is to be recorded for, in the volume; mostly 0. */
+uint32_t sites_thin_hot(struct site *site, uint64_t *random);
 
 /* Accounts for a sample that read this many frames, and whose labels cost as much as `more`. */
 void sites_charge(struct sites *sites, struct site *site, uint32_t frames, uint32_t more);

@@ -76,6 +76,9 @@ static void visit_roots(const struct collection *collection, root_visitor *visit
         visit(collection, sampler->deferred.all[i].host, false);
     resident_each_stack(&sampler->resident.map, visit_page_owner,
                         &(struct root_visit){collection, visit});
+    for (size_t slot = 0; sampler->signed_stacks.is_used && slot < SIGNATURE_SLOTS; slot++)
+        for (size_t way = 0; way < COUNT_OF(*sampler->signed_stacks.all); way++)
+            visit(collection, sampler->signed_stacks.all[slot][way].stack, true);
     join_each_stack(sampler, visit_gpu_stack, &(struct root_visit){collection, visit});
     const struct waiting_group *waiting[] = {sampler->tasks.groups, sampler->tasks.counting,
                                              sampler->greenlets.groups, sampler->greenlets.counting,

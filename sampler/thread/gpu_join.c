@@ -48,24 +48,12 @@ static uint32_t stack_under_caller(struct sampler *sampler, const struct gpu_cal
     return stacks_resolve(sampler, frames, event->depth + caller->depth).id;
 }
 
-static uint32_t signed_stack_of(struct sampler *sampler, const struct gpu_call_event *event)
-{
-    struct signed_stack *set = sampler->gpu.signed_stacks[event->signature % SIGNATURE_SLOTS];
-    if (event->depth) {
-        set[1] = set[0];
-        set[0] = (struct signed_stack){event->signature,
-                                       stacks_resolve(sampler, event->frames, event->depth).id};
-    }
-    return set[0].signature == event->signature   ? set[0].stack
-           : set[1].signature == event->signature ? set[1].stack
-                                                  : OMITTED_STACK;
-}
-
 static uint32_t stack_of(struct sampler *sampler, const struct gpu_call_event *event)
 {
-    uint32_t stack = event->caller != NO_CALLER ? stack_under_caller(sampler, event)
-                     : event->signature         ? signed_stack_of(sampler, event)
-                                        : stacks_resolve(sampler, event->frames, event->depth).id;
+    uint32_t stack =
+        event->caller != NO_CALLER
+            ? stack_under_caller(sampler, event)
+            : signed_stacks_resolve(sampler, event->signature, event->frames, event->depth);
     return stack ?: stacks_marked(sampler, 0, MARKER_NATIVE_THREADS);
 }
 
@@ -233,9 +221,6 @@ void join_each_stack(struct sampler *sampler,
     for (size_t set = 0; set < LAUNCH_SETS; set++)
         for (size_t way = 0; way < LAUNCH_WAYS; way++)
             visit(context, sampler->gpu.launches[set][way].stack, true);
-    for (size_t slot = 0; slot < SIGNATURE_SLOTS; slot++)
-        for (size_t way = 0; way < 2; way++)
-            visit(context, sampler->gpu.signed_stacks[slot][way].stack, true);
     for (size_t i = 0; i < MAX_FORECASTS; i++)
         visit(context, sampler->gpu_windows.forecasts[i].stack, true);
     for (const struct trail *trail = sampler->gpu_trails; trail < sampler->gpu_trails + MAX_TRAILS;

@@ -28,11 +28,6 @@ struct launch {
     uint32_t has_record : 1;
 };
 
-struct signed_stack {
-    uint64_t signature;
-    uint32_t stack;
-};
-
 struct gpu_join {
     /* The latest launches, newest first in each set. One stays until it is pushed out, since
      * nothing says how many records a graph will bring. */
@@ -43,8 +38,6 @@ struct gpu_join {
         int64_t time_ns;
     } awaited[MAX_AWAITED];
     uint64_t first_awaited, awaited_count;
-    /* The one before is kept too, for a thread that was about to use it. */
-    struct signed_stack signed_stacks[SIGNATURE_SLOTS][2];
     struct {
         uint32_t depth;
         struct raw_frame frames[TRACE_MAX_DEPTH];

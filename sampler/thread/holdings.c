@@ -72,7 +72,8 @@ static bool unmap(struct sampler *sampler, uintptr_t address, size_t size)
 static uint32_t stack_of(struct sampler *sampler, const struct memory_event *event,
                          const struct watch *watch, uint32_t host)
 {
-    uint32_t stack = stacks_resolve(sampler, event->frames, event->depth).id ?: host;
+    uint32_t stack =
+        signed_stacks_resolve(sampler, event->signature, event->frames, event->depth) ?: host;
     if (stack)
         return totals_memory_stack(sampler, stack);
     return watch ? watch_frameless_stack(sampler, watch)
@@ -107,9 +108,10 @@ void holdings_apply(struct sampler *sampler, const struct memory_event *event, u
         return;
     }
     int64_t *totals = totals_at(sampler, stack, watch ? watch->id : THREAD_SHORT_LIVED);
-    totals[event->type == EVENT_COPY ? METRIC_COPY : METRIC_ALLOC] += (int64_t)event->volume;
+    int64_t volume = (int64_t)event->volume * (event->signature ? event->times : 1);
+    totals[event->type == EVENT_COPY ? METRIC_COPY : METRIC_ALLOC] += volume;
     if (event->python)
-        totals[METRIC_PYTHON_ALLOC] += (int64_t)event->volume;
+        totals[METRIC_PYTHON_ALLOC] += volume;
     if (event->type == EVENT_MAP) {
         hold_mapping(sampler, (struct range){event->address, event->address + event->held}, stack);
         resident_memory_hold(sampler, event, stack);

@@ -121,6 +121,7 @@ void loop_run(struct sampler *sampler)
         int64_t next_report = last.time_ns + report_interval(sampler, last);
         unsigned requests = control_sleep(
             control, number_min(number_min(next_sweep, next_follow), next_report), &ticket);
+        brief_blocks_record(sampler->process);
         drain_events(sampler);
         int64_t now = clock_now();
         /* The program is waiting, and the next sampler can send what the collector has no room for.

@@ -20,6 +20,7 @@
 #include "sampler/thread/peer_reader.h"
 #include "sampler/thread/resident_memory.h"
 #include "sampler/thread/rights_check.h"
+#include "sampler/thread/signed_stacks.h"
 #include "sampler/thread/task_report.h"
 #include "sampler/thread/totals.h"
 #include "sampler/thread/type_report.h"
@@ -46,6 +47,7 @@ struct sampler {
     struct codes codes;
     struct label_names labels;
     struct stacks stacks;
+    struct signed_stacks signed_stacks;
     struct calls calls;
     struct defined defined;
     struct modules modules;

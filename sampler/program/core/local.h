@@ -5,6 +5,8 @@
 
 #include "sampler/shared/countdown.h"
 
+#define GROWTHS 4
+
 struct local {
     struct countdown heap, objects, copies;
     /* A sampled Python object that is on its way to malloc: its weight, and the room that it needs.
@@ -17,6 +19,18 @@ struct local {
     uint64_t weighed_size;
     /* Where the sample that is being taken was weighed. */
     struct site *site;
+    /* Of the same request, with a signature only if its site is hot; see sites_is_hot. */
+    struct hot_request {
+        uint64_t signature;
+        uint32_t times;
+    } hot;
+    /* See program/memory/growth.h. */
+    struct growth {
+        void *block;
+        size_t size, slack;
+        unsigned steps;
+    } growths[GROWTHS];
+    unsigned next_growth;
     uint64_t random;
     /* See hooks/greenlet.c. */
     uintptr_t main_greenlet;

@@ -19,6 +19,11 @@ static void forget_blocks(struct agent *agent)
         if ((uintptr_t)block > ADDRESS_ABANDONED)
             sample_settle(agent, sample_detach(agent, block), block, true);
     }
+    for (uint32_t place = 0; place < 1 << BRIEF_BITS; place++) {
+        void *block = (void *)brief_blocks_at(&agent->process.shared->brief, place);
+        if (block)
+            sample_settle(agent, sample_detach(agent, block), block, true);
+    }
     free_abandoned(blocks);
 }
 

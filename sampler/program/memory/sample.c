@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "sampler/program/core/signals.h"
-#include "sampler/program/stack/own_state.h"
+#include "sampler/program/stack/signature.h"
 #include "sampler/program/stack/spare_stack.h"
 #include "sampler/shared/shared.h"
 #include "sampler/shared/trace.h"
@@ -54,8 +54,17 @@ static uint64_t weigh(struct agent *agent, struct countdown *countdown, size_t s
     struct own_state state;
     own_state_open(&state, &agent->process);
     local.site = current_site(&state, size, is_copy);
+    struct sites *sites = &agent->process.shared->sites;
+    bool is_hot = !is_copy && weight == size && sites_is_hot(sites, local.site, size);
+    uint64_t signature = is_hot ? signature_of_stack(&state) : 0;
     own_state_close(&state);
-    weight = sites_thin(&agent->process.shared->sites, local.site, weight, is_copy, &local.random);
+    if (!is_copy)
+        local.hot = (struct hot_request){0};
+    /* Inverted, to keep it apart from the GPU's, whose stacks must be without labels. */
+    if (signature)
+        local.hot = (struct hot_request){~signature, sites_thin_hot(local.site, &local.random)};
+    else
+        weight = sites_thin(sites, local.site, weight, is_copy, &local.random);
     local_step_back(aside);
     return weight;
 }
@@ -148,18 +157,33 @@ void *sample_block(struct agent *agent, void *block, struct sampled_block sample
         return block;
     /* Still there if a library with its own binding of free released the last block here. */
     sample_settle(agent, sample_detach(agent, block), block, true);
+    bool python = sampled.python || local.in_python_allocator;
+    struct hot_request hot = local.hot;
+    local.hot.signature = 0;
+    _Atomic uint64_t *sent = shared_signature(agent->process.shared, hot.signature);
+    if (hot.signature && !hot.times && *sent == hot.signature &&
+        brief_blocks_add(&agent->process.shared->brief, (uintptr_t)block,
+                         (struct brief_block){sampled.weight, sampled.volume, hot.signature, python,
+                                              sampled.is_mapped})) {
+        ++*sample_filter(agent, block);
+        return block;
+    }
     int32_t slot = address_claim(shared_blocks(agent->process.shared), (uintptr_t)block);
     bool pushed = record(agent, &(struct memory_event){
                                     .type = EVENT_ALLOC,
                                     .slot = slot,
-                                    .python = sampled.python || local.in_python_allocator,
+                                    .python = python,
                                     .is_mapped = sampled.is_mapped,
                                     .held = sampled.weight,
                                     .volume = sampled.volume,
                                     .address = (uintptr_t)block,
                                     .size = local.weighed_size,
                                     .caller = sampled.caller,
+                                    .signature = hot.signature,
+                                    .times = hot.times,
                                 });
+    if (pushed && hot.signature)
+        *sent = hot.signature;
     if (slot == NO_SLOT) {
         agent->process.shared->dropped++;
         return block;
@@ -173,9 +197,18 @@ void *sample_block(struct agent *agent, void *block, struct sampled_block sample
 
 int32_t sample_detach(struct agent *agent, void *block)
 {
-    return sample_may_hold(agent, block)
-               ? address_take(shared_blocks(agent->process.shared), (uintptr_t)block)
-               : NO_SLOT;
+    if (!sample_may_hold(agent, block))
+        return NO_SLOT;
+    struct shared *shared = agent->process.shared;
+    /* A block that no look has found yet may be one that the program held as it ended. */
+    if (shared->brief.has_news)
+        sample_see_teardown(agent);
+    int32_t slot;
+    if (!brief_blocks_take(&shared->brief, (uintptr_t)block, &slot))
+        return address_take(shared_blocks(shared), (uintptr_t)block);
+    if (slot == NO_SLOT)
+        --*sample_filter(agent, block);
+    return slot;
 }
 
 void sample_settle(struct agent *agent, int32_t slot, void *block, bool freed)
@@ -195,14 +228,8 @@ void sample_settle(struct agent *agent, int32_t slot, void *block, bool freed)
     }
     struct held_signals held;
     signals_hold(agent, &held, false);
-    bool told = shared_push_slot(agent->process.shared,
-                                 (struct slot_event){EVENT_FREE, slot, (uintptr_t)block});
+    shared_free_block(agent->process.shared, slot, (uintptr_t)block);
     signals_release(&held);
-    /* A free that went untold would look like a leak for ever. */
-    address_set(shared_blocks(agent->process.shared), slot,
-                told ? ADDRESS_FREE : ADDRESS_ABANDONED);
-    if (!told)
-        agent->process.shared->blocks_abandoned = true;
 }
 
 void sample_copy(struct agent *agent, size_t size)

@@ -5,38 +5,52 @@
 #include "sampler/shared/shared.h"
 #include "sampler/shared/trace.h"
 
-static bool holds_frame(struct range range, uintptr_t address, size_t size)
+/* No slower than following a pointer. */
+static uint64_t mix(uint64_t hash, uint64_t word)
 {
-    return range_holds(range, address) && size <= range.end - address;
+    return (hash << 7 | hash >> 57) * UINT64_C(0x9e3779b97f4a7c15) + word;
 }
 
-/* From 3.11 a frame points into its code object, so one word says both where and in what. */
-static bool read_in_place(const struct own_reader *own, uintptr_t address, struct py_frame *frame)
+/* From 3.11 a frame points into its code object, so one word says both where and in what. Most lie
+ * in one chunk, each after its caller. Returns the first frame that is not in the range. */
+static uintptr_t mix_in_place(const struct py_offsets *at, struct range range, uintptr_t frame,
+                              uint64_t *hash)
 {
-    const struct py_runtime *runtime = own->reader.runtime;
-    size_t size = runtime->at.frame_locals;
-    if (runtime->layout->minor < 11 || address % sizeof(void *) ||
-        !(holds_frame(own->data_stack, address, size) || holds_frame(own->c_stack, address, size)))
-        return false;
-    frame->previous = *(const uintptr_t *)(address + runtime->at.frame_previous);
-    frame->code = *(const uintptr_t *)(address + runtime->at.frame_instruction);
-    frame->instruction = 0;
-    return true;
+    uintptr_t previous = at->frame_previous, instruction = at->frame_instruction;
+    uint64_t mixed = *hash;
+    if (range.end - range.start < (uintptr_t)at->frame_locals)
+        return frame;
+    for (uintptr_t end = range.end - at->frame_locals + 1; frame >= range.start && frame < end;) {
+        mixed = mix(mixed, *(const uintptr_t *)(frame + instruction));
+        end = frame;
+        frame = *(const uintptr_t *)(frame + previous) & -sizeof(void *);
+    }
+    *hash = mixed;
+    return frame;
 }
 
 uint64_t signature_of_stack(struct own_state *state)
 {
-    const struct process *process = state->own.process;
-    if (!state->frame || process->region_variable || state->walker != &state->own.reader)
+    const struct own_reader *own = &state->own;
+    const struct py_runtime *runtime = own->reader.runtime;
+    if (!state->frame || own->process->region_variable || state->walker != &own->reader)
         return 0;
-    uint64_t hash = hash_word(process->shared->codes_lost + UINT64_C(1));
-    struct py_frame frame = {.previous = state->frame};
-    for (int depth = 0; frame.previous; depth++) {
-        uintptr_t address = frame.previous;
-        if (depth == 2 * TRACE_MAX_FRAMES || !(read_in_place(&state->own, address, &frame) ||
-                                               py_frame_read(state->walker, address, &frame)))
+    uint64_t hash = hash_word(own->process->shared->codes_lost + UINT64_C(1));
+    uintptr_t address = state->frame & -sizeof(void *);
+    for (int steps = 0; address; steps++) {
+        uintptr_t first = address;
+        if (runtime->layout->minor >= 11)
+            address = mix_in_place(
+                &runtime->at, range_holds(own->c_stack, address) ? own->c_stack : own->data_stack,
+                address, &hash);
+        struct py_frame frame;
+        if (steps == 2 * TRACE_MAX_FRAMES ||
+            (address == first && !py_frame_read(state->walker, address, &frame)))
             return 0;
-        hash = hash_word(hash + frame.code + ((uint64_t)frame.instruction << 40));
+        if (address == first) {
+            hash = mix(hash, frame.code + ((uint64_t)frame.instruction << 40));
+            address = frame.previous & -sizeof(void *);
+        }
     }
-    return hash;
+    return hash_word(hash);
 }

@@ -1,0 +1,94 @@
+"""Large blocks that come and go too fast to record one by one, and blocks that grow by little."""
+
+import pytest
+from harness import MB
+
+LIBRARY = """
+    import ctypes
+    libc = ctypes.CDLL(None)
+    libc.malloc.restype, libc.free.argtypes = ctypes.c_void_p, [ctypes.c_void_p]
+    free = libc.free
+
+    def inner(size): return libc.malloc(size)
+    def middle(size): return inner(size)
+    def allocate(size): return middle(size)
+"""
+
+
+@pytest.fixture
+def churn(profile, program, python):
+    def run(text):
+        library = program(LIBRARY, "site-packages/blocks.py")
+        script = program(text)
+        return profile(python, script, env={"PYTHONPATH": library.parent}), script
+
+    return run
+
+
+def test_those_that_stay_are_exact_on_their_own_line_and_the_volume_is_near(churn):
+    result, script = churn("""
+        from blocks import allocate, free
+        volume = kept = 0
+        for step in range(200_001):
+            size = 100_000 + step * 7919 % 3_000_000
+            free(allocate(size))  # @passes
+            block = allocate(size)  # @keeps
+            volume += size
+            if step % 1000: free(block)
+            else: kept += size
+        print(volume, kept)
+    """)
+    volume, kept = map(int, result.run.stdout.split())
+    # Beside them, a sample of the small objects that the calls make.
+    assert result.total("live_bytes", script, "keeps") == pytest.approx(kept, abs=2 * MB)
+    assert result.total("live_bytes", script, "passes") < 2 * MB
+    assert result.total("peak_bytes", script, "passes") == pytest.approx(3.1e6, abs=2.5 * MB)
+    for tag in ("passes", "keeps"):
+        assert result.total("alloc_bytes", script, tag) == pytest.approx(volume, rel=0.15)
+
+
+def test_those_that_stay_are_resident_only_if_they_are_touched(churn):
+    result, script = churn("""
+        from blocks import allocate, ctypes, free
+        for step in range(1, 100_001):
+            block = allocate(4 << 20)  # @untouched
+            if step % 4000: free(block)
+        for step in range(1, 100_001):
+            block = allocate(4 << 20); step % 4000 or ctypes.memset(block, 1, 4 << 20)  # @touched
+            if step % 4000: free(block)
+    """)
+    assert result.total("live_bytes", script, "untouched") == pytest.approx(100 * MB, abs=2 * MB)
+    assert result.total("resident_bytes", script, "untouched") < 8 * MB
+    assert result.total("resident_bytes", script, "touched") == pytest.approx(100 * MB, rel=0.15)
+
+
+def test_threads_that_free_each_others_blocks_leave_none_behind(churn):
+    result, script = churn("""
+        import collections, threading
+        from blocks import allocate, free
+        queue = collections.deque(allocate(1) for _ in range(20))
+        def work():
+            for step in range(40_000):
+                queue.append(allocate(8 << 20))  # @block
+                free(queue.popleft())
+        threads = [threading.Thread(target=work) for _ in range(3)]
+        [thread.start() for thread in threads]
+        [thread.join() for thread in threads]
+        for block in queue: free(block)
+    """)
+    assert result.total("live_bytes", script, "block") < 4 * MB
+    assert result.total("peak_bytes", script, "block") == pytest.approx(22 * 8 * MB, rel=0.15)
+
+
+def test_strings_that_grow_by_little_are_within_half_a_percent(churn):
+    result, script = churn("""
+        def build():
+            first = second = ""
+            for step in range(1_500_000):
+                first += "abcdefgh"  # @first
+                second += "abcdefghijklmnop"  # @second
+            return first, second
+        kept = build()
+    """)
+    for tag, size in (("first", 12e6), ("second", 24e6)):
+        assert result.total("live_bytes", script, tag) == pytest.approx(size, rel=0.005)
