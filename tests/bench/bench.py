@@ -13,6 +13,7 @@ from pathlib import Path
 
 import measure
 import scenarios
+import shapes
 import slowdown
 import tools
 
@@ -41,6 +42,7 @@ def main() -> None:
         "benchmarks": list(slowdown.BENCHMARKS),
         "tools": list(tools.TOOLS),
         "scenarios": list(scenarios.SCENARIOS),
+        "shapes": shapes.NAMES,
     }
     for option, names in parts.items():
         parser.add_argument(
@@ -59,6 +61,8 @@ def main() -> None:
     describe_machine(args.pairs)
     if args.benchmarks and args.tools:
         slowdown.report(args.benchmarks, args.tools, args.pytop, args.pairs, args.baseline)
+    if args.shapes:
+        shapes.report(args.shapes, args.pytop, args.pairs)
     if args.scenarios:
         try:
             scenarios.report(args.scenarios, args.pytop, args.pairs)
