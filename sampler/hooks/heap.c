@@ -80,12 +80,13 @@ void *hook_calloc(size_t count, size_t size)
                : sampled_calloc(count, size, CALLER);
 }
 
-static void note_growth(struct growth *growth, void *block, size_t size)
+static void *note_growth(struct growth *growth, void *block, size_t size)
 {
     size_t slack = growth_note(growth, block, size);
     /* The fast path does not ask. */
-    if (slack && address_space_refuses(&agent.process, block, size + slack))
-        growth_forget(growth_find(block));
+    if (slack && !address_space_refuses(&agent.process, block, size + slack))
+        *growth_mark(&agent, block) = (uintptr_t)block + 1;
+    return block;
 }
 
 static SLOW_PATH void *sampled_realloc(void *old, size_t size, bool due)
@@ -105,24 +106,24 @@ static SLOW_PATH void *sampled_realloc(void *old, size_t size, bool due)
                   : address_space_refuses(&agent.process, old, size) ? NULL
                                                                      : real.realloc(old, size);
     sample_settle(&agent, slot, old, block || !size);
-    note_growth(growth, block, size);
-    return record(block, weight, volume);
+    return note_growth(growth, record(block, weight, volume), size);
 }
 
 static SLOW_PATH void *weigh_moved(struct growth *growth, void *old, void *block, size_t size)
 {
-    sample_settle(&agent, sample_detach(&agent, old), old, true);
+    int32_t slot = sample_detach(&agent, old);
+    /* Another thread may have been given the address already. */
+    sample_settle(&agent, slot, old, *growth_mark(&agent, old) != (uintptr_t)old);
     uint64_t weight = countdown_allows(&local.heap, size) ? 0 : weigh(size);
     uint64_t volume = sample_growth(weight, growth->size, size);
-    note_growth(growth, block, size);
-    return record(block, weight, volume);
+    return note_growth(growth, record(block, weight, volume), size);
 }
 
 void *hook_realloc(void *old, size_t size)
 {
     bool is_large = size >= GROWTH_LEAST_SIZE;
     struct growth *growth = is_large ? growth_find(old) : NULL;
-    if (growth_allows(growth, size)) {
+    if (growth_allows(&agent, growth, size)) {
         void *block = real.realloc(old, size);
         return LIKELY(block == old || !block) ? block : weigh_moved(growth, old, block, size);
     }
@@ -134,7 +135,6 @@ void *hook_realloc(void *old, size_t size)
 
 static SLOW_PATH void sampled_free(void *block)
 {
-    growth_forget(growth_find(block));
     sample_settle(&agent, sample_detach(&agent, block), block, true);
     if (raised_holds(&agent, block))
         raised_free(&agent, block);

@@ -34,7 +34,15 @@ bool brief_blocks_add(struct brief_blocks *blocks, uintptr_t address, struct bri
     return true;
 }
 
-bool brief_blocks_take(struct brief_blocks *blocks, uintptr_t address, int32_t *slot)
+static struct brief_block read_details(const struct brief_blocks *blocks, uint32_t place)
+{
+    __auto_type details = &blocks->details[place];
+    return (struct brief_block){details->size, details->volume, details->signature, details->python,
+                                details->is_mapped};
+}
+
+bool brief_blocks_take(struct brief_blocks *blocks, uintptr_t address, int32_t *slot,
+                       struct brief_block *block)
 {
     uint32_t place = place_of(address);
     uintptr_t word = blocks->words[place];
@@ -43,6 +51,7 @@ bool brief_blocks_take(struct brief_blocks *blocks, uintptr_t address, int32_t *
             return false;
     while (!atomic_compare_exchange_weak(&blocks->words[place], &word, BUSY));
     *slot = word & RECORDED ? blocks->details[place].slot : NO_SLOT;
+    *block = read_details(blocks, place);
     STORE(blocks->words[place], 0);
     return true;
 }
@@ -52,22 +61,32 @@ uintptr_t brief_blocks_at(struct brief_blocks *blocks, uint32_t place)
     return blocks->words[place] & ~STATE_MASK;
 }
 
+uintptr_t brief_blocks_find_slot(struct brief_blocks *blocks, int32_t slot)
+{
+    for (uint32_t place = 0; place < COUNT_OF(blocks->words); place++) {
+        uintptr_t word = blocks->words[place];
+        if (word & RECORDED && blocks->details[place].slot == slot)
+            return word & ~STATE_MASK;
+    }
+    return 0;
+}
+
 /* Returns its slot, or NO_SLOT if no event was pushed. */
 static int32_t push_block(const struct process *process, uint32_t place, uintptr_t address)
 {
     struct shared *shared = process->shared;
-    __auto_type details = &shared->brief.details[place];
+    struct brief_block block = read_details(&shared->brief, place);
     struct memory_event fields = {
         .type = EVENT_ALLOC,
         .thread = NO_THREAD,
-        .python = details->python,
-        .is_mapped = details->is_mapped,
-        .held = details->size,
-        .volume = details->volume,
+        .python = block.python,
+        .is_mapped = block.is_mapped,
+        .held = block.size,
+        .volume = block.volume,
+        .size = block.size,
         .address = address,
-        .signature = details->signature,
+        .signature = block.signature,
     };
-    fields.size = fields.held;
     /* Otherwise those may be the next block's. */
     if (shared->brief.words[place] != (address | BEING_RECORDED) ||
         (fields.slot = address_claim(shared_blocks(shared), address)) == NO_SLOT)

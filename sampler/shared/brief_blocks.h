@@ -34,10 +34,14 @@ struct process;
 bool brief_blocks_add(struct brief_blocks *blocks, uintptr_t address, struct brief_block block);
 
 /* False if it is not here. `slot` is NO_SLOT unless it has been recorded. */
-bool brief_blocks_take(struct brief_blocks *blocks, uintptr_t address, int32_t *slot);
+bool brief_blocks_take(struct brief_blocks *blocks, uintptr_t address, int32_t *slot,
+                       struct brief_block *block);
 
 /* The address at a place, or 0. */
 uintptr_t brief_blocks_at(struct brief_blocks *blocks, uint32_t place);
+
+/* The address of the block that was recorded with this slot, or 0. It takes a search. */
+uintptr_t brief_blocks_find_slot(struct brief_blocks *blocks, int32_t slot);
 
 /* Puts an event into the ring for each that is new. */
 void brief_blocks_record(const struct process *process);

@@ -68,6 +68,8 @@ struct shared {
     struct brief_blocks brief;
     /* Of the stacks that the sampler has been sent, so that an event need not carry them again. */
     _Atomic uint64_t signatures[SIGNATURE_SLOTS];
+    /* How many of a hot site's blocks have been recorded with each. */
+    _Atomic uint16_t signature_uses[SIGNATURE_SLOTS];
 };
 
 static inline _Atomic uint64_t *shared_signature(struct shared *shared, uint64_t signature)
@@ -89,6 +91,13 @@ static inline struct address_table shared_blocks(struct shared *shared)
 static inline bool shared_waits_for_gpu(const struct shared *shared, const struct thread *thread)
 {
     return thread->gpu_wait_ns && shared->gpu.phase == GPU_TRACING;
+}
+
+/* The address of a block that is recorded and alive; otherwise at most ADDRESS_ABANDONED. */
+static inline uintptr_t shared_block_address(struct shared *shared, int32_t slot)
+{
+    uintptr_t address = shared->blocks[slot];
+    return address == ADDRESS_HELD ? brief_blocks_find_slot(&shared->brief, slot) : address;
 }
 
 /* Room for an event, to be given to ring_commit. A refusal is counted as a dropped sample. */

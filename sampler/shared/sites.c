@@ -37,23 +37,27 @@ static uint64_t draw(struct site *site, struct countdown *countdown, uint64_t we
     return weight;
 }
 
-uint64_t sites_thin(struct sites *sites, struct site *site, uint64_t weight, bool is_copy,
-                    uint64_t *random)
+static uint32_t stride_of(struct sites *sites, struct site *site, bool is_copy)
 {
     unsigned level = larger(LOAD(site->level), LOAD(sites->cost_level));
     if (!is_copy) {
         unsigned most = LOAD(site->deep) ? MAX_DEEP_HEAP_LEVEL : MAX_HEAP_LEVEL;
         level = larger(level < most ? level : most, LOAD(sites->room_level));
     }
-    uint32_t stride = (is_copy ? COPY_STRIDE : HEAP_STRIDE) << level;
-    return level == 0 || weight >= stride ? weight
-                                          : draw(site, &site->bytes, weight, stride, random);
+    return (is_copy ? COPY_STRIDE : HEAP_STRIDE) << level;
+}
+
+uint64_t sites_thin(struct sites *sites, struct site *site, uint64_t weight, bool is_copy,
+                    uint64_t *random)
+{
+    uint32_t stride = stride_of(sites, site, is_copy);
+    bool is_thinned = stride > (is_copy ? COPY_STRIDE : HEAP_STRIDE) && weight < stride;
+    return is_thinned ? draw(site, &site->bytes, weight, stride, random) : weight;
 }
 
 bool sites_is_hot(struct sites *sites, struct site *site, uint64_t size)
 {
-    return LOAD(site->level) > MAX_HEAP_LEVEL && size >= (uint64_t)(2 * HEAP_STRIDE)
-                                                             << LOAD(sites->room_level);
+    return LOAD(site->level) > MAX_HEAP_LEVEL && size >= stride_of(sites, site, false);
 }
 
 uint32_t sites_thin_hot(struct site *site, uint64_t *random)

@@ -35,8 +35,8 @@ struct sites {
 uint64_t sites_thin(struct sites *sites, struct site *site, uint64_t weight, bool is_copy,
                     uint64_t *random);
 
-/* True if the site allocates so often that a block of this size, which must count exactly if it
- * stays, is better left among the brief blocks. */
+/* True if the site allocates so often that a block of this size, which is too large to be
+ * thinned, is better left among the brief blocks. */
 bool sites_is_hot(struct sites *sites, struct site *site, uint64_t size);
 
 /* For such a block: how many it is to be recorded for, in the volume; mostly 0. */

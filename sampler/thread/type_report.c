@@ -84,12 +84,12 @@ void type_report_free(struct sampler *sampler, int32_t slot)
 static void read_type(struct sampler *sampler, struct py_reader *reader, int32_t slot)
 {
     struct typed_block *typed = &sampler->types.blocks[slot];
-    uintptr_t address = sampler->shared->blocks[slot];
+    uintptr_t address = shared_block_address(sampler->shared, slot);
     struct type_name name = {0};
     size_t size = typed->size;
     if (address > ADDRESS_ABANDONED)
         name.size = (uint8_t)py_block_type(reader, address, &size, name.text, TYPE_NAME_SIZE);
-    if (name.size && sampler->shared->blocks[slot] == address) {
+    if (name.size && shared_block_address(sampler->shared, slot) == address) {
         typed->type = intern(&sampler->types, &name);
         typed->size = typed->size == LARGEST_SIZE ? LARGEST_SIZE : (uint32_t)size;
     } else if (typed->tried) {

@@ -50,7 +50,7 @@ static uint8_t missing_by_map(struct sampler *sampler, int32_t slot)
 {
     struct pages *pages = &sampler->resident.map.pages;
     int count = sampler->resident.unwritten.blocks[slot].pages;
-    uintptr_t address = sampler->shared->blocks[slot];
+    uintptr_t address = shared_block_address(sampler->shared, slot);
     int missing =
         (int)(WHOLE * (1 - pages_share_present(pages, address / pages->page_size, count)));
     return missing < LEAST_MISSING ? 0 : (uint8_t)missing;

@@ -30,7 +30,7 @@ def test_those_that_stay_are_exact_on_their_own_line_and_the_volume_is_near(chur
         from blocks import allocate, free
         volume = kept = 0
         for step in range(200_001):
-            size = 100_000 + step * 7919 % 3_000_000
+            size = (1 << 20) + step * 7919 % 2_000_000
             free(allocate(size))  # @passes
             block = allocate(size)  # @keeps
             volume += size
@@ -60,6 +60,49 @@ def test_those_that_stay_are_resident_only_if_they_are_touched(churn):
     assert result.total("live_bytes", script, "untouched") == pytest.approx(100 * MB, abs=2 * MB)
     assert result.total("resident_bytes", script, "untouched") < 8 * MB
     assert result.total("resident_bytes", script, "touched") == pytest.approx(100 * MB, rel=0.15)
+
+
+def test_a_quiet_line_that_shares_a_hot_site_is_exact(churn):
+    result, script = churn("""
+        from blocks import allocate, free
+        for step in range(100_000):
+            free(allocate(8 << 20))
+            if step == 90_000:
+                blocks = [allocate(8 << 20) for _ in range(10)]  # @quiet
+                [free(block) for block in blocks]
+    """)
+    for field in ("alloc_bytes", "peak_bytes"):
+        assert result.total(field, script, "quiet") == pytest.approx(80 * MB, abs=2 * MB)
+
+
+def test_those_that_stay_keep_their_own_label(churn):
+    result, _ = churn("""
+        import unittest
+        from blocks import allocate, free
+        class Passes(unittest.TestCase):
+            def test(self):
+                for step in range(self.steps):
+                    block = allocate(8 << 20)
+                    if self.frees: free(block)
+            steps, frees = 20_000, True
+        class Keeps(Passes):
+            steps, frees = 10, False
+        unittest.TextTestRunner().run(unittest.TestSuite([Passes("test"), Keeps("test")]))
+    """)
+    held = {name: label["live_bytes"] for name, label in result.labels("test").items()}
+    assert held["Keeps.test"] == pytest.approx(80 * MB, abs=2 * MB)
+
+
+def test_one_that_cannot_be_resized_is_still_held(churn):
+    result, script = churn("""
+        from blocks import allocate, ctypes, free, libc
+        libc.realloc.argtypes = [ctypes.c_void_p, ctypes.c_size_t]
+        for step in range(1, 100_001):
+            block = allocate(8 << 20)  # @held
+            if step % 10_000: free(block)
+            else: libc.realloc(block, 1 << 62)
+    """)
+    assert result.total("live_bytes", script, "held") == pytest.approx(80 * MB, abs=2 * MB)
 
 
 def test_threads_that_free_each_others_blocks_leave_none_behind(churn):

@@ -13,6 +13,7 @@
 #include "sampler/shared/shared.h"
 
 #define BLOCK_FILTER_BITS 16
+#define GROWTH_MARK_BITS 8
 
 /* Of Python's allocators; see hooks/python_allocator.h. */
 enum domain {
@@ -81,4 +82,6 @@ struct agent {
     struct object_pool object_pool;
     /* How many sampled blocks hash to each byte, so that most frees need no search. */
     _Atomic uint8_t block_filter[1 << BLOCK_FILTER_BITS];
+    /* See program/memory/growth.h. */
+    _Atomic uintptr_t growth_marks[1 << GROWTH_MARK_BITS];
 };

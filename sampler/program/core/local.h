@@ -3,6 +3,7 @@
  * Context: that thread, in hooks and in the signal handler. */
 #pragma once
 
+#include "sampler/shared/brief_blocks.h"
 #include "sampler/shared/countdown.h"
 
 #define GROWTHS 4
@@ -24,6 +25,9 @@ struct local {
         uint64_t signature;
         uint32_t times;
     } hot;
+    /* The brief block that was last detached, to put back if it cannot be resized. */
+    void *detached_block;
+    struct brief_block detached;
     /* See program/memory/growth.h. */
     struct growth {
         void *block;

@@ -4,7 +4,7 @@
  * Context: hooks. */
 #pragma once
 
-#include "sampler/program/core/local.h"
+#include "sampler/program/core/agent.h"
 
 #define GROWTH_SHARE 256
 #define GROWTH_LEAST_SIZE ((size_t)16 << 10)
@@ -14,16 +14,25 @@
 /* NULL unless it is one of the last few large blocks that this thread resized. */
 static inline struct growth *growth_find(const void *block)
 {
+#pragma GCC unroll 4
     for (int i = 0; i < GROWTHS; i++)
         if (local.growths[i].block == block)
             return block ? &local.growths[i] : NULL;
     return NULL;
 }
 
-/* The fast path of a resize. If the block then moves, it must be weighed after all. */
-static inline bool growth_allows(const struct growth *growth, size_t size)
+/* Holds the address of the block that any thread last recorded or saw freed; plus one while it is
+ * growing. So a thread learns what others have done with the block, or with its address. */
+static inline _Atomic uintptr_t *growth_mark(struct agent *agent, const void *block)
 {
-    return growth && size - growth->size < growth->slack;
+    return &agent->growth_marks[address_hash((uintptr_t)block) >> (64 - GROWTH_MARK_BITS)];
+}
+
+/* The fast path of a resize. If the block then moves, it must be weighed after all. */
+static inline bool growth_allows(struct agent *agent, const struct growth *growth, size_t size)
+{
+    return growth && size - growth->size < growth->slack &&
+           *growth_mark(agent, growth->block) == (uintptr_t)growth->block + 1;
 }
 
 static inline void growth_forget(struct growth *growth)

@@ -3,6 +3,8 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "sampler/program/core/signals.h"
+#include "sampler/program/memory/growth.h"
+#include "sampler/program/memory/hot.h"
 #include "sampler/program/stack/signature.h"
 #include "sampler/program/stack/spare_stack.h"
 #include "sampler/shared/shared.h"
@@ -12,6 +14,8 @@
  */
 #define INERT_STRIDE HEAP_STRIDE
 #define SMALL_SIZE 128
+/* For a brief block that the sampler has not found. */
+#define UNRECORDED_SLOT (-2)
 
 /* What the program held as it ended is what counts, so teardown goes unrecorded. */
 static bool is_recording(const struct process *process)
@@ -60,11 +64,9 @@ static uint64_t weigh(struct agent *agent, struct countdown *countdown, size_t s
     own_state_close(&state);
     if (!is_copy)
         local.hot = (struct hot_request){0};
-    /* Inverted, to keep it apart from the GPU's, whose stacks must be without labels. */
     if (signature)
-        local.hot = (struct hot_request){~signature, sites_thin_hot(local.site, &local.random)};
-    else
-        weight = sites_thin(sites, local.site, weight, is_copy, &local.random);
+        local.hot = hot_weigh(agent->process.shared, local.site, signature);
+    weight = sites_thin(sites, local.site, weight, is_copy, &local.random);
     local_step_back(aside);
     return weight;
 }
@@ -88,7 +90,11 @@ static bool push_traced(struct memory_event *event, struct own_state *state, str
     if (!trace_walk(trace, state->own.process, state->walker, state->frame)) {
         trace->frames[0] = (struct raw_frame){CODE_OMITTED, 0};
         trace->depth = 1;
+        event->signature = 0;
     }
+    /* The same frames can work for another label next time. */
+    if (trace->naming.count)
+        event->signature = 0;
     trace_add_regions_of_thread(trace, state->own.process, &state->own.reader, state->thread_state);
     event->depth = trace->depth;
     state->walked = trace->walked;
@@ -160,30 +166,31 @@ void *sample_block(struct agent *agent, void *block, struct sampled_block sample
     bool python = sampled.python || local.in_python_allocator;
     struct hot_request hot = local.hot;
     local.hot.signature = 0;
-    _Atomic uint64_t *sent = shared_signature(agent->process.shared, hot.signature);
-    if (hot.signature && !hot.times && *sent == hot.signature &&
-        brief_blocks_add(&agent->process.shared->brief, (uintptr_t)block,
-                         (struct brief_block){sampled.weight, sampled.volume, hot.signature, python,
-                                              sampled.is_mapped})) {
+    *growth_mark(agent, block) = (uintptr_t)block;
+    struct brief_block brief = {sampled.weight, sampled.volume, hot.signature, python,
+                                sampled.is_mapped};
+    if (hot.signature && !hot.times &&
+        brief_blocks_add(&agent->process.shared->brief, (uintptr_t)block, brief)) {
         ++*sample_filter(agent, block);
         return block;
     }
     int32_t slot = address_claim(shared_blocks(agent->process.shared), (uintptr_t)block);
-    bool pushed = record(agent, &(struct memory_event){
-                                    .type = EVENT_ALLOC,
-                                    .slot = slot,
-                                    .python = python,
-                                    .is_mapped = sampled.is_mapped,
-                                    .held = sampled.weight,
-                                    .volume = sampled.volume,
-                                    .address = (uintptr_t)block,
-                                    .size = local.weighed_size,
-                                    .caller = sampled.caller,
-                                    .signature = hot.signature,
-                                    .times = hot.times,
-                                });
-    if (pushed && hot.signature)
-        *sent = hot.signature;
+    struct memory_event event = {
+        .type = EVENT_ALLOC,
+        .slot = slot,
+        .python = python,
+        .is_mapped = sampled.is_mapped,
+        .held = sampled.weight,
+        .volume = sampled.volume,
+        .address = (uintptr_t)block,
+        .size = local.weighed_size,
+        .caller = sampled.caller,
+        .signature = hot.signature,
+        .times = hot.times,
+    };
+    bool pushed = record(agent, &event);
+    if (pushed && event.signature)
+        hot_note_sent(agent->process.shared, event.signature);
     if (slot == NO_SLOT) {
         agent->process.shared->dropped++;
         return block;
@@ -204,17 +211,24 @@ int32_t sample_detach(struct agent *agent, void *block)
     if (shared->brief.has_news)
         sample_see_teardown(agent);
     int32_t slot;
-    if (!brief_blocks_take(&shared->brief, (uintptr_t)block, &slot))
+    if (!brief_blocks_take(&shared->brief, (uintptr_t)block, &slot, &local.detached))
         return address_take(shared_blocks(shared), (uintptr_t)block);
-    if (slot == NO_SLOT)
-        --*sample_filter(agent, block);
-    return slot;
+    local.detached_block = block;
+    return slot == NO_SLOT ? UNRECORDED_SLOT : slot;
 }
 
 void sample_settle(struct agent *agent, int32_t slot, void *block, bool freed)
 {
     if (slot == NO_SLOT)
         return;
+    if (freed)
+        *growth_mark(agent, block) = (uintptr_t)block;
+    if (slot == UNRECORDED_SLOT) {
+        if (freed || local.detached_block != block ||
+            !brief_blocks_add(&agent->process.shared->brief, (uintptr_t)block, local.detached))
+            --*sample_filter(agent, block);
+        return;
+    }
     if (!freed) {
         address_set(shared_blocks(agent->process.shared), slot, (uintptr_t)block);
         return;
