@@ -1,6 +1,7 @@
 """What pytop costs on programs of unusual shapes, by their CPU time and their children's."""
 
 import os
+import runpy
 import subprocess
 import sys
 import tempfile
@@ -8,13 +9,13 @@ from collections.abc import Sequence
 
 import measure
 import scenarios
-from programs.shape import SHAPES
 
-NAMES = list(SHAPES)
+PROGRAM = str(scenarios.PROGRAMS / "shape.py")
+NAMES = list(runpy.run_path(PROGRAM)["SHAPES"])
 
 
 def cpu_s(arm: str, pytop: str, name: str) -> float:
-    program = [sys.executable, "-B", str(scenarios.PROGRAMS / "shape.py"), name]
+    program = [sys.executable, "-B", PROGRAM, name]
     # OpenBLAS's threads would spin for a while after numpy is imported.
     environment = {**os.environ, "OPENBLAS_NUM_THREADS": "1"}
     with tempfile.TemporaryDirectory() as folder:
