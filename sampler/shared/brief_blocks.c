@@ -104,7 +104,8 @@ static int32_t push_block(const struct process *process, uint32_t place, uintptr
 static void record(const struct process *process, uint32_t place, uintptr_t address)
 {
     struct shared *shared = process->shared;
-    int32_t slot = shared->brief.details[place].slot = push_block(process, place, address);
+    int32_t slot = push_block(process, place, address);
+    shared->brief.details[place].slot = slot;
     if (slot == NO_SLOT)
         shared->brief.has_news = true;
     if (atomic_compare_exchange_strong(&shared->brief.words[place],

@@ -14,7 +14,6 @@
 /* NULL unless it is one of the last few large blocks that this thread resized. */
 static inline struct growth *growth_find(const void *block)
 {
-#pragma GCC unroll 4
     for (int i = 0; i < GROWTHS; i++)
         if (local.growths[i].block == block)
             return block ? &local.growths[i] : NULL;
