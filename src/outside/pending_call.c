@@ -12,6 +12,7 @@
 #define CALLS_TO_DO (1 << 2)
 /* A thread that has lived this long is unlikely to end between a look at its state and a write. */
 #define SETTLED_NS (500 * NS_PER_MS)
+#define MAX_NUDGED 64
 #define SCRIPT_START "try:"
 
 struct entry {
@@ -185,12 +186,18 @@ bool pending_call_send(struct pending_call *call, const char *script, struct err
            error_set(refusal, "its memory cannot be written: %m");
 }
 
-/* A thread looks at the queue whenever it takes the GIL, so this is for one that never lets go. */
+/* A thread looks at the queue whenever it takes the GIL, so this is for one that never lets go; and
+ * for any where there is no GIL to take. */
+static bool needs_nudge(struct pending_call *call, uintptr_t state)
+{
+    return call->remote.runtime.layout->free_threaded || remote_holds_gil(&call->remote, state);
+}
+
 static void nudge_thread(struct pending_call *call, uintptr_t state, bool is_main)
 {
     struct py_reader *reader = remote_begin(&call->remote);
     const struct py_offsets *at = &reader->runtime->at;
-    if (!remote_holds_gil(&call->remote, state))
+    if (!needs_nudge(call, state))
         return;
     if (at->thread_breaker == PY_ABSENT) {
         if (is_main || reader->runtime->layout->minor >= 12)
@@ -212,13 +219,15 @@ bool pending_call_nudge(struct pending_call *call)
         return false;
     struct py_reader *reader = &call->remote.cache.reader;
     struct py_thread_cursor cursor = {0};
-    /* The last is the oldest. */
-    uintptr_t running = 0;
+    /* The last are the oldest. */
+    uintptr_t states[MAX_NUDGED];
+    size_t count = 0;
     for (uintptr_t state; (state = py_next_thread(reader, &cursor));)
-        if (cursor.interpreter == call->interpreter && remote_holds_gil(&call->remote, state))
-            running = state;
-    if (running)
-        nudge_thread(call, running, remote_thread_id(&call->remote, running) == call->inner_pid);
+        if (cursor.interpreter == call->interpreter && needs_nudge(call, state))
+            states[count++ % MAX_NUDGED] = state;
+    for (size_t i = 0; i < count && i < MAX_NUDGED; i++)
+        nudge_thread(call, states[i],
+                     remote_thread_id(&call->remote, states[i]) == call->inner_pid);
     return true;
 }
 

@@ -286,8 +286,11 @@ def test_a_run_with_memory_can_follow_one_without(script):
 
         for name in "cpu", "all":
             with pytop.profile(f"{name}.json", cpu_only=name == "cpu"):
-                kept = bytes(bytearray(40 << 20)), [bytes(200) for _ in range(100_000)]  # @keep
+                copied = bytes(bytearray(40 << 20))  # @copy
+                # Apart, since a free-threaded list is copied as it grows.
+                kept = [bytes(200) for _ in range(100_000)]  # @keep
     """)
     assert "live_bytes" not in read("cpu.json").json["totals"]
-    assert read("all.json").total("copy_bytes", path, "keep") == about_megabytes(40)
-    assert read("all.json").total("live_bytes", path, "keep") == about_megabytes(63)
+    assert read("all.json").total("copy_bytes", path, "copy") == about_megabytes(40)
+    assert read("all.json").total("live_bytes", path, "copy") == about_megabytes(40)
+    assert read("all.json").total("live_bytes", path, "keep") == about_megabytes(23)
