@@ -6,16 +6,6 @@
 #include "sampler/program/stack/signature.h"
 #include "sampler/program/stack/spare_stack.h"
 
-static void walk(struct own_state *state, struct trace *trace)
-{
-    if (!trace_walk(trace, state->own.process, state->walker, state->frame)) {
-        trace->frames[0] = (struct raw_frame){CODE_OMITTED, 0};
-        trace->depth = 1;
-    }
-    trace_add_regions_of_thread(trace, state->own.process, &state->own.reader, state->thread_state);
-    state->walked = trace->walked;
-}
-
 /* A training loop makes the same few calls all the time, so each stack is walked only once. */
 static uint32_t push(struct process *process, struct gpu_call_event *event, struct trace *trace)
 {
@@ -27,9 +17,7 @@ static uint32_t push(struct process *process, struct gpu_call_event *event, stru
     if (!state.frame || (event->signature && *sent == event->signature)) {
         gpu_call_event_push(process, event, NULL);
     } else {
-        walk(&state, trace);
-        /* The same frames can work for another label next time. */
-        if (trace->naming.count || (trace->depth && trace->frames[0].code == CODE_OMITTED))
+        if (!own_state_trace(&state, trace))
             event->signature = 0;
         if (gpu_call_event_push(process, event, trace) && event->signature)
             *sent = event->signature;

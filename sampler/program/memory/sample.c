@@ -87,17 +87,9 @@ static bool push(const struct process *process, const struct memory_event *field
 
 static bool push_traced(struct memory_event *event, struct own_state *state, struct trace *trace)
 {
-    if (!trace_walk(trace, state->own.process, state->walker, state->frame)) {
-        trace->frames[0] = (struct raw_frame){CODE_OMITTED, 0};
-        trace->depth = 1;
+    if (!own_state_trace(state, trace))
         event->signature = 0;
-    }
-    /* The same frames can work for another label next time. */
-    if (trace->naming.count)
-        event->signature = 0;
-    trace_add_regions_of_thread(trace, state->own.process, &state->own.reader, state->thread_state);
     event->depth = trace->depth;
-    state->walked = trace->walked;
     return push(state->own.process, event, trace->frames);
 }
 

@@ -121,6 +121,19 @@ void own_state_close(struct own_state *state)
         state->own.process->shared->frame_readers--;
 }
 
+bool own_state_trace(struct own_state *state, struct trace *trace)
+{
+    bool is_whole = trace_walk(trace, state->own.process, state->walker, state->frame);
+    if (!is_whole) {
+        trace->frames[0] = (struct raw_frame){CODE_OMITTED, 0};
+        trace->depth = 1;
+    }
+    trace_add_regions_of_thread(trace, state->own.process, &state->own.reader, state->thread_state);
+    state->walked = trace->walked;
+    /* The same frames can work for another label next time. */
+    return is_whole && !trace->naming.count;
+}
+
 void own_state_await_readers(const struct process *process)
 {
     if (process->shared->frame_readers <= 0 || !process->interpreter.is_finalizing() ||

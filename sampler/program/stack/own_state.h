@@ -4,6 +4,7 @@
 #pragma once
 
 #include "sampler/program/stack/own_reader.h"
+#include "sampler/shared/trace.h"
 
 struct own_state {
     struct own_reader own;
@@ -23,6 +24,10 @@ void own_state_open(struct own_state *state, struct process *process);
 void own_state_open_in_handler(struct own_state *state, struct process *process, uintptr_t pc,
                                uintptr_t stack_pointer);
 void own_state_close(struct own_state *state);
+
+/* For a hook: the stack with its labels and regions, or one omitted frame. True if the frames alone
+ * have decided it, so that their signature can stand for it. */
+bool own_state_trace(struct own_state *state, struct trace *trace);
 
 /* Before memory is unmapped: lets any thread that is reading its frames finish, since teardown
  * frees the frames of daemon threads under them. */
