@@ -25,6 +25,14 @@ int threads_index(const struct threads *threads, const struct thread *thread)
     return thread ? (int)(thread - threads->all) : NO_THREAD;
 }
 
+int threads_first(const struct threads *threads)
+{
+    for (int index = 0; index < threads->used; index++)
+        if (threads->phases[index] == PHASE_LIVE && threads->all[index].is_first)
+            return index;
+    return NO_THREAD;
+}
+
 void threads_expect(struct threads *threads)
 {
     threads->alive++;

@@ -85,6 +85,9 @@ static inline struct py_thread_identity thread_identity(const struct thread *thr
 struct thread *threads_claim(struct threads *threads);
 int threads_index(const struct threads *threads, const struct thread *thread);
 
+/* The index of the thread that the agent started on, or NO_THREAD once that has ended. */
+int threads_first(const struct threads *threads);
+
 /* Around pthread_create: the thread is about to start, or it failed to. */
 void threads_expect(struct threads *threads);
 void threads_cancel(struct threads *threads, struct thread *thread);

@@ -72,8 +72,7 @@ static void learn_launch(struct sampler *sampler, const struct gpu_call_event *e
     memmove(set + 1, set, (LAUNCH_WAYS - 1) * sizeof *set);
     *set = (struct launch){
         .correlation = (uint32_t)event->key,
-        .thread =
-            event->thread == NO_THREAD ? THREAD_SHORT_LIVED : watch_of(sampler, event->thread)->id,
+        .thread = watch_id_of(sampler, event->thread),
         .stack = stack,
         .window = windows->latest,
         .trail = gpu_trail_add_launch(sampler, host, stack, event->time_ns),

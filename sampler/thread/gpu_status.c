@@ -36,8 +36,7 @@ const char *gpu_status_memory_problem(const struct process *process)
                    : "GPU memory is no longer followed, and stays as it stood";
     if (gpu->torch == TORCH_UNHOOKED && gpu->has_traced)
         return "this PyTorch does not tell of its blocks, so GPU memory goes to the lines that "
-               "made "
-               "its pool grow";
+               "made its pool grow";
     return NULL;
 }
 

@@ -46,21 +46,20 @@ static void add_step(struct trail *trail, uint32_t stack, int64_t time_ns, bool 
 static void give_to(struct sampler *sampler, struct trail *trail, int index)
 {
     trail->index = index;
-    trail->thread = index == NO_THREAD ? THREAD_SHORT_LIVED : watch_of(sampler, index)->id;
+    trail->thread = watch_id_of(sampler, index);
     trail->clock_ns = 0;
 }
 
 static void follow_first_thread(struct sampler *sampler)
 {
-    const struct threads *threads = &sampler->shared->threads;
-    for (int index = 0; index < threads->used; index++)
-        if (threads->phases[index] == PHASE_LIVE && threads->all[index].is_first)
-            give_to(sampler, &sampler->gpu_trails[FIRST_TRAIL], index);
+    int index = threads_first(&sampler->shared->threads);
+    if (index != NO_THREAD)
+        give_to(sampler, &sampler->gpu_trails[FIRST_TRAIL], index);
 }
 
 uint32_t gpu_trail_add_launch(struct sampler *sampler, int index, uint32_t stack, int64_t time_ns)
 {
-    uint32_t thread = index == NO_THREAD ? THREAD_SHORT_LIVED : watch_of(sampler, index)->id;
+    uint32_t thread = watch_id_of(sampler, index);
     struct trail *trails = sampler->gpu_trails, *trail = &trails[FIRST_TRAIL + 1];
     if (!trails[FIRST_TRAIL].thread)
         follow_first_thread(sampler);

@@ -173,10 +173,8 @@ void loop_run(struct sampler *sampler)
 static pid_t first_thread(const struct sampler *sampler)
 {
     const struct threads *threads = &sampler->shared->threads;
-    for (int index = 0; index < threads->used; index++)
-        if (threads->phases[index] == PHASE_LIVE && threads->all[index].is_first)
-            return threads->all[index].tid;
-    return sampler->process->pid;
+    int index = threads_first(threads);
+    return index == NO_THREAD ? sampler->process->pid : threads->all[index].tid;
 }
 
 static void open_files(struct sampler *sampler)

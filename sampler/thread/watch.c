@@ -43,6 +43,11 @@ struct watch *watch_of(struct sampler *sampler, int index)
     return watch;
 }
 
+uint32_t watch_id_of(struct sampler *sampler, int index)
+{
+    return index == NO_THREAD ? THREAD_SHORT_LIVED : watch_of(sampler, index)->id;
+}
+
 uint32_t watch_frameless_stack(struct sampler *sampler, const struct watch *watch)
 {
     return frameless_stack(sampler, watch->is_pythons);

@@ -83,6 +83,9 @@ void watch_prepare(struct sampler *sampler);
 /* Starts the account if the thread is new. */
 struct watch *watch_of(struct sampler *sampler, int index);
 
+/* Its id in the stream. `index` may be NO_THREAD. */
+uint32_t watch_id_of(struct sampler *sampler, int index);
+
 /* Where time goes when the thread has no Python frames. */
 uint32_t watch_frameless_stack(struct sampler *sampler, const struct watch *watch);
 
