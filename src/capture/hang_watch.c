@@ -6,6 +6,7 @@
 
 #include "base/json_text.h"
 #include "capture/dumps.h"
+#include "dump/locks.h"
 #include "profile/model/collect.h"
 #include "profile/model/model.h"
 
@@ -193,6 +194,27 @@ static void look_into(struct collector *collector, const struct peer *peer, bool
     json_decref(list);
 }
 
+static bool frame_is(const struct profile *profile, uint32_t stack, const char *file_end,
+                     const char *function)
+{
+    struct place place = code_frame_place(&profile->code, model_stack(profile, stack)->frame);
+    /* Names are qualified from 3.11. */
+    const char *dot = strrchr(place.function, '.');
+    return strcmp(dot ? dot + 1 : place.function, function) == 0 &&
+           span_ends_with(span_of(place.file), file_end);
+}
+
+/* An Event or an empty Queue has no owner, so a wait for one is no link of a ring. A Condition of
+ * the program's own may be taking its lock back, which is. */
+static bool is_idle(const struct profile *profile, const struct thread *thread)
+{
+    uint32_t caller = model_stack(profile, thread->wait_stack)->parent;
+    return thread->state == THREAD_WAIT_LOCK &&
+           frame_is(profile, thread->wait_stack, THREADING_FILE, "wait") &&
+           (frame_is(profile, caller, THREADING_FILE, "wait") ||
+            frame_is(profile, caller, "/queue.py", "get"));
+}
+
 /* False if there was no call to. */
 static bool look_if_due(struct collector *collector, struct peer *peer)
 {
@@ -200,7 +222,7 @@ static bool look_if_due(struct collector *collector, struct peer *peer)
     bool is_due = false, awaits_gil = false;
     for (size_t i = 0; process && i < process->threads.count; i++) {
         const struct thread *thread = &process->threads.items[i];
-        if (!has_waited(collector->profile, thread))
+        if (!has_waited(collector->profile, thread) || is_idle(collector->profile, thread))
             continue;
         int64_t seen_ns = peer->agent.looked_into_ns - thread->ran_ns;
         bool is_new = seen_ns < SUSPECT_NS;

@@ -134,6 +134,18 @@ def test_idle_threads_are_not_read_and_their_waits_add_up(spawn, watch, program,
     assert each_s == pytest.approx(result.json["elapsed_s"], rel=0.1)
 
 
+@pytest.mark.parametrize("wait", ["never.wait()", "__import__('queue').Queue().get()"])
+def test_idle_threads_start_no_search_for_deadlocks(spawn, watch, program, python, wait):
+    script = program(CROWD.replace("never.wait()", wait) + f"    {GATE}")
+    watcher = watch(spawn(python, script).pid)
+    (reader,) = descendants(watcher.process.pid)
+    watcher.until(lambda profile: profile.json["elapsed_s"] > 1, "every thread's name")
+    before = read_calls(reader)
+    watcher.until(lambda profile: profile.json["elapsed_s"] > 3.5, "the time for a search")
+    # One search takes about 30 reads for each thread.
+    assert read_calls(reader) - before < 10 * 300
+
+
 @pytest.mark.parametrize("beside", ["pass", "threading.Thread(target=churn, daemon=True).start()"])
 def test_a_thread_that_wakes_in_a_crowd_is_found(spawn, watch, program, python, beside):
     script = program(
