@@ -3,6 +3,8 @@
 
 #include <stdint.h>
 
+#define BYTES_PER_MB 1048576.0
+
 /* Stops at the largest magnitude instead of wrapping, so the sum can always be negated. */
 static inline int64_t number_add(int64_t a, int64_t b)
 {

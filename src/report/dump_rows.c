@@ -174,6 +174,11 @@ static void extend_by_time(struct dump_rows *rows, const json_t *member)
                                   cell_duration(number_from_double(seconds * NS_PER_S)).text));
 }
 
+static char *name_member(const json_t *member, bool is_thread)
+{
+    return is_thread ? name_thread(member) : alloc_format("%s", json_text_at(member, "name"));
+}
+
 /* Of members that are in the same state. */
 static void add_owners(struct dump_rows *rows, const json_t *members, const char *state)
 {
@@ -184,8 +189,7 @@ static void add_owners(struct dump_rows *rows, const json_t *members, const char
     if (count == 1) {
         add(rows, DUMP_ROW_OWNER, OWNER_INDENT, alloc_format(are_threads ? "Thread " : "Task "),
             NULL);
-        extend(rows,
-               are_threads ? name_thread(first) : alloc_format("%s", json_text_at(first, "name")));
+        extend(rows, name_member(first, are_threads));
         extend(rows, alloc_format(": %s%s", state, json_object_get(first, "waited_s") ? ", " : ""));
         extend_by_time(rows, first);
         return;
@@ -197,8 +201,7 @@ static void add_owners(struct dump_rows *rows, const json_t *members, const char
     for (size_t i = 0; i < named; i++) {
         const json_t *member = json_array_get(members, i);
         extend(rows, alloc_format(i ? ", " : "%s", ""));
-        extend(rows, are_threads ? name_thread(member)
-                                 : alloc_format("%s", json_text_at(member, "name")));
+        extend(rows, name_member(member, are_threads));
         extend(rows, alloc_format("%s", json_object_get(member, "waited_s") ? " " : ""));
         extend_by_time(rows, member);
     }
@@ -356,8 +359,8 @@ bool dump_write_text(FILE *out, json_t *processes, int64_t time_ns,
         const struct dump_row *row = &rows.all.items[i];
         page_add(&page, "%*s%s", row->indent, "", row->text);
         page.wrap_indent = row->indent + OWNER_INDENT;
-        bool is_cut = row->kind == DUMP_ROW_OWN_FRAME || row->kind == DUMP_ROW_LIBRARY_FRAME;
-        (is_cut || !*row->text ? page_end_line : page_end_paragraph)(&page, styles[row->kind]);
+        bool wraps = dump_row_wraps(row) && *row->text;
+        (wraps ? page_end_paragraph : page_end_line)(&page, styles[row->kind]);
     }
     dump_rows_free(&rows);
     return page_finish(&page);

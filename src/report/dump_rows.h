@@ -26,6 +26,12 @@ struct dump_row {
     const json_t *place;
 };
 
+/* Frames are cut at the edge; all else goes on below. */
+static inline bool dump_row_wraps(const struct dump_row *row)
+{
+    return row->kind != DUMP_ROW_OWN_FRAME && row->kind != DUMP_ROW_LIBRARY_FRAME;
+}
+
 /* Empty when zeroed. */
 struct dump_rows {
     ARRAY(struct dump_row) all;

@@ -60,11 +60,10 @@ static struct place place_of(const struct screen *screen, const json_t *frame)
     return place;
 }
 
-/* Frames are cut at the edge; all else goes on below. */
 static void add_row(struct screen *screen, const struct dump_row *row)
 {
     struct list *list = &screen_page(screen)->list;
-    bool wraps = row->kind != DUMP_ROW_OWN_FRAME && row->kind != DUMP_ROW_LIBRARY_FRAME;
+    bool wraps = dump_row_wraps(row);
     const char *rest = row->text;
     int indent = row->indent + 1;
     do {

@@ -17,8 +17,7 @@
 /* By then it is the usual level. */
 #define CPU_LONGEST_NS (300 * NS_PER_S)
 
-#define MB 1048576.0
-#define MEMORY_LEAST_BYTES (50 * MB)
+#define MEMORY_LEAST_BYTES (50 * BYTES_PER_MB)
 #define MEMORY_LEAST_SHARE 0.2
 /* A rise goes on while each new high adds this part of it. */
 #define MEMORY_PARTS 20
@@ -135,7 +134,7 @@ static void follow_memory(struct profile *profile, int64_t end_ns)
         event->end_ns = end_ns;
         event->size = number_from_double(high - jump->usual);
         snprintf(event->text, sizeof event->text, "memory rose from %.0f MB to %.0f MB",
-                 jump->usual / MB, high / MB);
+                 jump->usual / BYTES_PER_MB, high / BYTES_PER_MB);
     }
     bool is_over = end_ns - event->end_ns >= CALM_NS;
     bool by_pages = profile->processes.measured & MEASURED_RESIDENT;

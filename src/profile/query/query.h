@@ -2,10 +2,10 @@
 #pragma once
 
 #include "base/clock.h"
+#include "base/number.h"
 #include "profile/model/cost.h"
 #include "profile/model/profile.h"
 
-#define BYTES_PER_MB 1048576.0
 #define WINDOW_RECENT_NS (10 * NS_PER_S)
 #define THRESHOLD_DEFAULT_PERCENT 1.0
 
