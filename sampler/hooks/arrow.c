@@ -6,6 +6,7 @@
 #include "sampler/hooks/hidden_result.h"
 #include "sampler/hooks/table.h"
 #include "sampler/program/memory/sample.h"
+#include "sampler/program/memory/weigh.h"
 #include "sampler/program/redirect.h"
 
 /* Two for each copy of libarrow. Any more go unhooked. */
@@ -39,13 +40,13 @@ static atomic_int pool_count;
 /* Every empty buffer has the same address, and is never sampled. */
 static uint64_t weigh(size_t size)
 {
-    return LIKELY(countdown_allows(&local.heap, size)) ? 0 : sample_weigh_heap(&agent, size);
+    return LIKELY(countdown_allows(&local.heap, size)) ? 0 : weigh_heap(&agent.process, size);
 }
 
 static void record(const struct pool *pool, void *block, uint64_t weight, uint64_t volume)
 {
     sample_block(&agent, block,
-                 (struct sampled_block){
+                 &(struct sampled_block){
                      .weight = weight, .volume = volume, .caller = (uintptr_t)pool->real[FREE]});
 }
 
@@ -75,7 +76,7 @@ static void release(const struct pool *pool, void *self, void *block, int64_t si
                     int64_t alignment)
 {
     if (sample_may_hold(&agent, block))
-        sample_settle(&agent, sample_detach(&agent, block), block, true);
+        sample_free(&agent, block);
     ((void (*)(void *, void *, int64_t, int64_t))pool->real[FREE])(self, block, size, alignment);
 }
 

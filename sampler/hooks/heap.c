@@ -9,17 +9,19 @@
 #include "sampler/program/memory/growth.h"
 #include "sampler/program/memory/raised.h"
 #include "sampler/program/memory/sample.h"
+#include "sampler/program/memory/weigh.h"
 
 #define GLIBC_IS_MMAPPED 2
 
-static SLOW_PATH uint64_t weigh(size_t size)
+static inline uint64_t weigh(size_t size)
 {
-    if (!local.raised_weight && agent.process.watching_memory && !python_allocator_wrap()) {
+    if (!agent.python_allocator.wrapped && !local.raised_weight && agent.process.watching_memory &&
+        !python_allocator_wrap()) {
         /* Every request comes here until the interpreter has chosen its allocator. */
         local.heap = (struct countdown){0};
         return 0;
     }
-    return sample_weigh_heap(&agent, size);
+    return weigh_heap(&agent.process, size);
 }
 
 /* These two keep the agent's address, and so a saved register, out of the fast paths below. */
@@ -40,9 +42,9 @@ static SLOW_PATH void *record(void *block, uint64_t weight, uint64_t volume)
     if (!block || !weight)
         return block;
     return sample_block(&agent, block,
-                        (struct sampled_block){.weight = weight,
-                                               .volume = volume,
-                                               .is_mapped = has_own_mapping(block)});
+                        &(struct sampled_block){.weight = weight,
+                                                .volume = volume,
+                                                .is_mapped = has_own_mapping(block)});
 }
 
 /* Runs `call`, which gives a block of `size` bytes, when the countdown has run out. */
@@ -56,7 +58,7 @@ static SLOW_PATH void *record(void *block, uint64_t weight, uint64_t volume)
 
 static SLOW_PATH void *sampled_malloc(size_t size, uintptr_t caller)
 {
-    void *object = raised_take(&agent, size, caller, false);
+    void *object = local.raised_weight ? raised_take(&agent, size, caller, false) : NULL;
     return SAMPLED(size, object ? object : real.malloc(size));
 }
 
@@ -68,7 +70,7 @@ void *hook_malloc(size_t size)
 
 static SLOW_PATH void *sampled_calloc(size_t count, size_t size, uintptr_t caller)
 {
-    void *object = raised_take(&agent, count * size, caller, true);
+    void *object = local.raised_weight ? raised_take(&agent, count * size, caller, true) : NULL;
     return SAMPLED(count * size, object ? object : real.calloc(count, size));
 }
 
@@ -119,23 +121,32 @@ static SLOW_PATH void *weigh_moved(struct growth *growth, void *old, void *block
     return note_growth(growth, record(block, weight, volume), size);
 }
 
+static SLOW_PATH void *grow(struct growth *growth, void *old, size_t size)
+{
+    void *block = real.realloc(old, size);
+    return LIKELY(block == old || !block) ? block : weigh_moved(growth, old, block, size);
+}
+
+static SLOW_PATH void *large_realloc(void *old, size_t size)
+{
+    struct growth *growth = growth_find(old);
+    return growth_allows(&agent, growth, size)
+               ? grow(growth, old, size)
+               : sampled_realloc(old, size, !countdown_allows(&local.heap, size));
+}
+
 void *hook_realloc(void *old, size_t size)
 {
-    bool is_large = size >= GROWTH_LEAST_SIZE;
-    struct growth *growth = is_large ? growth_find(old) : NULL;
-    if (growth_allows(&agent, growth, size)) {
-        void *block = real.realloc(old, size);
-        return LIKELY(block == old || !block) ? block : weigh_moved(growth, old, block, size);
-    }
+    if (size >= GROWTH_LEAST_SIZE)
+        return large_realloc(old, size);
     bool due = !countdown_allows(&local.heap, size);
-    return LIKELY(!due && !is_large && !sample_may_hold(&agent, old))
-               ? real.realloc(old, size)
-               : sampled_realloc(old, size, due);
+    return LIKELY(!due && !sample_may_hold(&agent, old)) ? real.realloc(old, size)
+                                                         : sampled_realloc(old, size, due);
 }
 
 static SLOW_PATH void sampled_free(void *block)
 {
-    sample_settle(&agent, sample_detach(&agent, block), block, true);
+    sample_free(&agent, block);
     if (raised_holds(&agent, block))
         raised_free(&agent, block);
     else

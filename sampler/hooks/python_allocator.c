@@ -4,6 +4,7 @@
 #include "sampler/hooks/table.h"
 #include "sampler/program/memory/raised.h"
 #include "sampler/program/memory/sample.h"
+#include "sampler/program/memory/weigh.h"
 #include "sampler/shared/real.h"
 
 #define PYMALLOC_LIMIT (RAISED_SIZE - 1)
@@ -35,7 +36,7 @@ static void unwrap_if_over(void);
 static uint64_t weigh(size_t size)
 {
     unwrap_if_over();
-    uint64_t weight = sample_weigh_object(&agent, size);
+    uint64_t weight = weigh_object(&agent.process, size);
     size_t padding = agent.python_allocator.padding;
     return padding && size >= padding ? weight - weight * padding / size : weight;
 }
@@ -46,12 +47,12 @@ static uint64_t weigh(size_t size)
 static SLOW_PATH void *small_request(enum domain domain, enum call call, void *context, void *old,
                                      size_t size)
 {
+    local.in_python_allocator++;
     uint64_t weight = weigh(size), heap_left = local.heap.left;
     local.raised_weight = weight;
     /* pymalloc copies all of the old block, which may be the larger. */
     local.raised_size = old ? PYMALLOC_LIMIT : size;
     local.heap.left = weight ? 0 : COUNTDOWN_NEVER;
-    local.in_python_allocator++;
     void *block = forward(domain, call, context, old, weight ? RAISED_SIZE : size);
     local.in_python_allocator--;
     local.heap.left = heap_left;
@@ -119,7 +120,7 @@ static SLOW_PATH void *sampled_request(enum domain domain, enum call call, void 
     sample_settle(&agent, slot, old, block);
     /* mimalloc does not export a block's size. One that has not moved has not grown by much. */
     return sample_block(&agent, block,
-                        (struct sampled_block){
+                        &(struct sampled_block){
                             .weight = weight, .volume = block == old ? 0 : weight, .python = true});
 }
 
@@ -134,7 +135,7 @@ static inline void *over_mimalloc(enum domain domain, enum call call, void *cont
 
 static SLOW_PATH void sampled_free(enum domain domain, void *context, void *block)
 {
-    sample_settle(&agent, sample_detach(&agent, block), block, true);
+    sample_free(&agent, block);
     agent.python_allocator.next[domain].free(context, block);
 }
 

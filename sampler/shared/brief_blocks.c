@@ -18,23 +18,24 @@ static uint32_t place_of(uintptr_t address)
     return (uint32_t)(address_hash(address) >> (64 - BRIEF_BITS));
 }
 
-bool brief_blocks_add(struct brief_blocks *blocks, uintptr_t address, struct brief_block block)
+bool brief_blocks_add(struct brief_blocks *blocks, uintptr_t address,
+                      const struct brief_block *block)
 {
     uint32_t place = place_of(address);
     if (address & STATE_MASK ||
         !atomic_compare_exchange_strong(&blocks->words[place], &(uintptr_t){0}, BUSY))
         return false;
-    STORE(blocks->details[place].size, block.size);
-    STORE(blocks->details[place].volume, block.volume);
-    STORE(blocks->details[place].signature, block.signature);
-    STORE(blocks->details[place].python, block.python);
-    STORE(blocks->details[place].is_mapped, block.is_mapped);
+    STORE(blocks->details[place].size, block->size);
+    STORE(blocks->details[place].volume, block->volume);
+    STORE(blocks->details[place].signature, block->signature);
+    STORE(blocks->details[place].python, block->python);
+    STORE(blocks->details[place].is_mapped, block->is_mapped);
     STORE(blocks->words[place], address);
     STORE(blocks->has_news, true);
     return true;
 }
 
-static struct brief_block read_details(const struct brief_blocks *blocks, uint32_t place)
+static inline struct brief_block read_details(const struct brief_blocks *blocks, uint32_t place)
 {
     __auto_type details = &blocks->details[place];
     return (struct brief_block){details->size, details->volume, details->signature, details->python,
@@ -51,7 +52,8 @@ bool brief_blocks_take(struct brief_blocks *blocks, uintptr_t address, int32_t *
             return false;
     while (!atomic_compare_exchange_weak(&blocks->words[place], &word, BUSY));
     *slot = word & RECORDED ? blocks->details[place].slot : NO_SLOT;
-    *block = read_details(blocks, place);
+    if (block)
+        *block = read_details(blocks, place);
     STORE(blocks->words[place], 0);
     return true;
 }

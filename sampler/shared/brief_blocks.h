@@ -31,9 +31,10 @@ struct brief_blocks {
 struct process;
 
 /* False if its place is taken. */
-bool brief_blocks_add(struct brief_blocks *blocks, uintptr_t address, struct brief_block block);
+bool brief_blocks_add(struct brief_blocks *blocks, uintptr_t address,
+                      const struct brief_block *block);
 
-/* False if it is not here. `slot` is NO_SLOT unless it has been recorded. */
+/* False if it is not here. `slot` is NO_SLOT unless it has been recorded. `block` may be NULL. */
 bool brief_blocks_take(struct brief_blocks *blocks, uintptr_t address, int32_t *slot,
                        struct brief_block *block);
 

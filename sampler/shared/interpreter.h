@@ -48,6 +48,15 @@ static inline bool interpreter_exists(const struct interpreter *interpreter)
     return *(const uintptr_t *)(runtime->address + runtime->at.runtime_interpreters);
 }
 
+/* As py_has_subinterpreters, with no reader to pay for. Context: anywhere. */
+static inline bool interpreter_has_others(const struct interpreter *interpreter)
+{
+    const struct py_runtime *runtime = &interpreter->runtime;
+    const uintptr_t *list =
+        (const uintptr_t *)(runtime->address + runtime->at.runtime_interpreters);
+    return list[0] != list[1];
+}
+
 /* Context: anywhere. */
 bool interpreter_holds_gil(const struct interpreter *interpreter, struct py_reader *reader,
                            uintptr_t thread_state);

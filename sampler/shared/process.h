@@ -50,6 +50,12 @@ static inline bool process_uses_signals(const struct process *process)
     return process->kernel.timers_are_safe && !process->settings.no_signals;
 }
 
+/* What the program held as it ended is what counts, so teardown goes unrecorded. */
+static inline bool process_records_memory(const struct process *process)
+{
+    return process->watching_memory && !process->interpreter.is_finalizing();
+}
+
 static inline struct py_regions process_regions(const struct process *process)
 {
     uintptr_t variable = process->region_variable;

@@ -20,6 +20,7 @@
 #define RECENT_CODE_BITS 11
 #define BLOCK_BITS 17
 #define SIGNATURE_SLOTS 16384
+#define FRAME_GUESSES 256
 
 /* Why a process that lives on is no longer profiled. */
 enum ending {
@@ -70,6 +71,8 @@ struct shared {
     _Atomic uint64_t signatures[SIGNATURE_SLOTS];
     /* How many of a hot site's blocks have been recorded with each. */
     _Atomic uint16_t signature_uses[SIGNATURE_SLOTS];
+    /* See program/stack/signature.c. */
+    _Atomic uintptr_t frame_guesses[FRAME_GUESSES];
 };
 
 static inline _Atomic uint64_t *shared_signature(struct shared *shared, uint64_t signature)

@@ -1,13 +1,17 @@
 #include "sampler/shared/sites.h"
 
-/* Costs are in samples of a shallow stack, about a microsecond each, per tenth of a second. */
+#include "base/clock.h"
+#include "base/number.h"
+
+/* Costs are in microseconds, and budgets are for a tenth of a second. */
 #define BUDGET 400
-#define FRAMES_PER_COST 32
-#define FULL_ALLOWANCE 256
+#define FULL_ALLOWANCE 384
+/* A burst, such as a program's start, may spend this much more before all sites are thinned. */
+#define MAX_OVERDRAFT 4000
+/* For the sampler's part, and for seeing the block go. */
+#define UNTIMED_COST 2
 #define MAX_PRESSURE 6
 #define DEEP_FRAMES 1000
-/* A block stands for at most 1 MB, which bounds the error of a line's net and peak. */
-#define MAX_HEAP_LEVEL 5
 #define MAX_DEEP_HEAP_LEVEL 7
 #define MAX_LEVEL 10
 
@@ -37,39 +41,34 @@ static uint64_t draw(struct site *site, struct countdown *countdown, uint64_t we
     return weight;
 }
 
-static uint32_t stride_of(struct sites *sites, struct site *site, bool is_copy)
+static unsigned level_of(struct sites *sites, struct site *site, enum sampled kind)
 {
-    unsigned level = larger(LOAD(site->level), LOAD(sites->cost_level));
-    if (!is_copy) {
-        unsigned most = LOAD(site->deep) ? MAX_DEEP_HEAP_LEVEL : MAX_HEAP_LEVEL;
-        level = larger(level < most ? level : most, LOAD(sites->room_level));
-    }
-    return (is_copy ? COPY_STRIDE : HEAP_STRIDE) << level;
+    unsigned level = larger(LOAD(site->level), kind == SAMPLED_LARGE ? 0 : LOAD(sites->cost_level));
+    if (kind == SAMPLED_COPY)
+        return level;
+    unsigned most = LOAD(site->deep) ? MAX_DEEP_HEAP_LEVEL : MAX_HEAP_LEVEL;
+    return larger(level < most ? level : most, LOAD(sites->room_level));
 }
 
-uint64_t sites_thin(struct sites *sites, struct site *site, uint64_t weight, bool is_copy,
+uint64_t sites_thin(struct sites *sites, struct site *site, uint64_t weight, enum sampled kind,
                     uint64_t *random)
 {
-    uint32_t stride = stride_of(sites, site, is_copy);
-    bool is_thinned = stride > (is_copy ? COPY_STRIDE : HEAP_STRIDE) && weight < stride;
-    return is_thinned ? draw(site, &site->bytes, weight, stride, random) : weight;
-}
-
-bool sites_is_hot(struct sites *sites, struct site *site, uint64_t size)
-{
-    return LOAD(site->level) > MAX_HEAP_LEVEL && size >= stride_of(sites, site, false);
+    unsigned level = level_of(sites, site, kind);
+    uint32_t stride = (kind == SAMPLED_COPY ? COPY_STRIDE : HEAP_STRIDE) << level;
+    return level && weight < stride ? draw(site, &site->bytes, weight, stride, random) : weight;
 }
 
 uint32_t sites_thin_hot(struct site *site, uint64_t *random)
 {
-    static const uint32_t one_in[MAX_LEVEL - MAX_HEAP_LEVEL] = {4, 16, 64, 128, 256};
+    static const uint32_t one_in[MAX_LEVEL - MAX_HEAP_LEVEL] = {4, 16, 64, 256, 512};
     unsigned heat = larger(LOAD(site->level), MAX_HEAP_LEVEL + 1) - (MAX_HEAP_LEVEL + 1);
     return (uint32_t)draw(site, &site->blocks, 1, one_in[heat], random);
 }
 
-void sites_charge(struct sites *sites, struct site *site, uint32_t frames, uint32_t more)
+void sites_charge(struct sites *sites, struct site *site, uint32_t frames, int64_t took_ns)
 {
-    unsigned cost = 1 + (frames + more) / FRAMES_PER_COST, spent = LOAD(site->spent) + cost;
+    unsigned cost = UNTIMED_COST + (unsigned)(took_ns / NS_PER_US),
+             spent = LOAD(site->spent) + cost;
     atomic_fetch_add_explicit(&sites->spent, cost, memory_order_relaxed);
     STORE(site->deep, frames > DEEP_FRAMES);
     if (spent > allowance(sites)) {
@@ -88,21 +87,30 @@ void sites_forget_pressure(struct sites *sites)
     STORE(sites->pressure, 0);
     STORE(sites->cost_level, 0);
     STORE(sites->room_level, 0);
+    sites->overdraft = 0;
 }
 
+/* How many times `amount` must be halved to be at most `limit`. */
+static int halvings(unsigned amount, unsigned limit)
+{
+    int count = 0;
+    while (amount >> count > limit)
+        count++;
+    return count;
+}
+
+/* The steps are first the busy sites' allowances, and then the strides of all. */
 static void follow_budget(struct sites *sites, unsigned spent)
 {
-    unsigned pressure = LOAD(sites->pressure), level = LOAD(sites->cost_level);
-    if (spent > BUDGET && pressure < MAX_PRESSURE)
-        pressure++;
-    else if (spent > BUDGET && level < MAX_HEAP_LEVEL)
-        level++;
-    else if (spent < BUDGET / 2 && level)
-        level--;
-    else if (spent < BUDGET / 2 && pressure)
-        pressure--;
-    STORE(sites->pressure, pressure);
-    STORE(sites->cost_level, level);
+    int step = LOAD(sites->pressure) + LOAD(sites->cost_level);
+    int64_t overdraft = (int64_t)sites->overdraft + spent - BUDGET;
+    sites->overdraft = (unsigned)number_within(overdraft, 0, MAX_OVERDRAFT);
+    if (overdraft > MAX_OVERDRAFT)
+        step += halvings(spent, BUDGET);
+    else if (spent < BUDGET / 2)
+        step -= spent < BUDGET / 8 ? 2 : 1;
+    STORE(sites->pressure, number_within(step, 0, MAX_PRESSURE));
+    STORE(sites->cost_level, number_within(step - MAX_PRESSURE, 0, MAX_HEAP_LEVEL));
 }
 
 void sites_cool(struct sites *sites, unsigned sixteenths_full)

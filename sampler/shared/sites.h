@@ -1,5 +1,5 @@
-/* Thins the samples of busy places in the program, so that memory profiling has a fixed budget and
- * churn on one line costs the others no precision.
+/* Thins the samples of busy places in the program, so that the time spent on them stays within
+ * a budget and churn on one line costs the others no precision.
  *
  * Context: sites_thin in hooks, where it never waits; sites_cool on the sampler thread. */
 #pragma once
@@ -11,13 +11,23 @@
 #define SITE_COUNT 4096
 #define HEAP_STRIDE ((uint32_t)32 << 10)
 #define COPY_STRIDE ((uint32_t)256 << 10)
+/* A block of this size is thinned only if its own site is busy. */
+#define LARGE_BLOCK (2 * HEAP_STRIDE)
+/* A block stands for at most 1 MB, which bounds the error of a line's net and peak. */
+#define MAX_HEAP_LEVEL 5
+
+enum sampled {
+    SAMPLED_SMALL,
+    SAMPLED_LARGE,
+    SAMPLED_COPY,
+};
 
 struct site {
     struct countdown bytes, blocks;
     atomic_bool busy;
     /* The site's stride is the base stride doubled this many times. */
     _Atomic uint8_t level;
-    /* What its samples have cost since it was last cooled. */
+    /* The microseconds that its samples have cost since it was last cooled. */
     _Atomic uint16_t spent;
     /* Its stacks are so deep that precision must give way to cost. */
     atomic_bool deep;
@@ -28,22 +38,27 @@ struct sites {
     /* Halvings of each site's allowance; the least level of any site, for cost and for room. */
     _Atomic uint8_t pressure, cost_level, room_level;
     atomic_uint spent;
+    /* What has been spent beyond the budget, and not yet saved again. */
+    unsigned overdraft;
     bool any_thinned;
 };
 
 /* The weight with which to record a sample of `weight`, or 0 to skip it. */
-uint64_t sites_thin(struct sites *sites, struct site *site, uint64_t weight, bool is_copy,
+uint64_t sites_thin(struct sites *sites, struct site *site, uint64_t weight, enum sampled kind,
                     uint64_t *random);
 
-/* True if the site allocates so often that a block of this size, which is too large to be
- * thinned, is better left among the brief blocks. */
-bool sites_is_hot(struct sites *sites, struct site *site, uint64_t size);
+/* True if it overspends even at the longest stride, so that its large blocks are better left among
+ * the brief blocks. */
+static inline bool sites_is_hot(const struct site *site)
+{
+    return atomic_load_explicit(&site->level, memory_order_relaxed) > MAX_HEAP_LEVEL;
+}
 
 /* For such a block: how many it is to be recorded for, in the volume; mostly 0. */
 uint32_t sites_thin_hot(struct site *site, uint64_t *random);
 
-/* Accounts for a sample that read this many frames, and whose labels cost as much as `more`. */
-void sites_charge(struct sites *sites, struct site *site, uint32_t frames, uint32_t more);
+/* Accounts for a sample that read this many frames, and took this long. */
+void sites_charge(struct sites *sites, struct site *site, uint32_t frames, int64_t took_ns);
 
 void sites_forget_pressure(struct sites *sites);
 

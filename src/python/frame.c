@@ -27,12 +27,19 @@ static int32_t int_at(const uint8_t *bytes, int32_t offset)
     return value;
 }
 
+static inline uintptr_t thread_word(struct py_reader *reader, uintptr_t object, int32_t offset)
+{
+    return py_is_in_place(reader, object + offset, sizeof(uintptr_t))
+               ? word_at((const uint8_t *)object, offset)
+               : py_word(reader, object, offset);
+}
+
 uintptr_t py_current_frame(struct py_reader *reader, uintptr_t thread)
 {
     const struct py_offsets *at = &reader->runtime->at;
     if (at->thread_frame != PY_ABSENT)
-        return py_word(reader, thread, at->thread_frame);
-    return py_word(reader, py_word(reader, thread, at->thread_cframe), at->cframe_frame);
+        return thread_word(reader, thread, at->thread_frame);
+    return thread_word(reader, thread_word(reader, thread, at->thread_cframe), at->cframe_frame);
 }
 
 /* On free-threaded builds, each thread but the first runs its own copy of the bytecode. */
@@ -50,10 +57,11 @@ bool py_frame_read(struct py_reader *reader, uintptr_t address, struct py_frame 
 {
     const struct py_offsets *at = &reader->runtime->at;
     int minor = reader->runtime->layout->minor;
-    uint8_t header[FRAME_HEADER_MAX];
+    uint8_t copy[FRAME_HEADER_MAX];
     size_t size = minor < 11 ? at->frame_instruction + sizeof(int32_t) : (size_t)at->frame_locals;
-    if (address % sizeof(void *) || size > sizeof header ||
-        !reader->read(reader, address, header, size))
+    const uint8_t *header = py_is_in_place(reader, address, size) ? (const uint8_t *)address : copy;
+    if (address % sizeof(void *) ||
+        (header == copy && (size > sizeof copy || !reader->read(reader, address, copy, size))))
         return false;
     frame->address = address;
     frame->previous = word_at(header, at->frame_previous);

@@ -4,11 +4,6 @@
 #include "python/reader.h"
 
 /* Bytes in the interpreter's memory. */
-struct py_extent {
-    uintptr_t address;
-    size_t size;
-};
-
 /* Empty if the object is not bytes. */
 struct py_extent py_bytes(struct py_reader *reader, uintptr_t object);
 

@@ -40,6 +40,17 @@ enum py_reach {
     REACH_OBJECTS,
 };
 
+struct py_extent {
+    uintptr_t address;
+    size_t size;
+};
+
+static inline bool py_extent_covers(struct py_extent extent, uintptr_t address, size_t size)
+{
+    return address - extent.address < extent.size &&
+           size <= extent.size - (address - extent.address);
+}
+
 struct py_reader {
     const struct py_runtime *runtime;
     /* All or nothing. */
@@ -51,7 +62,17 @@ struct py_reader {
     enum py_reach reach;
     /* Its state, when a thread reads its own frames; otherwise 0. */
     uintptr_t thread;
+    /* Where such a thread has its newest frames and its state, which can be read in place;
+     * otherwise empty. */
+    struct py_extent data_stack, c_stack, thread_state;
 };
+
+static inline bool py_is_in_place(const struct py_reader *reader, uintptr_t address, size_t size)
+{
+    return py_extent_covers(reader->data_stack, address, size) ||
+           py_extent_covers(reader->c_stack, address, size) ||
+           py_extent_covers(reader->thread_state, address, size);
+}
 
 /* These two give 0 for a null object, an absent field and unreadable memory. */
 static inline uintptr_t py_word(struct py_reader *reader, uintptr_t object, int32_t offset)

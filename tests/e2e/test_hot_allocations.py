@@ -47,6 +47,17 @@ def test_those_that_stay_are_exact_on_their_own_line_and_the_volume_is_near(chur
         assert result.total("alloc_bytes", script, tag) == pytest.approx(volume, rel=0.15)
 
 
+def test_blocks_of_100_kb_are_exact_too(churn):
+    result, script = churn("""
+        from blocks import allocate, free
+        for step in range(600_000):
+            block = allocate(100_000)  # @keeps
+            if step < 300_000 or step % 3000: free(block)
+    """)
+    assert result.total("live_bytes", script, "keeps") == pytest.approx(100 * 100_000, abs=1.1 * MB)
+    assert result.total("alloc_bytes", script, "keeps") == pytest.approx(6e10, rel=0.05)
+
+
 def test_those_that_stay_are_resident_only_if_they_are_touched(churn):
     result, script = churn("""
         from blocks import allocate, ctypes, free

@@ -64,7 +64,7 @@ static void *write_events(void *number)
             tell(message, &random);
             address_set(table, message->slot, message->born ? address : ADDRESS_FREE);
         }
-        uint64_t weight = sites_thin(&sites, sites.all, HEAP_STRIDE, false, &random);
+        uint64_t weight = sites_thin(&sites, sites.all, HEAP_STRIDE, SAMPLED_SMALL, &random);
         if (weight)
             sites_charge(&sites, sites.all, 1, 0);
         thinned_weight += weight;

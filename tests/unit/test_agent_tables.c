@@ -59,7 +59,7 @@ Test(sites, a_busy_site_is_thinned_without_bias_and_a_quiet_one_is_not)
     struct sites *sites = calloc(1, sizeof *sites);
     uint64_t random = 1, total = 0, taken = 0;
     for (int i = 0; i < 100000; i++) {
-        uint64_t weight = sites_thin(sites, &sites->all[0], HEAP_STRIDE, false, &random);
+        uint64_t weight = sites_thin(sites, &sites->all[0], HEAP_STRIDE, SAMPLED_SMALL, &random);
         cr_assert_leq(weight, 1 << 20);
         if (weight)
             sites_charge(sites, &sites->all[0], 10, 0);
@@ -68,22 +68,71 @@ Test(sites, a_busy_site_is_thinned_without_bias_and_a_quiet_one_is_not)
     }
     cr_assert_lt(taken, 5000);
     cr_assert_float_eq((double)total / (100000.0 * HEAP_STRIDE), 1, 0.01);
-    cr_assert_eq(sites_thin(sites, &sites->all[1], HEAP_STRIDE, false, &random), HEAP_STRIDE);
+    cr_assert_eq(sites_thin(sites, &sites->all[1], HEAP_STRIDE, SAMPLED_SMALL, &random),
+                 HEAP_STRIDE);
     for (int i = 0; i < 20; i++)
         sites_cool(sites, 0);
-    cr_assert_eq(sites_thin(sites, &sites->all[0], HEAP_STRIDE, false, &random), HEAP_STRIDE);
+    cr_assert_eq(sites_thin(sites, &sites->all[0], HEAP_STRIDE, SAMPLED_SMALL, &random),
+                 HEAP_STRIDE);
     free(sites);
 }
 
-Test(sites, costly_labels_thin_a_site_sooner)
+Test(sites, slow_samples_thin_a_site_sooner)
 {
     struct sites *sites = calloc(1, sizeof *sites);
     for (int i = 0; i < 100; i++) {
         sites_charge(sites, &sites->all[0], 10, 0);
-        sites_charge(sites, &sites->all[1], 10, 500);
+        sites_charge(sites, &sites->all[1], 10, 15 * NS_PER_US);
     }
     cr_assert_eq(sites->all[0].level, 0);
     cr_assert_geq(sites->all[1].level, 4);
+    free(sites);
+}
+
+/* A second in which 2,000 places each allocate 1 MB. Returns what its samples took. */
+static int64_t churn_everywhere(struct sites *sites, int64_t took_ns, uint64_t *total)
+{
+    static uint64_t random = 1;
+    int64_t spent_ns = 0;
+    for (int i = 1; i <= 64000; i++) {
+        struct site *site = &sites->all[random_next(&random) % 2000];
+        uint64_t weight = sites_thin(sites, site, HEAP_STRIDE, SAMPLED_SMALL, &random);
+        if (weight)
+            sites_charge(sites, site, 10, took_ns);
+        spent_ns += weight ? took_ns : 0;
+        *total += weight;
+        if (i % 6400 == 0)
+            sites_cool(sites, 0);
+    }
+    return spent_ns;
+}
+
+Test(sites, many_places_are_held_to_the_budget_together_and_large_blocks_stay_exact)
+{
+    struct sites *sites = calloc(1, sizeof *sites);
+    uint64_t random = 1, total = 0;
+    churn_everywhere(sites, NS_PER_US, &total);
+    for (int second = 1; second < 10; second++)
+        cr_assert_lt(churn_everywhere(sites, NS_PER_US, &total), 4 * NS_PER_MS);
+    cr_assert_float_eq((double)total / (640000.0 * HEAP_STRIDE), 1, 0.02);
+    for (int i = 0; i < 10; i++)
+        cr_assert_eq(sites_thin(sites, &sites->all[3000], 100000, SAMPLED_LARGE, &random), 100000);
+    for (int i = 0; i < 10; i++)
+        sites_cool(sites, 0);
+    cr_assert_eq(sites_thin(sites, sites->all, HEAP_STRIDE, SAMPLED_SMALL, &random), HEAP_STRIDE);
+    free(sites);
+}
+
+Test(sites, a_short_burst_thins_no_quiet_place)
+{
+    struct sites *sites = calloc(1, sizeof *sites);
+    uint64_t random = 1;
+    for (int i = 0; i < 1000; i++)
+        sites_charge(sites, &sites->all[i], 10, NS_PER_US);
+    sites_cool(sites, 0);
+    for (int i = 0; i < 10; i++)
+        cr_assert_eq(sites_thin(sites, sites->all, HEAP_STRIDE, SAMPLED_SMALL, &random),
+                     HEAP_STRIDE);
     free(sites);
 }
 

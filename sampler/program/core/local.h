@@ -3,6 +3,8 @@
  * Context: that thread, in hooks and in the signal handler. */
 #pragma once
 
+#include <errno.h>
+
 #include "sampler/shared/brief_blocks.h"
 #include "sampler/shared/countdown.h"
 
@@ -54,8 +56,28 @@ struct aside {
     int error;
 };
 
-struct aside local_step_aside(void);
+static inline struct aside local_step_aside_for(uint64_t bytes)
+{
+    struct aside aside = {local.heap.left, local.copies.left, errno};
+    local.heap.left = local.copies.left = bytes;
+    return aside;
+}
+
+static inline struct aside local_step_aside(void)
+{
+    return local_step_aside_for(COUNTDOWN_NEVER);
+}
+
 /* For a few small reads, with signals let in: if a handler jumps out, sampling resumes by itself.
  */
-struct aside local_step_aside_briefly(void);
-void local_step_back(struct aside aside);
+static inline struct aside local_step_aside_briefly(void)
+{
+    return local_step_aside_for(32 << 10);
+}
+
+static inline void local_step_back(struct aside aside)
+{
+    local.heap.left = aside.heap;
+    local.copies.left = aside.copies;
+    errno = aside.error;
+}

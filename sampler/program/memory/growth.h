@@ -14,9 +14,9 @@
 /* NULL unless it is one of the last few large blocks that this thread resized. */
 static inline struct growth *growth_find(const void *block)
 {
-    for (int i = 0; i < GROWTHS; i++)
-        if (local.growths[i].block == block)
-            return block ? &local.growths[i] : NULL;
+    for (struct growth *growth = local.growths; growth < local.growths + GROWTHS; growth++)
+        if (growth->block == block)
+            return block ? growth : NULL;
     return NULL;
 }
 

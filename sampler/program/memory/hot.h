@@ -10,14 +10,17 @@
 /* A stack's blocks are recorded one by one until there have been so many. */
 #define HOT_USES 1024
 
-static inline struct hot_request hot_weigh(struct shared *shared, struct site *site,
-                                           uint64_t signature)
+/* Apart from the GPU's signatures, which are not counted. */
+static inline uint64_t hot_name(uint64_t signature)
 {
-    /* Apart from the GPU's, which are not counted. */
-    signature = ~signature;
-    bool is_frequent = *shared_signature(shared, signature) == signature &&
-                       shared->signature_uses[signature % SIGNATURE_SLOTS] >= HOT_USES;
-    return (struct hot_request){signature, is_frequent ? sites_thin_hot(site, &local.random) : 1};
+    return ~signature;
+}
+
+static inline bool hot_is_frequent(struct shared *shared, uint64_t signature)
+{
+    uint64_t name = hot_name(signature);
+    return *shared_signature(shared, name) == name &&
+           shared->signature_uses[name % SIGNATURE_SLOTS] >= HOT_USES;
 }
 
 static inline void hot_note_sent(struct shared *shared, uint64_t signature)

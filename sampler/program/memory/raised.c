@@ -53,8 +53,8 @@ void raised_restore_filter(struct agent *agent)
 void *raised_take(struct agent *agent, size_t size, uintptr_t caller, bool zeroed)
 {
     /* An allocator of the program's own in between may ask libc about the block. */
-    if (!local.raised_weight || !(range_holds(agent->process.interpreter.module, caller) ||
-                                  range_holds(agent->process.interpreter.agent, caller)))
+    if (!range_holds(agent->process.interpreter.module, caller) &&
+        !range_holds(agent->process.interpreter.agent, caller))
         return NULL;
     /* The debug hooks, which ask for more, also write to all of it. */
     size_t needed = size == RAISED_SIZE ? local.raised_size : size;

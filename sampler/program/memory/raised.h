@@ -17,7 +17,8 @@ void raised_open_pool(struct agent *agent);
 /* After the filter has been cleared. */
 void raised_restore_filter(struct agent *agent);
 
-/* NULL unless this request for `size` bytes, made from `caller`, is for such an object. */
+/* While local.raised_weight is set. NULL unless this request for `size` bytes, made from `caller`,
+ * is for such an object. */
 void *raised_take(struct agent *agent, size_t size, uintptr_t caller, bool zeroed);
 
 static inline bool raised_holds(const struct agent *agent, const void *block)

@@ -1,75 +1,17 @@
 #include "sampler/program/memory/sample.h"
 
 #include "base/clock.h"
-#include "base/hash.h"
 #include "sampler/program/core/signals.h"
 #include "sampler/program/memory/growth.h"
 #include "sampler/program/memory/hot.h"
-#include "sampler/program/stack/signature.h"
+#include "sampler/program/memory/weigh.h"
+#include "sampler/program/stack/own_state.h"
 #include "sampler/program/stack/spare_stack.h"
 #include "sampler/shared/shared.h"
 #include "sampler/shared/trace.h"
 
-/* How often a thread looks whether profiling has started, and so the most that a late run misses.
- */
-#define INERT_STRIDE HEAP_STRIDE
-#define SMALL_SIZE 128
 /* For a brief block that the sampler has not found. */
 #define UNRECORDED_SLOT (-2)
-
-/* What the program held as it ended is what counts, so teardown goes unrecorded. */
-static bool is_recording(const struct process *process)
-{
-    return process->watching_memory && !process->interpreter.is_finalizing();
-}
-
-/* Blocks of one size from one place tend to share a fate, which keeps the estimate of what stays
- * steady. Two frames, so that the callers of one library function are told apart. */
-static struct site *current_site(struct own_state *state, size_t size, bool is_copy)
-{
-    uint64_t hash = hash_word(is_copy              ? 0
-                              : size <= SMALL_SIZE ? 64 + size / 16
-                                                   : __builtin_clzll(size));
-    struct py_frame frame = {.previous = state->frame};
-    for (int i = 0; i < 2 && frame.previous; i++)
-        if (py_frame_read(&state->own.reader, frame.previous, &frame) && frame.code)
-            hash = hash_word(hash + frame.code + ((uint64_t)frame.instruction << 40));
-        else
-            break;
-    return &state->own.process->shared->sites.all[hash % SITE_COUNT];
-}
-
-static uint64_t weigh(struct agent *agent, struct countdown *countdown, size_t size, bool is_copy)
-{
-    if (!is_recording(&agent->process)) {
-        *countdown = (struct countdown){.left = INERT_STRIDE};
-        return 0;
-    }
-    /* Left over from before profiling started. */
-    if (!countdown->stride)
-        countdown->left = 0;
-    uint64_t weight =
-        countdown_weigh(countdown, size, is_copy ? COPY_STRIDE : HEAP_STRIDE, &local.random);
-    if (!weight)
-        return 0;
-    if (!is_copy)
-        local.weighed_size = size;
-    struct aside aside = local_step_aside_briefly();
-    struct own_state state;
-    own_state_open(&state, &agent->process);
-    local.site = current_site(&state, size, is_copy);
-    struct sites *sites = &agent->process.shared->sites;
-    bool is_hot = !is_copy && weight == size && sites_is_hot(sites, local.site, size);
-    uint64_t signature = is_hot ? signature_of_stack(&state) : 0;
-    own_state_close(&state);
-    if (!is_copy)
-        local.hot = (struct hot_request){0};
-    if (signature)
-        local.hot = hot_weigh(agent->process.shared, local.site, signature);
-    weight = sites_thin(sites, local.site, weight, is_copy, &local.random);
-    local_step_back(aside);
-    return weight;
-}
 
 static bool push(const struct process *process, const struct memory_event *fields,
                  const struct raw_frame *frames)
@@ -123,54 +65,24 @@ static bool record(struct agent *agent, struct memory_event *event)
     own_state_open(&state, &agent->process);
     bool pushed = push_with_stack(event, &state);
     own_state_close(&state);
+    int64_t took_ns = shared_count_overhead(agent->process.shared, start, state.walked);
     if (local.site)
-        sites_charge(&agent->process.shared->sites, local.site, state.walked,
-                     state.own.object_cost);
+        sites_charge(&agent->process.shared->sites, local.site, state.walked, took_ns);
     local.site = NULL;
-    shared_count_overhead(agent->process.shared, start, state.walked);
     local_step_back(aside);
     signals_release(&held);
     return pushed;
 }
 
-uint64_t sample_weigh_heap(struct agent *agent, size_t size)
+static SLOW_PATH void record_block(struct agent *agent, void *block, struct sampled_block sampled,
+                                   struct hot_request hot)
 {
-    if (local.raised_weight) {
-        uint64_t weight = local.raised_weight;
-        local.raised_weight = 0;
-        local.heap.left = COUNTDOWN_NEVER;
-        return weight;
-    }
-    return weigh(agent, &local.heap, size, false);
-}
-
-uint64_t sample_weigh_object(struct agent *agent, size_t size)
-{
-    return weigh(agent, &local.objects, size, false);
-}
-
-void *sample_block(struct agent *agent, void *block, struct sampled_block sampled)
-{
-    if (!block || !sampled.weight)
-        return block;
-    /* Still there if a library with its own binding of free released the last block here. */
-    sample_settle(agent, sample_detach(agent, block), block, true);
-    bool python = sampled.python || local.in_python_allocator;
-    struct hot_request hot = local.hot;
-    local.hot.signature = 0;
-    *growth_mark(agent, block) = (uintptr_t)block;
-    struct brief_block brief = {sampled.weight, sampled.volume, hot.signature, python,
-                                sampled.is_mapped};
-    if (hot.signature && !hot.times &&
-        brief_blocks_add(&agent->process.shared->brief, (uintptr_t)block, brief)) {
-        ++*sample_filter(agent, block);
-        return block;
-    }
-    int32_t slot = address_claim(shared_blocks(agent->process.shared), (uintptr_t)block);
+    struct shared *shared = agent->process.shared;
+    int32_t slot = address_claim(shared_blocks(shared), (uintptr_t)block);
     struct memory_event event = {
         .type = EVENT_ALLOC,
         .slot = slot,
-        .python = python,
+        .python = sampled.python,
         .is_mapped = sampled.is_mapped,
         .held = sampled.weight,
         .volume = sampled.volume,
@@ -182,31 +94,62 @@ void *sample_block(struct agent *agent, void *block, struct sampled_block sample
     };
     bool pushed = record(agent, &event);
     if (pushed && event.signature)
-        hot_note_sent(agent->process.shared, event.signature);
+        hot_note_sent(shared, event.signature);
     if (slot == NO_SLOT) {
-        agent->process.shared->dropped++;
-        return block;
+        shared->dropped++;
+        return;
     }
     if (pushed)
         ++*sample_filter(agent, block);
-    address_set(shared_blocks(agent->process.shared), slot,
-                pushed ? (uintptr_t)block : ADDRESS_FREE);
+    address_set(shared_blocks(shared), slot, pushed ? (uintptr_t)block : ADDRESS_FREE);
+}
+
+void *sample_block(struct agent *agent, void *block, const struct sampled_block *sampled)
+{
+    if (!block || !sampled->weight)
+        return block;
+    /* Still there if a library with its own binding of free released the last block here. */
+    if (sample_may_hold(agent, block))
+        sample_free(agent, block);
+    bool python = sampled->python || local.in_python_allocator;
+    struct hot_request hot = {local.hot.signature, local.hot.times};
+    local.hot.signature = 0;
+    atomic_store_explicit(growth_mark(agent, block), (uintptr_t)block, memory_order_release);
+    if (hot.signature && !hot.times &&
+        brief_blocks_add(&agent->process.shared->brief, (uintptr_t)block,
+                         &(struct brief_block){sampled->weight, sampled->volume, hot.signature,
+                                               python, sampled->is_mapped})) {
+        ++*sample_filter(agent, block);
+        return block;
+    }
+    struct sampled_block whole = *sampled;
+    whole.python = python;
+    record_block(agent, block, whole, hot);
     return block;
 }
 
-int32_t sample_detach(struct agent *agent, void *block)
+/* `brief` receives what it takes to put a brief block back, unless it is NULL. */
+static int32_t detach(struct agent *agent, void *block, struct brief_block *brief)
 {
-    if (!sample_may_hold(agent, block))
-        return NO_SLOT;
     struct shared *shared = agent->process.shared;
     /* A block that no look has found yet may be one that the program held as it ended. */
     if (shared->brief.has_news)
         sample_see_teardown(agent);
     int32_t slot;
-    if (!brief_blocks_take(&shared->brief, (uintptr_t)block, &slot, &local.detached))
+    if (!brief_blocks_take(&shared->brief, (uintptr_t)block, &slot, brief))
         return address_take(shared_blocks(shared), (uintptr_t)block);
-    local.detached_block = block;
+    local.detached_block = brief ? block : NULL;
     return slot == NO_SLOT ? UNRECORDED_SLOT : slot;
+}
+
+int32_t sample_detach(struct agent *agent, void *block)
+{
+    return sample_may_hold(agent, block) ? detach(agent, block, &local.detached) : NO_SLOT;
+}
+
+void sample_free(struct agent *agent, void *block)
+{
+    sample_settle(agent, detach(agent, block, NULL), block, true);
 }
 
 void sample_settle(struct agent *agent, int32_t slot, void *block, bool freed)
@@ -214,10 +157,10 @@ void sample_settle(struct agent *agent, int32_t slot, void *block, bool freed)
     if (slot == NO_SLOT)
         return;
     if (freed)
-        *growth_mark(agent, block) = (uintptr_t)block;
+        atomic_store_explicit(growth_mark(agent, block), (uintptr_t)block, memory_order_release);
     if (slot == UNRECORDED_SLOT) {
         if (freed || local.detached_block != block ||
-            !brief_blocks_add(&agent->process.shared->brief, (uintptr_t)block, local.detached))
+            !brief_blocks_add(&agent->process.shared->brief, (uintptr_t)block, &local.detached))
             --*sample_filter(agent, block);
         return;
     }
@@ -227,7 +170,7 @@ void sample_settle(struct agent *agent, int32_t slot, void *block, bool freed)
     }
     --*sample_filter(agent, block);
     /* Teardown's frees count only if Python is started again. */
-    if (!is_recording(&agent->process)) {
+    if (!process_records_memory(&agent->process)) {
         sample_see_teardown(agent);
         address_set(shared_blocks(agent->process.shared), slot, ADDRESS_ABANDONED);
         return;
@@ -240,14 +183,14 @@ void sample_settle(struct agent *agent, int32_t slot, void *block, bool freed)
 
 void sample_copy(struct agent *agent, size_t size)
 {
-    uint64_t weight = weigh(agent, &local.copies, size, true);
+    uint64_t weight = weigh_copy(&agent->process, size);
     if (weight)
         record(agent, &(struct memory_event){.type = EVENT_COPY, .volume = weight});
 }
 
 void sample_map(struct agent *agent, void *address, size_t size, void *old, size_t old_size)
 {
-    if (!is_recording(&agent->process))
+    if (!process_records_memory(&agent->process))
         return;
     agent->process.shared->has_mappings = true;
     record(agent, &(struct memory_event){
@@ -264,7 +207,7 @@ void sample_map(struct agent *agent, void *address, size_t size, void *old, size
 
 static void push_range(struct agent *agent, enum event_type type, void *address, size_t size)
 {
-    if (!is_recording(&agent->process))
+    if (!process_records_memory(&agent->process))
         return;
     struct held_signals held;
     signals_hold(agent, &held, false);

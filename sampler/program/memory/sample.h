@@ -1,4 +1,4 @@
-/* The slow paths of the memory and copy hooks: weigh a request, then record it with its stack.
+/* The slow paths of the memory and copy hooks: record what weigh.h has chosen, with its stack.
  *
  * Context: hooks, on any thread, with or without the GIL. Never allocates or blocks; a full table
  * counts a drop. errno is kept. */
@@ -18,10 +18,6 @@ static inline bool sample_may_hold(struct agent *agent, const void *block)
     return atomic_load_explicit(sample_filter(agent, block), memory_order_relaxed);
 }
 
-/* After its countdown has said no: the bytes that a request stands for, or 0 to let it pass. */
-uint64_t sample_weigh_heap(struct agent *agent, size_t size);
-uint64_t sample_weigh_object(struct agent *agent, size_t size);
-
 struct sampled_block {
     /* The bytes that it stands for, and how many of those are new. */
     uint64_t weight, volume;
@@ -39,12 +35,15 @@ static inline uint64_t sample_growth(uint64_t weight, size_t old_size, size_t si
 }
 
 /* Records the block that was last weighed, unless it or its weight is 0, and returns it. */
-void *sample_block(struct agent *agent, void *block, struct sampled_block sampled);
+void *sample_block(struct agent *agent, void *block, const struct sampled_block *sampled);
 
 /* Takes a block out of the table before the allocator can hand its address out again. */
 int32_t sample_detach(struct agent *agent, void *block);
 /* Then either records that it was freed, or puts it back. Does nothing for NO_SLOT. */
 void sample_settle(struct agent *agent, int32_t slot, void *block, bool freed);
+
+/* Both in one, for a block that is about to be freed and that sample_may_hold. */
+void sample_free(struct agent *agent, void *block);
 
 void sample_copy(struct agent *agent, size_t size);
 

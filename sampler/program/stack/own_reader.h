@@ -10,20 +10,16 @@
 struct own_reader {
     struct py_reader reader;
     struct process *process;
-    /* Mapped for as long as this thread does nothing else. */
-    struct range c_stack, thread_state, data_stack;
     /* Pages that were found readable during this look. */
-    uintptr_t probed[4];
-    unsigned next_probed;
+    uintptr_t probed[16];
+    unsigned probe_count;
     /* A signal can land while the newest frames are half-linked, so their pointers may be to
-     * anything at all. This many more reads outside the ranges above are checked by the kernel. */
+     * anything at all. This many more reads that are not in place are checked by the kernel. */
     unsigned wary_reads;
     /* Past the wary reads, every pointer that will be followed is known to be good. */
     bool trusting;
     /* No other thread can free an object meanwhile. */
     bool holds_gil;
-    /* What reading objects beyond the frames has cost, as that of so many frames. */
-    unsigned object_cost;
 };
 
 /* `interrupted_sp` is the stack pointer that a signal found, or 0 in a hook. */

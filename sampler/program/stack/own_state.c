@@ -81,7 +81,7 @@ void own_state_open_in_handler(struct own_state *state, struct process *process,
     bool remembered = lookup_could_deadlock(interpreter, pc);
     uintptr_t found = remembered ? local.thread->thread_state : interpreter->own_thread();
     bool is_sure = !remembered;
-    if (interpreter->gil_holder && local.thread && py_has_subinterpreters(reader)) {
+    if (interpreter->gil_holder && local.thread && interpreter_has_others(interpreter)) {
         uintptr_t first = found;
         found = running_state(&state->own, first);
         /* On 3.9 it may be one that this thread made for another. */
@@ -103,8 +103,10 @@ void own_state_open_in_handler(struct own_state *state, struct process *process,
     state->thread_state = reader->thread = found;
     state->holds_gil = interpreter_holds_gil(interpreter, reader, found);
     state->own.holds_gil = state->holds_gil && !interpreter->runtime.layout->free_threaded;
-    /* Before 3.11 a frame is an object that owns its caller, and is whole once it is linked. */
-    state->own.trusting = is_sure && state->holds_gil && interpreter->runtime.layout->minor < 11;
+    /* Before 3.11 a frame is an object that owns its caller, and is whole once it is linked. Later
+     * ones are whole where Python calls its allocator, since tracemalloc reads them there. */
+    bool is_whole = interpreter->runtime.layout->minor < 11 || (local.in_python_allocator && !pc);
+    state->own.trusting = is_sure && state->own.holds_gil && is_whole;
     state->frame = py_current_frame(reader, found);
     if (local.main_greenlet && local.thread)
         follow_greenlets(state);

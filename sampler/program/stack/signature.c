@@ -5,52 +5,87 @@
 #include "sampler/shared/shared.h"
 #include "sampler/shared/trace.h"
 
-/* No slower than following a pointer. */
+/* The product, which is the slow part, does not wait for the frame before. */
 static uint64_t mix(uint64_t hash, uint64_t word)
 {
-    return (hash << 7 | hash >> 57) * UINT64_C(0x9e3779b97f4a7c15) + word;
+    return (hash << 7 | hash >> 57) + word * UINT64_C(0x9e3779b97f4a7c15);
 }
 
-/* From 3.11 a frame points into its code object, so one word says both where and in what. Most lie
- * in one chunk, each after its caller. Returns the first frame that is not in the range. */
-static uintptr_t mix_in_place(const struct py_offsets *at, struct range range, uintptr_t frame,
-                              uint64_t *hash)
+static uintptr_t word_of(uintptr_t frame, int32_t offset)
 {
-    uintptr_t previous = at->frame_previous, instruction = at->frame_instruction;
-    uint64_t mixed = *hash;
-    if (range.end - range.start < (uintptr_t)at->frame_locals)
+    uintptr_t word;
+    __builtin_memcpy(&word, (const uint8_t *)frame + offset, sizeof word);
+    return word;
+}
+
+/* Mixes in one frame, and goes on to its caller. From 3.11 a frame points into its code object, so
+ * one word says both where and in what. */
+static inline bool step(struct py_reader *reader, uintptr_t *address, uint64_t *hash)
+{
+    const struct py_offsets *at = &reader->runtime->at;
+    if (reader->data_stack.size && py_is_in_place(reader, *address, at->frame_locals)) {
+        *hash = mix(*hash, word_of(*address, at->frame_instruction));
+        *address = word_of(*address, at->frame_previous);
+        return true;
+    }
+    struct py_frame frame;
+    if (!py_frame_read(reader, *address, &frame))
+        return false;
+    *hash =
+        mix(*hash, frame.code ? hash_word(frame.code + ((uint64_t)frame.instruction << 40)) : 0);
+    *address = frame.previous;
+    return true;
+}
+
+/* Most frames lie in one chunk, each after its caller, and where they lay the last time. With a
+ * guess to go on, the processor need not wait for each pointer. Returns the first frame that is not
+ * in the chunk. */
+static uintptr_t mix_chunk(const struct py_reader *reader, _Atomic uintptr_t *guesses,
+                           uintptr_t frame, uint64_t *hash)
+{
+    const struct py_offsets *at = &reader->runtime->at;
+    if (!py_extent_covers(reader->data_stack, frame, at->frame_locals))
         return frame;
-    for (uintptr_t end = range.end - at->frame_locals + 1; frame >= range.start && frame < end;) {
-        mixed = mix(mixed, *(const uintptr_t *)(frame + instruction));
-        end = frame;
-        frame = *(const uintptr_t *)(frame + previous) & -sizeof(void *);
+    int32_t instruction = at->frame_instruction, previous = at->frame_previous;
+    uintptr_t start = reader->data_stack.address;
+    uint64_t mixed = *hash;
+#pragma GCC unroll 4
+    for (int i = 0; i < FRAME_GUESSES; i++) {
+        mixed = mix(mixed, word_of(frame, instruction));
+        uintptr_t callee = frame, caller = word_of(frame, previous);
+        frame = atomic_load_explicit(&guesses[i], memory_order_relaxed);
+        uintptr_t miss = frame ^ caller;
+        /* Or the compiler would know the two to be equal, and go on with `caller`. */
+        __asm__("" : "+r"(miss));
+        if (!LIKELY(!miss))
+            atomic_store_explicit(&guesses[i], frame = caller, memory_order_relaxed);
+        if (!LIKELY(frame >= start && frame < callee))
+            break;
     }
     *hash = mixed;
     return frame;
 }
 
+uint64_t signature_of_site(struct own_state *state, uint64_t hash)
+{
+    uintptr_t address = state->frame;
+    for (int i = 0; i < 2 && address && step(&state->own.reader, &address, &hash); i++)
+        continue;
+    return hash_word(hash);
+}
+
 uint64_t signature_of_stack(struct own_state *state)
 {
-    const struct own_reader *own = &state->own;
-    const struct py_runtime *runtime = own->reader.runtime;
+    struct own_reader *own = &state->own;
+    struct shared *shared = own->process->shared;
     if (!state->frame || own->process->region_variable || state->walker != &own->reader)
         return 0;
-    uint64_t hash = hash_word(own->process->shared->codes_lost + UINT64_C(1));
-    uintptr_t address = state->frame & -sizeof(void *);
+    uint64_t hash = hash_word(shared->codes_lost + UINT64_C(1));
+    uintptr_t address = state->frame;
     for (int steps = 0; address; steps++) {
-        uintptr_t first = address;
-        if (runtime->layout->minor >= 11)
-            address = mix_in_place(
-                &runtime->at, range_holds(own->c_stack, address) ? own->c_stack : own->data_stack,
-                address, &hash);
-        struct py_frame frame;
-        if (steps == 2 * TRACE_MAX_FRAMES ||
-            (address == first && !py_frame_read(state->walker, address, &frame)))
+        address = mix_chunk(&own->reader, shared->frame_guesses, address, &hash);
+        if (steps == 2 * TRACE_MAX_FRAMES || (address && !step(&own->reader, &address, &hash)))
             return 0;
-        if (address == first) {
-            hash = mix(hash, frame.code + ((uint64_t)frame.instruction << 40));
-            address = frame.previous & -sizeof(void *);
-        }
     }
     return hash_word(hash);
 }

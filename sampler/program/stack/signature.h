@@ -7,3 +7,6 @@
 
 /* 0 where the frames alone do not decide the trace, or cannot be read. */
 uint64_t signature_of_stack(struct own_state *state);
+
+/* Of the two innermost frames alone, mixed into `hash`. */
+uint64_t signature_of_site(struct own_state *state, uint64_t hash);
