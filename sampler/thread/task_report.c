@@ -16,7 +16,12 @@ static bool count_task(void *context, uintptr_t task, uintptr_t coroutine)
     struct trace trace;
     trace_walk_task(&trace, sampler->process, &sampler->peer.cache.reader, coroutine);
     trace_add_regions_of_task(&trace, sampler->process, &sampler->peer.cache.reader, task);
-    if (!drain_events(sampler))
+    size_t page_size = sampler->peer.cache.page_size;
+    bool is_drained = drain_events(sampler);
+    /* A sample may have had a look of its own, in pieces too small for so many objects. */
+    if (sampler->peer.cache.page_size < page_size)
+        peer_reader_begin(&sampler->peer);
+    if (!is_drained)
         return true;
     uint32_t stack = stacks_resolve(sampler, trace.frames, trace.depth).id;
     task_groups_add(sampler->tasks.counting, stack, 1);

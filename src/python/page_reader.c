@@ -4,22 +4,33 @@
 
 #define SPARSE_PAGE 256
 
+static const uint8_t *copy_of(struct page_reader *cache, uintptr_t page)
+{
+    uint8_t *hint = &cache->hints[hash_word(page) % READER_HINTS];
+    if (*hint < cache->fetched && cache->pages[*hint] == page)
+        return cache->copies + *hint * cache->page_size;
+    size_t place = cache->fetched % READER_PAGES;
+    uint8_t *copy = cache->copies + place * cache->page_size;
+    cache->pages[place] = 0;
+    if (!cache->fetch(cache, page, copy))
+        return NULL;
+    cache->pages[place] = page;
+    cache->fetched++;
+    *hint = (uint8_t)place;
+    return copy;
+}
+
 static bool read_pages(struct py_reader *reader, uintptr_t address, void *out, size_t size)
 {
     struct page_reader *cache = (struct page_reader *)reader;
     for (uint8_t *to = out; size;) {
         size_t offset = address & (cache->page_size - 1);
         uintptr_t page = address - offset;
-        size_t way = hash_word(page) % READER_PAGES;
-        if (!page)
+        const uint8_t *copy = page ? copy_of(cache, page) : NULL;
+        if (!copy)
             return false;
-        if (cache->pages[way] != page) {
-            cache->pages[way] = cache->fetch(cache, page, cache->copies[way]) ? page : 0;
-            if (!cache->pages[way])
-                return false;
-        }
         size_t part = size < cache->page_size - offset ? size : cache->page_size - offset;
-        memcpy(to, cache->copies[way] + offset, part);
+        memcpy(to, copy + offset, part);
         to += part;
         address += part;
         size -= part;
@@ -29,8 +40,7 @@ static bool read_pages(struct py_reader *reader, uintptr_t address, void *out, s
 
 static void forget_pages(struct py_reader *reader)
 {
-    struct page_reader *cache = (struct page_reader *)reader;
-    memset(cache->pages, 0, sizeof cache->pages);
+    ((struct page_reader *)reader)->fetched = 0;
 }
 
 void page_reader_open(struct page_reader *cache, const struct py_runtime *runtime,

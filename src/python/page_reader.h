@@ -4,7 +4,9 @@
 #include "python/reader.h"
 
 #define READER_PAGE 4096
-#define READER_PAGES 32
+/* Enough for the many parts of a heap that a count of tasks goes through side by side. */
+#define READER_PAGES 128
+#define READER_HINTS 2048
 
 struct page_reader;
 /* Copies `cache->page_size` bytes. */
@@ -14,8 +16,12 @@ struct page_reader {
     struct py_reader reader;
     page_fetcher *fetch;
     size_t page_size;
+    /* Places are filled in turn from the first, so that a short look touches only a few. */
+    size_t fetched;
     uintptr_t pages[READER_PAGES];
-    uint8_t copies[READER_PAGES][READER_PAGE];
+    /* By a page's hash, the place where it was last put. */
+    uint8_t hints[READER_HINTS];
+    uint8_t copies[READER_PAGES * READER_PAGE];
 };
 
 void page_reader_open(struct page_reader *cache, const struct py_runtime *runtime,
