@@ -49,35 +49,39 @@ static void start_if_python(void *caller)
         lifecycle_begin(&agent, on_timer_signal);
 }
 
-/* Whether this place has called before. Some programs, such as wc, ask once for each character.
- * Places are kept rather than modules, since a Python may be loaded where another module was. */
-static bool has_called_before(uintptr_t caller)
+/* Places that have asked for the locale. Some programs, such as wc, ask once for
+ * each character. Places are kept rather than modules, since a Python may be loaded where another
+ * module was. */
+static _Atomic uintptr_t *known_caller(uintptr_t caller)
 {
-    static _Atomic uintptr_t callers[32];
-    static atomic_uint count;
-    for (size_t i = 0; i < COUNT_OF(callers); i++)
-        if (atomic_load_explicit(&callers[i], memory_order_relaxed) == caller)
-            return true;
-    callers[count++ % COUNT_OF(callers)] = caller;
-    return false;
+    static _Atomic uintptr_t callers[256];
+    return &callers[address_hash(caller) >> 56];
+}
+
+static SLOW_PATH char *see_setlocale(int category, const char *locale, void *caller)
+{
+    resolved();
+    bool asks = category == LC_CTYPE && !locale;
+    if (asks && !agent.process.shared) {
+        struct aside aside = local_step_aside();
+        start_if_python(caller);
+        aside.heap = aside.copies = 0;
+        local_step_back(aside);
+        *known_caller((uintptr_t)caller) = (uintptr_t)caller;
+    } else if (asks) {
+        lifecycle_python_restarts(&agent, caller);
+    }
+    return real.setlocale(category, locale);
 }
 
 /* Every CPython asks this as it starts, from its own code and outside the loader's and allocator's
  * locks. That finds a plugin's interpreter too, and costs other programs next to nothing. */
 char *hook_setlocale(int category, const char *locale)
 {
-    resolved();
     void *caller = __builtin_return_address(0);
-    if (category == LC_CTYPE && !locale && !agent.process.shared &&
-        !has_called_before((uintptr_t)caller)) {
-        struct aside aside = local_step_aside();
-        start_if_python(caller);
-        aside.heap = aside.copies = 0;
-        local_step_back(aside);
-    } else if (category == LC_CTYPE && !locale) {
-        lifecycle_python_restarts(&agent, caller);
-    }
-    return real.setlocale(category, locale);
+    return *known_caller((uintptr_t)caller) == (uintptr_t)caller && !agent.process.shared
+               ? real.setlocale(category, locale)
+               : see_setlocale(category, locale, caller);
 }
 
 /* After the fork rather than in a handler of it, when every allocator is usable again. */

@@ -18,6 +18,11 @@
 #include "sampler/shared/real.h"
 #include "sampler/thread/entry.h"
 
+/* A forked child keeps a filter that is at most this part full, by a look at every so many counts.
+ */
+#define FILTER_SHARE 64
+#define FILTER_STEP 16
+
 /* The shared tables and then the sampler's lie in one mapping. */
 static size_t sampler_offset(void)
 {
@@ -116,12 +121,25 @@ void lifecycle_python_restarts(struct agent *agent, void *caller)
         interpreter_exists(&agent->process.interpreter))
         return;
     agent->python_allocator.wrapped = false;
-    agent->process.shared->blocks_abandoned = true;
     agent->process.region_variable = 0;
     agent->process.shared->restarts++;
     agent->process.shared->teardown_seen = false;
     code_registry_forget_all(agent->process.shared);
     local.heap = local.objects = local.copies = (struct countdown){0};
+}
+
+/* A count that is left only sends a few frees down the slow path, and to clear them is to copy
+ * every page of the filter. */
+static void forget_parents_blocks(struct agent *agent)
+{
+    const uint8_t *counts = (const uint8_t *)agent->block_filter;
+    unsigned sum = 0;
+    for (size_t i = 0; i < sizeof agent->block_filter; i += FILTER_STEP)
+        sum += counts[i];
+    if (sum * FILTER_STEP <= sizeof agent->block_filter / FILTER_SHARE)
+        return;
+    memset((void *)agent->block_filter, 0, sizeof agent->block_filter);
+    raised_restore_filter(agent);
 }
 
 void lifecycle_after_fork(struct agent *agent)
@@ -139,8 +157,8 @@ void lifecycle_after_fork(struct agent *agent)
         return;
     /* Kernels before 4.14 have not wiped it. */
     lifecycle_wipe(agent, true);
-    memset((void *)agent->block_filter, 0, sizeof agent->block_filter);
-    raised_restore_filter(agent);
+    forget_parents_blocks(agent);
+    agent->process.is_fork = true;
     if (atomic_exchange(&agent->suspended, false))
         agent->process.signalling = agent->owns_signal;
     begin_process(agent);

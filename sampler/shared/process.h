@@ -43,6 +43,8 @@ struct process {
     bool is_late, missed_cuda;
     /* How long it had run by then; otherwise 0. */
     int64_t age_ns;
+    /* It was forked from one that was being profiled. */
+    bool is_fork;
 };
 
 static inline bool process_uses_signals(const struct process *process)

@@ -17,6 +17,8 @@
 /* A fatal signal loses the last interval, which must be a small part of a short life. */
 #define EARLY_REPORT_INTERVAL_NS (25 * NS_PER_MS)
 #define EARLY_NS (500 * NS_PER_MS)
+/* Many forked children are gone by then, and so need no look but the last. */
+#define FORK_REST_NS (5 * NS_PER_MS)
 /* How long an exit waits for a collector that takes nothing, and for one that is merely slow. */
 #define STALL_NS (200 * NS_PER_MS)
 #define FLUSH_TIMEOUT_NS NS_PER_S
@@ -115,8 +117,9 @@ static bool is_over(struct sampler *sampler)
 void loop_run(struct sampler *sampler)
 {
     struct control *control = &sampler->shared->control;
-    int64_t next_sweep = 0, next_follow = INT64_MAX, next_housekeeping = 0;
-    struct last_report last = {0};
+    int64_t first = sampler->start_ns + (sampler->process->is_fork ? FORK_REST_NS : 0);
+    int64_t next_sweep = first, next_follow = INT64_MAX, next_housekeeping = first;
+    struct last_report last = {first - EARLY_REPORT_INTERVAL_NS, 0};
     for (unsigned ticket;;) {
         int64_t next_report = last.time_ns + report_interval(sampler, last);
         unsigned requests = control_sleep(

@@ -11,6 +11,8 @@
 #define HIGH_STEP_SHARE 32
 /* Time for a fork, and for the look after it. */
 #define FORK_NS (100 * NS_PER_MS)
+#define BRIEF_FORK_NS (5 * NS_PER_MS)
+#define BRIEF_FORK_FAULTS 512
 
 _Static_assert(STACK_BITS <= CELL_STACK_BITS, "a cell must hold any stack's id");
 
@@ -173,11 +175,21 @@ void resident_memory_apply(struct sampler *sampler, const struct memory_event *e
                             .range = {event->address, event->size}});
 }
 
+/* A child that is gone at once has hardly a page of its own, and a scan would outlast its life. */
+static bool is_brief_fork(const struct sampler *sampler, int64_t now_ns)
+{
+    return sampler->process->is_fork && !sampler->resident.map.search.looks &&
+           now_ns < sampler->start_ns + BRIEF_FORK_NS && count_faults(NULL) < BRIEF_FORK_FAULTS;
+}
+
 bool resident_memory_look(struct sampler *sampler, int64_t now_ns, bool is_last)
 {
     struct resident_memory *memory = &sampler->resident;
     bool was_frozen = memory->is_frozen;
     if (!memory->is_measured)
+        return false;
+    memory->is_all_shared = is_last && is_brief_fork(sampler, now_ns);
+    if (memory->is_all_shared)
         return false;
     memory->is_frozen = sampler->interpreter->is_finalizing();
     if (was_frozen && memory->is_frozen)
@@ -216,7 +228,7 @@ void resident_memory_describe(struct sampler *sampler, struct record_status *sta
     if (!memory->is_measured)
         return;
     struct resident_parts parts = resident_parts(&memory->map);
-    status->shared_bytes = parts.shared;
+    status->shared_bytes = memory->is_all_shared ? total : parts.shared;
     status->library_bytes = parts.library;
     status->kept_bytes = number_max(parts.heap - memory->weighed_bytes, 0);
 }

@@ -39,6 +39,8 @@ struct check {
     int64_t cost_ns;
     /* It was due at once: a CPU sample or the last check saw it move. */
     bool was_seen_running;
+    /* It is the only one, and waits for the sampler's last report. */
+    bool is_leaving;
 };
 
 static int if_first(const struct check *check, struct descriptor *kept)
@@ -91,7 +93,7 @@ static uint64_t modules_waited_in(struct check *check, struct os_wait wait)
 {
     uintptr_t words[HOST_SCAN_WORDS];
     struct py_reader *reader = &check->sampler->peer.cache.reader;
-    if (wait.state != THREAD_WAIT_LOCK || !wait.stack_pointer ||
+    if (wait.state != THREAD_WAIT_LOCK || !wait.stack_pointer || check->is_leaving ||
         !reader->read(reader, wait.stack_pointer, words, sizeof words))
         return 0;
     modules_catch_up(check->sampler, check->now_ns);
@@ -286,11 +288,16 @@ static bool is_in_same_wait(struct check *check)
     return watch->account.wait_stack == (stack ? stack : watch_frameless_stack(sampler, watch));
 }
 
-static int64_t check_thread(struct sampler *sampler, int index, int64_t now_ns)
+static int64_t check_thread(struct sampler *sampler, int index, int64_t now_ns, bool is_last)
 {
     struct thread *thread = &sampler->shared->threads.all[index];
     struct watch *watch = watch_of(sampler, index);
-    struct check check = {sampler, index, thread, watch, .cost_ns = CLOCK_COST_NS};
+    struct check check = {sampler,
+                          index,
+                          thread,
+                          watch,
+                          .cost_ns = CLOCK_COST_NS,
+                          .is_leaving = is_last && sampler->shared->threads.used == 1};
     check.clock_ns = clock_read(os_thread_clock(thread->tid, OS_CLOCK_PRECISE));
     check.now_ns = number_max(now_ns, watch->account.checked_ns);
     if (check.clock_ns < 0) {
@@ -350,7 +357,7 @@ int64_t sweep_threads(struct sampler *sampler, int64_t now_ns, bool everyone)
             continue;
         alive++;
         if (everyone || watches->due_ns[index] <= now_ns || may_be_host(sampler, index))
-            cost += check_thread(sampler, index, clock_now());
+            cost += check_thread(sampler, index, clock_now(), everyone);
         earliest = number_min(earliest, watches->due_ns[index]);
     }
     if (!everyone && awaits_host(sampler))

@@ -173,6 +173,7 @@ void sample_settle(struct agent *agent, int32_t slot, void *block, bool freed)
     if (!process_records_memory(&agent->process)) {
         sample_see_teardown(agent);
         address_set(shared_blocks(agent->process.shared), slot, ADDRESS_ABANDONED);
+        agent->process.shared->blocks_abandoned = true;
         return;
     }
     struct held_signals held;
