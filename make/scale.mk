@@ -11,7 +11,7 @@ bench-scale: $(BUILD)/scale all
 	$< wide 10000 100000 $(BUILD)/100k-stacks.pytop
 	$< wide 100000 1000000 $(BUILD)/1m-stacks.pytop
 	$< long $(SCALE_HOURS) $(BUILD)/busy-hour.pytop
-	$(PYTHON) tests/bench/keys.py $(BUILD)/pytop \
+	$(PYTHON) tests/bench/keys.py $(BUILD)/pytop $< \
 	    $(addprefix $(BUILD)/,100k-stacks.pytop 1m-stacks.pytop busy-hour.pytop)
 
 .PHONY: bench-incident

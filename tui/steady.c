@@ -3,6 +3,7 @@
 #include "base/map.h"
 #include "profile/query/idle.h"
 #include "profile/query/leaks.h"
+#include "profile/query/radix.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -35,24 +36,38 @@ struct order {
     double notable;
     int64_t first_from_bytes;
     enum time_unit unit;
+    /* Of each column, once it has been asked for; there can be 100,000 rows. */
+    double least[COLUMN_COUNT];
 };
 
 struct ranked {
     struct row *row;
+    uint32_t id;
     enum tier tier;
     /* What orders it within its tier. */
     double value;
     size_t former;
 };
 
+static double least_of(struct order *order, enum column_id id)
+{
+    if (!order->least[id])
+        order->least[id] = column_least(order->unit, id, &order->table->basis);
+    return order->least[id];
+}
+
 /* As a multiple of the least that its cell shows. */
-static double figure(const struct order *order, enum column_id id, const struct row *row)
+static double figure(struct order *order, enum column_id id, const struct row *row)
 {
     const struct table *table = order->table;
-    if (id == COLUMN_CPU && table->kind == TABLE_LINES)
-        return fmax(figure(order, COLUMN_PYTHON, row),
-                    fmax(figure(order, COLUMN_NATIVE, row), figure(order, COLUMN_SYSTEM, row)));
-    return column_get(id)->value(row, &table->basis) / column_least(order->unit, id, &table->basis);
+    const int64_t *values = row->cost.values;
+    /* A line shows the three kinds, and not their sum. */
+    if (id == COLUMN_CPU && table->kind == TABLE_LINES) {
+        int64_t most =
+            MAX(values[METRIC_PYTHON], MAX(values[METRIC_NATIVE], values[METRIC_SYSTEM]));
+        return basis_percent(&table->basis, most) / least_of(order, COLUMN_PYTHON);
+    }
+    return column_get(id)->value(row, &table->basis) / least_of(order, id);
 }
 
 static bool is_flagged(const struct row *row)
@@ -60,7 +75,7 @@ static bool is_flagged(const struct row *row)
     return row->hot || row_leaks(row, false) || row_leaks(row, true);
 }
 
-static bool has_figures(const struct order *order, const struct row *row)
+static bool has_figures(struct order *order, const struct row *row)
 {
     static const enum column_id own[] = {COLUMN_CPU,      COLUMN_WAIT,       COLUMN_GPU,
                                          COLUMN_GPU_IDLE, COLUMN_GPU_MEMORY, COLUMN_NET,
@@ -81,7 +96,7 @@ static struct order order_by(const struct steady *steady, const struct table *ta
                              enum column_id id)
 {
     const struct basis *basis = &table->basis;
-    struct order order = {table, id, INFINITY, steady->first_from_bytes, steady->unit};
+    struct order order = {table, id, INFINITY, steady->first_from_bytes, steady->unit, {0}};
     if (id == COLUMN_CPU || id <= COLUMN_SYSTEM)
         order.notable =
             fmax(basis_percent(basis, NOTABLE_NS),
@@ -89,7 +104,7 @@ static struct order order_by(const struct steady *steady, const struct table *ta
     return order;
 }
 
-static enum tier tier_of(const struct order *order, const struct row *row, bool trailed)
+static enum tier tier_of(struct order *order, const struct row *row, bool trailed)
 {
     const struct table *table = order->table;
     double margin = trailed ? PROMOTION_MARGIN : 1;
@@ -114,11 +129,11 @@ static enum tier tier_of(const struct order *order, const struct row *row, bool 
     return TIER_BLANK;
 }
 
-static double value_of(const struct order *order, const struct row *row, enum tier tier)
+static double value_of(struct order *order, const struct row *row, enum tier tier)
 {
     if (tier == TIER_LEADING || tier == TIER_BLANK)
         return column_get(order->id)->value(row, &order->table->basis) /
-               fmin(column_least(order->unit, order->id, &order->table->basis), 1);
+               fmin(least_of(order, order->id), 1);
     if (tier == TIER_MEMORY)
         return figure(order, COLUMN_RESIDENT, row);
     if (tier == TIER_CALLER)
@@ -126,13 +141,37 @@ static double value_of(const struct order *order, const struct row *row, enum ti
     return fmax(figure(order, COLUMN_WALL, row), figure(order, COLUMN_TOTAL_WALL, row));
 }
 
-static int compare(const void *left, const void *right)
+static int compare(const void *left, const void *right, void *all)
 {
-    const struct ranked *a = left, *b = right;
-    if (a->tier != b->tier)
-        return NUMBER_ORDER(a->tier, b->tier);
-    return a->value != b->value ? NUMBER_ORDER(b->value, a->value)
-                                : NUMBER_ORDER(a->row->id, b->row->id);
+    const struct ranked *a = (struct ranked *)all + ((const struct radix_item *)left)->index;
+    const struct ranked *b = (struct ranked *)all + ((const struct radix_item *)right)->index;
+    return a->value != b->value ? NUMBER_ORDER(b->value, a->value) : NUMBER_ORDER(a->id, b->id);
+}
+
+/* By tier, then by value. The radix sort rounds values, so what it leaves tied is sorted exactly.
+ */
+static struct ranked *sorted_copy(struct ranked *ranks, size_t count, size_t room)
+{
+    struct ranked *sorted = alloc_resize(NULL, room, sizeof *sorted);
+    struct radix_item *items = alloc_resize(NULL, count, sizeof *items);
+    size_t starts[TIER_BLANK + 2] = {0};
+    for (size_t i = 0; i < count; i++) {
+        items[i] = (struct radix_item){(float)ranks[i].value, (uint32_t)i};
+        starts[ranks[i].tier + 1]++;
+    }
+    radix_sort(items, count);
+    for (size_t first = 0, next = 1; first < count; first = next++) {
+        while (next < count && items[next].key == items[first].key)
+            next++;
+        if (next - first > 1)
+            qsort_r(items + first, next - first, sizeof *items, compare, ranks);
+    }
+    for (int tier = 1; tier <= TIER_BLANK; tier++)
+        starts[tier] += starts[tier - 1];
+    for (size_t i = 0; i < count; i++)
+        sorted[starts[ranks[items[i].index].tier]++] = ranks[items[i].index];
+    free(items);
+    return sorted;
 }
 
 static bool is_close(const struct ranked *a, const struct ranked *b)
@@ -142,37 +181,15 @@ static bool is_close(const struct ranked *a, const struct ranked *b)
            fabs(a->value - b->value) < (a->tier == TIER_LEADING ? fmin(noise, 1) : noise);
 }
 
-static struct ranked rank(const struct steady *steady, const struct order *order, struct row *row)
+/* `places` holds one more than where each id was last shown. */
+static struct ranked rank(const struct steady *steady, const struct map *places,
+                          struct order *order, struct row *row, enum tier tier)
 {
-    struct ranked ranked = {.row = row};
-    while (ranked.former < steady->count && steady->ids[ranked.former] != row->id)
-        ranked.former++;
-    bool trailed = ranked.former < steady->count && !steady->led[ranked.former];
-    ranked.tier = tier_of(order, row, trailed);
-    ranked.value = value_of(order, row, ranked.tier);
-    return ranked;
-}
-
-/* Blank rows can be legion, so they are only moved aside. Returns how many others there are. */
-static size_t sink_blank_rows(struct table *table, const struct order *order)
-{
-    struct map shown = {0};
-    for (size_t i = 0; i < table->count; i++) {
-        const struct row *row = table_row_in_any_order(table, i);
-        if (tier_of(order, row, false) != TIER_BLANK)
-            map_set(&shown, (uintptr_t)row, 1);
-    }
-    struct row **blank = alloc_resize(NULL, table->count + 1, sizeof(struct row *));
-    size_t kept = 0, sunk = 0;
-    for (size_t i = 0; i < table->count; i++) {
-        struct row *row = table->rows[i];
-        *(map_get(&shown, (uintptr_t)row) ? &table->rows[kept++] : &blank[sunk++]) = row;
-    }
-    map_free(&shown);
-    for (size_t i = 0; i < sunk; i++)
-        table->rows[kept + i] = blank[i];
-    free(blank);
-    return kept;
+    size_t place = (size_t)map_get(places, row->id);
+    if (place && !steady->led[place - 1])
+        tier = tier_of(order, row, true);
+    return (struct ranked){row, row->id, tier, value_of(order, row, tier),
+                           place ? place - 1 : steady->count};
 }
 
 static void keep_former_order(struct ranked *ranks, size_t count)
@@ -187,6 +204,39 @@ static void keep_former_order(struct ranked *ranks, size_t count)
     }
 }
 
+/* Gives the rows that are not blank, in order, and after them enough blank ones to fill a screen.
+ * Blank rows can be legion, and are left in order at the end of the table. */
+static struct ranked *rank_rows(const struct steady *steady, struct order *order,
+                                struct table *table, size_t *shown)
+{
+    struct map places = {0};
+    for (size_t i = steady->count; i > 0; i--)
+        map_set(&places, steady->ids[i - 1], (int64_t)i);
+    struct ranked *unsorted = alloc_resize(NULL, table->count, sizeof *unsorted);
+    struct table blank = {.basis = table->basis,
+                          .rows = alloc_resize(NULL, table->count, sizeof(struct row *))};
+    *shown = 0;
+    for (size_t i = 0; i < table->count; i++) {
+        struct row *row = table_row_in_any_order(table, i);
+        enum tier tier = tier_of(order, row, false);
+        if (tier == TIER_BLANK)
+            blank.rows[blank.count++] = row;
+        else
+            unsorted[(*shown)++] = rank(steady, &places, order, row, tier);
+    }
+    column_sort(&blank, order->id, false);
+    struct ranked *ranks = sorted_copy(unsorted, *shown, *shown + STEADY_ROWS);
+    for (size_t i = *shown; i < table->count; i++) {
+        table->rows[i] = blank.rows[i - *shown];
+        if (i < STEADY_ROWS)
+            ranks[i] = rank(steady, &places, order, table->rows[i], TIER_BLANK);
+    }
+    free((void *)blank.rows);
+    free(unsorted);
+    map_free(&places);
+    return ranks;
+}
+
 void steady_sort(struct steady *steady, struct table *table, enum column_id column, bool inverted)
 {
     if (column != steady->column || inverted != steady->inverted)
@@ -194,14 +244,10 @@ void steady_sort(struct steady *steady, struct table *table, enum column_id colu
                                   .inverted = inverted,
                                   .first_from_bytes = steady->first_from_bytes,
                                   .unit = steady->unit};
-    column_sort(table, column, false);
     struct order order = order_by(steady, table, column);
-    size_t shown = sink_blank_rows(table, &order);
+    size_t shown;
+    struct ranked *ranks = rank_rows(steady, &order, table, &shown);
     size_t count = MAX(shown, MIN(table->count, STEADY_ROWS));
-    struct ranked *ranks = alloc_resize(NULL, count + 1, sizeof *ranks);
-    for (size_t i = 0; i < count; i++)
-        ranks[i] = rank(steady, &order, table->rows[i]);
-    qsort(ranks, shown, sizeof *ranks, compare);
     steady->count = MIN(count, STEADY_ROWS);
     keep_former_order(ranks, steady->count);
     for (size_t i = 0; i < steady->count; i++) {

@@ -3,6 +3,10 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#define HUGE_FROM ((size_t)8 << 20)
 
 static void *checked(void *block)
 {
@@ -21,6 +25,13 @@ void *alloc_zeroed(size_t count, size_t size)
 void *alloc_resize(void *block, size_t count, size_t size)
 {
     return checked(reallocarray(block, count ? count : 1, size));
+}
+
+void alloc_prefer_huge_pages(void *block, size_t size)
+{
+    size_t lead = (uintptr_t)block % (size_t)getpagesize();
+    if (size >= HUGE_FROM)
+        madvise((char *)block - lead, lead + size, MADV_HUGEPAGE);
 }
 
 char *alloc_text(struct span bytes)

@@ -7,6 +7,9 @@
 void *alloc_zeroed(size_t count, size_t size) __attribute__((returns_nonnull));
 void *alloc_resize(void *block, size_t count, size_t size) __attribute__((returns_nonnull));
 
+/* For a block that is about to be filled, whose page faults would take longer than that. */
+void alloc_prefer_huge_pages(void *block, size_t size);
+
 /* A terminated copy. */
 char *alloc_text(struct span bytes) __attribute__((returns_nonnull));
 char *alloc_format(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));

@@ -1,10 +1,13 @@
-/* Records a profile of the stated scale for keys.py, and simulates a day of a busy server.
- * `make bench-scale` and `make bench-incident` run it. */
+/* Records or serves a profile of the stated scale for keys.py, and simulates a day of a busy
+ * server. `make bench-scale` and `make bench-incident` run it. */
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 
+#include "capture/socket.h"
+#include "capture/viewer_link.h"
 #include "report/recorder.h"
 #include "report/recording.h"
 #include "tests/unit/actor.h"
@@ -76,10 +79,9 @@ static void spend(struct actor *actor, uint64_t stack, uint64_t *dice)
     ACTOR_SPEND(actor, stack, [METRIC_PYTHON] = ns, [METRIC_SAMPLES] = 1, [METRIC_GIL_HELD] = ns);
 }
 
-static void run_wide(uint64_t lines, uint64_t stacks, const char *path)
+static struct profile *start_wide(struct actor workers[WORKERS], uint64_t lines, uint64_t stacks)
 {
     struct profile *profile = profile_new(NULL);
-    struct actor workers[WORKERS];
     uint64_t dice = 1, own_stacks = stacks / WORKERS;
     for (uint64_t i = 0; i < WORKERS; i++) {
         workers[i] = actor_start(profile, (struct casting){.pid = 100 + i});
@@ -92,6 +94,13 @@ static void run_wide(uint64_t lines, uint64_t stacks, const char *path)
             actor_tick(&workers[i], 100);
         }
     }
+    return profile;
+}
+
+static void run_wide(uint64_t lines, uint64_t stacks, const char *path)
+{
+    struct actor workers[WORKERS];
+    struct profile *profile = start_wide(workers, lines, stacks);
     printf("%d workers, %d lines, %d stacks: %.0f MB\n", WORKERS, (int)lines, (int)stacks,
            peak_mb());
     for (int i = 0; i < WORKERS; i++)
@@ -101,6 +110,32 @@ static void run_wide(uint64_t lines, uint64_t stacks, const char *path)
     if (!recording || !recording_finish(recording, &error))
         fail(&error);
     profile_free(profile);
+}
+
+/* Plays the collector of such a run, while it goes on, to one viewer after another. */
+static _Noreturn void serve_wide(uint64_t lines, uint64_t stacks, const char *path)
+{
+    struct actor workers[WORKERS];
+    struct profile *profile = start_wide(workers, lines, stacks);
+    struct error error;
+    struct listener listener;
+    if (socket_listen(&listener, path, &error) != LISTEN_OK)
+        fail(&error);
+    puts("ready");
+    for (pid_t viewer;;) {
+        poll(&(struct pollfd){.fd = listener.fd, .events = POLLIN}, 1, -1);
+        struct channel channel;
+        channel_open(&channel, socket_accept(&listener, &viewer), -1);
+        struct viewer_link link = {.encoder = encoder_new(profile)};
+        while (!channel.ended) {
+            bool is_told = viewer_link_update(&link, &channel, 0);
+            poll(&(struct pollfd){.fd = channel.fd, .events = POLLIN | (is_told ? 0 : POLLOUT)}, 1,
+                 CHANNEL_TICK_NS / NS_PER_MS);
+            channel_fill(&channel);
+        }
+        encoder_free(link.encoder);
+        channel_close(&channel);
+    }
 }
 
 /* A tenth of a second of a worker that is never idle and allocates all the time. */
@@ -187,12 +222,15 @@ int main(int argc, char **argv)
     setvbuf(stdout, NULL, _IOLBF, 0);
     if (argc == 5 && strcmp(argv[1], "wide") == 0) {
         run_wide(strtoul(argv[2], NULL, 10), strtoul(argv[3], NULL, 10), argv[4]);
+    } else if (argc == 5 && strcmp(argv[1], "live") == 0) {
+        serve_wide(strtoul(argv[2], NULL, 10), strtoul(argv[3], NULL, 10), argv[4]);
     } else if (argc == 4 && strcmp(argv[1], "long") == 0) {
         run_long((int)strtol(argv[2], NULL, 10), argv[3]);
     } else if (argc == 3 && strcmp(argv[1], "day") == 0) {
         run_day(argv[2]);
     } else {
-        fputs("usage: scale wide LINES STACKS RECORDING | long HOURS RECORDING | day FOLDER\n",
+        fputs("usage: scale wide LINES STACKS RECORDING | live LINES STACKS SOCKET | "
+              "long HOURS RECORDING | day FOLDER\n",
               stderr);
         return 2;
     }

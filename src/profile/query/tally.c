@@ -44,6 +44,7 @@ struct row *tally_add(struct tally *tally, uint32_t id, uint32_t thread)
         table->storage.capacity = 4 * table->storage.capacity + 16;
         table->storage.items =
             alloc_resize(table->storage.items, table->storage.capacity, sizeof(struct row));
+        alloc_prefer_huge_pages(table->storage.items, table->storage.capacity * sizeof(struct row));
     }
     struct row *row = &table->storage.items[table->storage.count++];
     *row = (struct row){.id = id, .thread = thread, .place = {.file = "", .function = ""}};
