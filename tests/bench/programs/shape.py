@@ -6,6 +6,9 @@ import resource
 import subprocess
 import sys
 import threading
+import time
+import unittest
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Callable
 
@@ -39,6 +42,24 @@ def buffers_of_any_size() -> None:
         numpy.empty(10_000 + step * 7919 % 500_000)
 
 
+def buffers_in_a_test() -> None:
+    """Under a label, as in a view or a task."""
+    unittest.FunctionTestCase(large_buffers).run()
+
+
+def small_buffers() -> None:
+    for _ in range(500_000):
+        bytes(16_000)
+
+
+def resized_buffers() -> None:
+    import numpy
+
+    array = numpy.empty(0, "u1")
+    for step in range(200_000):
+        array.resize(step * 7919 % 100_000, refcheck=False)
+
+
 def other_child() -> None:
     subprocess.run("LC_ALL=C.UTF-8 wc -m noise >/dev/null", shell=True, check=True)
 
@@ -48,6 +69,45 @@ def short_forks() -> None:
         if not os.fork():
             os._exit(0)
         os.wait()
+
+
+def short_commands() -> None:
+    for _ in range(200):
+        subprocess.run("true", check=True)
+
+
+def many_processes() -> None:
+    for _ in range(50):
+        if not os.fork():
+            for _ in range(20):
+                [str(number) for number in range(5000)]
+                time.sleep(0.01)
+            os._exit(0)
+    for _ in range(50):
+        os.wait()
+
+
+def parallel_allocation() -> None:
+    def work() -> None:
+        for _ in range(200):
+            [str(number) for number in range(5000)]
+
+    threads = [threading.Thread(target=work) for _ in range(4)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+
+
+def deep_generators() -> None:
+    def relay(depth: int) -> Iterator[list[str]]:
+        if depth:
+            yield from relay(depth - 1)
+        else:
+            yield from ([str(number) for number in range(5000)] for _ in range(300))
+
+    for _ in relay(200):
+        pass
 
 
 def deep_stacks(depth: int = 800) -> None:
@@ -66,6 +126,12 @@ def huge_copies() -> None:
 def mappings() -> None:
     for _ in range(30_000):
         mmap.mmap(-1, 1 << 20).close()
+
+
+def many_mappings() -> None:
+    kept = [mmap.mmap(-1, 4096) for _ in range(4000)]
+    for step in range(30_000):
+        kept[step % len(kept)] = mmap.mmap(-1, 4096)
 
 
 def thread_churn() -> None:
@@ -87,11 +153,19 @@ SHAPES = {
         two_growing_strings,
         large_buffers,
         buffers_of_any_size,
+        buffers_in_a_test,
+        small_buffers,
+        resized_buffers,
         other_child,
         short_forks,
+        short_commands,
+        many_processes,
+        parallel_allocation,
+        deep_generators,
         deep_stacks,
         huge_copies,
         mappings,
+        many_mappings,
         thread_churn,
         code_churn,
     )
