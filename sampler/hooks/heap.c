@@ -87,7 +87,7 @@ static void *note_growth(struct growth *growth, void *block, size_t size)
     size_t slack = growth_note(growth, block, size);
     /* The fast path does not ask. */
     if (slack && !address_space_refuses(&agent.process, block, size + slack))
-        *growth_mark(&agent, block) = (uintptr_t)block + 1;
+        growth_allow(&agent, block);
     return block;
 }
 
@@ -113,9 +113,7 @@ static SLOW_PATH void *sampled_realloc(void *old, size_t size, bool due)
 
 static SLOW_PATH void *weigh_moved(struct growth *growth, void *old, void *block, size_t size)
 {
-    int32_t slot = sample_detach(&agent, old);
-    /* Another thread may have been given the address already. */
-    sample_settle(&agent, slot, old, *growth_mark(&agent, old) != (uintptr_t)old);
+    sample_moved(&agent, old);
     uint64_t weight = countdown_allows(&local.heap, size) ? 0 : weigh(size);
     uint64_t volume = sample_growth(weight, growth->size, size);
     return note_growth(growth, record(block, weight, volume), size);

@@ -2,6 +2,7 @@
 
 #include "sampler/hooks/global.h"
 #include "sampler/hooks/table.h"
+#include "sampler/program/memory/growth.h"
 #include "sampler/program/memory/raised.h"
 #include "sampler/program/memory/sample.h"
 #include "sampler/program/memory/weigh.h"
@@ -124,9 +125,31 @@ static SLOW_PATH void *sampled_request(enum domain domain, enum call call, void 
                             .weight = weight, .volume = block == old ? 0 : weight, .python = true});
 }
 
+static SLOW_PATH void *large_resize(enum domain domain, void *context, void *old, size_t size)
+{
+    struct growth *growth = growth_find(old);
+    void *block;
+    if (growth_allows(&agent, growth, size)) {
+        block = forward(domain, CALL_REALLOC, context, old, size);
+        if (LIKELY(block == old || !block))
+            return block;
+        sample_moved(&agent, old);
+        uint64_t weight = countdown_allows(&local.objects, size) ? 0 : weigh(size);
+        sample_block(&agent, block, &(struct sampled_block){weight, weight, .python = true});
+    } else {
+        block = sampled_request(domain, CALL_REALLOC, context, old, size,
+                                !countdown_allows(&local.objects, size));
+    }
+    if (growth_note(growth, block, size))
+        growth_allow(&agent, block);
+    return block;
+}
+
 static inline void *over_mimalloc(enum domain domain, enum call call, void *context, void *old,
                                   size_t size)
 {
+    if (old && size >= GROWTH_LEAST_SIZE)
+        return large_resize(domain, context, old, size);
     bool due = !countdown_allows(&local.objects, size);
     return LIKELY(!due && !(old && sample_may_hold(&agent, old)))
                ? forward(domain, call, context, old, size)

@@ -104,6 +104,25 @@ def test_those_that_stay_keep_their_own_label(churn):
     assert held["Keeps.test"] == pytest.approx(80 * MB, abs=2 * MB)
 
 
+def test_short_tests_that_share_their_frames_keep_their_own_blocks(churn):
+    result, _ = churn("""
+        import unittest
+        from blocks import allocate, free
+        def test(self):
+            for step in range(self.steps):
+                block = allocate(8 << 20)
+                if self.frees or step < self.steps - 1: free(block)
+        Passes = type("Passes", (unittest.TestCase,), dict(test=test, steps=5000, frees=True))
+        Keeps = type("Keeps", (Passes,), dict(steps=50, frees=False))
+        suite = unittest.TestSuite(kind("test") for kind in [Passes, Keeps] * 20)
+        unittest.TextTestRunner().run(suite)
+    """)
+    labels = result.labels("test")
+    assert labels["Keeps.test"]["live_bytes"] == pytest.approx(160 * MB, abs=2 * MB)
+    assert labels["Passes.test"]["live_bytes"] < 2 * MB
+    assert labels["Passes.test"]["alloc_bytes"] == pytest.approx(800_000 * MB, rel=0.05)
+
+
 def test_one_that_cannot_be_resized_is_still_held(churn):
     result, script = churn("""
         from blocks import allocate, ctypes, free, libc

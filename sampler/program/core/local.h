@@ -26,7 +26,12 @@ struct local {
     struct hot_request {
         uint64_t signature;
         uint32_t times;
+        /* It needs no event unless it stays. */
+        bool may_wait;
     } hot;
+    /* See program/memory/hot.c. */
+    uint64_t streak;
+    int64_t streak_seen_ns;
     /* The brief block that was last detached, to put back if it cannot be resized. */
     void *detached_block;
     struct brief_block detached;

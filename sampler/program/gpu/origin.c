@@ -17,7 +17,8 @@ static uint32_t push(struct process *process, struct gpu_call_event *event, stru
     if (!state.frame || (event->signature && *sent == event->signature)) {
         gpu_call_event_push(process, event, NULL);
     } else {
-        if (!own_state_trace(&state, trace))
+        /* The same frames can work for another label next time. */
+        if (!own_state_trace(&state, trace) || trace->naming.count)
             event->signature = 0;
         if (gpu_call_event_push(process, event, trace) && event->signature)
             *sent = event->signature;

@@ -27,6 +27,11 @@ static inline _Atomic uintptr_t *growth_mark(struct agent *agent, const void *bl
     return &agent->growth_marks[address_hash((uintptr_t)block) >> (64 - GROWTH_MARK_BITS)];
 }
 
+static inline void growth_allow(struct agent *agent, const void *block)
+{
+    *growth_mark(agent, block) = (uintptr_t)block + 1;
+}
+
 /* The fast path of a resize. If the block then moves, it must be weighed after all. */
 static inline bool growth_allows(struct agent *agent, const struct growth *growth, size_t size)
 {

@@ -32,7 +32,10 @@ static bool push_traced(struct memory_event *event, struct own_state *state, str
     if (!own_state_trace(state, trace))
         event->signature = 0;
     event->depth = trace->depth;
-    return push(state->own.process, event, trace->frames);
+    bool pushed = push(state->own.process, event, trace->frames);
+    if (pushed && event->signature)
+        hot_note_sent(state->own.process->shared, event->signature, trace->naming.count);
+    return pushed;
 }
 
 static SLOW_PATH bool push_on_own_stack(struct memory_event *event, struct own_state *state)
@@ -69,6 +72,9 @@ static bool record(struct agent *agent, struct memory_event *event)
     if (local.site)
         sites_charge(&agent->process.shared->sites, local.site, state.walked, took_ns);
     local.site = NULL;
+    /* The agent's own time is no pause. */
+    if (event->signature)
+        local.streak_seen_ns += took_ns;
     local_step_back(aside);
     signals_release(&held);
     return pushed;
@@ -93,8 +99,6 @@ static SLOW_PATH void record_block(struct agent *agent, void *block, struct samp
         .times = hot.times,
     };
     bool pushed = record(agent, &event);
-    if (pushed && event.signature)
-        hot_note_sent(shared, event.signature);
     if (slot == NO_SLOT) {
         shared->dropped++;
         return;
@@ -112,10 +116,10 @@ void *sample_block(struct agent *agent, void *block, const struct sampled_block 
     if (sample_may_hold(agent, block))
         sample_free(agent, block);
     bool python = sampled->python || local.in_python_allocator;
-    struct hot_request hot = {local.hot.signature, local.hot.times};
+    struct hot_request hot = {local.hot.signature, local.hot.times, local.hot.may_wait};
     local.hot.signature = 0;
     atomic_store_explicit(growth_mark(agent, block), (uintptr_t)block, memory_order_release);
-    if (hot.signature && !hot.times &&
+    if (hot.signature && hot.may_wait &&
         brief_blocks_add(&agent->process.shared->brief, (uintptr_t)block,
                          &(struct brief_block){sampled->weight, sampled->volume, hot.signature,
                                                python, sampled->is_mapped})) {
@@ -180,6 +184,13 @@ void sample_settle(struct agent *agent, int32_t slot, void *block, bool freed)
     signals_hold(agent, &held, false);
     shared_free_block(agent->process.shared, slot, (uintptr_t)block);
     signals_release(&held);
+}
+
+void sample_moved(struct agent *agent, void *old)
+{
+    int32_t slot = sample_detach(agent, old);
+    /* Another thread may have been given the address already. */
+    sample_settle(agent, slot, old, *growth_mark(agent, old) != (uintptr_t)old);
 }
 
 void sample_copy(struct agent *agent, size_t size)

@@ -45,6 +45,9 @@ void sample_settle(struct agent *agent, int32_t slot, void *block, bool freed);
 /* Both in one, for a block that is about to be freed and that sample_may_hold. */
 void sample_free(struct agent *agent, void *block);
 
+/* For a block that growth.h let be resized unseen, and that has moved. */
+void sample_moved(struct agent *agent, void *old);
+
 void sample_copy(struct agent *agent, size_t size);
 
 /* With an `old` mapping, the new one counts as an allocation only if that did. */

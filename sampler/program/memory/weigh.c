@@ -29,13 +29,11 @@ static uint64_t thin(struct process *process, size_t size, uint64_t weight, enum
     uint64_t signature =
         kind == SAMPLED_LARGE && sites_is_hot(site) ? signature_of_stack(&state) : 0;
     own_state_close(&state);
-    bool is_frequent = signature && hot_is_frequent(process->shared, signature);
     if (kind != SAMPLED_COPY) {
         local.weighed_size = size;
-        local.hot.signature = signature ? hot_name(signature) : 0;
-        local.hot.times = is_frequent ? sites_thin_hot(site, &local.random) : 1;
+        local.hot.signature = 0;
     }
-    if (!is_frequent)
+    if (!signature || !hot_weigh(process->shared, site, signature))
         weight = sites_thin(&process->shared->sites, site, weight, kind, &local.random);
     local_step_back(aside);
     return weight;

@@ -132,8 +132,7 @@ bool own_state_trace(struct own_state *state, struct trace *trace)
     }
     trace_add_regions_of_thread(trace, state->own.process, &state->own.reader, state->thread_state);
     state->walked = trace->walked;
-    /* The same frames can work for another label next time. */
-    return is_whole && !trace->naming.count;
+    return is_whole;
 }
 
 void own_state_await_readers(const struct process *process)

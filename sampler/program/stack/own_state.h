@@ -25,8 +25,7 @@ void own_state_open_in_handler(struct own_state *state, struct process *process,
                                uintptr_t stack_pointer);
 void own_state_close(struct own_state *state);
 
-/* For a hook: the stack with its labels and regions, or one omitted frame. True if the frames alone
- * have decided it, so that their signature can stand for it. */
+/* For a hook: the stack with its labels and regions. False if it is one omitted frame instead. */
 bool own_state_trace(struct own_state *state, struct trace *trace);
 
 /* Before memory is unmapped: lets any thread that is reading its frames finish, since teardown
