@@ -20,10 +20,10 @@ all: $(BUILD)/libpytop.so
 
 # A copy of pytop, which preloads the agent that lies beside it: one with asserts, for a debugger.
 .PHONY: debug-agent
-debug-agent: $(BUILD)/pytop
+debug-agent: $(BUILD)/pytop $(BUILD)/pytop-push
 	@$(MAKE) --no-print-directory BUILD=$(BUILD)/debug AGENT_ASSERTS= AGENT_CFLAGS='-Og -g' \
 	    $(BUILD)/debug/libpytop.so
-	cp -f $< $(BUILD)/debug/pytop
+	cp -f $^ $(BUILD)/debug/
 
 # Bound at load, because lazy binding in a signal handler needs more stack than a thread may have.
 $(BUILD)/libpytop.so: $(AGENT_OBJECTS)

@@ -5,5 +5,5 @@ TOOL_OBJECTS = $(patsubst %.c,$(BUILD)/front/%.o,$(wildcard tests/fuzz/*.c tests
 .PHONY: compile_commands.json
 compile_commands.json:
 	@$(MAKE) --no-print-directory --dry-run --always-make \
-	    $(AGENT_OBJECTS) $(FRONT_OBJECTS) $(UNIT_OBJECTS) $(TOOL_OBJECTS) | \
+	    $(AGENT_OBJECTS) $(FRONT_OBJECTS) $(PUSH_OBJECTS) $(UNIT_OBJECTS) $(TOOL_OBJECTS) | \
 	    $(PYTHON) scripts/compile_commands.py >$@

@@ -38,11 +38,12 @@ install uninstall: export DESTINATION = \
 install: all $(GENERATED:%=$(BUILD)/%)
 	install -D -m 755 $(BUILD)/pytop "$$DESTINATION/bin/pytop"
 	install -D -m 644 $(BUILD)/libpytop.so "$$DESTINATION/lib/pytop/libpytop.so"
+	install -D -m 755 $(BUILD)/pytop-push "$$DESTINATION/lib/pytop/pytop-push"
 	for file in $(GENERATED); do install -D -m 644 $(BUILD)/$$file "$$DESTINATION/$$file" || exit; done
 	for file in $(PACKAGE); do install -D -m 644 $(BUILD)/$$file "$$DESTINATION/lib/pytop/$$file" || exit; done
 
 uninstall:
-	for file in bin/pytop lib/pytop/libpytop.so $(GENERATED); do rm -f "$$DESTINATION/$$file" || exit; done
+	for file in bin/pytop lib/pytop/libpytop.so lib/pytop/pytop-push $(GENERATED); do rm -f "$$DESTINATION/$$file" || exit; done
 	rm -rf "$$DESTINATION/lib/pytop/python"
 	[ ! -d "$$DESTINATION/lib/pytop" ] || rmdir --ignore-fail-on-non-empty "$$DESTINATION/lib/pytop"
 
@@ -53,4 +54,4 @@ wheel:
 
 $(FRONT_OBJECTS) $(AGENT_OBJECTS): | check-packages
 check-packages:
-	@CC='$(CC)' PKG_CONFIG='$(PKG_CONFIG)' scripts/check-packages $(LIBRARIES)
+	@CC='$(CC)' PKG_CONFIG='$(PKG_CONFIG)' scripts/check-packages $(LIBRARIES) $(PUSH_LIBRARIES)

@@ -13,7 +13,7 @@ lint:
 lint-c:
 	@echo clang-format && clang-format --dry-run --Werror $(C_FILES)
 	@echo clang-tidy && printf '%s\n' $(filter %.c,$(C_FILES)) | \
-		xargs -P "$$(nproc)" -I FILE clang-tidy --quiet FILE -- $(FRONT_FLAGS) $(GPU_HEADERS) -fno-caret-diagnostics
+		xargs -P "$$(nproc)" -I FILE clang-tidy --quiet FILE -- $(FRONT_FLAGS) $(PUSH_FLAGS) $(GPU_HEADERS) -fno-caret-diagnostics
 
 lint-python:
 	$(call venv_bin,test)/ruff check .

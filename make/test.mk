@@ -15,7 +15,7 @@ LAYOUT_TESTS = tests/e2e/test_layouts.py tests/e2e/test_agent.py::test_readers_a
 VERSION_TESTS = $(patsubst %,tests/e2e/test_%.py,outside_figures large_code source_text layouts \
 	hosts labels blocks regions inject dump)
 REPORTS = $(BUILD)/reports
-QUICK = 'not (slow or software or exports or released or packaging or aarch64 or gpu)'
+QUICK = 'not (slow or software or exports or released or packaging or aarch64 or gpu or push)'
 IN_PARALLEL = --numprocesses=logical --maxprocesses=8 --dist=worksteal
 
 # The shell expands these, so an environment is made only when a recipe needs it.

@@ -20,6 +20,7 @@ ALLOWED = {
     "sampler/shared": "src/os src/python src/wire",
     "src/cli": "tui src/capture src/dump src/outside src/report src/profile src/os",
     "tui": "src/capture src/outside src/profile src/report",
+    "src/push": "src/capture src/cli/version.h src/profile/feed src/profile/model src/wire",
     "src/outside": "src/account src/capture src/elf src/os src/profile src/python src/remote "
     "src/resident src/wire",
     "src/capture": "src/device src/dump src/elf src/os src/profile src/report src/symbols src/wire",

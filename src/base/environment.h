@@ -24,6 +24,19 @@
 /* For the collector that a bare preload starts: --record-dir and --keep. */
 #define ENV_RECORD_DIR "PYTOP_RECORD_DIR"
 #define ENV_KEEP "PYTOP_KEEP"
+/* For the same collector: --push-pyroscope, --push-otlp, --push-interval and --push-label. */
+#define ENV_PUSH_PREFIX "PYTOP_PUSH_"
+#define ENV_PUSH_PYROSCOPE ENV_PUSH_PREFIX "PYROSCOPE"
+#define ENV_PUSH_OTLP ENV_PUSH_PREFIX "OTLP"
+#define ENV_PUSH_INTERVAL ENV_PUSH_PREFIX "INTERVAL"
+#define ENV_PUSH_LABELS ENV_PUSH_PREFIX "LABELS"
+
+/* For any pytop that pushes: --service; the Authorization header's value, and a file that holds it;
+ * and further headers for Pyroscope. */
+#define ENV_SERVICE "PYTOP_SERVICE"
+#define ENV_PUSH_AUTH ENV_PUSH_PREFIX "AUTH"
+#define ENV_PUSH_AUTH_FILE ENV_PUSH_PREFIX "AUTH_FILE"
+#define ENV_PUSH_PYROSCOPE_HEADERS ENV_PUSH_PREFIX "PYROSCOPE_HEADERS"
 
 /* `pytop --serve SOCKET` exits once a background collector listens there. The first agent of a
  * bare preload runs it, from the agent's own directory or from ../../bin. */

@@ -8,6 +8,7 @@
 #include "capture/daemon.h"
 #include "capture/descriptors.h"
 #include "capture/keeper.h"
+#include "capture/pusher.h"
 #include "os/control.h"
 
 /* Without "pytop": `pkill -9 pytop` must not take the program's terminal away. */
@@ -17,9 +18,10 @@ static _Noreturn void serve(struct collected collected, struct listener *listene
                             pid_t keeper)
 {
     os_set_title(COLLECTOR_TITLE);
-    descriptors_keep_only((int[]){listener->fd, keeper_fd}, 2);
+    descriptors_keep_only((int[]){listener->fd, keeper_fd, pusher_fd(collected.pusher)}, 3);
     struct collector *collector = collector_new(collected.profile, listener);
     collector_set_recorder(collector, collected.recorder);
+    collector_set_pusher(collector, collected.pusher);
     if (keeper_fd >= 0)
         collector_adopt_keeper(collector, keeper_fd, keeper);
     collector_serve(collector);

@@ -6,6 +6,7 @@
 #include "capture/socket.h"
 #include "profile/model/profile.h"
 
+struct pusher;
 struct recorder;
 
 /* What a collector starts from. It works on its own copy of each. */
@@ -13,6 +14,7 @@ struct collected {
     struct profile *profile;
     /* NULL for none. */
     struct recorder *recorder;
+    struct pusher *pusher;
 };
 
 /* Leaves a collector on `listener`, which it takes. */

@@ -11,6 +11,7 @@
 #include "capture/descriptors.h"
 #include "capture/memory_limit.h"
 #include "capture/peers.h"
+#include "capture/pusher.h"
 #include "capture/titles.h"
 #include "os/control.h"
 #include "os/lists.h"
@@ -55,6 +56,11 @@ struct collector *collector_new(struct profile *profile, struct listener *listen
 void collector_set_recorder(struct collector *collector, struct recorder *recorder)
 {
     collector->recorder = recorder;
+}
+
+void collector_set_pusher(struct collector *collector, struct pusher *pusher)
+{
+    collector->pusher = pusher;
 }
 
 int collector_fd(const struct collector *collector)
@@ -104,6 +110,7 @@ void collector_stop_watching(struct collector *collector)
     if (!collector->stopped && (collector->running || collector->agents))
         profile_advance(collector->profile, clock_now());
     profile_close_audits(collector->profile);
+    pusher_finish(collector->pusher);
     recorder_finish(collector->recorder);
     collector->stopped = true;
     for (size_t fd = 0; fd < collector->peers.capacity; fd++)
@@ -145,6 +152,9 @@ void collector_drain(struct collector *collector)
     endings_settle(&collector->endings, collector->profile);
     if (collector->ending.end_ns)
         apply_ending(collector);
+    /* A viewer that asks for all that is known wants the helper's last word too. */
+    if (collector->stopped)
+        pusher_update(collector->pusher);
     collector->wants_drain = false;
 }
 
@@ -229,6 +239,7 @@ static void tick(struct collector *collector)
     tend_endings(collector, now_ns);
     settle_vanished(collector, now_ns);
     unprofiled_search(collector, now_ns);
+    pusher_update(collector->pusher);
     recorder_update(collector->recorder);
 }
 
@@ -348,6 +359,8 @@ void collector_free(struct collector *collector)
     socket_remove(&collector->listener);
     if (collector->launched && !collector->running)
         collector_stop_watching(collector);
+    /* Before a recording ends, which may be the only place for the count of what was dropped. */
+    pusher_await(collector->pusher);
     recorder_finish(collector->recorder);
     for (int64_t end_ns = clock_now() + FLUSH_TIMEOUT_NS;
          !update_viewers(collector) && clock_now() < end_ns;)

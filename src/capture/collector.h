@@ -7,6 +7,7 @@
 #define COLLECTOR_TITLE "pytop-collector"
 
 struct collector;
+struct pusher;
 struct recorder;
 
 /* Takes over `listener`. */
@@ -14,6 +15,9 @@ struct collector *collector_new(struct profile *profile, struct listener *listen
 
 /* Has it keep up a recorder of its profile, which may be NULL, and finish that as it ends. */
 void collector_set_recorder(struct collector *collector, struct recorder *recorder);
+
+/* The same for a pusher. */
+void collector_set_pusher(struct collector *collector, struct pusher *pusher);
 
 /* Tells viewers the rest and agents to stop, and removes the socket. */
 void collector_free(struct collector *collector);

@@ -48,6 +48,8 @@ struct collector {
     struct hang_watch hangs;
     /* NULL without --record-dir. */
     struct recorder *recorder;
+    /* NULL unless it pushes. */
+    struct pusher *pusher;
     /* When an agent was last connected or the command last ran; 0 for never. */
     int64_t active_ns;
     bool launched, running, stopped;

@@ -18,27 +18,26 @@
 
 #define SCRIPT_DEPTH_MAX 4
 
-static char *locate(struct error *error)
+char *preload_locate(const char *file, const char *role, struct error *error)
 {
     static const char *const places[] = {".", "../lib/pytop"};
     char path[OS_PATH_SIZE];
     char *self = realpath(os_place_path(OS_SELF, OS_EXECUTABLE, path), NULL);
     if (!self) {
-        error_set(error, "cannot find the agent without %s: %m; mount /proc", path);
+        error_set(error, "cannot find %s without %s: %m; mount /proc", role, path);
         return NULL;
     }
     const char *directory = dirname(self);
     char *found = NULL;
     for (size_t i = 0; !found && i < COUNT_OF(places); i++) {
-        char *candidate = alloc_format("%s/%s/" AGENT_FILE_NAME, directory, places[i]);
+        char *candidate = alloc_format("%s/%s/%s", directory, places[i], file);
         found = realpath(candidate, NULL);
         free(candidate);
     }
     if (!found)
         error_set(error,
-                  "the agent is missing: no " AGENT_FILE_NAME
-                  " in %s or its ../lib/pytop; build or install pytop again",
-                  directory);
+                  "%s is missing: no %s in %s or its ../lib/pytop; build or install pytop again",
+                  role, file, directory);
     free(self);
     return found;
 }
@@ -86,7 +85,7 @@ static char *link_privately(const char *path, struct error *error)
 
 char *preload_find_agent(struct error *error)
 {
-    char *path = locate(error), *usable = NULL;
+    char *path = preload_locate(AGENT_FILE_NAME, "the agent", error), *usable = NULL;
     /* The loader also expands $LIB and its kin. */
     if (path && validate(path, error))
         usable = strpbrk(path, PRELOAD_SEPARATORS "$") ? link_privately(path, error)

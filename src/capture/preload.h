@@ -4,6 +4,9 @@
 #include "base/error.h"
 #include "base/preload_list.h"
 
+/* The path of a file that is installed with pytop, or NULL. `role` is for the message. */
+char *preload_locate(const char *file, const char *role, struct error *error);
+
 /* The agent's path in a form that LD_PRELOAD can hold, or NULL. */
 char *preload_find_agent(struct error *error);
 

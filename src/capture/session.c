@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "capture/background.h"
+#include "capture/pusher.h"
 #include "capture/upstreams.h"
 #include "os/control.h"
 #include "profile/model/collect.h"
@@ -137,8 +138,9 @@ int session_launch(struct session *session, const struct program *program, const
         return EXIT_PYTOP_FAILED;
     }
     int code = background_launch(
-        program, (struct collected){session->setup.profile, session->setup.recorder}, &listener,
-        &session->keeper, error);
+        program,
+        (struct collected){session->setup.profile, session->setup.recorder, session->setup.pusher},
+        &listener, &session->keeper, error);
     if (code)
         return code;
     session->launched = true;
@@ -272,6 +274,15 @@ void session_sync(struct session *session)
     session_catch_up(session);
     note_silence(session);
     profile_close_audits(session->setup.profile);
+}
+
+void session_await_pushes(struct session *session)
+{
+    if (!session->launched || !session->setup.pusher || session_state(session) != SESSION_FINISHED)
+        return;
+    upstreams_tell(&session->upstreams, CONTROL_STOP_WATCHING);
+    pusher_await_fork(session->setup.pusher);
+    session_catch_up(session);
 }
 
 void session_detach(struct session *session)

@@ -11,6 +11,7 @@
 struct json_t;
 struct profile;
 struct program;
+struct pusher;
 struct recorder;
 struct session;
 
@@ -67,6 +68,7 @@ struct session_setup {
     struct profile *profile;
     /* For the collector of a program that is launched; or NULL. */
     struct recorder *recorder;
+    struct pusher *pusher;
     /* --duration; 0 for none. */
     int64_t duration_ns;
     /* Called a few times a second; false, with `error` set, makes that the session's problem. */
@@ -100,6 +102,10 @@ void session_catch_up(struct session *session);
 
 /* The same before leaving, with a notice of any silence. */
 void session_sync(struct session *session);
+
+/* If the run that this pytop launched is over: has its collector push the rest, and waits for that.
+ */
+void session_await_pushes(struct session *session);
 
 /* Asks the collector to keep the profile for a later viewer, even if the program ends. */
 void session_detach(struct session *session);

@@ -17,7 +17,6 @@ struct headless {
     struct relay relay;
     struct record_run run;
     int64_t updated_ns;
-    size_t notices_told;
     struct error last_said;
     bool concluded, failed;
 };
@@ -37,7 +36,7 @@ static void conclude(struct headless *headless)
         return;
     headless->concluded = true;
     headless->failed = !outputs_finish(&job->outputs, &error);
-    console_tell_errors(job->profile, &headless->notices_told);
+    console_tell_errors(job->profile, &job->notices_told);
     outputs_print_report(&job->outputs);
     if (headless->failed)
         say_once(headless, &error);
@@ -51,7 +50,7 @@ static int keep_up(struct headless *headless)
     int64_t now_ns = clock_now();
     if (now_ns - headless->updated_ns >= UPDATE_NS) {
         headless->updated_ns = now_ns;
-        console_tell_errors(job->profile, &headless->notices_told);
+        console_tell_errors(job->profile, &job->notices_told);
         if (!outputs_update(&job->outputs, &error))
             say_once(headless, &error);
     }
@@ -84,7 +83,8 @@ static void await_program(struct headless *headless)
 
 static bool leaves_daemon(const struct headless *headless)
 {
-    return (headless->job->options->socket || headless->job->recorder) && !headless->concluded &&
+    const struct job *job = headless->job;
+    return (job->options->socket || job->recorder || job->pusher) && !headless->concluded &&
            collector_expects_agents(headless->collector);
 }
 
@@ -118,6 +118,7 @@ static int start(struct headless *headless, struct error *error)
     headless->run.command = buffer_span(&job->program.words);
     headless->collector = collector_new(job->profile, &listener);
     collector_set_recorder(headless->collector, job->recorder);
+    collector_set_pusher(headless->collector, job->pusher);
     collector_set_run(headless->collector, &headless->run);
     return 0;
 }
@@ -141,18 +142,25 @@ int mode_launch_headless(struct job *job)
 
     bool cut_short = headless.concluded, daemon = leaves_daemon(&headless);
     /* First, so that a failure is among the errors that are told. */
-    if (!daemon)
+    if (!daemon) {
+        pusher_finish(job->pusher);
         recorder_finish(job->recorder);
+    }
     conclude(&headless);
     if (!profile_run(job->profile).processes && !unprofiled && !daemon)
         console_tell_no_python(&job->program, cut_short);
     if (!daemon || !move_to_background(&headless))
         collector_free(headless.collector);
+    else if (!job->options->quiet && !job->options->socket && !job->recorder)
+        console_say("the command left processes running; their profiles go on being pushed");
     else if (!job->options->quiet && !job->options->socket)
         console_say("the command left processes running; they go on being recorded in %s",
                     job->options->record_dir);
     else if (!job->options->quiet)
         console_say("the command left processes running; watch them with pytop --attach %s",
                     job->options->socket);
+    /* Last, so that no output waits for a store. */
+    if (job->pusher)
+        console_tell_errors(job->profile, &job->notices_told);
     return status_after((int)headless.run.wait_status, headless.failed);
 }

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "cli/push.h"
+
 /* NULL for none. */
 static char *join(const struct words *words)
 {
@@ -41,6 +43,9 @@ int job_prepare(struct job *job, const struct options *options, struct error *er
     if (!outputs_check(&job->outputs, options, job->profile, error) ||
         (!options->headless && !tui_check_terminal(error)))
         return EXIT_PYTOP_FAILED;
+    job->pusher = push_start(options, job->profile, error);
+    if (!job->pusher && error->message[0])
+        return EXIT_PYTOP_FAILED;
     job->recorder = job_new_recorder(options, job->profile, error);
     if (error->message[0])
         return EXIT_PYTOP_FAILED;
@@ -60,6 +65,7 @@ void job_free(struct job *job)
 {
     program_free(&job->program);
     outputs_free(&job->outputs);
+    pusher_free(job->pusher);
     recorder_free(job->recorder);
     profile_free(job->profile);
 }

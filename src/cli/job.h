@@ -11,6 +11,10 @@ struct job {
     struct outputs outputs;
     /* NULL without --record-dir. */
     struct recorder *recorder;
+    /* NULL unless it pushes. */
+    struct pusher *pusher;
+    /* How many of the profile's notices have been looked at for errors to print. */
+    size_t notices_told;
     /* Only when launching. */
     struct program program;
     /* With plain -p: the screen may offer the agent; and the user has taken that up. */

@@ -10,6 +10,7 @@
 #include "cli/console.h"
 #include "cli/generate.h"
 #include "cli/modes.h"
+#include "cli/push.h"
 #include "cli/version.h"
 #include "profile/model/collect.h"
 
@@ -49,6 +50,22 @@ static struct recorder *recorder_of_environment(struct profile *profile)
     return recorder;
 }
 
+/* False only for a mistake in options, for the same reason. */
+static bool start_pusher(const struct options *options, struct collected *collected,
+                         struct error *error)
+{
+    collected->pusher = push_start(options, collected->profile, error);
+    if (collected->pusher || !error->message[0])
+        return true;
+    if (options->push_pyroscope || options->push_otlp)
+        return false;
+    char *text = alloc_format("not pushing: %s", error->message);
+    console_say("%s", text);
+    profile_add_notice(collected->profile, 0, NOTICE_ERROR, span_of(text));
+    free(text);
+    return true;
+}
+
 static int serve(const struct options *options)
 {
     struct listener listener;
@@ -59,10 +76,12 @@ static int serve(const struct options *options)
     struct profile *profile = job_new_profile(options);
     struct recorder *recorder = options->record_dir ? job_new_recorder(options, profile, &error)
                                                     : recorder_of_environment(profile);
-    bool started = (recorder || !options->record_dir) &&
-                   background_collect((struct collected){profile, recorder}, &listener, &error);
-    if (!recorder && options->record_dir)
+    struct collected collected = {.profile = profile, .recorder = recorder};
+    bool is_ready = (recorder || !options->record_dir) && start_pusher(options, &collected, &error);
+    bool started = is_ready && background_collect(collected, &listener, &error);
+    if (!is_ready)
         socket_remove(&listener);
+    pusher_free(collected.pusher);
     recorder_free(recorder);
     profile_free(profile);
     return started ? 0 : console_fail(&error);

@@ -22,6 +22,16 @@ static const struct entry environment[] = {
     {ENV_NO_SIGNALS "=1", "for a preloaded agent, as --no-signals"},
     {ENV_RECORD_DIR, "for the collector that a preloaded agent starts, as --record-dir"},
     {ENV_KEEP, "with that, as --keep"},
+    {ENV_PUSH_PYROSCOPE ", " ENV_PUSH_OTLP ", " ENV_PUSH_INTERVAL,
+     "for the same collector, as --push-pyroscope, --push-otlp and --push-interval"},
+    {ENV_PUSH_LABELS, "for the same collector, as --push-label: KEY=VALUE,KEY=VALUE"},
+    {ENV_SERVICE ", OTEL_SERVICE_NAME", "as --service"},
+    {"OTEL_RESOURCE_ATTRIBUTES", "further labels for all that is pushed"},
+    {ENV_PUSH_AUTH_FILE ", " ENV_PUSH_AUTH,
+     "a file that holds the value of the Authorization header for pushes; or the value itself"},
+    {ENV_PUSH_PYROSCOPE_HEADERS ", OTEL_EXPORTER_OTLP_HEADERS",
+     "further headers for each kind of store: NAME=VALUE,NAME=VALUE"},
+    {"SSL_CERT_FILE, SSL_CERT_DIR", "the certificates that verify a store, if not the system's"},
     {"NO_COLOR", "as --no-color"},
     {"TMPDIR", "the parent of pytop's private directory, which holds its sockets"},
     {"VISUAL, EDITOR", "the editor that the screen opens a line in"},
@@ -46,6 +56,7 @@ static const struct entry examples[] = {
 
 static const struct entry files[] = {
     {"PREFIX/lib/pytop/libpytop.so", "the agent, which PREFIX/bin/pytop loads into the program"},
+    {"PREFIX/lib/pytop/pytop-push", "the helper that sends profiles to stores"},
 };
 
 /* As roff that shows exactly these characters, so that they can be copied into a shell. */

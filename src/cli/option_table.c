@@ -75,6 +75,18 @@ const struct option_spec option_table[] = {
     {.name = "--quiet", .letter = 'q', FIELD(FLAG, quiet),
      .help = "pytop itself prints nothing but errors"},
 
+    {.heading = "Profile stores",
+     .name = "--push-pyroscope", .value = "URL", FIELD(TEXT, push_pyroscope), .once = true,
+     .fits = LIVE | MODE_SERVE, .help = "send each interval's profile to Pyroscope"},
+    {.name = "--push-otlp", .value = "URL", FIELD(TEXT, push_otlp), .once = true,
+     .fits = LIVE | MODE_SERVE, .help = "send it to an OpenTelemetry receiver, over HTTP"},
+    {.name = "--service", .value = "NAME", FIELD(TEXT, service), .fits = LIVE | MODE_SERVE,
+     .help = "the service's name there (that of the script)"},
+    {.name = "--push-label", .value = "KEY=VALUE", FIELD(LIST, push_labels),
+     .fits = LIVE | MODE_SERVE, .help = "a label on all that is pushed; repeatable"},
+    {.name = "--push-interval", .value = "SECONDS", FIELD(NUMBER, push_interval_s), .low = 0.1,
+     .high = 1e9, .fits = LIVE | MODE_SERVE, .help = "time between pushes (10)"},
+
     {.heading = "Which lines",
      .name = "--profile-all", FIELD(FLAG, profile_all),
      .help = "count libraries as your code too"},

@@ -29,6 +29,8 @@ struct option_spec {
     enum mode chooses;
     unsigned fits;
     char letter;
+    /* A text whose first value a second must not replace in silence. */
+    bool once;
 };
 
 extern const struct option_spec option_table[];

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "cli/option_table.h"
+#include "cli/push.h"
 #include "profile/query/columns.h"
 #include "report/recorder.h"
 
@@ -34,6 +35,17 @@ static bool store_number(const struct option_spec *spec, const char *value, doub
         return true;
     return error_set(error, "bad value '%s' for %s; give a %snumber from %g to %.0f", value,
                      spec->name, whole ? "whole " : "", spec->low, spec->high);
+}
+
+bool options_parse_number(const char *option, const char *name, const char *text, double *number,
+                          struct error *error)
+{
+    const struct option_spec *found = option_table;
+    while (strcmp(found->name, option) != 0)
+        found++;
+    struct option_spec spec = *found;
+    spec.name = name;
+    return store_number(&spec, text, number, error);
 }
 
 bool options_parse_size(const char *name, const char *text, double *bytes, struct error *error)
@@ -70,6 +82,8 @@ static bool store(struct parser *parser, const struct option_spec *spec, const c
     if (!value || !*value)
         return error_set(parser->error, "%s needs a value, as in %s %s", spec->name, spec->name,
                          spec->value);
+    if (spec->once && *(const char **)field)
+        return error_set(parser->error, "%s is given twice; leave one out", spec->name);
     if (spec->type == OPTION_TEXT)
         *(const char **)field = value;
     else if (spec->type == OPTION_LIST)
@@ -210,6 +224,12 @@ static bool check_companions(const struct parser *parser)
         return error_set(parser->error, "--dump needs -p PID or --attach SOCKET");
     if (options->locals && !options->dump)
         return error_set(parser->error, "--locals needs --dump");
+    const char *lone = options->service               ? "--service"
+                       : options->push_labels.count   ? "--push-label"
+                       : options->push_interval_s > 0 ? "--push-interval"
+                                                      : NULL;
+    if (lone && !push_is_wanted(options))
+        return error_set(parser->error, "%s needs --push-pyroscope or --push-otlp", lone);
     return options->keep_bytes == 0 || options->record_dir ||
            error_set(parser->error, "--keep needs --record-dir");
 }
@@ -257,6 +277,7 @@ void options_free(struct options *options)
     free(options->attach.items);
     free(options->diff_files.items);
     free(options->outputs.items);
+    free(options->push_labels.items);
     free(options->only.items);
     free(options->exclude.items);
 }

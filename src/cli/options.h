@@ -48,6 +48,10 @@ struct options {
     const char *record_dir;
     /* 0 for the default. */
     double keep_bytes;
+    const char *push_pyroscope, *push_otlp, *service;
+    struct words push_labels;
+    /* 0 for the default. */
+    double push_interval_s;
     /* 0 for none. */
     double duration_s, interval_s;
     /* Negative for none. */
@@ -70,5 +74,9 @@ void options_free(struct options *options);
 
 /* "500M", "1.5 GB" or a number of bytes. `name` is for the message. */
 bool options_parse_size(const char *name, const char *text, double *bytes, struct error *error);
+
+/* A number in the range of that option. */
+bool options_parse_number(const char *option, const char *name, const char *text, double *number,
+                          struct error *error);
 
 void options_print_help(FILE *out);

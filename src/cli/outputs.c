@@ -90,6 +90,7 @@ bool outputs_update(struct outputs *outputs, struct error *error)
 {
     if (outputs->finished)
         return true;
+    pusher_update(outputs->pusher);
     recorder_update(outputs->recorder);
     double interval_s = outputs->options->interval_s;
     bool due = interval_s > 0 &&
@@ -115,6 +116,7 @@ bool outputs_update(struct outputs *outputs, struct error *error)
 
 bool outputs_finish(struct outputs *outputs, struct error *error)
 {
+    pusher_finish(outputs->pusher);
     recorder_finish(outputs->recorder);
     for (size_t i = 0; !outputs->finished && i < outputs->files.count; i++) {
         struct output *file = &outputs->files.items[i];

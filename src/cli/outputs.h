@@ -1,6 +1,7 @@
 /* The files of -o: checked beforehand, kept up during a run, and written at its end. */
 #pragma once
 
+#include "capture/pusher.h"
 #include "cli/options.h"
 #include "report/format.h"
 #include "report/recorder.h"
@@ -17,8 +18,9 @@ struct outputs {
     const struct options *options;
     struct profile *profile;
     ARRAY(struct output) files;
-    /* That of --record-dir, where no collector of this pytop's keeps it up; otherwise NULL. */
+    /* The job's, where no collector of this pytop's keeps them up; otherwise NULL. */
     struct recorder *recorder;
+    struct pusher *pusher;
     /* The part of the profile to write; when zeroed, all that the options ask for. */
     enum window window;
     uint32_t process;

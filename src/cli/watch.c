@@ -25,6 +25,7 @@ static struct session *open_session(struct job *job)
     return session_new(
         &(struct session_setup){.profile = job->profile,
                                 .recorder = job->recorder,
+                                .pusher = job->pusher,
                                 .duration_ns = (int64_t)(job->options->duration_s * NS_PER_S),
                                 .tick = update_outputs,
                                 .expire = finish_outputs,
@@ -48,10 +49,11 @@ static void await_program(const struct job *job, struct session *session)
 static bool conclude(struct job *job, struct session *session)
 {
     struct error error;
-    size_t told = 0;
     const char *problem = session_problem(session);
     bool written = outputs_finish(&job->outputs, &error);
-    console_tell_errors(job->profile, &told);
+    pusher_await(job->outputs.pusher);
+    session_await_pushes(session);
+    console_tell_errors(job->profile, &job->notices_told);
     if (problem)
         console_say("%s", problem);
     if (!written && (!problem || strcmp(problem, error.message) != 0))
@@ -136,8 +138,12 @@ bool watch_attach_all(struct session *session, const struct words *paths, struct
 static bool follow(struct job *job, struct session *session)
 {
     while (!session_should_leave(session) && session_state(session) != SESSION_FINISHED &&
-           session_state(session) != SESSION_LOST)
+           session_state(session) != SESSION_LOST) {
         session_step(session);
+        /* One that pushes may run for months. */
+        if (job->pusher)
+            console_tell_errors(job->profile, &job->notices_told);
+    }
     session_sync(session);
     bool sound = conclude(job, session);
     outputs_print_report(&job->outputs);
@@ -149,9 +155,14 @@ int mode_watch(struct job *job, const struct words *sockets, const char *way_bac
     struct error error;
     struct session *session = open_session(job);
     bool sound = watch_attach_all(session, sockets, &error);
-    /* The collector's past is too coarse for the recorder, which starts from the present. */
-    if (sound && job->recorder) {
+    /* The collector's past is too coarse for a recorder or a store, which start from the present.
+     */
+    if (sound && (job->recorder || job->pusher)) {
         session_catch_up(session);
+        /* A reader of pytop's own has no past. */
+        if (!way_back)
+            pusher_skip_past(job->pusher);
+        job->outputs.pusher = job->pusher;
         job->outputs.recorder = job->recorder;
     }
     if (!sound)

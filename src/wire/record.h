@@ -415,6 +415,9 @@ enum control_kind {
      * is a piece of the JSON array of processes, and the last if `value` is 1. An answer repeats
      * its request's `extra`. */
     CONTROL_DUMP = 11,
+    /* To pytop-push: the costs since the last of these are those of the interval from `value` to
+     * `extra`, in nanoseconds since 1970. */
+    CONTROL_PUSH = 12,
 };
 
 enum collector_state {

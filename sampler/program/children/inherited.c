@@ -44,8 +44,11 @@ static void remember(struct inherited *inherited, char *const *entries)
     struct span agent = preload_list_agent(preload ? *preload + strlen(PRELOAD_PREFIX) : "");
     size_t used = 0, count = 0;
     inherited->agent = agent.size ? keep(inherited, agent, &used) : NULL;
+    /* No agent reads the settings of pushing, and a child's clean environment must not gain the
+     * credentials among them. */
     for (; entries && *entries && count < INHERITED_MAX_SETTINGS; entries++)
         if (has_prefix(*entries, SETTING_PREFIX) && !has_prefix(*entries, ENV_HIDDEN "=") &&
+            !has_prefix(*entries, ENV_PUSH_PREFIX) &&
             (inherited->settings[count] = keep(inherited, span_of(*entries), &used)))
             count++;
     inherited->settings[count] = NULL;
