@@ -33,7 +33,7 @@ $(PROTO_OBJECTS): %.o: %.c
 lint-c: $(PROTO_SOURCES)
 
 # The parts that need neither library.
-$(BUILD)/unit-tests: $(patsubst %,$(BUILD)/front/src/push/%.o,batch dictionary outbox pool series tally)
+$(BUILD)/unit-tests: $(patsubst %,$(BUILD)/front/src/push/%.o,dictionary outbox pool series tally)
 
 .PHONY: test-push bench-push
 test-push:
@@ -41,5 +41,7 @@ test-push:
 	@$(MAKE) $(SUBMAKE_FLAGS) --silent all
 	$(call pytest,push) --numprocesses=4 --dist=worksteal tests/e2e/push -m push
 
-bench-push: all
-	$(call venv_bin,push)/python tests/bench/push.py --pytop $(BUILD)/pytop
+bench-push:
+	@scripts/install-packages build test push
+	@$(MAKE) $(SUBMAKE_FLAGS) --silent all
+	$(call venv_bin,bench-push)/python -B tests/bench/push.py --pytop $(BUILD)/pytop $(BENCH_ARGS)

@@ -104,12 +104,15 @@ void credentials_refresh(struct credentials *credentials)
         read_file(credentials, &ignored);
 }
 
-/* Word by word, since a store may quote a token without its scheme. */
+/* Word by word, since a store may quote a token without its scheme, which is no secret. */
 void credentials_conceal(const struct credentials *credentials, char *text)
 {
     size_t length = strlen(text);
     for (size_t i = 0; i < credentials->headers.all.count; i++) {
-        const char *word = credentials->headers.all.items[i].value;
+        const struct pair *header = &credentials->headers.all.items[i];
+        const char *word = header->value;
+        if (strcasecmp(header->key, AUTHORIZATION) == 0)
+            word = strchr(word, ' ') ?: word;
         for (size_t size; *word; word += size + (word[size] == ' ')) {
             size = strcspn(word, " ");
             for (char *at; size >= LEAST_SECRET_SIZE && strspn(word, "*") < size &&

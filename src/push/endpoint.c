@@ -42,10 +42,10 @@ static bool find_certificates(CURL *transfer, struct error *error)
 }
 
 /* NULL if it has none. */
-static char *part_of(CURLU *url, CURLUPart part, unsigned flags)
+static char *part_of(CURLU *url, CURLUPart part)
 {
     char *text = NULL;
-    curl_url_get(url, part, &text, flags);
+    curl_url_get(url, part, &text, 0);
     char *copy = text ? alloc_text(span_of(text)) : NULL;
     curl_free(text);
     return copy;
@@ -53,7 +53,7 @@ static char *part_of(CURLU *url, CURLUPart part, unsigned flags)
 
 static void extend_path(CURLU *url, const char *ending)
 {
-    char *path = part_of(url, CURLUPART_PATH, 0);
+    char *path = part_of(url, CURLUPART_PATH);
     struct span base = span_of(path ?: "");
     while (span_ends_with(base, "/"))
         base.size--;
@@ -76,7 +76,7 @@ static bool parse(CURLU *url, struct setting given, struct error *error)
         curl_url_set(url, CURLUPART_URL, given.value, 0) != CURLUE_OK)
         return error_set(error, "bad URL for %s; give http://HOST:PORT or https://HOST:PORT",
                          given.origin);
-    char *user = part_of(url, CURLUPART_USER, 0), *password = part_of(url, CURLUPART_PASSWORD, 0);
+    char *user = part_of(url, CURLUPART_USER), *password = part_of(url, CURLUPART_PASSWORD);
     bool has_credentials = user || password;
     free(user);
     free(password);
@@ -86,21 +86,17 @@ static bool parse(CURLU *url, struct setting given, struct error *error)
                                          given.origin);
 }
 
-char *endpoint_aim(CURL *transfer, struct setting given, const char *path, struct error *error)
+bool endpoint_aim(CURL *transfer, struct setting given, const char *path, struct error *error)
 {
     CURLU *url = curl_url();
-    char *place = NULL;
-    if (parse(url, given, error) &&
-        (!starts_well(given.value, "https://") || find_certificates(transfer, error))) {
+    bool valid = parse(url, given, error) &&
+                 (!starts_well(given.value, "https://") || find_certificates(transfer, error));
+    if (valid) {
         extend_path(url, path);
-        char *whole = part_of(url, CURLUPART_URL, 0), *host = part_of(url, CURLUPART_HOST, 0);
-        char *port = part_of(url, CURLUPART_PORT, CURLU_DEFAULT_PORT);
+        char *whole = part_of(url, CURLUPART_URL);
         curl_easy_setopt(transfer, CURLOPT_URL, whole);
-        place = alloc_format("%s:%s", host, port);
         free(whole);
-        free(host);
-        free(port);
     }
     curl_url_cleanup(url);
-    return place;
+    return valid;
 }

@@ -6,6 +6,6 @@
 #include "base/error.h"
 #include "push/settings.h"
 
-/* Aims `transfer` at a base URL with `path` after it, unless it ends so already. Returns the host
- * and port for messages, since the rest of a URL may be secret; or NULL. */
-char *endpoint_aim(CURL *transfer, struct setting given, const char *path, struct error *error);
+/* Aims `transfer` at a base URL with `path` after it, unless it ends so already. The message does
+ * not quote the URL, which may hold a secret. */
+bool endpoint_aim(CURL *transfer, struct setting given, const char *path, struct error *error);

@@ -55,10 +55,14 @@ void series_fold(struct series *series, const struct profile *profile, size_t li
         values[series->values.items[i].stack] = series->values.items[i].value;
         ceiling = number_min(ceiling, series->values.items[i].value);
     }
-    /* Callees come first, so many small ones can add up to a caller that stays. */
+    /* Whole branches go, so many small callees add up in a caller that stays. */
+    int64_t *totals =
+        memcpy(alloc_zeroed(stack_count, sizeof *totals), values, stack_count * sizeof *values);
+    for (uint32_t id = stack_count - 1; id; id--)
+        number_grow(&totals[model_stack(profile, id)->parent], totals[id]);
     for (; left > limit; ceiling = number_add(ceiling, ceiling / 2 + 1)) {
         for (uint32_t id = stack_count - 1; id && left > limit; id--) {
-            if (!values[id] || values[id] > ceiling || (keeps_anchors && is_anchor(profile, id)))
+            if (!values[id] || totals[id] > ceiling || (keeps_anchors && is_anchor(profile, id)))
                 continue;
             int64_t *caller = &values[model_stack(profile, id)->parent];
             left -= *caller != 0;
@@ -70,5 +74,6 @@ void series_fold(struct series *series, const struct profile *profile, size_t li
     for (uint32_t id = 0; id < stack_count; id++)
         if (values[id])
             ARRAY_PUSH(series->values, (struct stack_value){id, values[id]});
+    free(totals);
     free(values);
 }

@@ -23,12 +23,9 @@ bool store_open(struct store *store, const struct protocol *protocol, struct set
                 struct channel *link, struct error *error)
 {
     CURL *transfer = curl_easy_init();
-    *store = (struct store){.protocol = protocol, .transfer = transfer, .trouble.link = link};
-    char *place = endpoint_aim(transfer, url, protocol->path, error);
-    if (!place)
-        return false;
-    store->trouble.subject = alloc_format("%s push to %s", protocol->name, place);
-    free(place);
+    *store = (struct store){.protocol = protocol,
+                            .transfer = transfer,
+                            .trouble = {.link = link, .name = protocol->name}};
     curl_easy_setopt(transfer, CURLOPT_PRIVATE, store);
     curl_easy_setopt(transfer, CURLOPT_USERAGENT, "pytop/" PYTOP_VERSION);
     curl_easy_setopt(transfer, CURLOPT_NOSIGNAL, 1L);
@@ -37,7 +34,8 @@ bool store_open(struct store *store, const struct protocol *protocol, struct set
     curl_easy_setopt(transfer, CURLOPT_ERRORBUFFER, store->failure);
     curl_easy_setopt(transfer, CURLOPT_WRITEFUNCTION, take_reply);
     curl_easy_setopt(transfer, CURLOPT_WRITEDATA, &store->reply);
-    return credentials_read(&store->credentials, protocol->header_variables, error);
+    return endpoint_aim(transfer, url, protocol->path, error) &&
+           credentials_read(&store->credentials, protocol->header_variables, error);
 }
 
 static struct curl_slist *list_headers(const struct store *store)

@@ -47,7 +47,7 @@ static int compare_stacks(const void *left, const void *right)
     return NUMBER_ORDER(a->stack, b->stack);
 }
 
-/* A store drops a negative value, so one stays here until later costs have made up for it. */
+/* A store drops a sample whose value is negative, which only a level could be. */
 static struct series take_positive(struct map *sums, const struct sample_type *type)
 {
     struct series series = {.type = type};
@@ -55,8 +55,8 @@ static struct series take_positive(struct map *sums, const struct sample_type *t
         if (sums->slots[i].value > 0)
             ARRAY_PUSH(series.values,
                        (struct stack_value){(uint32_t)sums->slots[i].key, sums->slots[i].value});
-    for (size_t i = 0; !type->is_level && i < series.values.count; i++)
-        map_set(sums, series.values.items[i].stack, 0);
+    if (!type->is_level)
+        map_free(sums);
     /* Neighbours then share their callers, and pack well. */
     if (series.values.count)
         qsort(series.values.items, series.values.count, sizeof *series.values.items,

@@ -29,7 +29,7 @@ static void tell_once(struct trouble *trouble, long kind, const char *what, cons
         return;
     map_set(&trouble->told, (uint64_t)kind, 1);
     char *clean = text_clean(text_head(span_of(cause), MAX_CAUSE_COLUMNS));
-    char *text = alloc_format("%s %s: %s", trouble->subject, what, clean);
+    char *text = alloc_format("%s push %s: %s", trouble->name, what, clean);
     trouble_notify(trouble->link, NOTICE_ERROR, text);
     free(text);
     free(clean);
@@ -78,7 +78,7 @@ static void tell_drops(struct trouble *trouble, const struct outbox *outbox, boo
             size += snprintf(list + size, sizeof list - (size_t)size, "%s %zu %s", size ? "," : "",
                              outbox->dropped[i], reasons[i]);
     char *text =
-        alloc_format("%s dropped %zu of %zu requests%s:%s", trouble->subject,
+        alloc_format("%s push dropped %zu of %zu requests%s:%s", trouble->name,
                      outbox_dropped(outbox), outbox->added, is_final ? "" : " so far", list);
     trouble_notify(trouble->link, NOTICE_ERROR, text);
     free(text);
@@ -97,8 +97,8 @@ void trouble_count(struct trouble *trouble, const struct outbox *outbox, bool is
         trouble->drops_told = dropped;
     }
     if (is_final && trouble->rejected) {
-        char *text = alloc_format("%s dropped %" PRId64 " profiles that the store rejected",
-                                  trouble->subject, trouble->rejected);
+        char *text = alloc_format("%s push dropped %" PRId64 " profiles that the store rejected",
+                                  trouble->name, trouble->rejected);
         trouble_notify(trouble->link, NOTICE_ERROR, text);
         free(text);
     }

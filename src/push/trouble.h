@@ -8,8 +8,8 @@
 struct trouble {
     /* To the collector, which adds the notices to its profile. */
     struct channel *link;
-    /* As "OTLP push to otel:4318". */
-    char *subject;
+    /* The protocol's. */
+    const char *name;
     /* The kinds that have been told. */
     struct map told;
     /* Why the latest request failed, while that is untold; and its kind. */
