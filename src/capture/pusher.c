@@ -21,7 +21,6 @@
 #define RESTART_PAUSE_NS (10 * NS_PER_S)
 /* A store dates a profile by its start, and Pyroscope refuses one from over an hour ago. */
 #define MAX_INTERVAL_NS (1800 * NS_PER_S)
-#define QUEUE_SIZE ((size_t)1 << 20)
 
 struct pusher {
     struct profile *profile;
@@ -42,7 +41,7 @@ struct pusher {
     int64_t sent_ns;
     uint64_t sent_revision;
     bool sent_finished;
-    /* An interval is being written; and no other is to follow. */
+    /* An interval is due; and no other is to follow. */
     bool sending, finished;
 };
 
@@ -173,13 +172,13 @@ static bool is_due(struct pusher *pusher, const struct run *run)
     return pusher->sent_revision != profile_revision(pusher->profile);
 }
 
-/* While the helper does not read, costs wait in the encoder, which bounds them. */
+/* All at once, or a profile that grows fast might never get to its end. Until the helper has read
+ * one interval, the next waits in the encoder, which bounds it. */
 static void write_interval(struct pusher *pusher)
 {
     encoder_flush(pusher->encoder);
     encoder_coalesce(pusher->encoder, false);
-    if (!encoder_write(pusher->encoder, &pusher->link.output, QUEUE_SIZE))
-        return;
+    encoder_write(pusher->encoder, &pusher->link.output, SIZE_MAX);
     struct run run = profile_run(pusher->profile);
     /* Pyroscope tells one profile from the next by the millisecond of its start. */
     int64_t end_ns = number_max(run.now_ns, pusher->sent_ns + NS_PER_MS);

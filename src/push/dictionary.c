@@ -95,6 +95,7 @@ static struct sample describe(struct dictionary *dictionary, uint32_t stack, str
 struct samples dictionary_samples(struct dictionary *dictionary, const struct series *series)
 {
     struct samples samples = {0};
+    ARRAY_RESERVE(samples.all, series->values.count);
     struct trace trace = {0};
     /* Stacks can differ only in what is not sent. */
     struct pool seen = {0};
@@ -102,7 +103,7 @@ struct samples dictionary_samples(struct dictionary *dictionary, const struct se
         struct sample sample = describe(dictionary, series->values.items[i].stack, &trace);
         uint32_t id = pool_intern(&seen, &sample, offsetof(struct sample, labels[SENT_KIND_COUNT]));
         if (id > samples.all.count)
-            ARRAY_PUSH(samples.all, sample);
+            samples.all.items[samples.all.count++] = sample;
         number_grow(&samples.all.items[id - 1].value, series->values.items[i].value);
     }
     pool_free(&seen);

@@ -81,11 +81,10 @@ static void queue_host(struct helper *helper, struct host_tally *host, int64_t s
         free(series[--count].values.items);
 }
 
-static bool take_record(struct helper *helper, const struct record *record)
+static bool take_record(struct helper *helper, const struct record *record, struct error *error)
 {
-    struct error error;
     if (record->type != RECORD_CONTROL)
-        return feed_record(helper->feed, record, &error);
+        return feed_record(helper->feed, record, error);
     if (record->control.kind == CONTROL_PUSH) {
         tally_absorb(&helper->tally, helper->profile);
         for (size_t i = 0; i < helper->tally.hosts.count; i++)
@@ -99,12 +98,19 @@ static void read_link(struct helper *helper)
 {
     struct record record;
     enum wire_result result;
+    struct error error;
     channel_fill(&helper->link);
     while ((result = channel_next(&helper->link, &record)) == WIRE_OK &&
-           take_record(helper, &record))
+           take_record(helper, &record, &error))
         continue;
     if (result == WIRE_INCOMPLETE && !helper->link.ended)
         return;
+    if (result != WIRE_INCOMPLETE) {
+        char *text = alloc_format(PUSHER_FILE_NAME " lost an interval: %s",
+                                  result == WIRE_OK ? error.message : channel_problem(result));
+        trouble_notify(&helper->link, NOTICE_ERROR, text);
+        free(text);
+    }
     helper->deadline_ns = now() + PUSHER_FLUSH_NS;
     for (size_t i = 0; i < helper->store_count; i++)
         outbox_hurry(&helper->stores[i].outbox);

@@ -8,7 +8,11 @@
 struct pool {
     struct buffer bytes;
     /* By id less one. */
-    ARRAY(size_t) ends;
+    ARRAY(struct pooled {
+        size_t end;
+        uint64_t hash;
+    })
+    runs;
     struct index index;
 };
 
@@ -21,7 +25,7 @@ struct span pool_at(const struct pool *pool, uint32_t id);
 /* With id 0. */
 static inline size_t pool_count(const struct pool *pool)
 {
-    return pool->ends.count + 1;
+    return pool->runs.count + 1;
 }
 
 void pool_free(struct pool *pool);

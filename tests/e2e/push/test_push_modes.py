@@ -15,7 +15,7 @@ from harness import (
     wait_for_reports,
     wait_until,
 )
-from harness.outside import needs_ptrace
+from harness.outside import has_agent, needs_ptrace
 
 pytestmark = pytest.mark.push
 
@@ -188,6 +188,25 @@ def test_a_running_process_is_pushed_without_memory(program, python, spawn, watc
     assert {each.type for each in store.profiles} == {"cpu", "wall"}
 
 
+@needs_ptrace
+def test_an_injected_process_is_pushed_with_memory(program, python, spawn, watch, otlp):
+    script = program("""
+        import select, sys
+        print(flush=True)
+        while not select.select([sys.stdin], [], [], 0.01)[0]: pass
+        sys.stdin.readline()
+        kept = b"x" * (64 << 20)  # @kept
+        print(flush=True)
+        sys.stdin.readline()
+    """)
+    process = spawn(python, script)
+    watcher = watch(process.pid, "--inject", *otlp.option, "--push-interval=0.25")
+    wait_until(lambda: has_agent(process.pid), "the agent")
+    cue(process)
+    wait_until(lambda: otlp.total("inuse_space", line(script, "kept")) == about_megabytes(64))
+    watcher.interrupt()
+
+
 def test_the_screen_pushes_and_says_what_was_refused(pytop, terminal, program, python, store):
     store.answers = iter([store.failure(401, "no such\x1b[2J tenant")])
     script = program(f"""
@@ -202,6 +221,17 @@ def test_the_screen_pushes_and_says_what_was_refused(pytop, terminal, program, p
     window.press("Escape", "q")
     window.wait_for("ended 0")
     assert "dropped 1 of" in window.screen(scrollback=True).text
+
+
+def test_stopping_from_the_screen_waits_for_the_last_push(pytop, terminal, program, python, otlp):
+    otlp.answers = iter([otlp.failure(503, Retry_After=1), otlp.failure(400, "too late")])
+    script = program("import contextlib\nwith contextlib.suppress(KeyboardInterrupt): input()")
+    window = terminal(pytop, *otlp.option, "--push-interval=600", python, script)
+    window.wait_for("program.py:2")
+    window.press("q", "s")
+    assert window.wait_for_exit() == 0
+    said = window.screen(scrollback=True)
+    assert "HTTP 400, too late" in said and "dropped 1 of" in said
 
 
 def test_pushing_goes_on_after_detaching(pytop, terminal, program, python, otlp, tmp_path):
