@@ -88,8 +88,8 @@ def install(scratch: Path, link_flags: str, *settings: str) -> Path:
 
 def check_packages() -> None:
     """make checks too, but may itself be missing."""
-    (names,) = re.findall(r"^LIBRARIES := (.*)", (ROOT / "Makefile").read_text(), re.MULTILINE)
-    if subprocess.run([ROOT / "scripts/check-packages", *names.split()]).returncode:
+    lists = re.findall(r"^\w*LIBRARIES := (.*)", (ROOT / "Makefile").read_text(), re.MULTILINE)
+    if subprocess.run([ROOT / "scripts/check-packages", *" ".join(lists).split()]).returncode:
         sys.exit(NOT_BUILT)
 
 
@@ -125,7 +125,8 @@ def write_wheel(directory: Path, tree: Path, platform: str) -> str:
     with zipfile.ZipFile(path, "w") as wheel:
         for name, data in contents.items():
             entry = zipfile.ZipInfo(name)
-            entry.external_attr = (stat.S_IFREG | (0o755 if "/scripts/" in name else 0o644)) << 16
+            is_program = "/scripts/" in name or name.endswith(portable.HELPER)
+            entry.external_attr = (stat.S_IFREG | (0o755 if is_program else 0o644)) << 16
             wheel.writestr(entry, data, zipfile.ZIP_DEFLATED)
     return path.name
 
@@ -138,7 +139,8 @@ def build_portable_wheel(directory: Path) -> str:
         carried = f"../{TREE}/{portable.LIBRARIES}"
         # The build runs pytop for its man page, before it is in its place beside the libraries.
         runner = f"EMULATOR=env LD_LIBRARY_PATH={carried}"
-        tree = install(Path(scratch), f"-L{carried} {portable.LINK_FLAGS}", runner)
+        helper = f"PUSH_LDFLAGS={os.environ.get('LDFLAGS', '')} {portable.HELPER_LINK_FLAGS}"
+        tree = install(Path(scratch), f"-L{carried} {portable.LINK_FLAGS}", runner, helper)
         portable.carry_libraries(tree)
         return write_wheel(directory, tree, portable.platform_tag(tree))
 

@@ -11,17 +11,19 @@ import sys
 from pathlib import Path
 
 PROGRAM = "bin/pytop"
+HELPER = "lib/pytop/pytop-push"
 LIBRARIES = "lib/pytop/libraries"
 LICENCES = "lib/pytop/licenses"
 # Unlike RUNPATH, an RPATH also serves the libraries' own needs, so they are carried unchanged.
 LINK_FLAGS = f"-Wl,--disable-new-dtags,-rpath,'$$ORIGIN/../{LIBRARIES}'"
+HELPER_LINK_FLAGS = LINK_FLAGS.replace("/../", "/../../")
 
 # libiberty comes only as a static archive, under the LGPL, which requires that a user can replace
 # it. So the wheel has the part that pytop calls as a shared library.
 DEMANGLER = "libiberty.so"
 DEMANGLER_CALLS = ["cplus_demangle_v3_callback", "rust_demangle_callback"]
 
-GLIBC = re.compile(r"(ld-linux.*|lib(c|m|dl|rt|pthread|util))\.so\.\d")
+GLIBC = re.compile(r"(ld-linux.*|lib(c|m|dl|rt|pthread|resolv|util))\.so\.\d")
 # What a binary can need of glibc without a number, and the release that brought it.
 GLIBC_FEATURES = {"ABI_DT_RELR": "2.36"}
 MACHINES = {62: "x86_64", 183: "aarch64"}
@@ -66,10 +68,13 @@ def architecture(tree: Path) -> str:
     return MACHINES[int.from_bytes((tree / PROGRAM).read_bytes()[18:20], "little")]
 
 
-def needed_libraries(program: Path) -> dict[str, Path]:
-    """All that the loader gives `program` besides glibc, by the names that it looks for."""
-    found = re.findall(r"^\s*(\S+) => (.*) \(0x", output("ldd", program), re.MULTILINE)
-    return {name: Path(path) for name, path in found if not GLIBC.fullmatch(Path(name).name)}
+def needed_libraries(tree: Path) -> list[tuple[str, Path]]:
+    """All that the loader gives the programs besides glibc, with the names that it looks for."""
+    listing = output("ldd", tree / PROGRAM, tree / HELPER)
+    found = set(re.findall(r"^\s*(\S+) => (.*) \(0x", listing, re.MULTILINE))
+    return sorted(
+        (name, Path(path)) for name, path in found if not GLIBC.fullmatch(Path(name).name)
+    )
 
 
 def owning_package(library: Path) -> str:
@@ -100,7 +105,7 @@ def carry_libraries(tree: Path) -> None:
     (tree / LICENCES).mkdir()
     system = output("sh", "-c", '. /etc/os-release && printf %s "$PRETTY_NAME"')
     notice = NOTICE.format(system=system, demangler=DEMANGLER, recipe=" ".join(demangler_recipe()))
-    for name, library in sorted(needed_libraries(tree / PROGRAM).items()):
+    for name, library in dict(needed_libraries(tree)).items():
         package = owning_package(demangler_archive() if name == DEMANGLER else library)
         if name != DEMANGLER:
             shutil.copyfile(library, tree / LIBRARIES / name)
@@ -108,7 +113,7 @@ def carry_libraries(tree: Path) -> None:
         origin = "${Package}: apt-get source ${source:Package}=${source:Version}"
         notice += f"{name:<26}{output('dpkg-query', '--show', '--showformat', origin, package)}\n"
     (tree / LICENCES / "NOTICE").write_text(notice)
-    loaded = needed_libraries(tree / PROGRAM).values()
+    loaded = [path for _, path in needed_libraries(tree)]
     if strays := [str(path) for path in loaded if tree.resolve() not in path.resolve().parents]:
         sys.exit(f"pytop would load {', '.join(strays)} in place of the copy that it carries.")
 
@@ -125,6 +130,6 @@ def glibc_releases(binary: Path) -> list[tuple[int, int]]:
 
 def platform_tag(tree: Path) -> str:
     """Names the newest glibc that any binary in the tree asks for."""
-    binaries = [tree / PROGRAM, *tree.rglob("*.so*")]
+    binaries = [tree / PROGRAM, tree / HELPER, *tree.rglob("*.so*")]
     major, minor = max(release for binary in binaries for release in glibc_releases(binary))
     return f"manylinux_{major}_{minor}_{architecture(tree)}"

@@ -1,10 +1,13 @@
 """Building pytop as a user would, and holding an installed copy to what it must do."""
 
+import contextlib
 import gzip
 import os
 import re
 import shutil
 import subprocess
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 from harness import Profile, about_megabytes, running
@@ -18,6 +21,7 @@ MACHINE_NAMES = {"Advanced Micro Devices X86-64": "x86_64", "AArch64": "aarch64"
 INSTALLED_FILES = {
     "bin/pytop",
     "lib/pytop/libpytop.so",
+    "lib/pytop/pytop-push",
     "share/man/man1/pytop.1",
     "share/bash-completion/completions/pytop",
     "share/zsh/site-functions/_pytop",
@@ -79,11 +83,31 @@ def assert_outputs_hold_workload(folder):
     assert "PKCS5_PBKDF2_HMAC" in (folder / "out.folded").read_text()
 
 
+@contextlib.contextmanager
+def receiver():
+    """The URL of a store on loopback that takes anything, and the bodies that it has been sent."""
+    bodies = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            bodies.append(self.rfile.read(int(self.headers["Content-Length"])))
+            self.send_response(200)
+            self.end_headers()
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}", bodies
+        server.shutdown()
+
+
 def assert_profiles(pytop, python, folder, call=succeed, seen_as=None):
     """`seen_as` is the name that `folder` has for the commands of `call`."""
     there = seen_as or folder
     shutil.copyfile(WORKLOAD, folder / WORKLOAD.name)
-    call(pytop, "--headless", *output_options(there), python, there / WORKLOAD.name)
+    with receiver() as (url, bodies):
+        options = "--headless", "--push-otlp", url, *output_options(there)
+        call(pytop, *options, python, there / WORKLOAD.name)
+    assert WORKLOAD.name.encode() in gzip.decompress(bodies[0])
     assert_outputs_hold_workload(folder)
     for saved in ("out.json", "out.pytop"):
         assert WORKLOAD.name in call(pytop, "--open", there / saved)

@@ -54,7 +54,7 @@ def profiled(emulated, system, tmp_path_factory):
 
 def test_every_binary_is_for_aarch64(tree):
     assert files_under(tree) == INSTALLED_FILES | PACKAGE_FILES
-    assert [architecture(binary) for binary in binaries_under(tree)] == ["aarch64"] * 2
+    assert [architecture(binary) for binary in binaries_under(tree)] == ["aarch64"] * 3
 
 
 def test_the_agent_needs_only_libc_and_exports_the_same(tree, agent):

@@ -26,7 +26,7 @@ def pip(venv, *words, **options):
 
 def assert_installed(tree, pytop, python, tmp_path):
     assert files_under(tree) >= INSTALLED_FILES
-    for binary in ("bin/pytop", "lib/pytop/libpytop.so"):
+    for binary in ("bin/pytop", "lib/pytop/libpytop.so", "lib/pytop/pytop-push"):
         assert architecture(tree / binary) == platform.machine()
     assert_profiles(pytop, python, tmp_path)
 

@@ -16,6 +16,7 @@ from installs import ROOT, architecture, assert_profiles, binaries_under, succee
 pytestmark = pytest.mark.packaging
 
 GLIBC = {"libc.so.6", "libm.so.6", "libdl.so.2", "libpthread.so.0", "librt.so.1", "libutil.so.1"}
+GLIBC |= {"libresolv.so.2"}
 
 
 @pytest.fixture(scope="module")
@@ -69,11 +70,14 @@ def test_the_lgpl_demangler_can_be_replaced(unpacked):
 def test_the_clean_root_is_clean(clean_root):
     assert clean_root.succeed("id", "--user") != "0\n"
     present = clean_root.succeed("sh", "-c", "ls /usr/bin /usr/lib/*-linux-gnu")
-    assert not re.findall(r"^(gcc$|make$|libjansson|libdw|libunwind)", present, re.MULTILINE)
+    assert not re.findall(
+        r"^(gcc$|make$|libjansson|libdw|libunwind|libcurl|libprotobuf)", present, re.MULTILINE
+    )
 
 
 def test_it_takes_nothing_but_glibc_from_the_system(clean_root):
-    listing = clean_root.succeed("ldd", "venv/bin/pytop", "venv/lib/pytop/libpytop.so")
+    binaries = "venv/bin/pytop", "venv/lib/pytop/libpytop.so", "venv/lib/pytop/pytop-push"
+    listing = clean_root.succeed("ldd", *binaries)
     loaded = re.findall(r"(\S+) => (.*)", listing)
     assert {name for name, place in loaded if not place.startswith(str(HOME))} <= GLIBC
     assert len(loaded) > 5
