@@ -208,6 +208,6 @@ static bool write_pprof(FILE *out, struct profile *profile, const struct report_
 const struct format pprof_format = {
     .name = "pprof",
     .extension = ".pb.gz",
-    .help = "stacks for pprof, Pyroscope and Parca",
+    .help = "stacks for pprof",
     .write = write_pprof,
 };

@@ -48,7 +48,7 @@ def describe(store: Store, first: int, last: int, seconds: float) -> str:
     return (
         f"{sum(len(request.body) for request in requests) * per_hour:.1f} MB an hour, "
         f"{sum(size for _, size in decoded) * per_hour:.1f} unpacked; "
-        f"{len(samples) / len(requests):.0f} samples a request, {len(series)} series"
+        f"{len(samples) * INTERVAL_S / seconds:.0f} samples an interval, {len(series)} series"
     )
 
 

@@ -1,6 +1,7 @@
 """Every way of running pytop pushes, and sends its last interval."""
 
 import os
+import re
 import signal
 import subprocess
 from pathlib import Path
@@ -98,6 +99,24 @@ def test_a_stopped_service_sends_its_last_interval(pytop, program, python, spawn
         os.kill(pid, signal.SIGTERM)
     assert process.wait(60) == 0
     assert otlp.seconds("cpu", line(script)) == about_seconds(0.6)
+
+
+def test_the_pod_of_the_guide_pushes(pytop, python, program, root, run, socket_path, pyroscope):
+    import yaml
+
+    guide = (root / "docs/deploying.md").read_text()
+    pod = yaml.safe_load(re.search(r"```yaml\n(.*?)```", guide, re.DOTALL)[1])["spec"]["template"]
+    (container,) = pod["spec"]["containers"]
+    settings = {each["name"]: each["name"].lower() for each in container["env"]}
+    program("Bearer abc\n", settings["PYTOP_PUSH_AUTH_FILE"])
+    script = program(BRIEF, "server.py")
+    here = {"pytop": pytop, "python": python, "/tmp/app.sock": socket_path}
+    words = [re.sub(r"\$\((\w+)\)", lambda m: settings[m[1]], w) for w in container["command"]]
+    words = [pyroscope.url if "://" in word else here.get(word, word) for word in words]
+    assert run(*words, env=settings).stderr == ""
+    assert pyroscope.seconds("cpu", line(script)) == about_seconds(0.6)
+    assert pyroscope.profiles[0].labels.items() >= {("service_name", "shop"), ("node", "node")}
+    assert pyroscope.requests[0].headers["Authorization"] == "Bearer abc"
 
 
 def test_a_daemon_goes_on_being_pushed(pytop, run, program, python, store, tmp_path):
