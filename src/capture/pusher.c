@@ -139,21 +139,16 @@ void pusher_skip_past(struct pusher *pusher)
         begin(pusher, true);
 }
 
-static void lose_helper(struct pusher *pusher)
+static void drop_helper(struct pusher *pusher)
 {
-    if (pusher->syncs < 2)
-        profile_add_notice(pusher->profile, 0, NOTICE_ERROR,
-                           span_of(PUSHER_FILE_NAME " died, so some intervals were not pushed"));
     channel_close(&pusher->link);
     encoder_free(pusher->encoder);
     pusher->encoder = NULL;
     pusher->sending = false;
 }
 
-static void restart_if_due(struct pusher *pusher)
+static void restart(struct pusher *pusher)
 {
-    if (pusher->finished || clock_now() - pusher->started_ns < RESTART_PAUSE_NS)
-        return;
     if (pusher->helper > 0)
         waitpid(pusher->helper, NULL, WNOHANG);
     if (start_helper(pusher))
@@ -198,9 +193,13 @@ void pusher_update(struct pusher *pusher)
         return;
     hear(pusher, NULL);
     if (pusher->link.ended) {
-        if (pusher->link.fd >= 0)
-            lose_helper(pusher);
-        restart_if_due(pusher);
+        if (pusher->link.fd >= 0 && pusher->syncs < 2)
+            profile_add_notice(
+                pusher->profile, 0, NOTICE_ERROR,
+                span_of(PUSHER_FILE_NAME " died, so some intervals were not pushed"));
+        drop_helper(pusher);
+        if (!pusher->finished && clock_now() - pusher->started_ns >= RESTART_PAUSE_NS)
+            restart(pusher);
         return;
     }
     struct run run = profile_run(pusher->profile);
@@ -234,10 +233,19 @@ void pusher_await(struct pusher *pusher)
             profile_add_notice(pusher->profile, 0, NOTICE_ERROR,
                                span_of(PUSHER_FILE_NAME " did not finish in time, so the last "
                                                         "intervals may not have been pushed"));
-            channel_close(&pusher->link);
+            drop_helper(pusher);
+            return;
         }
         pusher_update(pusher);
     }
+}
+
+void pusher_resume(struct pusher *pusher)
+{
+    if (!pusher)
+        return;
+    pusher->finished = false;
+    restart(pusher);
 }
 
 void pusher_await_fork(const struct pusher *pusher)

@@ -38,7 +38,10 @@ void pusher_finish(struct pusher *pusher);
 /* Finishes, and waits for the helper's last word for little more than PUSHER_FLUSH_NS. */
 void pusher_await(struct pusher *pusher);
 
-/* The same wait, in a process that has left the pusher to a fork of itself. */
+/* After that: goes on from the present with a new helper. */
+void pusher_resume(struct pusher *pusher);
+
+/* The same wait as pusher_await, in a process that has left the pusher to a fork of itself. */
 void pusher_await_fork(const struct pusher *pusher);
 
 /* Sends nothing, since a forked process may be going on with it. */

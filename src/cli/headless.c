@@ -93,6 +93,7 @@ static bool move_to_background(struct headless *headless)
     pid_t pid = daemon_fork(COLLECTOR_TITLE);
     if (pid == 0) {
         descriptors_release_inherited(-1);
+        pusher_resume(headless->job->pusher);
         collector_serve(headless->collector);
     }
     return pid > 0;
@@ -142,11 +143,14 @@ int mode_launch_headless(struct job *job)
 
     bool cut_short = headless.concluded, daemon = leaves_daemon(&headless);
     /* First, so that a failure is among the errors that are told. */
-    if (!daemon) {
-        pusher_finish(job->pusher);
+    pusher_finish(job->pusher);
+    if (!daemon)
         recorder_finish(job->recorder);
-    }
     conclude(&headless);
+    /* After the outputs, which must not wait for a store. Also before a daemon, which may be only
+     * a helper of the program's that is about to end, and a container with it. */
+    pusher_await(job->pusher);
+    console_tell_errors(job->profile, &job->notices_told);
     if (!profile_run(job->profile).processes && !unprofiled && !daemon)
         console_tell_no_python(&job->program, cut_short);
     if (!daemon || !move_to_background(&headless))
@@ -159,8 +163,5 @@ int mode_launch_headless(struct job *job)
     else if (!job->options->quiet)
         console_say("the command left processes running; watch them with pytop --attach %s",
                     job->options->socket);
-    /* Last, so that no output waits for a store. */
-    if (job->pusher)
-        console_tell_errors(job->profile, &job->notices_told);
     return status_after((int)headless.run.wait_status, headless.failed);
 }

@@ -124,6 +124,7 @@ def test_a_daemon_goes_on_being_pushed(pytop, run, program, python, store, tmp_p
     script = program("""
         import os
         from burn import burn
+        burn(0.3)  # @start
         if os.fork() == 0:
             os.setsid()
             os.closerange(0, 3)
@@ -131,8 +132,10 @@ def test_a_daemon_goes_on_being_pushed(pytop, run, program, python, store, tmp_p
             burn(0.6)  # @work
     """)
     assert "go on being pushed" in run(pytop, *store.option, python, script).stderr
+    by_then = store.seconds("cpu", line(script, "start"))
     (tmp_path / "cue").write_text("")
     await_work(store, script)
+    assert by_then == store.seconds("cpu", line(script, "start")) == about_seconds(0.3)
 
 
 def test_a_bare_preload_takes_variables(agent, run, program, python, socket_path, store):
@@ -279,6 +282,19 @@ def test_a_helper_that_is_killed_is_replaced(pytop, program, python, otlp):
         assert process.communicate("") == (None, "") and process.returncode == 0
     assert otlp.total("alloc_space", line(script, "kept")) == about_megabytes(64)
     assert otlp.total("inuse_space", line(script, "kept")) == about_megabytes(64)
+
+
+def test_a_helper_that_is_stopped_does_not_hold_up_the_exit(pytop, python, otlp):
+    words = [pytop, "-q", *otlp.option, python, "-c", "print(flush=True); open(0).read()"]
+    with running(words, **dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)) as process:
+        process.stdout.readline()
+        helper = helper_of(process.pid)
+        os.kill(helper, signal.SIGSTOP)
+        try:
+            said = process.communicate(b"", timeout=60)[1]
+        finally:
+            os.kill(helper, signal.SIGKILL)
+    assert process.returncode == 0 and b"did not finish in time" in said
 
 
 def test_only_the_helper_loads_the_libraries(pytop, run):
