@@ -8,6 +8,7 @@
 
 #include "base/terminal_text.h"
 #include "base/text.h"
+#include "cli/push.h"
 
 #define RECENT_OUTPUT_LINES 200
 
@@ -58,6 +59,8 @@ struct report_options console_style(const struct options *options, const struct 
     style.ascii = options->ascii || strcmp(nl_langinfo(CODESET), "UTF-8") != 0;
     struct winsize size;
     if (fd >= 0) {
+        /* So that a store's refusal is shown once. */
+        style.omits_errors = push_is_wanted(options);
         style.color = wants_color(options, fd);
         style.width = ioctl(fd, TIOCGWINSZ, &size) == 0 ? size.ws_col : 0;
     }

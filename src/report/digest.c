@@ -242,7 +242,7 @@ static void remark_on_events(struct digest *digest, const struct query *query, b
     events_free(&events);
 }
 
-static void remark_on_trust(struct digest *digest, const struct query *query)
+static void remark_on_trust(struct digest *digest, const struct query *query, bool omits_errors)
 {
     static const struct {
         unsigned flag;
@@ -266,7 +266,7 @@ static void remark_on_trust(struct digest *digest, const struct query *query)
     if (summary->dropped_samples)
         remark(digest, REMARK_WARNING,
                alloc_format("dropped samples: %" PRIu64, summary->dropped_samples));
-    for (int kind = NOTICE_ERROR; kind >= NOTICE_INFO; kind--) {
+    for (int kind = omits_errors ? NOTICE_WARNING : NOTICE_ERROR; kind >= NOTICE_INFO; kind--) {
         for (size_t i = 0; i < profile_notice_count(digest->profile); i++) {
             const struct notice *notice = profile_notice_at(digest->profile, i);
             if (number_within(notice->kind, NOTICE_INFO, NOTICE_ERROR) != kind)
@@ -304,9 +304,10 @@ static void keep_files_worth_showing(struct digest *digest)
     files->count = kept;
 }
 
-void digest_make(struct digest *digest, struct profile *profile, const struct query *query,
-                 size_t trend_points)
+void digest_make(struct digest *digest, struct profile *profile,
+                 const struct report_options *options, size_t trend_points)
 {
+    const struct query *query = &options->query;
     *digest = (struct digest){
         .profile = profile,
         .statements.profile = profile,
@@ -330,7 +331,7 @@ void digest_make(struct digest *digest, struct profile *profile, const struct qu
     remark_on_kills(digest, query, true);
     remark_on_events(digest, query, true);
     remark_on_alerts(digest, query);
-    remark_on_trust(digest, query);
+    remark_on_trust(digest, query, options->omits_errors);
     remark_on_events(digest, query, false);
 }
 

@@ -66,8 +66,8 @@ struct digest {
     size_t remarks_left_out;
 };
 
-void digest_make(struct digest *digest, struct profile *profile, const struct query *query,
-                 size_t trend_points);
+void digest_make(struct digest *digest, struct profile *profile,
+                 const struct report_options *options, size_t trend_points);
 void digest_free(struct digest *digest);
 
 /* Whether any line of your code has a cost. */

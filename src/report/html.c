@@ -218,7 +218,7 @@ static int write_escaped(const char *bytes, size_t size, void *out)
 static bool write_html(FILE *out, struct profile *profile, const struct report_options *options)
 {
     struct digest digest;
-    digest_make(&digest, profile, &options->query, MEMORY_POINTS);
+    digest_make(&digest, profile, options, MEMORY_POINTS);
     json_t *data = page_data(&digest, options);
     digest_free(&digest);
     fprintf(out,

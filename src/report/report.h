@@ -13,6 +13,8 @@ struct report_options {
     /* For text. A `width` of 0 is that of a file. */
     bool color, ascii;
     int width;
+    /* The notices of errors are printed beside it. */
+    bool omits_errors;
 };
 
 /* The whole run, plain. */

@@ -83,7 +83,7 @@ bool report_short(FILE *out, struct profile *profile, const struct report_option
 {
     struct page page = {.out = out, .options = options, .row_limit = MAX_ROWS - MAX_FOOT_ROWS};
     struct digest digest;
-    digest_make(&digest, profile, &options->query, TEXT_MEMORY_POINTS);
+    digest_make(&digest, profile, options, TEXT_MEMORY_POINTS);
     write_head(&page, &digest);
     short_write_time(&page, &digest);
     short_write_gpu(&page, &digest);

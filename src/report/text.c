@@ -244,7 +244,7 @@ bool report_text(FILE *out, struct profile *profile, const struct report_options
 {
     struct page page = {.out = out, .options = options};
     struct digest digest;
-    digest_make(&digest, profile, &options->query, TEXT_MEMORY_POINTS);
+    digest_make(&digest, profile, options, TEXT_MEMORY_POINTS);
     write_head(&page, &digest);
     struct layout layout =
         choose_columns(&page, &digest.lines, NUMBER_WIDTH + 3 + LEAST_TEXT_WIDTH, false);
@@ -267,7 +267,7 @@ bool report_brief(FILE *out, struct profile *profile, const struct report_option
 {
     struct page page = {.out = out, .options = options};
     struct digest digest;
-    digest_make(&digest, profile, &options->query, TEXT_MEMORY_POINTS);
+    digest_make(&digest, profile, options, TEXT_MEMORY_POINTS);
     write_head(&page, &digest);
     text_resident_write_brief(&page, &digest);
     struct table *top = &digest.lines;

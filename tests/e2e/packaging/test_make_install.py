@@ -20,7 +20,7 @@ pytestmark = pytest.mark.packaging
 
 def test_the_tree_is_for_this_machine_and_works(prefix, python, tmp_path):
     assert files_under(prefix) == INSTALLED_FILES | PACKAGE_FILES
-    assert [architecture(binary) for binary in binaries_under(prefix)] == [platform.machine()] * 2
+    assert [architecture(binary) for binary in binaries_under(prefix)] == [platform.machine()] * 3
     assert_profiles(prefix / "bin/pytop", python, tmp_path)
 
 

@@ -109,6 +109,12 @@ def test_refusals_are_shown_once_and_counted(pushing, store):
     assert process.returncode == 0
 
 
+def test_the_report_does_not_repeat_a_refusal(pytop, run, python, otlp):
+    otlp.answers = itertools.repeat(otlp.failure(401, "unknown tenant"))
+    said = run(pytop, *otlp.option, OFTEN, python, "-c", "import time; time.sleep(1)").stderr
+    assert "1 process" in said and said.count("unknown tenant") == 1
+
+
 def test_a_viewer_tells_a_refusal_while_it_runs(pytop, python, spawn, socket_path, otlp):
     otlp.answers = iter([otlp.failure(403, "forbidden")])
     spawn(pytop, "-q", "--socket", socket_path, python, "-c", f"print(flush=True); {IDLE}")
