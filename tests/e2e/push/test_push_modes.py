@@ -52,9 +52,9 @@ def await_work(store, script):
     assert store.seconds("cpu", line(script)) == about_seconds(0.6)
 
 
-def helper_of(pid):
+def helper_of(pid, name="pytop-push"):
     names = {Path(f"/proc/{child}/comm").read_text(): child for child in descendants(pid)}
-    return names["pytop-push\n"]
+    return names[f"{name}\n"]
 
 
 def test_a_long_interval_is_sent_at_exit(pytop, run, program, python, store):
@@ -263,11 +263,13 @@ def test_pushing_goes_on_after_detaching(pytop, terminal, program, python, otlp,
     {BRIEF}""")
     window = terminal(pytop, *otlp.option, python, script)
     window.wait_for("1 process")
+    collector = helper_of(window.pid, "pytop-collector")
     window.press("q", "d")
     assert window.wait_for_exit() == 0
     with (tmp_path / "cue").open("w"):
         pass
     await_work(otlp, script)
+    os.kill(collector, signal.SIGTERM)  # It would keep the profile for an hour.
 
 
 def test_a_helper_that_is_killed_is_replaced(pytop, program, python, otlp):
