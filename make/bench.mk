@@ -1,7 +1,7 @@
 # What pytop costs, beside other profilers. BENCH_ARGS=--help lists the choices.
 
 BENCH_ARGS ?=
-BENCH_PYTHONS ?= $(PYTHON) $$(scripts/interpreters 3.14)
+BENCH_PYTHONS ?= $(PYTHON) $$(scripts/interpreters 3.14 3.15)
 
 .PHONY: bench
 bench:
@@ -11,6 +11,11 @@ bench:
 		venv=$$(scripts/venv bench "$$python") && \
 		"$$venv"/bin/python tests/bench/bench.py --pytop $(BUILD)/pytop $(BENCH_ARGS) || exit; \
 	done
+
+.PHONY: bench-free-threaded
+bench-free-threaded: all
+	"$$(scripts/venv bench-shapes "$$(scripts/interpreters 3.14t)")"/bin/python tests/bench/bench.py \
+	    --pytop $(BUILD)/pytop --benchmarks --scenarios $(BENCH_ARGS)
 
 .PHONY: bench-memory
 bench-memory:

@@ -24,7 +24,10 @@ def describe_machine(pairs: int) -> None:
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     cores = f"{len(os.sched_getaffinity(0))} cores of {model[1] if model else platform.machine()}"
     print(f"CPython {platform.python_version()}, {cores}, Linux {platform.release()}")
-    print(", ".join(f"{name} {metadata.version(name)}" for name in PACKAGES))
+    installed = {
+        package.metadata["Name"].lower(): package.version for package in metadata.distributions()
+    }
+    print(", ".join(f"{name} {installed[name]}" for name in PACKAGES if name in installed))
     print(f"{pairs} pairs; load average {os.getloadavg()[0]:.2f} at the start", flush=True)
 
 
@@ -59,8 +62,9 @@ def main() -> None:
 
     measure.adopt_orphans()
     describe_machine(args.pairs)
-    if args.benchmarks and args.tools:
-        slowdown.report(args.benchmarks, args.tools, args.pytop, args.pairs, args.baseline)
+    chosen = [tool for tool in args.tools if tools.runs_here(tool)]
+    if args.benchmarks and chosen:
+        slowdown.report(args.benchmarks, chosen, args.pytop, args.pairs, args.baseline)
     if args.shapes:
         shapes.report(args.shapes, args.pytop, args.pairs)
     if args.scenarios:
