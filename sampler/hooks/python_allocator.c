@@ -135,7 +135,8 @@ static SLOW_PATH void *large_resize(enum domain domain, void *context, void *old
             return block;
         sample_moved(&agent, old);
         uint64_t weight = countdown_allows(&local.objects, size) ? 0 : weigh(size);
-        sample_block(&agent, block, &(struct sampled_block){weight, weight, .python = true});
+        uint64_t volume = sample_growth(weight, growth->size, size);
+        sample_block(&agent, block, &(struct sampled_block){weight, volume, .python = true});
     } else {
         block = sampled_request(domain, CALL_REALLOC, context, old, size,
                                 !countdown_allows(&local.objects, size));

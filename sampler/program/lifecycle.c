@@ -129,14 +129,14 @@ void lifecycle_python_restarts(struct agent *agent, void *caller)
 }
 
 /* A count that is left only sends a few frees down the slow path, and to clear them is to copy
- * every page of the filter. */
+ * every page of the filter. Over many generations such counts would add up, and wrap. */
 static void forget_parents_blocks(struct agent *agent)
 {
     const uint8_t *counts = (const uint8_t *)agent->block_filter;
     unsigned sum = 0;
     for (size_t i = 0; i < sizeof agent->block_filter; i += FILTER_STEP)
         sum += counts[i];
-    if (sum * FILTER_STEP <= sizeof agent->block_filter / FILTER_SHARE)
+    if (!agent->process.is_fork && sum * FILTER_STEP <= sizeof agent->block_filter / FILTER_SHARE)
         return;
     memset((void *)agent->block_filter, 0, sizeof agent->block_filter);
     raised_restore_filter(agent);

@@ -58,11 +58,15 @@ uint64_t sites_thin(struct sites *sites, struct site *site, uint64_t weight, enu
     return level && weight < stride ? draw(site, &site->bytes, weight, stride, random) : weight;
 }
 
-uint32_t sites_thin_hot(struct site *site, uint64_t *random)
+uint32_t sites_hot_stride(struct site *site)
 {
     static const uint32_t one_in[MAX_LEVEL - MAX_HEAP_LEVEL] = {4, 16, 64, 256, 512};
-    unsigned heat = larger(LOAD(site->level), MAX_HEAP_LEVEL + 1) - (MAX_HEAP_LEVEL + 1);
-    return (uint32_t)draw(site, &site->blocks, 1, one_in[heat], random);
+    return one_in[larger(LOAD(site->level), MAX_HEAP_LEVEL + 1) - (MAX_HEAP_LEVEL + 1)];
+}
+
+uint32_t sites_thin_hot(struct site *site, uint64_t *random)
+{
+    return (uint32_t)draw(site, &site->blocks, 1, sites_hot_stride(site), random);
 }
 
 void sites_charge(struct sites *sites, struct site *site, uint32_t frames, int64_t took_ns)

@@ -47,14 +47,17 @@ struct sites {
 uint64_t sites_thin(struct sites *sites, struct site *site, uint64_t weight, enum sampled kind,
                     uint64_t *random);
 
-/* True if it overspends even at the longest stride, so that its large blocks are better left among
- * the brief blocks. */
-static inline bool sites_is_hot(const struct site *site)
+/* True if it overspends even at the longest stride, so that a large block is better left among the
+ * brief blocks. Each that stays takes a slot, so there must be room for those of its size. */
+static inline bool sites_is_hot(struct sites *sites, struct site *site, uint64_t size)
 {
-    return atomic_load_explicit(&site->level, memory_order_relaxed) > MAX_HEAP_LEVEL;
+    return site->level > MAX_HEAP_LEVEL && size >= (uint64_t)HEAP_STRIDE << sites->room_level;
 }
 
-/* For such a block: how many it is to be recorded for, in the volume; mostly 0. */
+/* How many of such a site's blocks one may stand for, in the volume. */
+uint32_t sites_hot_stride(struct site *site);
+
+/* For such a block: how many it is to be recorded for; mostly 0. */
 uint32_t sites_thin_hot(struct site *site, uint64_t *random);
 
 /* Accounts for a sample that read this many frames, and took this long. */

@@ -175,11 +175,17 @@ void resident_memory_apply(struct sampler *sampler, const struct memory_event *e
                             .range = {event->address, event->size}});
 }
 
+/* The pages of such a child are taken to be its parent's. */
+static bool is_unscanned_fork(const struct sampler *sampler)
+{
+    return sampler->process->is_fork && !sampler->resident.map.search.looks;
+}
+
 /* A child that is gone at once has hardly a page of its own, and a scan would outlast its life. */
 static bool is_brief_fork(const struct sampler *sampler, int64_t now_ns)
 {
-    return sampler->process->is_fork && !sampler->resident.map.search.looks &&
-           now_ns < sampler->start_ns + BRIEF_FORK_NS && count_faults(NULL) < BRIEF_FORK_FAULTS;
+    return is_unscanned_fork(sampler) && now_ns < sampler->start_ns + BRIEF_FORK_NS &&
+           count_faults(NULL) < BRIEF_FORK_FAULTS;
 }
 
 bool resident_memory_look(struct sampler *sampler, int64_t now_ns, bool is_last)
@@ -188,8 +194,7 @@ bool resident_memory_look(struct sampler *sampler, int64_t now_ns, bool is_last)
     bool was_frozen = memory->is_frozen;
     if (!memory->is_measured)
         return false;
-    memory->is_all_shared = is_last && is_brief_fork(sampler, now_ns);
-    if (memory->is_all_shared)
+    if (is_last && is_brief_fork(sampler, now_ns))
         return false;
     memory->is_frozen = sampler->interpreter->is_finalizing();
     if (was_frozen && memory->is_frozen)
@@ -228,7 +233,7 @@ void resident_memory_describe(struct sampler *sampler, struct record_status *sta
     if (!memory->is_measured)
         return;
     struct resident_parts parts = resident_parts(&memory->map);
-    status->shared_bytes = memory->is_all_shared ? total : parts.shared;
+    status->shared_bytes = is_unscanned_fork(sampler) ? total : parts.shared;
     status->library_bytes = parts.library;
     status->kept_bytes = number_max(parts.heap - memory->weighed_bytes, 0);
 }

@@ -21,8 +21,6 @@ enum residence {
 };
 
 struct resident_memory {
-    /* Its pages have not been scanned, and are taken to be its parent's. */
-    bool is_all_shared;
     struct descriptor page_map;
     bool is_measured;
     /* The figures stand as they were when the interpreter's teardown began. */

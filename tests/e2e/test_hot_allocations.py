@@ -123,6 +123,33 @@ def test_short_tests_that_share_their_frames_keep_their_own_blocks(churn):
     assert labels["Passes.test"]["alloc_bytes"] == pytest.approx(800_000 * MB, rel=0.05)
 
 
+@pytest.mark.parametrize("pause", ["pass", "sum(range(1000))"])
+def test_a_short_test_after_a_long_one_has_its_own_volume(churn, pause):
+    result, _ = churn(f"""
+        import unittest
+        from blocks import allocate, free
+        def test(self):
+            for _ in range(self.steps):
+                free(allocate(2 << 20))
+                {pause}
+        for number, steps in enumerate([20_000] + [200] * 8):
+            kind = type(f"T{{number}}", (unittest.TestCase,), dict(test=test, steps=steps))
+            kind("test").run()
+    """)
+    volumes = [result.labels("test")[f"T{number}.test"]["alloc_bytes"] for number in range(1, 9)]
+    assert volumes == pytest.approx([400 * MB] * 8, rel=0.15)
+
+
+def test_so_many_that_stay_leave_room_for_other_lines(churn):
+    result, script = churn("""
+        from blocks import allocate
+        for _ in range(200_000): allocate(70_000)  # @many
+        kept = b"x" * 50_000_000  # @next
+    """)
+    assert result.total("live_bytes", script, "many") == pytest.approx(14e9, rel=0.05)
+    assert result.total("live_bytes", script, "next") == pytest.approx(50e6, rel=0.15)
+
+
 def test_one_that_cannot_be_resized_is_still_held(churn):
     result, script = churn("""
         from blocks import allocate, ctypes, free, libc

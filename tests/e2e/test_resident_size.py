@@ -1,5 +1,7 @@
 """A profiled program's resident size differs only by the agent's own memory."""
 
+import os
+
 import pytest
 from harness import MB
 
@@ -67,3 +69,37 @@ def test_a_crowd_of_threads_that_have_worked(program, profile, python, run):
         together.wait()
     """)
     assert int(profile(python, path).run.stdout) < int(run(python, path).stdout) + AGENT_MB * MB
+
+
+def test_a_long_line_of_forks_goes_on_freeing(program, profile, python):
+    path = program("""
+        import os
+        ended, last = os.pipe()
+        if os.fork():
+            os.close(last)
+            print(os.read(ended, 10).decode())
+        else:
+            for generation in range(400):
+                cache = None
+                cache = [str(number) * 3 for number in range(1000, 2000)]
+                if os.fork(): os._exit(0)
+            os.write(last, b"whole")
+    """)
+    assert profile(python, path).run.stdout == "whole\n"
+
+
+@pytest.mark.skipif(os.getuid() != 0, reason="only root can change its user")
+def test_workers_that_change_their_user_at_once_share_their_parents_pages(program, profile, python):
+    path = program("""
+        import os, time
+        data = b"x" * (200 << 20)
+        time.sleep(0.2)
+        for _ in range(6):
+            if not os.fork():
+                os.setgid(65534)
+                os.setuid(65534)
+                time.sleep(0.3)
+                os._exit(0)
+        for _ in range(6): os.wait()
+    """)
+    assert 200 * MB < profile(python, path).json["totals"]["rss_peak_bytes"] < 260 * MB

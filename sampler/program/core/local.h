@@ -26,12 +26,13 @@ struct local {
     struct hot_request {
         uint64_t signature;
         uint32_t times;
-        /* It needs no event unless it stays. */
-        bool may_wait;
     } hot;
     /* See program/memory/hot.c. */
-    uint64_t streak;
-    int64_t streak_seen_ns;
+    struct streak {
+        uint64_t key;
+        int64_t seen_ns, length;
+        struct countdown blocks;
+    } streak;
     /* The brief block that was last detached, to put back if it cannot be resized. */
     void *detached_block;
     struct brief_block detached;

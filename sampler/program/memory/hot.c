@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/hash.h"
+#include "base/number.h"
 
 /* A stack's blocks are recorded one by one until there have been so many. */
 #define HOT_USES 1024
@@ -9,6 +10,7 @@
 #define HAS_LABELS 0x8000
 /* No framework gets from one request, job or test to the next in this time. */
 #define STREAK_GAP_NS (4 * NS_PER_US)
+#define STREAK_SHARE 16
 
 static _Atomic uint16_t *uses_of(struct shared *shared, uint64_t name)
 {
@@ -21,28 +23,38 @@ static bool is_sent(struct shared *shared, uint64_t name)
 }
 
 /* The same frames can work for another label next time, so their name holds only for as long as
- * the thread's blocks come without a pause. */
-static uint64_t name_in_streak(uint64_t name)
+ * the thread's blocks come without a pause. That may be all the label's blocks, so the stride stays
+ * a small part of them. */
+static bool weigh_in_streak(struct shared *shared, struct site *site)
 {
+    struct streak *streak = &local.streak;
     int64_t now_ns = clock_now();
-    if (now_ns - local.streak_seen_ns > STREAK_GAP_NS)
-        local.streak = hash_word((uint64_t)now_ns ^ hash_word((uintptr_t)&local));
-    local.streak_seen_ns = now_ns;
-    return hash_word(name + local.streak);
+    if (now_ns - streak->seen_ns > STREAK_GAP_NS)
+        *streak =
+            (struct streak){.key = hash_word((uint64_t)now_ns ^ hash_word((uintptr_t)streak))};
+    streak->seen_ns = now_ns;
+    local.hot.signature = hash_word(local.hot.signature + streak->key);
+    uint32_t stride = (uint32_t)number_min(++streak->length / STREAK_SHARE, sites_hot_stride(site));
+    if (stride < 2 || !is_sent(shared, local.hot.signature))
+        return false;
+    local.hot.times = countdown_allows(&streak->blocks, 1)
+                          ? 0
+                          : (uint32_t)countdown_weigh(&streak->blocks, 1, stride, &local.random);
+    return true;
 }
 
 bool hot_weigh(struct shared *shared, struct site *site, uint64_t signature)
 {
     /* Apart from the GPU's, which are not counted. */
-    uint64_t name = ~signature;
+    uint64_t name = local.hot.signature = ~signature;
+    local.hot.times = 1;
     unsigned uses = is_sent(shared, name) ? *uses_of(shared, name) : 0;
-    bool is_frequent = (uses & ~HAS_LABELS) >= HOT_USES;
-    if (is_frequent && uses & HAS_LABELS)
-        name = name_in_streak(name);
-    local.hot.signature = name;
-    local.hot.times = is_frequent ? sites_thin_hot(site, &local.random) : 1;
-    local.hot.may_wait = !local.hot.times && (!(uses & HAS_LABELS) || is_sent(shared, name));
-    return is_frequent;
+    if ((uses & ~HAS_LABELS) < HOT_USES)
+        return false;
+    if (uses & HAS_LABELS)
+        return weigh_in_streak(shared, site);
+    local.hot.times = sites_thin_hot(site, &local.random);
+    return true;
 }
 
 void hot_note_sent(struct shared *shared, uint64_t name, bool has_labels)

@@ -74,7 +74,7 @@ static bool record(struct agent *agent, struct memory_event *event)
     local.site = NULL;
     /* The agent's own time is no pause. */
     if (event->signature)
-        local.streak_seen_ns += took_ns;
+        local.streak.seen_ns += took_ns;
     local_step_back(aside);
     signals_release(&held);
     return pushed;
@@ -116,10 +116,10 @@ void *sample_block(struct agent *agent, void *block, const struct sampled_block 
     if (sample_may_hold(agent, block))
         sample_free(agent, block);
     bool python = sampled->python || local.in_python_allocator;
-    struct hot_request hot = {local.hot.signature, local.hot.times, local.hot.may_wait};
+    struct hot_request hot = {local.hot.signature, local.hot.times};
     local.hot.signature = 0;
     atomic_store_explicit(growth_mark(agent, block), (uintptr_t)block, memory_order_release);
-    if (hot.signature && hot.may_wait &&
+    if (hot.signature && !hot.times &&
         brief_blocks_add(&agent->process.shared->brief, (uintptr_t)block,
                          &(struct brief_block){sampled->weight, sampled->volume, hot.signature,
                                                python, sampled->is_mapped})) {

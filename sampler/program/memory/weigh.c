@@ -26,8 +26,8 @@ static uint64_t thin(struct process *process, size_t size, uint64_t weight, enum
     struct own_state state;
     own_state_open(&state, process);
     struct site *site = local.site = current_site(&state, size, kind);
-    uint64_t signature =
-        kind == SAMPLED_LARGE && sites_is_hot(site) ? signature_of_stack(&state) : 0;
+    bool is_hot = kind == SAMPLED_LARGE && sites_is_hot(&process->shared->sites, site, size);
+    uint64_t signature = is_hot ? signature_of_stack(&state) : 0;
     own_state_close(&state);
     if (kind != SAMPLED_COPY) {
         local.weighed_size = size;
