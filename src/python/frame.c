@@ -29,7 +29,7 @@ static int32_t int_at(const uint8_t *bytes, int32_t offset)
 
 static inline uintptr_t thread_word(struct py_reader *reader, uintptr_t object, int32_t offset)
 {
-    return py_is_in_place(reader, object + offset, sizeof(uintptr_t))
+    return object && py_is_in_place(reader, object + offset, sizeof(uintptr_t))
                ? word_at((const uint8_t *)object, offset)
                : py_word(reader, object, offset);
 }
