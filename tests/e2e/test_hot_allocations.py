@@ -192,3 +192,16 @@ def test_strings_that_grow_by_little_are_within_half_a_percent(churn):
     """)
     for tag, size in (("first", 12e6), ("second", 24e6)):
         assert result.total("live_bytes", script, tag) == pytest.approx(size, rel=0.005)
+
+
+@pytest.mark.parametrize("step", [8, 1000])
+def test_the_volume_of_a_string_that_grows_and_moves_is_its_growth(churn, step):
+    result, script = churn(f"""
+        def build(piece):
+            text = ""
+            for _ in range(12_000_000 // len(piece)):
+                text += piece  # @grows
+            return text
+        kept = build("x" * {step})
+    """)
+    assert result.total("alloc_bytes", script, "grows") == pytest.approx(12e6, rel=0.15)
