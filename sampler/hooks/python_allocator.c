@@ -116,13 +116,16 @@ static SLOW_PATH void *sampled_request(enum domain domain, enum call call, void 
                                        size_t size, bool due)
 {
     uint64_t weight = due ? weigh(size) : 0;
+    const struct growth *growth = growth_find(old);
     int32_t slot = sample_detach(&agent, old);
     void *block = forward(domain, call, context, old, size);
     sample_settle(&agent, slot, old, block);
-    /* mimalloc does not export a block's size. One that has not moved has not grown by much. */
-    return sample_block(&agent, block,
-                        &(struct sampled_block){
-                            .weight = weight, .volume = block == old ? 0 : weight, .python = true});
+    /* mimalloc does not export a block's size. Where it is not known from the last resize, one that
+     * has not moved has not grown by much. */
+    uint64_t volume = growth         ? sample_growth(weight, growth->size, size)
+                      : block == old ? 0
+                                     : weight;
+    return sample_block(&agent, block, &(struct sampled_block){weight, volume, .python = true});
 }
 
 static SLOW_PATH void *large_resize(enum domain domain, void *context, void *old, size_t size)
