@@ -123,6 +123,47 @@ def test_short_tests_that_share_their_frames_keep_their_own_blocks(churn):
     assert labels["Passes.test"]["alloc_bytes"] == pytest.approx(800_000 * MB, rel=0.05)
 
 
+@pytest.mark.parametrize("pairs", [1, 5])
+def test_requests_that_take_turns_in_one_view_keep_their_own_blocks(churn, program, pairs):
+    # Only the frames that name an endpoint.
+    program(
+        """
+        class Starlette:
+            async def __call__(self, scope): await scope["route"].handle(scope)
+        """,
+        "site-packages/starlette/applications.py",
+    )
+    program(
+        """
+        class Route:
+            def __init__(self, path, app): self.path, self.app = path, app
+            async def handle(self, scope): await self.app(scope)
+        """,
+        "site-packages/starlette/routing.py",
+    )
+    result, _ = churn(f"""
+        import types
+        from blocks import allocate, free
+        from starlette.applications import Starlette
+        from starlette.routing import Route
+        @types.coroutine
+        def give_way(): yield
+        async def view(scope):
+            for step in range(1, 10**9):
+                block = allocate(2 << 20)
+                if step % 500 or scope["route"].path == "/passes": free(block)
+                await give_way()
+        routes = [Route(path, view) for path in ["/keeps", "/passes"] * {pairs}]
+        requests = [Starlette()(dict(route=route)) for route in routes]
+        for _ in range(100_000 // {pairs}):
+            for request in requests: request.send(None)
+    """)
+    labels = result.labels("endpoint")
+    assert labels["/keeps"]["live_bytes"] == pytest.approx(400 * MB, abs=2 * MB)
+    assert labels["/passes"]["live_bytes"] < 2 * MB
+    assert labels["/passes"]["alloc_bytes"] == pytest.approx(200_000 * MB, rel=0.05)
+
+
 @pytest.mark.parametrize("pause", ["pass", "sum(range(1000))"])
 def test_a_short_test_after_a_long_one_has_its_own_volume(churn, pause):
     result, _ = churn(f"""

@@ -9,6 +9,7 @@
 #include "sampler/shared/countdown.h"
 
 #define GROWTHS 4
+#define STREAK_STACKS 4
 
 struct local {
     struct countdown heap, objects, copies;
@@ -30,8 +31,12 @@ struct local {
     /* See program/memory/hot.c. */
     struct streak {
         uint64_t key;
-        int64_t seen_ns, length;
-        struct countdown blocks;
+        int64_t seen_ns;
+        struct streak_stack {
+            uint64_t name, length;
+            struct countdown blocks;
+        } stacks[STREAK_STACKS];
+        unsigned next_stack;
     } streak;
     /* The brief block that was last detached, to put back if it cannot be resized. */
     void *detached_block;

@@ -12,7 +12,7 @@ static uint32_t push(struct process *process, struct gpu_call_event *event, stru
     event->caller = (int16_t)callers_find(process, trace);
     struct own_state state;
     own_state_open(&state, process);
-    event->signature = event->caller == NO_CALLER ? signature_of_stack(&state) : 0;
+    event->signature = event->caller == NO_CALLER ? signature_of_stack(&state).hash : 0;
     _Atomic uint64_t *sent = shared_signature(process->shared, event->signature);
     if (!state.frame || (event->signature && *sent == event->signature)) {
         gpu_call_event_push(process, event, NULL);

@@ -8,7 +8,7 @@
 #define HOT_USES 1024
 /* Beside that count. */
 #define HAS_LABELS 0x8000
-/* No framework gets from one request, job or test to the next in this time. */
+/* No framework starts a request, job or test in this time, though a task switch can be faster. */
 #define STREAK_GAP_NS (4 * NS_PER_US)
 #define STREAK_SHARE 16
 
@@ -22,37 +22,48 @@ static bool is_sent(struct shared *shared, uint64_t name)
     return *shared_signature(shared, name) == name;
 }
 
+static struct streak_stack *streak_stack(struct streak *streak, uint64_t name)
+{
+    for (struct streak_stack *stack = streak->stacks; stack < streak->stacks + STREAK_STACKS;
+         stack++)
+        if (stack->name == name)
+            return stack;
+    struct streak_stack *stack = &streak->stacks[streak->next_stack++ % STREAK_STACKS];
+    *stack = (struct streak_stack){.name = name};
+    return stack;
+}
+
 /* The same frames can work for another label next time, so their name holds only for as long as
- * the thread's blocks come without a pause. That may be all the label's blocks, so the stride stays
- * a small part of them. */
-static bool weigh_in_streak(struct shared *shared, struct site *site)
+ * the thread's blocks come without a pause, and in one task. That may be all the label's blocks, so
+ * the stride stays a small part of them. */
+static bool weigh_in_streak(struct shared *shared, struct site *site, uint64_t place)
 {
     struct streak *streak = &local.streak;
     int64_t now_ns = clock_now();
     if (now_ns - streak->seen_ns > STREAK_GAP_NS)
-        *streak =
-            (struct streak){.key = hash_word((uint64_t)now_ns ^ hash_word((uintptr_t)streak))};
+        streak->key = hash_word((uint64_t)now_ns ^ hash_word((uintptr_t)streak));
     streak->seen_ns = now_ns;
-    local.hot.signature = hash_word(local.hot.signature + streak->key);
-    uint32_t stride = (uint32_t)number_min(++streak->length / STREAK_SHARE, sites_hot_stride(site));
-    if (stride < 2 || !is_sent(shared, local.hot.signature))
+    uint64_t name = local.hot.signature = hash_word(local.hot.signature + streak->key + place);
+    struct streak_stack *stack = streak_stack(streak, name);
+    uint32_t stride = (uint32_t)number_min(++stack->length / STREAK_SHARE, sites_hot_stride(site));
+    if (stride < 2 || !is_sent(shared, name))
         return false;
-    local.hot.times = countdown_allows(&streak->blocks, 1)
+    local.hot.times = countdown_allows(&stack->blocks, 1)
                           ? 0
-                          : (uint32_t)countdown_weigh(&streak->blocks, 1, stride, &local.random);
+                          : (uint32_t)countdown_weigh(&stack->blocks, 1, stride, &local.random);
     return true;
 }
 
-bool hot_weigh(struct shared *shared, struct site *site, uint64_t signature)
+bool hot_weigh(struct shared *shared, struct site *site, struct signature signature)
 {
     /* Apart from the GPU's, which are not counted. */
-    uint64_t name = local.hot.signature = ~signature;
+    uint64_t name = local.hot.signature = ~signature.hash;
     local.hot.times = 1;
     unsigned uses = is_sent(shared, name) ? *uses_of(shared, name) : 0;
     if ((uses & ~HAS_LABELS) < HOT_USES)
         return false;
     if (uses & HAS_LABELS)
-        return weigh_in_streak(shared, site);
+        return weigh_in_streak(shared, site, signature.place);
     local.hot.times = sites_thin_hot(site, &local.random);
     return true;
 }

@@ -27,13 +27,13 @@ static uint64_t thin(struct process *process, size_t size, uint64_t weight, enum
     own_state_open(&state, process);
     struct site *site = local.site = current_site(&state, size, kind);
     bool is_hot = kind == SAMPLED_LARGE && sites_is_hot(&process->shared->sites, site, size);
-    uint64_t signature = is_hot ? signature_of_stack(&state) : 0;
+    struct signature signature = is_hot ? signature_of_stack(&state) : (struct signature){0};
     own_state_close(&state);
     if (kind != SAMPLED_COPY) {
         local.weighed_size = size;
         local.hot.signature = 0;
     }
-    if (!signature || !hot_weigh(process->shared, site, signature))
+    if (!signature.hash || !hot_weigh(process->shared, site, signature))
         weight = sites_thin(&process->shared->sites, site, weight, kind, &local.random);
     local_step_back(aside);
     return weight;

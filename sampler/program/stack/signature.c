@@ -74,18 +74,19 @@ uint64_t signature_of_site(struct own_state *state, uint64_t hash)
     return hash_word(hash);
 }
 
-uint64_t signature_of_stack(struct own_state *state)
+struct signature signature_of_stack(struct own_state *state)
 {
     struct own_reader *own = &state->own;
     struct shared *shared = own->process->shared;
     if (!state->frame || own->process->region_variable || state->walker != &own->reader)
-        return 0;
-    uint64_t hash = hash_word(shared->codes_lost + UINT64_C(1));
+        return (struct signature){0};
+    uint64_t hash = hash_word(shared->codes_lost + UINT64_C(1)), place = 0;
     uintptr_t address = state->frame;
     for (int steps = 0; address; steps++) {
         address = mix_chunk(&own->reader, shared->frame_guesses, address, &hash);
+        place = mix(place, address);
         if (steps == 2 * TRACE_MAX_FRAMES || (address && !step(&own->reader, &address, &hash)))
-            return 0;
+            return (struct signature){0};
     }
-    return hash_word(hash);
+    return (struct signature){hash_word(hash), place};
 }
