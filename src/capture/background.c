@@ -1,5 +1,6 @@
 #include "capture/background.h"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -29,13 +30,20 @@ static _Noreturn void serve(struct collected collected, struct listener *listene
 
 bool background_collect(struct collected collected, struct listener *listener, struct error *error)
 {
-    pid_t pid = daemon_fork(COLLECTOR_TITLE);
-    if (pid == 0)
+    int started[2] = {-1, -1};
+    pid_t pid = pipe2(started, O_CLOEXEC) == 0 ? daemon_fork(COLLECTOR_TITLE) : -1;
+    if (pid == 0) {
+        socket_inherit(listener);
         serve(collected, listener, -1, 0);
+    }
     if (pid < 0) {
-        error_set(error, "cannot start the collector: %m; check `ulimit -u`");
+        error_set(error, "cannot start the collector: %m; check `ulimit -u` and `ulimit -n`");
         socket_remove(listener);
     }
+    /* The collector closes its end once the socket names it, and not this process. */
+    close(started[1]);
+    (void)!read(started[0], &(char){0}, 1);
+    close(started[0]);
     socket_abandon(listener);
     return pid > 0;
 }

@@ -3,7 +3,6 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -333,8 +332,7 @@ void collector_serve(struct collector *collector)
     sigaddset(&ending, SIGINT);
     struct pollfd waits[] = {{.fd = collector->poller, .events = POLLIN},
                              {.fd = os_signals_take(-1, &ending), .events = POLLIN}};
-    /* Again, so that peer credentials name this process and not the one that bound. */
-    listen(collector->listener.fd, SOMAXCONN);
+    socket_inherit(&collector->listener);
     /* Staying in the directory would keep its file system from being unmounted. */
     (void)!chdir("/");
     int64_t started_ns = clock_now();

@@ -210,6 +210,11 @@ int socket_accept(const struct listener *listener, pid_t *peer)
     return fd;
 }
 
+void socket_inherit(const struct listener *listener)
+{
+    listen(listener->fd, SOMAXCONN);
+}
+
 void socket_abandon(struct listener *listener)
 {
     if (listener->fd >= 0)

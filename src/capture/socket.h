@@ -47,6 +47,9 @@ int socket_accept_anyone(const struct listener *listener, struct caller *caller)
 /* The next connection made by this user or by root, or -1. */
 int socket_accept(const struct listener *listener, pid_t *peer);
 
+/* Makes peer credentials name this process, and not the one that bound. */
+void socket_inherit(const struct listener *listener);
+
 /* Closes this process's copy, for when another goes on listening. */
 void socket_abandon(struct listener *listener);
 void socket_remove(struct listener *listener);
