@@ -44,7 +44,7 @@ static void send_groups(const struct task_report *task_report)
 }
 
 /* Between counts too, or a window would hold more or less waiting than its length allows. */
-static void charge_groups(struct tracee *tracee, int64_t now_ns)
+void task_report_charge(struct tracee *tracee, int64_t now_ns)
 {
     for (size_t i = 0; i < tracee->tasks_by_stack.capacity; i++) {
         struct map_slot group = tracee->tasks_by_stack.slots[i];
@@ -57,7 +57,6 @@ static void charge_groups(struct tracee *tracee, int64_t now_ns)
 
 void task_report_send(struct tracee *tracee, int64_t now_ns)
 {
-    charge_groups(tracee, now_ns);
     if (now_ns < tracee->next_count_ns)
         return;
     greenlets_look_for(tracee);

@@ -3,5 +3,8 @@
 
 #include "outside/tracee.h"
 
-/* Charges the tasks of the last count for the time since, and counts again if that is due. */
+/* Charges the tasks of the last count for the time since the last charge. */
+void task_report_charge(struct tracee *tracee, int64_t now_ns);
+
+/* Counts again, if that is due. */
 void task_report_send(struct tracee *tracee, int64_t now_ns);

@@ -114,6 +114,7 @@ bool tracee_report(struct tracee *tracee)
     struct os_stat stat;
     int64_t now_ns = clock_now();
     bool alive = is_same_program(tracee, &stat);
+    task_report_charge(tracee, now_ns);
     if (alive)
         task_report_send(tracee, now_ns);
     sweep_settle(tracee, now_ns, !alive);

@@ -158,3 +158,32 @@ def test_a_deep_stack_keeps_the_line_that_led_into_it(spawn, watch, program, pyt
     watcher = watch(spawn(python, script).pid)
     result = watcher.until(lambda profile: profile.total("cpu_s") > 0.1, "some samples")
     assert result.share("cpu_s", script, "caller") > 0.9
+
+
+def test_a_task_waits_until_its_process_ends(spawn, watch, program, python):
+    script = program("""
+        import asyncio, os, sys, threading, time
+
+        async def task():
+            asyncio.get_running_loop().call_soon(ready.set)
+            await asyncio.sleep(1000)  # @task
+
+        def thread():
+            time.sleep(1000)  # @thread
+
+        ready = threading.Event()
+        threading.Thread(target=thread).start()
+        threading.Thread(target=asyncio.run, args=[task()]).start()
+        ready.wait()
+        print(flush=True)
+        sys.stdin.readline()
+        time.sleep(0.7)
+        os._exit(0)
+    """)
+    target = spawn(python, script)
+    watcher = watch(target.pid)
+    print(file=target.stdin)
+    found = watcher.end()
+    waited = found.total("wait_s", script, "thread")
+    assert waited > 0.6
+    assert found.total("await_s", script, "task") == pytest.approx(waited, abs=0.1)
