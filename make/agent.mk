@@ -10,7 +10,9 @@ AGENT_OBJECTS := $(AGENT_SOURCES:%.c=$(BUILD)/agent/%.o)
 
 # Not CFLAGS: a sanitizer's runtime cannot be preloaded into a program that was built without it.
 AGENT_CFLAGS ?= -O2 -g
+# Aligned, or an unrelated change moves the cost of a sample by a tenth.
 AGENT_FLAGS := $(BASE_FLAGS) -fPIC -fvisibility=hidden -fno-plt -U_FORTIFY_SOURCE \
+               -falign-functions=64 -falign-loops=32 \
                -ffunction-sections -ftls-model=initial-exec -include sampler/shared/glibc_only.h
 
 # The released agent never aborts the program. `make debug-agent` clears this.
