@@ -30,11 +30,16 @@ static SLOW_PATH bool is_refused(size_t size)
     return address_space_refuses(&agent.process, NULL, size);
 }
 
+static bool is_glibcs_heap(void)
+{
+    return range_holds(agent.process.interpreter.libc, (uintptr_t)real.malloc);
+}
+
 /* glibc marks such a block in the word before it. */
 static bool has_own_mapping(const void *block)
 {
-    return range_holds(agent.process.interpreter.libc, (uintptr_t)real.malloc) &&
-           !raised_holds(&agent, block) && ((const size_t *)block)[-1] & GLIBC_IS_MMAPPED;
+    return is_glibcs_heap() && !raised_holds(&agent, block) &&
+           ((const size_t *)block)[-1] & GLIBC_IS_MMAPPED;
 }
 
 static SLOW_PATH void *record(void *block, uint64_t weight, uint64_t volume)
@@ -119,9 +124,17 @@ static SLOW_PATH void *weigh_moved(struct growth *growth, void *old, void *block
     return note_growth(growth, record(block, weight, volume), size);
 }
 
+/* The sampler thread makes glibc lock its heap, which costs more than such a resize does. So it is
+ * asked once for all that the block may grow unweighed. */
 static SLOW_PATH void *grow(struct growth *growth, void *old, size_t size)
 {
-    void *block = real.realloc(old, size);
+    void *block = NULL;
+    if (is_glibcs_heap()) {
+        if (LIKELY(malloc_usable_size(old) >= size))
+            return old;
+        block = real.realloc(old, MAX(size, growth->size + growth->slack));
+    }
+    block = block ?: real.realloc(old, size);
     return LIKELY(block == old || !block) ? block : weigh_moved(growth, old, block, size);
 }
 

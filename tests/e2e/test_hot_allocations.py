@@ -1,5 +1,7 @@
 """Large blocks that come and go too fast to record one by one, and blocks that grow by little."""
 
+import mmap
+
 import pytest
 from harness import MB
 
@@ -246,3 +248,25 @@ def test_the_volume_of_a_string_that_grows_and_moves_is_its_growth(churn, step):
         kept = build("x" * {step})
     """)
     assert result.total("alloc_bytes", script, "grows") == pytest.approx(12e6, rel=0.15)
+
+
+def test_blocks_that_grow_by_little_keep_their_bytes_and_get_little_more_room(churn):
+    result, _ = churn("""
+        from blocks import allocate, ctypes, libc
+        libc.realloc.restype = ctypes.c_void_p
+        libc.realloc.argtypes = [ctypes.c_void_p, ctypes.c_size_t]
+        libc.malloc_usable_size.argtypes = [ctypes.c_void_p]
+        blocks, spare = [allocate(8), allocate(8)], []
+        for step in range(60_000):
+            for which, block in enumerate(blocks):
+                size = 8 * (step + 1)
+                block = blocks[which] = libc.realloc(block, size)
+                ctypes.c_int64.from_address(block + size - 8).value = step
+                spare.append(libc.malloc_usable_size(block) - size)
+        for block in blocks:
+            assert (ctypes.c_int64 * 60_000).from_address(block)[:] == list(range(60_000))
+        print(min(spare), max(spare))
+    """)
+    least, most = map(int, result.run.stdout.split())
+    assert least >= 0
+    assert most <= 480_000 / 256 + mmap.PAGESIZE
