@@ -34,6 +34,7 @@ bool background_collect(struct collected collected, struct listener *listener, s
     pid_t pid = pipe2(started, O_CLOEXEC) == 0 ? daemon_fork(COLLECTOR_TITLE) : -1;
     if (pid == 0) {
         socket_inherit(listener);
+        close(started[1]);
         serve(collected, listener, -1, 0);
     }
     if (pid < 0) {
