@@ -12,6 +12,8 @@
 #include "sampler/program/memory/weigh.h"
 
 #define GLIBC_IS_MMAPPED 2
+/* Of a block with its own mapping, where pages are small. */
+#define GLIBC_ROUNDING 4096
 
 static inline uint64_t weigh(size_t size)
 {
@@ -30,15 +32,15 @@ static SLOW_PATH bool is_refused(size_t size)
     return address_space_refuses(&agent.process, NULL, size);
 }
 
-static bool is_glibcs_heap(void)
+static bool is_glibcs(uintptr_t function)
 {
-    return range_holds(agent.process.interpreter.libc, (uintptr_t)real.malloc);
+    return range_holds(agent.process.interpreter.libc, function);
 }
 
 /* glibc marks such a block in the word before it. */
 static bool has_own_mapping(const void *block)
 {
-    return is_glibcs_heap() && !raised_holds(&agent, block) &&
+    return is_glibcs((uintptr_t)real.malloc) && !raised_holds(&agent, block) &&
            ((const size_t *)block)[-1] & GLIBC_IS_MMAPPED;
 }
 
@@ -126,15 +128,22 @@ static SLOW_PATH void *weigh_moved(struct growth *growth, void *old, void *block
 
 /* The sampler thread makes glibc lock its heap, which costs more than such a resize does. So it is
  * asked once for all that the block may grow unweighed. */
+static void *grow_in_glibc(const struct growth *growth, void *old, size_t size)
+{
+    /* A block with more room than that is another at the same address, and is being shrunk. */
+    if (LIKELY(malloc_usable_size(old) - size <= growth->slack + GLIBC_ROUNDING))
+        return old;
+    int error = errno;
+    void *block = real.realloc(old, MAX(size, growth->size + growth->slack));
+    errno = error;
+    return block ?: real.realloc(old, size);
+}
+
 static SLOW_PATH void *grow(struct growth *growth, void *old, size_t size)
 {
-    void *block = NULL;
-    if (is_glibcs_heap()) {
-        if (LIKELY(malloc_usable_size(old) >= size))
-            return old;
-        block = real.realloc(old, MAX(size, growth->size + growth->slack));
-    }
-    block = block ?: real.realloc(old, size);
+    void *block = is_glibcs((uintptr_t)real.realloc) && is_glibcs((uintptr_t)malloc_usable_size)
+                      ? grow_in_glibc(growth, old, size)
+                      : real.realloc(old, size);
     return LIKELY(block == old || !block) ? block : weigh_moved(growth, old, block, size);
 }
 

@@ -120,6 +120,8 @@ static SLOW_PATH void *sampled_request(enum domain domain, enum call call, void 
     int32_t slot = sample_detach(&agent, old);
     void *block = forward(domain, call, context, old, size);
     sample_settle(&agent, slot, old, block);
+    if (!old)
+        growth_forget(growth_find(block));
     /* mimalloc does not export a block's size. Where it is not known from the last resize, one that
      * has not moved has not grown by much. */
     uint64_t volume = growth         ? sample_growth(weight, growth->size, size)

@@ -9,7 +9,7 @@
 #include "sampler/shared/countdown.h"
 
 #define GROWTHS 4
-#define STREAK_STACKS 4
+#define STREAK_TASKS 4
 
 struct local {
     struct countdown heap, objects, copies;
@@ -32,11 +32,11 @@ struct local {
     struct streak {
         uint64_t key;
         int64_t seen_ns;
-        struct streak_stack {
-            uint64_t name, length;
+        struct streak_task {
+            uint64_t key, length;
             struct countdown blocks;
-        } stacks[STREAK_STACKS];
-        unsigned next_stack;
+        } tasks[STREAK_TASKS];
+        unsigned next_task;
     } streak;
     /* The brief block that was last detached, to put back if it cannot be resized. */
     void *detached_block;

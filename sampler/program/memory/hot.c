@@ -22,15 +22,14 @@ static bool is_sent(struct shared *shared, uint64_t name)
     return *shared_signature(shared, name) == name;
 }
 
-static struct streak_stack *streak_stack(struct streak *streak, uint64_t name)
+static struct streak_task *streak_task(struct streak *streak, uint64_t key)
 {
-    for (struct streak_stack *stack = streak->stacks; stack < streak->stacks + STREAK_STACKS;
-         stack++)
-        if (stack->name == name)
-            return stack;
-    struct streak_stack *stack = &streak->stacks[streak->next_stack++ % STREAK_STACKS];
-    *stack = (struct streak_stack){.name = name};
-    return stack;
+    for (struct streak_task *task = streak->tasks; task < streak->tasks + STREAK_TASKS; task++)
+        if (task->key == key)
+            return task;
+    struct streak_task *task = &streak->tasks[streak->next_task++ % STREAK_TASKS];
+    *task = (struct streak_task){.key = key};
+    return task;
 }
 
 /* The same frames can work for another label next time, so their name holds only for as long as
@@ -43,14 +42,14 @@ static bool weigh_in_streak(struct shared *shared, struct site *site, uint64_t p
     if (now_ns - streak->seen_ns > STREAK_GAP_NS)
         streak->key = hash_word((uint64_t)now_ns ^ hash_word((uintptr_t)streak));
     streak->seen_ns = now_ns;
-    uint64_t name = local.hot.signature = hash_word(local.hot.signature + streak->key + place);
-    struct streak_stack *stack = streak_stack(streak, name);
-    uint32_t stride = (uint32_t)number_min(++stack->length / STREAK_SHARE, sites_hot_stride(site));
+    struct streak_task *task = streak_task(streak, streak->key + place);
+    uint64_t name = local.hot.signature = hash_word(local.hot.signature + task->key);
+    uint32_t stride = (uint32_t)number_min(++task->length / STREAK_SHARE, sites_hot_stride(site));
     if (stride < 2 || !is_sent(shared, name))
         return false;
-    local.hot.times = countdown_allows(&stack->blocks, 1)
+    local.hot.times = countdown_allows(&task->blocks, 1)
                           ? 0
-                          : (uint32_t)countdown_weigh(&stack->blocks, 1, stride, &local.random);
+                          : (uint32_t)countdown_weigh(&task->blocks, 1, stride, &local.random);
     return true;
 }
 
