@@ -10,6 +10,7 @@ enum event_type {
     EVENT_CODE_GONE,
     EVENT_LABEL,
     EVENT_CPU,
+    EVENT_HOST,
     EVENT_ALLOC,
     EVENT_FREE,
     EVENT_COPY,
@@ -112,6 +113,17 @@ struct cpu_event {
     uint16_t system_share;
     bool holds_gil, collecting, waits_for_gpu;
     enum kernel_work kernel_work;
+};
+
+/* Where a Python thread waited as the next sample of a pool's thread was taken. */
+struct host_event {
+    uint32_t type, thread;
+    int32_t tid;
+    uint32_t depth;
+    /* That thread's clock, and its call's key in host_sites.h. */
+    int64_t clock_ns;
+    uint64_t site;
+    struct raw_frame frames[];
 };
 
 /* EVENT_ALLOC and EVENT_COPY; EVENT_MAP and the three after it. */

@@ -9,6 +9,7 @@
 #include "sampler/shared/events.h"
 #include "sampler/shared/gpu_state.h"
 #include "sampler/shared/handover.h"
+#include "sampler/shared/host_sites.h"
 #include "sampler/shared/label_registry.h"
 #include "sampler/shared/process.h"
 #include "sampler/shared/ring.h"
@@ -55,6 +56,7 @@ struct shared {
     struct handover handover;
     struct threads threads;
     struct sites sites;
+    struct host_sites host_sites;
     struct gpu_state gpu;
     struct label_registry labels;
 

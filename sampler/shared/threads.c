@@ -3,6 +3,8 @@
 #include <assert.h>
 #include <string.h>
 
+#include "python/frame.h"
+
 struct thread *threads_claim(struct threads *threads)
 {
     for (int index = 0; index < MAX_THREADS; index++) {
@@ -23,6 +25,15 @@ int threads_index(const struct threads *threads, const struct thread *thread)
 {
     assert(!thread || (thread >= threads->all && thread < threads->all + MAX_THREADS));
     return thread ? (int)(thread - threads->all) : NO_THREAD;
+}
+
+bool thread_runs_state(const struct thread *thread, struct py_reader *reader, uintptr_t state)
+{
+    const struct py_offsets *at = &reader->runtime->at;
+    bool owned = !thread->handle
+                     ? py_word(reader, state, at->thread_tid) == (uintptr_t)thread->tid
+                     : py_word(reader, state, at->thread_handle) == (uintptr_t)thread->handle;
+    return owned && py_current_frame(reader, state);
 }
 
 int threads_first(const struct threads *threads)

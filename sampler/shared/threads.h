@@ -50,12 +50,17 @@ struct thread {
     /* When it entered the driver to wait for a device, or 0. */
     _Atomic int64_t gpu_wait_ns;
 
+    /* For its pools, once it has been a host: its state then, and its clock when its frames were
+     * last read. See program/cpu/host.h. */
+    _Atomic uintptr_t waiting_state;
+    _Atomic int64_t read_clock_ns;
+
     /* The timer's id plus one. */
     atomic_int timer;
     atomic_bool armed, blocks_signal;
 
     /* The signal handler's own. */
-    int64_t period_ns, grid_ns, resume_ns, ticks_ns, system_ticks_ns;
+    int64_t period_ns, grid_ns, resume_ns, ticks_ns, system_ticks_ns, next_host_clock_ns;
     uint32_t samples;
     int32_t unplaced_system_share;
 
@@ -81,6 +86,9 @@ static inline struct py_thread_identity thread_identity(const struct thread *thr
     struct range stack = thread->stack;
     return (struct py_thread_identity){thread->handle, {stack.start, stack.end - stack.start}};
 }
+
+/* Whether that state, which may have been freed, is the thread's and has frames. */
+bool thread_runs_state(const struct thread *thread, struct py_reader *reader, uintptr_t state);
 
 struct thread *threads_claim(struct threads *threads);
 int threads_index(const struct threads *threads, const struct thread *thread);

@@ -63,6 +63,7 @@ bool trace_walk(struct trace *trace, const struct process *process, struct py_re
         if (!trace->depth) {
             trace->leaf = address;
             trace->leaf_code = frame.code;
+            trace->leaf_instruction = frame.instruction;
         }
         if (code.is_coroutine)
             trace->coroutine = address;
@@ -76,6 +77,19 @@ bool trace_walk(struct trace *trace, const struct process *process, struct py_re
         omit(trace);
     if (trace->naming.count)
         label_registry_insert(trace, process, reader, false);
+    return true;
+}
+
+bool trace_walk_thread(struct trace *trace, struct process *process, struct py_reader *reader,
+                       const struct thread *thread, uintptr_t thread_state)
+{
+    uintptr_t frame = py_current_frame(reader, thread_state);
+    struct py_greenlet_chain chain;
+    struct py_reader *walker =
+        greenlets_follow(&process->greenlets, &chain, reader, reader, thread->main_greenlet);
+    if (!trace_walk(trace, process, walker, frame))
+        return false;
+    trace_add_regions_of_thread(trace, process, reader, thread_state);
     return true;
 }
 

@@ -6,6 +6,7 @@
 #include "python/labels.h"
 #include "sampler/shared/events.h"
 #include "sampler/shared/process.h"
+#include "sampler/shared/threads.h"
 
 #define TRACE_MAX_FRAMES 256
 /* With labels, and the call. */
@@ -17,6 +18,7 @@ struct trace {
     uint32_t walked;
     /* Addresses of the innermost frame and its code, and of the outermost coroutine's frame. */
     uintptr_t leaf, leaf_code, coroutine;
+    int32_t leaf_instruction;
     /* From 3.12: the innermost entry frame, which lies in the evaluation function's C frame. */
     uintptr_t entry;
     /* By hash, where among the frames each was last put. */
@@ -29,6 +31,10 @@ struct trace {
  * is folded, so that the lines that led into it are kept. */
 bool trace_walk(struct trace *trace, const struct process *process, struct py_reader *reader,
                 uintptr_t frame);
+
+/* The same for another thread, through its greenlets and with its regions. No read may fault. */
+bool trace_walk_thread(struct trace *trace, struct process *process, struct py_reader *reader,
+                       const struct thread *thread, uintptr_t thread_state);
 
 /* The frames in which a task's coroutine is suspended; none if it is not, or they are unreadable.
  */

@@ -2,6 +2,7 @@
 
 #include "python/callee.h"
 #include "sampler/thread/definitions.h"
+#include "sampler/thread/hosts.h"
 #include "sampler/thread/sampler.h"
 #include "sampler/thread/thread_report.h"
 #include "wire/delta.h"
@@ -83,10 +84,10 @@ uint32_t charge_cpu(struct sampler *sampler, struct cpu_sample sample)
     uint64_t modules = modules_in_use(sampler, sample);
     bool native = is_native(sampler, sample);
     struct resolved_stack found = stacks_resolve(sampler, sample.frames, event->depth);
-    uint32_t stack = found.id ?: watch_find_host(sampler, watch, modules);
+    uint32_t stack = found.id ?: hosts_find(sampler, watch, modules);
     stack = stack ?: watch_frameless_stack(sampler, watch);
     watch->pool_modules |= found.id ? 0 : modules;
-    watch_set_host(&sampler->watches, watch, stack, found.id && native ? modules : 0);
+    hosts_set(&sampler->watches, watch, stack, found.id && native ? modules : 0, event->clock_ns);
     resident_memory_see_sample(sampler, stack, event);
     loop_block_see(sampler, watch,
                    (struct loop_sample){stack, event->loop_turns, event->coroutine, event->time_ns,

@@ -1,5 +1,6 @@
 #include "sampler/thread/deferred.h"
 
+#include "sampler/thread/hosts.h"
 #include "sampler/thread/sampler.h"
 
 /* The pool thread that allocated or copied, or NULL. */
@@ -19,7 +20,7 @@ static uint32_t host_of(struct sampler *sampler, const struct memory_event *even
     if (!watch)
         return 0;
     uint64_t modules = watch->pool_modules | modules_mask(&sampler->modules, &event->caller, 1);
-    return watch_find_host(sampler, watch, modules);
+    return hosts_find(sampler, watch, modules);
 }
 
 static void apply(struct sampler *sampler, const struct memory_event *event, uint32_t host)

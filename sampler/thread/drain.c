@@ -2,6 +2,7 @@
 
 #include "sampler/thread/charge.h"
 #include "sampler/thread/collection.h"
+#include "sampler/thread/hosts.h"
 #include "sampler/thread/sampler.h"
 
 static void apply_cpu(struct sampler *sampler, const struct cpu_event *event)
@@ -27,6 +28,9 @@ static void apply(struct sampler *sampler, const void *event)
         break;
     case EVENT_CPU:
         apply_cpu(sampler, event);
+        break;
+    case EVENT_HOST:
+        hosts_apply(sampler, event);
         break;
     case EVENT_FREE:
         deferred_add(sampler, &(struct memory_event){.type = EVENT_FREE,

@@ -5,6 +5,7 @@
 #include "sampler/thread/adoption.h"
 #include "sampler/thread/charge.h"
 #include "sampler/thread/idle.h"
+#include "sampler/thread/hosts.h"
 #include "sampler/thread/sampler.h"
 #include "sampler/thread/snapshot.h"
 #include "sampler/thread/thread_wait.h"
@@ -124,8 +125,10 @@ static void see_wait(struct check *check, struct os_wait wait, uintptr_t thread_
     charge_miss(check, stack);
     account_wait(&sampler->watches.accounts, &watch->account, stack, watch->state);
     watch->wait_call = found.call;
-    watch_set_host(&sampler->watches, watch, found.id,
-                   found.id ? modules_waited_in(check, wait) : 0);
+    hosts_set(&sampler->watches, watch, found.id, found.id ? modules_waited_in(check, wait) : 0,
+              check->clock_ns);
+    if (wait.state == THREAD_WAIT_LOCK)
+        hosts_learn_site(sampler, check->index, &snapshot);
     loop_block_see(sampler, watch,
                    (struct loop_sample){stack, check->thread->loop_turns, snapshot.trace.coroutine,
                                         check->now_ns, found.in_callback});

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "sampler/shared/timer.h"
+#include "sampler/thread/hosts.h"
 #include "sampler/thread/sampler.h"
 #include "sampler/thread/thread_report.h"
 
@@ -53,27 +54,6 @@ uint32_t watch_frameless_stack(struct sampler *sampler, const struct watch *watc
     return frameless_stack(sampler, watch->is_pythons);
 }
 
-void watch_set_host(struct watches *watches, struct watch *watch, uint32_t stack, uint64_t modules)
-{
-    if (!modules != !watch->host_modules) {
-        watches->hosts += modules ? 1 : -1;
-        watches->host_indexes ^= (int)(watch - watches->all);
-    }
-    watch->host_stack = modules ? stack : 0;
-    watch->host_modules = modules;
-}
-
-uint32_t watch_find_host(const struct sampler *sampler, const struct watch *watch, uint64_t modules)
-{
-    const struct watches *watches = &sampler->watches;
-    if (watch->is_pythons || watches->hosts != 1)
-        return 0;
-    const struct watch *host = &watches->all[watches->host_indexes];
-    uintptr_t routine = (uintptr_t)sampler->shared->threads.all[watch - watches->all].routine;
-    modules |= modules_mask(&sampler->modules, &routine, 1);
-    return host->host_modules & modules ? host->host_stack : 0;
-}
-
 void watch_retire(struct sampler *sampler, int index)
 {
     struct watches *watches = &sampler->watches;
@@ -85,7 +65,7 @@ void watch_retire(struct sampler *sampler, int index)
     }
     deferred_flush(sampler);
     account_close(&watches->accounts, &watch->account, thread->end_ns, thread->end_clock_ns);
-    watch_set_host(watches, watch, 0, 0);
+    hosts_remove(sampler, index);
     loop_block_end(sampler, watch);
     thread_report_end(sampler, index);
     *watch = (struct watch){0};

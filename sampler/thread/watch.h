@@ -40,6 +40,8 @@ struct watch {
     /* While it is in foreign code: where, and a bit for each library that is on its C stack. */
     uint32_t host_stack;
     uint64_t host_modules;
+    /* Its clock when those two were last set. */
+    int64_t host_clock_ns;
     /* The libraries that samples have found it in while it had no Python frames. */
     uint64_t pool_modules;
 
@@ -88,13 +90,6 @@ uint32_t watch_id_of(struct sampler *sampler, int index);
 
 /* Where time goes when the thread has no Python frames. */
 uint32_t watch_frameless_stack(struct sampler *sampler, const struct watch *watch);
-
-void watch_set_host(struct watches *watches, struct watch *watch, uint32_t stack, uint64_t modules);
-
-/* For a thread with no Python frames that runs in these modules: the line that is clearly waiting
- * on it, or 0. */
-uint32_t watch_find_host(const struct sampler *sampler, const struct watch *watch,
-                         uint64_t modules);
 
 /* Closes the account of a thread that has ended, and frees its slot. */
 void watch_retire(struct sampler *sampler, int index);

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/number.h"
 #include "sampler/program/core/local.h"
+#include "sampler/program/cpu/host.h"
 #include "sampler/program/cpu/machine.h"
 #include "sampler/program/stack/own_state.h"
 #include "sampler/shared/shared.h"
@@ -145,11 +146,13 @@ void cpu_sample_take(struct process *process, struct thread *thread, const ucont
                               event.registers[REGISTER_SP]);
     event.holds_gil = state.holds_gil;
     if (weigh(thread, &event, context, &state.own.reader)) {
-        if (state.frame)
+        if (state.frame) {
             push_traced(process, &event, &state);
-        else
+        } else {
+            state.walked = host_report(process, thread, event.clock_ns);
             push(process, &event, &state.own.reader, NULL, (struct py_extent){0},
                  c_frames(process, &event, 0));
+        }
         timer_count_sample(process, thread);
     }
     own_state_close(&state);
