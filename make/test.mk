@@ -13,7 +13,7 @@ LAYOUT_TESTS = tests/e2e/test_layouts.py tests/e2e/test_agent.py::test_readers_a
 	tests/e2e/test_dump.py::test_rings_of_every_kind_of_link \
 	tests/e2e/test_regions.py::test_regions_nest_and_belong_to_their_thread
 VERSION_TESTS = $(patsubst %,tests/e2e/test_%.py,outside_figures large_code source_text layouts \
-	hosts labels blocks regions inject dump hot_allocations)
+	hosts labels blocks regions inject dump hot_allocations generators pool_jobs)
 REPORTS = $(BUILD)/reports
 QUICK = 'not (slow or software or exports or released or packaging or aarch64 or gpu or push)'
 IN_PARALLEL = --numprocesses=logical --maxprocesses=8 --dist=worksteal

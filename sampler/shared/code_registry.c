@@ -16,6 +16,7 @@ enum trait {
     TRAIT_COROUTINE = 1 << 0,
     TRAIT_NAMES_LABEL = 1 << 1,
     TRAIT_READ_IN_PLACE = 1 << 2,
+    TRAIT_RESUMABLE = 1 << 3,
 };
 
 /* Those that every walk needs. They fit in the spare bits of an address. */
@@ -157,6 +158,7 @@ static bool send_copy(const struct process *process, struct py_reader *reader, u
         shared->label_sites[slot] = site;
     shared->code_traits[slot] = (site.rule ? TRAIT_NAMES_LABEL : 0) |
                                 (code.flags & CODE_FLAG_COROUTINE ? TRAIT_COROUTINE : 0) |
+                                (code.flags & CODE_FLAGS_RESUMABLE ? TRAIT_RESUMABLE : 0) |
                                 (in_place ? TRAIT_READ_IN_PLACE : 0);
     ring_commit(event);
     return whole;
@@ -207,6 +209,11 @@ static SLOW_PATH struct known_code look_up(const struct process *process, struct
 struct label_site code_registry_label_site(struct shared *shared, struct known_code code)
 {
     return code.names_label ? shared->label_sites[code.slot] : (struct label_site){0};
+}
+
+bool code_registry_is_resumable(struct shared *shared, int32_t slot)
+{
+    return shared->code_traits[slot] & TRAIT_RESUMABLE;
 }
 
 bool code_registry_retire(struct shared *shared, int32_t slot)

@@ -30,6 +30,9 @@ struct known_code code_registry_find(const struct process *process, struct py_re
 
 struct label_site code_registry_label_site(struct shared *shared, struct known_code code);
 
+/* Whether the slot's code is a generator's or a coroutine's. */
+bool code_registry_is_resumable(struct shared *shared, int32_t slot);
+
 /* Context: the sampler thread. Takes a slot out of use, until the caller sets it to ADDRESS_FREE.
  * False if another thread is changing it just now. */
 bool code_registry_retire(struct shared *shared, int32_t slot);

@@ -42,11 +42,13 @@ bool trace_walk(struct trace *trace, const struct process *process, struct py_re
 {
     memset(trace, 0, offsetof(struct trace, frames));
     trace->naming.count = 0;
+    trace->root = NO_SLOT;
     for (struct py_frame frame, last = {0}; address; address = py_frame_caller(reader, &frame)) {
         if (trace->depth >= TRACE_MAX_FRAMES - 1 || ++trace->walked > MAX_FRAMES_WALKED ||
             !py_frame_read(reader, address, &frame))
             break;
         if (!frame.code) {
+            trace->root = NO_SLOT;
             trace->entry = trace->entry ? trace->entry : address;
             continue;
         }
@@ -65,6 +67,7 @@ bool trace_walk(struct trace *trace, const struct process *process, struct py_re
             trace->leaf_code = frame.code;
             trace->leaf_instruction = frame.instruction;
         }
+        trace->root = code.slot;
         if (code.is_coroutine)
             trace->coroutine = address;
         append(trace, (struct raw_frame){code.slot, frame.instruction});
@@ -73,17 +76,18 @@ bool trace_walk(struct trace *trace, const struct process *process, struct py_re
     /* Without its callers, a library frame would be charged in place of the program's line. */
     if (address && trace->depth < FOLD_FROM_DEPTH)
         return false;
-    if (address)
+    if (address) {
         omit(trace);
+        trace->root = NO_SLOT;
+    }
     if (trace->naming.count)
         label_registry_insert(trace, process, reader, false);
     return true;
 }
 
 bool trace_walk_thread(struct trace *trace, struct process *process, struct py_reader *reader,
-                       const struct thread *thread, uintptr_t thread_state)
+                       const struct thread *thread, uintptr_t thread_state, uintptr_t frame)
 {
-    uintptr_t frame = py_current_frame(reader, thread_state);
     struct py_greenlet_chain chain;
     struct py_reader *walker =
         greenlets_follow(&process->greenlets, &chain, reader, reader, thread->main_greenlet);

@@ -19,6 +19,9 @@ struct trace {
     /* Addresses of the innermost frame and its code, and of the outermost coroutine's frame. */
     uintptr_t leaf, leaf_code, coroutine;
     int32_t leaf_instruction;
+    /* The slot of the outermost frame's code. NO_SLOT if that is an entry frame, or was not read.
+     */
+    int32_t root;
     /* From 3.12: the innermost entry frame, which lies in the evaluation function's C frame. */
     uintptr_t entry;
     /* By hash, where among the frames each was last put. */
@@ -34,7 +37,7 @@ bool trace_walk(struct trace *trace, const struct process *process, struct py_re
 
 /* The same for another thread, through its greenlets and with its regions. No read may fault. */
 bool trace_walk_thread(struct trace *trace, struct process *process, struct py_reader *reader,
-                       const struct thread *thread, uintptr_t thread_state);
+                       const struct thread *thread, uintptr_t thread_state, uintptr_t frame);
 
 /* The frames in which a task's coroutine is suspended; none if it is not, or they are unreadable.
  */

@@ -1,11 +1,17 @@
 #include "sampler/thread/snapshot.h"
 
 #include "base/clock.h"
+#include "sampler/shared/code_registry.h"
 #include "sampler/thread/drain.h"
 #include "sampler/thread/sampler.h"
 
 /* A search reads every thread state, which is wasted on a thread that never runs Python. */
 #define FRUITLESS_SEARCH_PAUSE_NS NS_PER_S
+/* Looking again for the same frame, before asking for the current one, keeps the share of a short
+ * function from going to its caller. */
+#define ATTEMPTS_PER_FRAME 6
+#define ATTEMPTS (3 * ATTEMPTS_PER_FRAME)
+#define MAX_FRAMES_IN_ATTEMPTS 1000
 
 uintptr_t snapshot_thread_state(struct sampler *sampler, int index, int64_t now_ns)
 {
@@ -34,13 +40,41 @@ uintptr_t snapshot_thread_state(struct sampler *sampler, int index, int64_t now_
     return 0;
 }
 
+bool snapshot_walk(struct sampler *sampler, int index, uintptr_t thread_state,
+                   struct snapshot *snapshot)
+{
+    struct py_reader *reader = snapshot->reader = &sampler->peer.cache.reader;
+    struct trace *trace = &snapshot->trace;
+    snapshot->thread_state = thread_state;
+    snapshot->has_moved = false;
+    uintptr_t leaf = 0;
+    uint32_t walked = 0;
+    int32_t root = NO_SLOT;
+    bool all_agree = true;
+    for (int attempt = 0; attempt < ATTEMPTS && walked < MAX_FRAMES_IN_ATTEMPTS; attempt++) {
+        if (attempt)
+            peer_reader_begin(&sampler->peer);
+        if (attempt % ATTEMPTS_PER_FRAME == 0)
+            leaf = py_current_frame(reader, thread_state);
+        bool whole = trace_walk_thread(trace, sampler->process, reader,
+                                       &sampler->shared->threads.all[index], thread_state, leaf);
+        trace->walked = walked += trace->walked;
+        /* A generator that has just yielded has lost its callers, and so looks like a root. */
+        if (whole &&
+            (trace->root == NO_SLOT || !code_registry_is_resumable(sampler->shared, trace->root))) {
+            snapshot->has_moved = attempt;
+            return true;
+        }
+        all_agree &= whole && (!attempt || trace->root == root);
+        root = trace->root;
+    }
+    /* C can drive one with no Python frame above it, as uWSGI does a streamed response. */
+    return all_agree && !(trace->depth == 1 && py_lone_frame_is_adrift(reader, thread_state));
+}
+
 bool snapshot_read(struct sampler *sampler, int index, uintptr_t thread_state,
                    struct snapshot *snapshot)
 {
-    snapshot->reader = &sampler->peer.cache.reader;
-    snapshot->thread_state = thread_state;
-    bool whole = trace_walk_thread(&snapshot->trace, sampler->process, snapshot->reader,
-                                   &sampler->shared->threads.all[index], thread_state);
-    /* Code that the walk has just met arrives through the ring, as any thread's does. */
+    bool whole = snapshot_walk(sampler, index, thread_state, snapshot);
     return drain_events(sampler) && whole;
 }

@@ -4,8 +4,9 @@
 #include "base/number.h"
 #include "sampler/thread/adoption.h"
 #include "sampler/thread/charge.h"
-#include "sampler/thread/idle.h"
+#include "sampler/thread/drain.h"
 #include "sampler/thread/hosts.h"
+#include "sampler/thread/idle.h"
 #include "sampler/thread/sampler.h"
 #include "sampler/thread/snapshot.h"
 #include "sampler/thread/thread_wait.h"
@@ -115,7 +116,7 @@ static void see_wait(struct check *check, struct os_wait wait, uintptr_t thread_
     struct snapshot snapshot;
     bool whole = snapshot_read(sampler, check->index, thread_state, &snapshot);
     check->cost_ns += FILE_COST_NS + (int64_t)snapshot.trace.walked * FRAME_COST_NS;
-    if (!whole) {
+    if (!whole || snapshot.has_moved) {
         watch->state = THREAD_RUNNING;
         return;
     }
@@ -171,19 +172,17 @@ static void sample_without_signal(struct check *check, uintptr_t thread_state,
         .waits_for_gpu = shared_waits_for_gpu(check->sampler->shared, check->thread),
     };
     event.collecting = event.holds_gil && py_collecting_garbage(reader, thread_state);
+    bool whole = snapshot_walk(check->sampler, check->index, thread_state, &snapshot);
     /* Read before the ring is drained, which would forget the copy that the frame came from. */
-    uintptr_t leaf = py_current_frame(reader, thread_state);
-    struct py_frame frame = {0};
-    struct py_extent stack = py_frame_read(reader, leaf, &frame)
-                                 ? py_frame_values(reader, leaf, frame.code)
-                                 : (struct py_extent){0};
+    uintptr_t code = snapshot.trace.leaf_code;
+    struct py_extent stack = py_frame_values(reader, snapshot.trace.leaf, code);
     stack.size = stack.size < sizeof values ? stack.size : sizeof values;
     if (reader->read(reader, stack.address, values, stack.size))
         event.values = stack.size / sizeof *values;
-    if (check->sampler->interpreter->has_jit && py_runs_jit_code(reader, thread_state, frame.code))
+    if (check->sampler->interpreter->has_jit && py_runs_jit_code(reader, thread_state, code))
         check->sampler->shared->jit_seen = true;
 
-    bool whole = snapshot_read(check->sampler, check->index, thread_state, &snapshot);
+    whole &= drain_events(check->sampler);
     check->cost_ns += FILE_COST_NS + (int64_t)snapshot.trace.walked * FRAME_COST_NS;
     if (!whole) {
         check->sampler->shared->dropped++;

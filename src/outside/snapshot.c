@@ -9,8 +9,6 @@
 #define MAX_FRAMES_WALKED 100000
 #define MAX_VALUES 256
 #define CALLER_FRESH_NS (250 * NS_PER_MS)
-/* Of generators, coroutines and asynchronous generators. */
-#define RESUMABLE_FLAGS 0x2a0
 
 /* A short function has often returned by the time its frame is read. Looking again for the same
  * frame, before asking for the current one, keeps its share from going to its caller. */
@@ -224,7 +222,7 @@ static bool walk_whole(struct walk *walk, struct tracee *tracee, struct outside_
         const struct step *root = step_at(walk, walk->depth - 1);
         agreed = root->code_address == candidate ? agreed + 1 : 1;
         candidate = root->code_address;
-        bool resumable = root->code->flags & RESUMABLE_FLAGS;
+        bool resumable = root->code->flags & CODE_FLAGS_RESUMABLE;
         if (candidate == (thread->root ?: tracee->root) ||
             agreed == (resumable ? ATTEMPTS : ATTEMPTS_FOR_NEW_ROOT)) {
             tracee->root = thread->root = resumable ? 0 : candidate;

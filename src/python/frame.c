@@ -42,6 +42,19 @@ uintptr_t py_current_frame(struct py_reader *reader, uintptr_t thread)
     return thread_word(reader, thread_word(reader, thread, at->thread_cframe), at->cframe_frame);
 }
 
+bool py_lone_frame_is_adrift(struct py_reader *reader, uintptr_t thread)
+{
+    const struct py_offsets *at = &reader->runtime->at;
+    int minor = reader->runtime->layout->minor;
+    /* From 3.12 every stack starts with an entry frame. */
+    if (minor != 11)
+        return minor > 11;
+    /* A _PyCFrame has its link to the one outside it just after its frame. */
+    uintptr_t inner = thread_word(reader, thread, at->thread_cframe);
+    uintptr_t outer = thread_word(reader, inner, at->cframe_frame + (int32_t)sizeof inner);
+    return thread_word(reader, outer, at->cframe_frame);
+}
+
 /* On free-threaded builds, each thread but the first runs its own copy of the bytecode. */
 static uintptr_t running_bytecode(struct py_reader *reader, const uint8_t *header, uintptr_t code)
 {

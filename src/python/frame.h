@@ -4,6 +4,8 @@
 #include "python/object.h"
 
 #define CODE_FLAG_COROUTINE 0x80
+/* Of generators, coroutines and asynchronous generators. */
+#define CODE_FLAGS_RESUMABLE 0x2a0
 
 struct py_frame {
     uintptr_t address, previous;
@@ -31,6 +33,10 @@ static inline uintptr_t py_frame_caller(struct py_reader *reader, const struct p
 {
     return frame->previous || !reader->find_caller ? frame->previous : reader->find_caller(reader);
 }
+
+/* For a thread whose only frame has no caller: whether that is because it was stopped in the few
+ * instructions in which a generator is being linked to its caller, or unlinked. */
+bool py_lone_frame_is_adrift(struct py_reader *reader, uintptr_t thread);
 
 /* Where a frame's value stack lies. */
 struct py_extent py_frame_values(struct py_reader *reader, uintptr_t address, uintptr_t code);

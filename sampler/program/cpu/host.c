@@ -1,6 +1,7 @@
 #include "sampler/program/cpu/host.h"
 
 #include "base/clock.h"
+#include "base/number.h"
 #include "python/frame.h"
 #include "sampler/program/core/local.h"
 #include "sampler/program/stack/spare_stack.h"
@@ -10,8 +11,9 @@
 
 /* It holds a dozen frames from 3.11, and divides a page. */
 #define WINDOW_SIZE 2048
-/* Walks take at most one part in so many of a pool's time. */
+/* Walks take one part in so many of a pool's time, and may borrow this much from later ones. */
 #define COST_LIMIT 100
+#define MAX_CREDIT_NS (2 * NS_PER_MS)
 
 /* The host may wake and free anything, so all reads go through the kernel. */
 struct host_reader {
@@ -74,7 +76,8 @@ static SLOW_PATH uint32_t push_host(struct process *process, const struct thread
     if (!fields->site)
         return 0;
     struct trace trace;
-    bool whole = trace_walk_thread(&trace, process, &peer.reader, host, state);
+    bool whole = trace_walk_thread(&trace, process, &peer.reader, host, state,
+                                   py_current_frame(&peer.reader, state));
     /* Frames cannot have changed while their thread's clock stood still. */
     if (!whole || clock_of(fields->tid) != fields->clock_ns)
         return trace.walked;
@@ -101,8 +104,8 @@ uint32_t host_report(struct process *process, struct thread *self, int64_t clock
     struct shared *shared = process->shared;
     int index = shared->host_sites.thread - 1;
     /* gVisor's clocks are too coarse to show that a thread stood still. */
-    if (index < 0 || clock_ns < self->next_host_clock_ns || process->avoid_vm_read ||
-        process->kernel.is_gvisor || !is_on_spare_stack())
+    if (index < 0 || clock_ns + MAX_CREDIT_NS * COST_LIMIT < self->next_host_clock_ns ||
+        process->avoid_vm_read || process->kernel.is_gvisor || !is_on_spare_stack())
         return 0;
     struct thread *host = &shared->threads.all[index];
     struct host_event fields = {.type = EVENT_HOST, .thread = index, .tid = host->tid};
@@ -120,7 +123,7 @@ uint32_t host_report(struct process *process, struct thread *self, int64_t clock
     /* Only now, or another thread's sample could get into the ring before the event. */
     host->read_clock_ns = fields.clock_ns;
     if (walked)
-        self->next_host_clock_ns =
-            clock_ns + (clock_read(CLOCK_THREAD_CPUTIME_ID) - clock_ns) * COST_LIMIT;
+        self->next_host_clock_ns = number_max(self->next_host_clock_ns, clock_ns) +
+                                   (clock_read(CLOCK_THREAD_CPUTIME_ID) - clock_ns) * COST_LIMIT;
     return walked;
 }

@@ -113,6 +113,9 @@ static SLOW_PATH void push_traced(struct process *process, struct cpu_event *eve
         process->shared->dropped++;
         return;
     }
+    /* The thread's other samples make up for its time. */
+    if (trace.walked == 1 && trace.depth && py_lone_frame_is_adrift(reader, state->thread_state))
+        return;
     trace_add_regions_of_thread(&trace, process, reader, state->thread_state);
     event->depth = trace.depth;
     event->coroutine = trace.coroutine;
