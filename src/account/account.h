@@ -51,6 +51,8 @@ struct account {
     bool is_timer_held_up;
     /* The last check found it running, or ready to. */
     bool was_running;
+    /* The last check found it waiting for the GIL. */
+    bool wanted_gil;
     bool ran_since_wait;
 
     /* Its start, the last check, and the last that found it had moved. */

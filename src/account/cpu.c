@@ -8,6 +8,12 @@
 /* What chance alone can leave a thread owing: two ticks with a timer, two sweeps without. */
 #define TIMER_CHANCE_NS (8 * NS_PER_MS)
 #define CHANCE_SWEEPS 2
+/* How far a check's sample may go past its thread's clock. In a crowd, sweeps are far apart, and a
+ * thread that was caught in a short run would otherwise take a whole interval from the busy ones.
+ */
+#define MAX_ADVANCE_NS (20 * NS_PER_MS)
+/* More than the call that waited takes, and than an ordinary interval between sweeps. */
+#define LONG_RUN_NS (20 * NS_PER_MS)
 /* How far the lines may be from the clocks: one part in so many, up to a limit. */
 #define SLACK_SHARE 50
 #define MAX_SLACK_NS (50 * NS_PER_MS)
@@ -92,6 +98,9 @@ int64_t account_sample(struct accounts *all, struct account *account, struct acc
         debt_move(&account->cpu_debt_ns, &debtor->cpu_debt_ns);
         debtor->debt_origin = (struct burst){.place = sample.place};
     }
+    if (!account->has_timer)
+        sample.weight_ns =
+            number_min(sample.weight_ns, number_max(debtor->cpu_debt_ns, 0) + MAX_ADVANCE_NS);
     int64_t ns = withdraw(all, debtor, debt_adjusted(debtor->cpu_debt_ns, sample.weight_ns));
     if (account->has_timer)
         ns += share_gap(all, account);
@@ -145,10 +154,14 @@ static void pay_at_origin(struct accounts *all, struct account *account, int64_t
 
 /* Where the thread was sampled in this burst; or else the line that waited, since the call itself
  * takes some CPU time. Had that been much, a timer would have seen it. */
-static struct burst likely_origin(const struct account *account, struct cpu_place here)
+static struct burst likely_origin(const struct account *account, struct cpu_place here,
+                                  int64_t used_ns)
 {
     if (account->ran_since_wait)
         return (struct burst){.place = account->last_sample};
+    /* After a long run, it was most likely made to give the GIL up in the midst of its work. */
+    if (account->wanted_gil && !account->has_timer && used_ns > LONG_RUN_NS)
+        return (struct burst){.place = {here.stack, .holds_gil = true}};
     uint32_t before = here.stack;
     here.stack = account->last_wait ?: here.stack;
     bool trusts_timer = account->has_timer && account->last_sample.stack;
@@ -170,7 +183,7 @@ void account_miss(struct accounts *all, struct account *account, struct cpu_plac
 {
     if (used_ns <= 0)
         return;
-    propose_origin(account, likely_origin(account, here), used_ns, account->checked_ns);
+    propose_origin(account, likely_origin(account, here, used_ns), used_ns, account->checked_ns);
     if (!account->has_timer)
         pay_at_origin(all, account, account->cpu_debt_ns - CHANCE_SWEEPS * all->interval_ns);
 }

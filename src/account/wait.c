@@ -113,6 +113,7 @@ void account_check(struct accounts *all, struct account *account, struct observa
     account->waking_from = account->wait_stack ?: account->waking_from;
     account->wait_stack = 0;
     account->was_running = !account_is_wait(seen.state);
+    account->wanted_gil = seen.state == THREAD_WAIT_GIL;
     place_runnable(all, account, seen.state, used_ns);
     give_up_on_unseen_waits(all, account, seen.state, wall_ns, used_ns);
 }

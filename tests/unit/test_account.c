@@ -141,6 +141,27 @@ Test(account, samples_cannot_charge_more_than_the_clocks_have_counted)
     cr_assert_leq(cpu_on(WORK), THREADS * MS * 51 / 50);
 }
 
+Test(account, a_short_run_that_a_late_sweep_catches_takes_little_from_a_busy_thread)
+{
+    all.interval_ns = 300 * MS;
+    account_count(&all, &threads[0], 300 * MS);
+    CHECK(&threads[1], OTHER_WORK, 300 * MS, .clock_ns = 1 * MS, .weight_ns = 300 * MS);
+    CHECK(&threads[0], WORK, 300 * MS, .clock_ns = 300 * MS, .weight_ns = 300 * MS);
+    cr_assert_leq(cpu_on(OTHER_WORK), 21 * MS);
+    cr_assert_geq(cpu_on(WORK), 280 * MS);
+}
+
+Test(account, a_long_run_that_ends_in_a_wait_for_the_gil_is_not_on_the_wait_before)
+{
+    all.interval_ns = 300 * MS;
+    CHECK(threads, WAIT, 300 * MS, .state = THREAD_WAIT_SLEEP, .weight_ns = 300 * MS);
+    CHECK(threads, WORK, 600 * MS, .clock_ns = 250 * MS, .state = THREAD_WAIT_GIL,
+          .weight_ns = 300 * MS);
+    settle(true);
+    cr_assert_eq(cpu_on(WORK), 250 * MS);
+    cr_assert_eq(cpu_on(WAIT), 0);
+}
+
 Test(account, checks_stand_in_for_a_timer_that_is_held_up)
 {
     sample(threads, SAMPLE_BY_TIMER, WORK, 10 * MS, 10 * MS);
