@@ -119,6 +119,7 @@ struct cpu_event {
 struct host_event {
     uint32_t type, thread;
     int32_t tid;
+    /* 0 if the thread turned out to have moved. */
     uint32_t depth;
     /* That thread's clock, and its call's key in host_sites.h. */
     int64_t clock_ns;

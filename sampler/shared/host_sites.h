@@ -21,6 +21,8 @@ struct host_site {
 struct host_sites {
     /* The index, plus one, of the thread that was last seen in such a call. */
     atomic_int thread;
+    /* What pools' threads have spent on reading frames, less what their samples have earned. */
+    _Atomic int64_t debt_ns;
     struct host_site all[HOST_SITES];
 };
 

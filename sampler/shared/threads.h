@@ -60,7 +60,7 @@ struct thread {
     atomic_bool armed, blocks_signal;
 
     /* The signal handler's own. */
-    int64_t period_ns, grid_ns, resume_ns, ticks_ns, system_ticks_ns, next_host_clock_ns;
+    int64_t period_ns, grid_ns, resume_ns, ticks_ns, system_ticks_ns;
     uint32_t samples;
     int32_t unplaced_system_share;
 

@@ -39,7 +39,8 @@ void hosts_apply(struct sampler *sampler, const struct host_event *event)
 {
     struct watch *watch = &sampler->watches.all[event->thread];
     const struct host_site *site = host_site_of(&sampler->shared->host_sites, event->site);
-    if (!watch->id || sampler->shared->threads.all[event->thread].tid != event->tid ||
+    if (!event->depth || !watch->id ||
+        sampler->shared->threads.all[event->thread].tid != event->tid ||
         event->clock_ns <= watch->host_clock_ns || site->key != event->site)
         return;
     uint32_t stack = stacks_find(sampler, event->frames, event->depth).id;

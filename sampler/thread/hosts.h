@@ -10,7 +10,7 @@
 void hosts_set(struct watches *watches, struct watch *watch, uint32_t stack, uint64_t modules,
                int64_t clock_ns);
 
-/* After hosts_set for a thread that waits on a lock: lets pools know the call, or forget it. */
+/* After hosts_set for a thread that waits: lets pools know the call, or forget it. */
 void hosts_learn_site(struct sampler *sampler, int index, const struct snapshot *snapshot);
 
 void hosts_apply(struct sampler *sampler, const struct host_event *event);

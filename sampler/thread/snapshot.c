@@ -40,36 +40,55 @@ uintptr_t snapshot_thread_state(struct sampler *sampler, int index, int64_t now_
     return 0;
 }
 
+/* A generator that has just yielded has lost its callers, and so looks like a root. */
+static bool has_sound_root(struct shared *shared, struct watch *watch, const struct trace *trace)
+{
+    if (trace->root != NO_SLOT && code_registry_is_resumable(shared, trace->root))
+        return watch->resumable_root == trace->root + 1;
+    watch->resumable_root = 0;
+    return true;
+}
+
 bool snapshot_walk(struct sampler *sampler, int index, uintptr_t thread_state,
                    struct snapshot *snapshot)
 {
+    struct shared *shared = sampler->shared;
+    struct watch *watch = &sampler->watches.all[index];
     struct py_reader *reader = snapshot->reader = &sampler->peer.cache.reader;
     struct trace *trace = &snapshot->trace;
     snapshot->thread_state = thread_state;
-    snapshot->has_moved = false;
+    snapshot->is_adrift = false;
     uintptr_t leaf = 0;
     uint32_t walked = 0;
     int32_t root = NO_SLOT;
-    bool all_agree = true;
+    bool whole = false, roots_agree = true;
+    uint64_t dropped = shared->dropped;
     for (int attempt = 0; attempt < ATTEMPTS && walked < MAX_FRAMES_IN_ATTEMPTS; attempt++) {
         if (attempt)
             peer_reader_begin(&sampler->peer);
         if (attempt % ATTEMPTS_PER_FRAME == 0)
             leaf = py_current_frame(reader, thread_state);
-        bool whole = trace_walk_thread(trace, sampler->process, reader,
-                                       &sampler->shared->threads.all[index], thread_state, leaf);
+        whole = trace_walk_thread(trace, sampler->process, reader, &shared->threads.all[index],
+                                  thread_state, leaf);
         trace->walked = walked += trace->walked;
-        /* A generator that has just yielded has lost its callers, and so looks like a root. */
-        if (whole &&
-            (trace->root == NO_SLOT || !code_registry_is_resumable(sampler->shared, trace->root))) {
-            snapshot->has_moved = attempt;
+        snapshot->has_moved = attempt;
+        /* The ring has no room for new code. */
+        if (!whole && shared->dropped != dropped)
+            return false;
+        if (!whole)
+            continue;
+        if (has_sound_root(shared, watch, trace))
             return true;
-        }
-        all_agree &= whole && (!attempt || trace->root == root);
+        roots_agree &= root == NO_SLOT || root == trace->root;
         root = trace->root;
     }
-    /* C can drive one with no Python frame above it, as uWSGI does a streamed response. */
-    return all_agree && !(trace->depth == 1 && py_lone_frame_is_adrift(reader, thread_state));
+    snapshot->is_adrift =
+        whole && trace->depth == 1 && py_lone_frame_is_adrift(reader, thread_state);
+    if (!whole || !roots_agree || snapshot->is_adrift)
+        return false;
+    watch->resumable_root = root + 1;
+    snapshot->has_moved = false;
+    return true;
 }
 
 bool snapshot_read(struct sampler *sampler, int index, uintptr_t thread_state,

@@ -14,6 +14,8 @@ struct snapshot {
     struct trace trace;
     /* The first attempt caught them changing, so the thread is running. */
     bool has_moved;
+    /* It failed because the thread lost the CPU between a generator and its caller. */
+    bool is_adrift;
 };
 
 /* The thread's state if it has Python frames, otherwise 0. */

@@ -128,7 +128,7 @@ static void see_wait(struct check *check, struct os_wait wait, uintptr_t thread_
     watch->wait_call = found.call;
     hosts_set(&sampler->watches, watch, found.id, found.id ? modules_waited_in(check, wait) : 0,
               check->clock_ns);
-    if (wait.state == THREAD_WAIT_LOCK)
+    if (wait.state != THREAD_WAIT_GIL)
         hosts_learn_site(sampler, check->index, &snapshot);
     loop_block_see(sampler, watch,
                    (struct loop_sample){stack, check->thread->loop_turns, snapshot.trace.coroutine,
@@ -185,7 +185,7 @@ static void sample_without_signal(struct check *check, uintptr_t thread_state,
     whole &= drain_events(check->sampler);
     check->cost_ns += FILE_COST_NS + (int64_t)snapshot.trace.walked * FRAME_COST_NS;
     if (!whole) {
-        check->sampler->shared->dropped++;
+        check->sampler->shared->dropped += !snapshot.is_adrift;
         return;
     }
     event.depth = snapshot.trace.depth;

@@ -36,6 +36,9 @@ struct watch {
     struct mask_looks mask_looks;
     uintptr_t thread_state;
     int64_t next_search_ns;
+    /* The slot, plus one, of a generator that C drives with no Python frame above it, as uWSGI does
+     * a streamed response. */
+    int32_t resumable_root;
 
     /* While it is in foreign code: where, and a bit for each library that is on its C stack. */
     uint32_t host_stack;

@@ -41,10 +41,13 @@ def test_a_librarys_generators_are_on_the_line_that_drives_them(
 def test_a_generator_with_no_python_caller_is_still_charged(profile, program, python, mode):
     script = program("""
         import _thread, time
-        from burn import burn
+
+        def step(number):  # @busy
+            return abs(number)  # @busy
 
         def stream():
-            burn(0.5)  # @busy
+            end = time.thread_time() + 0.5
+            while time.thread_time() < end: sum(step(n) for n in range(999))  # @busy
             time.sleep(0.5)  # @idle
             done.release()
             yield

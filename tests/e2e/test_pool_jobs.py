@@ -83,6 +83,21 @@ def test_short_jobs_between_sleeps_are_on_their_own_lines(profile, program, pyth
     assert result.total("cpu_s", "<native threads>") < 0.06
 
 
+def test_a_call_that_once_waited_for_the_pool_and_now_sleeps_is_not_charged(
+    profile, program, python
+):
+    script = program(f"""{START}
+        def call(function, *arguments):
+            function(*arguments)  # @call
+
+        call(pool.run, 100_000)
+        pool.submit(800_000)
+        for _ in range(500):
+            call(time.sleep, 0.002)
+    """)
+    assert profile(python, script).total("cpu_s", script, "call") == pytest.approx(0.1, abs=0.1)
+
+
 def test_work_that_no_line_waits_for_is_on_none(profile, program, python):
     script = program(f"""{START}
         pool.run(200_000)  # @waits

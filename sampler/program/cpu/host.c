@@ -1,7 +1,6 @@
 #include "sampler/program/cpu/host.h"
 
 #include "base/clock.h"
-#include "base/number.h"
 #include "python/frame.h"
 #include "sampler/program/core/local.h"
 #include "sampler/program/stack/spare_stack.h"
@@ -11,13 +10,14 @@
 
 /* It holds a dozen frames from 3.11, and divides a page. */
 #define WINDOW_SIZE 2048
-/* Walks take one part in so many of a pool's time, and may borrow this much from later ones. */
+/* Walks take one part in so many of the pools' time, and may borrow this much from later ones. */
 #define COST_LIMIT 100
-#define MAX_CREDIT_NS (2 * NS_PER_MS)
+#define MAX_DEBT_NS (2 * NS_PER_MS)
 
 /* The host may wake and free anything, so all reads go through the kernel. */
 struct host_reader {
     struct py_reader reader;
+    const struct process *process;
     pid_t tid;
     /* Where the copy is from, or 0. */
     uintptr_t window;
@@ -29,7 +29,8 @@ static bool read_host(struct py_reader *reader, uintptr_t address, void *out, si
     struct host_reader *host = (struct host_reader *)reader;
     size_t offset = address % WINDOW_SIZE;
     uintptr_t window = address - offset;
-    if (!window)
+    /* Another thread can install a seccomp filter at any moment. */
+    if (!window || host->process->avoid_vm_read)
         return false;
     if (size > WINDOW_SIZE - offset)
         return memory_read_by_kernel(host->tid, address, out, size);
@@ -70,25 +71,25 @@ static SLOW_PATH uint32_t push_host(struct process *process, const struct thread
 {
     struct host_reader peer = {
         {.runtime = &process->interpreter.runtime, .read = read_host, .refresh = forget_window},
+        .process = process,
         .tid = self->tid};
     uintptr_t state = host->waiting_state;
     fields->site = known_site(process->shared, &peer.reader, host, state);
     if (!fields->site)
         return 0;
     struct trace trace;
-    bool whole = trace_walk_thread(&trace, process, &peer.reader, host, state,
-                                   py_current_frame(&peer.reader, state));
-    /* Frames cannot have changed while their thread's clock stood still. */
-    if (!whole || clock_of(fields->tid) != fields->clock_ns)
+    if (!trace_walk_thread(&trace, process, &peer.reader, host, state,
+                           py_current_frame(&peer.reader, state)))
         return trace.walked;
     size_t size = trace.depth * sizeof *trace.frames;
     struct host_event *event = shared_reserve(process, sizeof *event + size);
-    if (event) {
-        *event = *fields;
-        event->depth = trace.depth;
-        memcpy(event->frames, trace.frames, size);
-        ring_commit(event);
-    }
+    if (!event)
+        return trace.walked;
+    *event = *fields;
+    /* While the host's clock stood still, it changed no frame and freed no code. */
+    event->depth = clock_of(fields->tid) == fields->clock_ns ? trace.depth : 0;
+    memcpy(event->frames, trace.frames, size);
+    ring_commit(event);
     return trace.walked;
 }
 
@@ -99,13 +100,21 @@ static bool is_on_spare_stack(void)
            (uintptr_t)__builtin_frame_address(0) - (uintptr_t)local.spare < SIGNAL_STACK_SIZE;
 }
 
-uint32_t host_report(struct process *process, struct thread *self, int64_t clock_ns)
+static bool can_afford(struct host_sites *sites, int64_t weight_ns)
+{
+    if (sites->debt_ns > 0)
+        sites->debt_ns -= weight_ns / COST_LIMIT;
+    return sites->debt_ns < MAX_DEBT_NS;
+}
+
+uint32_t host_report(struct process *process, const struct thread *self,
+                     const struct cpu_event *sample)
 {
     struct shared *shared = process->shared;
     int index = shared->host_sites.thread - 1;
     /* gVisor's clocks are too coarse to show that a thread stood still. */
-    if (index < 0 || clock_ns + MAX_CREDIT_NS * COST_LIMIT < self->next_host_clock_ns ||
-        process->avoid_vm_read || process->kernel.is_gvisor || !is_on_spare_stack())
+    if (index < 0 || process->avoid_vm_read || process->kernel.is_gvisor || !is_on_spare_stack() ||
+        !can_afford(&shared->host_sites, sample->weight_ns))
         return 0;
     struct thread *host = &shared->threads.all[index];
     struct host_event fields = {.type = EVENT_HOST, .thread = index, .tid = host->tid};
@@ -123,7 +132,6 @@ uint32_t host_report(struct process *process, struct thread *self, int64_t clock
     /* Only now, or another thread's sample could get into the ring before the event. */
     host->read_clock_ns = fields.clock_ns;
     if (walked)
-        self->next_host_clock_ns = number_max(self->next_host_clock_ns, clock_ns) +
-                                   (clock_read(CLOCK_THREAD_CPUTIME_ID) - clock_ns) * COST_LIMIT;
+        shared->host_sites.debt_ns += clock_read(CLOCK_THREAD_CPUTIME_ID) - sample->clock_ns;
     return walked;
 }

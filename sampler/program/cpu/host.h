@@ -4,9 +4,11 @@
  * Context: the signal handler, on a thread with no Python frames. */
 #pragma once
 
+#include "sampler/shared/events.h"
 #include "sampler/shared/process.h"
 #include "sampler/shared/threads.h"
 
 /* Pushes an EVENT_HOST if the host waits in a known call that the sampler has yet to see it in.
- * `clock_ns` is the calling thread's. Returns how many frames were read. */
-uint32_t host_report(struct process *process, struct thread *self, int64_t clock_ns);
+ * Returns how many frames were read. */
+uint32_t host_report(struct process *process, const struct thread *self,
+                     const struct cpu_event *sample);

@@ -152,7 +152,7 @@ void cpu_sample_take(struct process *process, struct thread *thread, const ucont
         if (state.frame) {
             push_traced(process, &event, &state);
         } else {
-            state.walked = host_report(process, thread, event.clock_ns);
+            state.walked = host_report(process, thread, &event);
             push(process, &event, &state.own.reader, NULL, (struct py_extent){0},
                  c_frames(process, &event, 0));
         }
