@@ -19,7 +19,7 @@ def main():
     passing = load(100)
     time.sleep(0.5)
     passing.close()
-    end = time.process_time() + 1
+    end = 2 * time.process_time() + 1  # Longer than the loads, however slow page faults are.
     while time.process_time() < end: pass
     return kept
 
