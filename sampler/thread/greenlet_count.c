@@ -15,6 +15,9 @@
 #define CHANGED_SHARE 8
 /* Samples may take this share of a core, and so may full counts. */
 #define COST_LIMIT 300
+/* Samples may get this far ahead of their share. The first ones are dear, since they meet new code
+ * and untouched pages, and a pause after them would miss the waits that begin in it. */
+#define MAX_LEAD_NS (3 * NS_PER_S)
 #define OVERFLOW_NOTICE "waiting greenlets are not counted: there are too many"
 
 static struct py_greenlet_layout find_layout(struct greenlets *greenlets, struct py_reader *reader)
@@ -141,11 +144,11 @@ bool greenlet_count(struct sampler *sampler, int64_t now_ns)
         return give_up(sampler,
                        greenlets->is_unseen ? GREENLETS_UNREADABLE_NOTICE : OVERFLOW_NOTICE);
     size_t total = greenlets->count;
-    if ((!total && !count->sampled_of) || now_ns < count->next_sample_ns)
+    if ((!total && !count->sampled_of) || now_ns + MAX_LEAD_NS < count->paid_ns)
         return false;
     int64_t before = clock_read(CLOCK_THREAD_CPUTIME_ID);
     visit(sampler, SAMPLE_SIZE);
-    count->next_sample_ns = now_ns + pause_since(before);
+    count->paid_ns = number_max(count->paid_ns, now_ns) + pause_since(before);
     bool is_whole = total <= SAMPLE_SIZE, is_due = !is_whole && now_ns >= count->next_full_ns;
     if (!is_whole && !is_due && !sample_has_changed(count, total))
         return false;

@@ -14,7 +14,9 @@ struct greenlet_count {
         sample[MAX_TASK_GROUPS];
     /* How many greenlets there were for that sample. */
     size_t sampled_of;
-    int64_t next_sample_ns, next_full_ns;
+    /* When the samples so far will be within their share of a core. */
+    int64_t paid_ns;
+    int64_t next_full_ns;
     /* Samples in a row that spoke against the layout. */
     int failures;
     bool told;
