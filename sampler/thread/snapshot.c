@@ -7,10 +7,6 @@
 
 /* A search reads every thread state, which is wasted on a thread that never runs Python. */
 #define FRUITLESS_SEARCH_PAUSE_NS NS_PER_S
-/* Looking again for the same frame, before asking for the current one, keeps the share of a short
- * function from going to its caller. */
-#define ATTEMPTS_PER_FRAME 6
-#define ATTEMPTS (3 * ATTEMPTS_PER_FRAME)
 #define MAX_FRAMES_IN_ATTEMPTS 1000
 
 uintptr_t snapshot_thread_state(struct sampler *sampler, int index, int64_t now_ns)
@@ -63,10 +59,10 @@ bool snapshot_walk(struct sampler *sampler, int index, uintptr_t thread_state,
     int32_t root = NO_SLOT;
     bool whole = false, roots_agree = true;
     uint64_t dropped = shared->dropped;
-    for (int attempt = 0; attempt < ATTEMPTS && walked < MAX_FRAMES_IN_ATTEMPTS; attempt++) {
+    for (int attempt = 0; attempt < WALK_ATTEMPTS && walked < MAX_FRAMES_IN_ATTEMPTS; attempt++) {
         if (attempt)
             peer_reader_begin(&sampler->peer);
-        if (attempt % ATTEMPTS_PER_FRAME == 0)
+        if (attempt % WALK_ATTEMPTS_PER_FRAME == 0)
             leaf = py_current_frame(reader, thread_state);
         whole = trace_walk_thread(trace, sampler->process, reader, &shared->threads.all[index],
                                   thread_state, leaf);

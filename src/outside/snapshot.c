@@ -9,11 +9,6 @@
 #define MAX_FRAMES_WALKED 100000
 #define MAX_VALUES 256
 #define CALLER_FRESH_NS (250 * NS_PER_MS)
-
-/* A short function has often returned by the time its frame is read. Looking again for the same
- * frame, before asking for the current one, keeps its share from going to its caller. */
-#define ATTEMPTS_PER_FRAME 6
-#define ATTEMPTS (3 * ATTEMPTS_PER_FRAME)
 #define ATTEMPTS_FOR_NEW_ROOT 4
 
 struct step {
@@ -209,10 +204,10 @@ static bool walk_whole(struct walk *walk, struct tracee *tracee, struct outside_
 {
     struct py_reader *reader = &tracee->remote.cache.reader;
     uintptr_t leaf = 0, candidate = 0;
-    for (int attempt = 0, agreed = 0; attempt < ATTEMPTS; attempt++) {
+    for (int attempt = 0, agreed = 0; attempt < WALK_ATTEMPTS; attempt++) {
         if (attempt)
             remote_begin(&tracee->remote);
-        if (attempt % ATTEMPTS_PER_FRAME == 0)
+        if (attempt % WALK_ATTEMPTS_PER_FRAME == 0)
             leaf = py_current_frame(reader, thread->state_address);
         struct py_greenlet_chain chain;
         if (!walk_frames(walk, tracee, greenlets_walker(tracee, thread, &chain), leaf, now_ns))
@@ -224,7 +219,7 @@ static bool walk_whole(struct walk *walk, struct tracee *tracee, struct outside_
         candidate = root->code_address;
         bool resumable = root->code->flags & CODE_FLAGS_RESUMABLE;
         if (candidate == (thread->root ?: tracee->root) ||
-            agreed == (resumable ? ATTEMPTS : ATTEMPTS_FOR_NEW_ROOT)) {
+            agreed == (resumable ? WALK_ATTEMPTS : ATTEMPTS_FOR_NEW_ROOT)) {
             tracee->root = thread->root = resumable ? 0 : candidate;
             return true;
         }

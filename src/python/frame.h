@@ -7,6 +7,12 @@
 /* Of generators, coroutines and asynchronous generators. */
 #define CODE_FLAGS_RESUMABLE 0x2a0
 
+/* For a thread that goes on running. A short function has often returned by the time its frame is
+ * read. Looking again for the same frame, before asking for the current one, keeps its share from
+ * going to its caller. */
+#define WALK_ATTEMPTS_PER_FRAME 6
+#define WALK_ATTEMPTS (3 * WALK_ATTEMPTS_PER_FRAME)
+
 struct py_frame {
     uintptr_t address, previous;
     /* 0 for the entry frames that the interpreter keeps on the C stack from 3.12. */
